@@ -1,0 +1,3 @@
+from lintlife.cli import main
+
+main()

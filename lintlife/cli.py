@@ -1,0 +1,175 @@
+"""Arguments in, exit code out."""
+
+import contextlib
+import dataclasses
+import os
+import re
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import click
+
+from lintlife.config import Flags
+from lintlife.errors import UsageError, did_you_mean
+from lintlife.finding import Confidence
+from lintlife.report import FORMATS
+from lintlife.report.output import Output, write
+from lintlife.report.style import printable
+from lintlife.rule import Rule
+from lintlife.version import VERSION
+
+CLEAN, FINDINGS, ERROR, INTERRUPTED = 0, 1, 2, 130
+_POSITIVE = click.FloatRange(min=0, max=1e9, min_open=True)
+
+
+def _rules() -> dict[str, Rule]:
+    from lintlife.engine.registry import all_rules
+
+    return all_rules()
+
+
+def _complete_rule(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    done, comma, start = typed.rpartition(",")
+    return [done + comma + name for name in _rules() if name.startswith(start)]
+
+
+def _split(_context: click.Context, _parameter: click.Parameter, values: list[str]) -> object:
+    return tuple(part.strip() for value in values for part in value.split(",") if part.strip())
+
+
+def _shard(_context: click.Context, _parameter: click.Parameter, value: str | None) -> object:
+    if value is None:
+        return None
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", value)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise UsageError(f"--shard: `{value}` is not K/N with K from 1 to N")
+    return int(match[1]), int(match[2])
+
+
+def _list_option(name: str, metavar: str, text: str) -> Callable[[Any], Any]:
+    complete = _complete_rule if metavar == "RULES" else None
+    return click.option(
+        name, multiple=True, callback=_split, metavar=metavar, help=text, shell_complete=complete
+    )
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(VERSION, "-V", "--version", message="lintlife %(version)s")
+def lintlife() -> None:
+    """Find objects that live too long, die too early or die at the wrong moment."""
+
+
+@lintlife.command()
+@click.argument("paths", nargs=-1, type=click.Path(readable=False))
+@_list_option("--select", "RULES", "Run only these rules (comma-separated, or ALL).")
+@_list_option("--ignore", "RULES", "Do not run these rules.")
+@click.option(
+    "--min-confidence",
+    type=click.Choice([level.value for level in Confidence]),
+    help="Hide findings below this level.  [default: medium]",
+)
+@_list_option("--exclude", "PATTERNS", "Skip these paths instead of the default ones.")
+@_list_option("--extend-exclude", "PATTERNS", "Skip these paths too.")
+@click.option("--force-exclude/--no-force-exclude", default=None, help="Exclude named paths too.")
+@click.option("--config", metavar="FILE", help="Read settings from this file alone.")
+@click.option("--baseline", metavar="FILE", help="Hide the findings recorded in this file.")
+@click.option("--write-baseline", metavar="FILE", help="Record today's findings in this file.")
+@click.option("--changed-since", metavar="REF", help="Show only findings that touch a change.")
+@click.option("--shard", metavar="K/N", callback=_shard, help="Check part K of N of the files.")
+@click.option("--output-format", type=click.Choice(FORMATS), default="text", show_default=True)
+@click.option("-o", "--output-file", metavar="FILE", help="Write the report here, and show text.")
+@click.option("--statistics", is_flag=True, help="Show a count for each rule instead.")
+@click.option("-q", "--quiet", is_flag=True, help="Show findings and warnings, but no summary.")
+@click.option("-v", "--verbose", is_flag=True, help="Show each C++ file's flags and their origin.")
+@click.option("--strict/--no-strict", default=None, help="Fail if anything was not checked.")
+@click.option("-e", "--exit-zero", is_flag=True, help="Exit with 0 even if there are findings.")
+@click.option("-I", "include_dirs", multiple=True, metavar="DIR", help="Add an include folder.")
+@click.option("-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="Define a macro.")
+@click.option("--std", metavar="STANDARD", help="The C++ standard.  [default: c++20]")
+@click.option("-p", "compile_commands", metavar="DIR", help="Where compile_commands.json is.")
+@click.option("-j", "--jobs", type=click.IntRange(min=1), help="Workers.  [default: one a core]")
+@click.option("-n", "--no-cache", is_flag=True, help="Neither read nor write the cache.")
+@click.option("--no-screen", is_flag=True, help="Parse every file. Slower; the same findings.")
+@click.option("--max-file-size", type=_POSITIVE, metavar="MB", help="[default: 10]")
+@click.option("--max-seconds", type=_POSITIVE, metavar="N", help="For one file.  [default: 120]")
+@click.option("--max-memory", type=_POSITIVE, metavar="MB", help="For one worker.  [default: 4096]")
+def check(paths: tuple[str, ...], **given: Any) -> int:
+    """Check files and folders (by default the current one)."""
+    from lintlife.engine.run import Options, Run
+    from lintlife.report.progress import ProgressBar
+
+    given["select"] = given["select"] or None
+    given["min_confidence"] = given["min_confidence"] and Confidence(given["min_confidence"])
+    flags = Flags(**{field.name: given[field.name] for field in dataclasses.fields(Flags)})
+    output = Output(
+        given["output_format"], given["output_file"], given["quiet"], given["statistics"]
+    )
+    with contextlib.closing(ProgressBar(enabled=not given["quiet"])) as progress:
+        options = Options(
+            jobs=given["jobs"],
+            cache=not given["no_cache"],
+            screen=not given["no_screen"],
+            shard=given["shard"],
+            changed_since=given["changed_since"],
+            write_baseline=given["write_baseline"],
+            progress=progress.update,
+            log=_warn if given["verbose"] else None,
+        )
+        run = Run(paths, flags, options)
+        result = run.execute()
+    output.show(result, _rules(), given["write_baseline"])
+    if result.internal_errors:
+        return ERROR
+    failed = result.findings or any(map(run.fails_strictly, result.not_checked))
+    return FINDINGS if failed and not given["exit_zero"] else CLEAN
+
+
+@lintlife.command()
+def rules() -> None:
+    """List the rules."""
+    width = max(map(len, _rules()))
+    for rule in _rules().values():
+        language = {"python": "Python", "cpp": "C++"}.get(rule.language or "", "both")
+        write(sys.stdout, f"{rule.name:{width}}  {language:6}  {rule.summary}\n")
+
+
+@lintlife.command()
+@click.argument("rule", shell_complete=_complete_rule)
+def explain(rule: str) -> None:
+    """Show why a rule exists, and how to fix what it finds."""
+    if rule not in _rules():
+        raise UsageError(f"unknown rule `{rule}`{did_you_mean(rule, _rules())}")
+    write(sys.stdout, f"# {rule}\n\n{_rules()[rule].documentation}\n")
+
+
+def _warn(line: str) -> None:
+    write(sys.stderr, printable(line) + "\n")
+
+
+def _interrupt(_signal: int, _frame: object) -> NoReturn:
+    raise KeyboardInterrupt
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, _interrupt)  # so that workers and their files are removed
+    try:
+        code = lintlife.main(prog_name="lintlife", standalone_mode=False) or CLEAN
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        code = ERROR
+    except click.ClickException as error:
+        _warn(f"error: {error.format_message()}")
+        code = ERROR
+    except UsageError as error:
+        _warn(f"error: {error}")
+        code = ERROR
+    except (click.Abort, KeyboardInterrupt):
+        code = INTERRUPTED
+    except Exception as error:
+        if os.environ.get("LINTLIFE_TRACEBACK"):
+            raise
+        _warn(f"error: lintlife has a bug; please report it: {error!r}")
+        code = ERROR
+    sys.exit(code)

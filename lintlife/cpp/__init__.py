@@ -1,0 +1,1 @@
+"""The model of a C++ file, built on libclang."""

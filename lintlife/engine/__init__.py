@@ -1,0 +1,1 @@
+"""Discovery, screening, workers, cache and filters. Knows no rule by name."""

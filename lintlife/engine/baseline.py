@@ -1,0 +1,86 @@
+"""Findings that a team has accepted for now: sorted, versioned JSON with one entry a line."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from lintlife.errors import CannotCheck, UsageError
+from lintlife.files import read_bytes, write_atomically
+from lintlife.finding import Finding
+
+FORMAT = 1
+
+
+class Entry(NamedTuple):
+    path: str
+    rule: str
+    symbol: str
+    fingerprint: str
+
+    @staticmethod
+    def of(finding: Finding) -> "Entry":
+        return Entry(finding.location.path, finding.rule, finding.symbol, finding.fingerprint)
+
+
+def read(path: str) -> Counter[Entry]:
+    shown = os.path.relpath(path)
+    if not os.path.lexists(path):
+        raise UsageError(f"{shown}: no such baseline; create it with --write-baseline")
+    try:
+        return parse(read_bytes(path, 500))
+    except CannotCheck as error:
+        raise UsageError(f"{shown}: the baseline {error.cause}") from error
+    except ValueError as error:
+        raise UsageError(f"{shown}: {error}") from error
+
+
+def parse(data: bytes) -> Counter[Entry]:
+    def damaged(reason: object) -> ValueError:
+        return ValueError(
+            f"the baseline is damaged ({reason}); restore it, or delete it and start anew"
+        )
+
+    try:
+        document = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise damaged(error) from error
+    version = document.get("version") if isinstance(document, dict) else None
+    if type(version) is not int or version < 1:
+        raise damaged("no format version")
+    if version > FORMAT:
+        raise ValueError(
+            f"the baseline has the newer format {version}; upgrade lintlife to read it"
+        )
+    rows = document.get("findings")
+    if not isinstance(rows, list):
+        raise damaged("no list of findings")
+    entries: Counter[Entry] = Counter()
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, dict) or not all(isinstance(row.get(k), str) for k in Entry._fields):
+            raise damaged(f"entry {number} lacks a field")
+        if type(row.get("count")) is not int or row["count"] < 1:
+            raise damaged(f"entry {number} has no count")
+        entries[Entry(*(row[key] for key in Entry._fields))] += row["count"]
+    return entries
+
+
+def serialize(entries: Counter[Entry]) -> bytes:
+    rows = (json.dumps({**e._asdict(), "count": n}) for e, n in sorted(entries.items()))
+    body = ",".join(f"\n    {row}" for row in rows)
+    return f'{{\n  "version": {FORMAT},\n  "findings": [{body}\n  ]\n}}\n'.encode()
+
+
+def write(
+    path: str,
+    previous: Counter[Entry],
+    findings: Iterable[Finding],
+    was_judged: Callable[[Entry], bool],
+) -> None:
+    """Entries on which this run had no say are kept."""
+    kept = Counter({entry: n for entry, n in previous.items() if not was_judged(entry)})
+    try:
+        write_atomically(os.path.realpath(path), serialize(kept | Counter(map(Entry.of, findings))))
+    except OSError as error:
+        raise UsageError(f"{path}: cannot write the baseline ({error.strerror})") from error

@@ -1,0 +1,143 @@
+"""Takes each file through the cache, the screen and, if it must, a worker."""
+
+import contextlib
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from lintlife.engine.analysis import dependencies, describe_bug
+from lintlife.engine.cache import Cache
+from lintlife.engine.outcome import Outcome
+from lintlife.engine.session import Session, Target
+from lintlife.engine.suppressions import MARKER
+from lintlife.errors import CannotCheck
+from lintlife.files import relative_to
+from lintlife.finding import NotChecked
+from lintlife.frontend import front_end
+from lintlife.language import Language, decode
+from lintlife.project import Question
+from lintlife.rule import Rule
+
+# Parsing fewer files than this costs less than indexing the project.
+FILES_WORTH_AN_INDEX = 40
+
+
+@dataclass
+class Candidate:
+    target: Target
+    rules: Sequence[Rule]  # those that the screen kept
+    asked: set[Question]
+    size: int
+
+
+@dataclass
+class Checker:
+    session: Session
+    cache: Cache
+    jobs: int
+    screened: bool
+    progress: Callable[[str, int, int], None]
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    with_suppressions: list[Target] = field(default_factory=list)
+
+    def check(self, targets: Sequence[Target]) -> None:
+        candidates = []
+        for done, target in enumerate(targets):
+            self.progress("Screening", done, len(targets))
+            try:
+                if candidate := self._screen(target):
+                    candidates.append(candidate)
+            except CannotCheck as error:
+                self._give_up(target, error.cause, error.remedy)
+            except RecursionError:
+                self._give_up(target, "is nested too deeply", "exclude the file")
+            except Exception as error:
+                self._give_up(target, "lintlife has a bug", "please report it")
+                self.outcomes[target.path].internal_errors.append(describe_bug(target.path, error))
+        if self.screened and len(candidates) >= FILES_WORTH_AN_INDEX:
+            candidates = [c for c in candidates if not self._is_cleared(c)]
+        if candidates:
+            self._analyse(candidates)
+        self.cache.trim()
+
+    def _screen(self, target: Target) -> Candidate | None:
+        project = self.session.project_for(target.path)
+        rules = self.session.rules_for(target)
+        with project.recording() as asked:
+            text = decode(project.read(target.path), target.language)
+            if MARKER in text:
+                self.with_suppressions.append(target)
+            if not rules:
+                return None
+            with project.recording():
+                cached = self.cache.load(project, target.path, self._variant(target))
+            if cached:
+                self.outcomes[target.path] = cached
+                return None
+            kept = front_end(project, target.language).screen(target.path, text, rules)
+        candidate = Candidate(target, kept, asked, len(text))
+        if kept or not self.screened:
+            return candidate
+        if len(asked) > 1:  # a verdict from the file's own text is as quick to reach again
+            self._record(candidate, Outcome(dependencies=[]))
+        return None
+
+    def _is_cleared(self, candidate: Candidate) -> bool:
+        path, language = candidate.target
+        project = self.session.project_for(path)
+        with project.recording() as asked:
+            text = project.text(path, language)
+            cleared = front_end(project, language).clears(path, text, candidate.rules)
+        if cleared:
+            candidate.asked |= asked
+            self._record(candidate, Outcome(dependencies=[]))
+        return cleared
+
+    def _analyse(self, candidates: list[Candidate]) -> None:
+        from lintlife.engine.workers import Task, run_tasks
+
+        def task(candidate: Candidate) -> Task:
+            rules = candidate.rules if self.screened else self.session.rules_for(candidate.target)
+            return Task(candidate.target, tuple(rule.name for rule in rules), self.screened)
+
+        # Long C++ files go first. Python goes by path, since neighbours import the same modules.
+        candidates.sort(key=lambda c: -c.size if c.target.language is Language.CPP else 0)
+        by_target = {candidate.target: candidate for candidate in candidates}
+        tasks = [task(candidate) for candidate in candidates]
+
+        def tick() -> None:
+            self.progress("Checking", len(tasks) - len(by_target), len(tasks))
+
+        with contextlib.closing(run_tasks(self.session, tasks, self.jobs, tick)) as results:
+            for finished, outcome in results:
+                candidate = by_target.pop(finished.target)
+                # Only a file with a candidate can be not checked.
+                if any(gap.rule is None for gap in outcome.not_checked):
+                    if not candidate.rules:
+                        outcome.not_checked = []
+                    elif self._is_cleared(candidate):
+                        self.outcomes[candidate.target.path].findings = outcome.findings
+                        continue
+                self._record(candidate, outcome)
+
+    def _record(self, candidate: Candidate, outcome: Outcome) -> None:
+        path = candidate.target.path
+        project = self.session.project_for(path)
+        of_screen = dependencies(project, candidate.asked)
+        if outcome.dependencies is not None and of_screen is not None:
+            outcome.dependencies += [row for row in of_screen if row not in outcome.dependencies]
+            self.cache.store(project, path, self._variant(candidate.target), outcome)
+        outcome.dependencies = None
+        self.outcomes[path] = outcome
+
+    def _variant(self, target: Target) -> str:
+        return f"{self.screened} {[rule.name for rule in self.session.rules_for(target)]}"
+
+    def _give_up(self, target: Target, cause: str, remedy: str) -> None:
+        gap = NotChecked(relative_to(target.path, self.session.root), None, cause, remedy)
+        self.outcomes[target.path] = Outcome(not_checked=[gap])
+
+
+def available_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1

@@ -1,0 +1,40 @@
+"""The state of one run that the parent and its workers share."""
+
+from typing import Any, NamedTuple
+
+from lintlife.config import Configuration, Flags
+from lintlife.engine.registry import all_rules, builtin_facts
+from lintlife.language import Language
+from lintlife.project import Project
+from lintlife.rule import Rule
+from lintlife.tree import Tree
+
+
+class Target(NamedTuple):
+    path: str
+    language: Language
+
+
+class Session:
+    def __init__(self, root: str, flags: Flags) -> None:
+        self.root = root
+        self.flags = flags
+        self.tree = Tree(root)
+        self.configuration = Configuration(root, flags, all_rules(), builtin_facts())
+        self._projects: dict[int, Project] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Where workers cannot be forked, each builds its own."""
+        return Session, (self.root, self.flags)
+
+    def project_for(self, path: str) -> Project:
+        settings = self.configuration.for_file(path)
+        if id(settings) not in self._projects:  # the project keeps its settings alive
+            self._projects[id(settings)] = Project(self.tree, settings)
+        return self._projects[id(settings)]
+
+    def rules_for(self, target: Target) -> list[Rule]:
+        names = self.configuration.for_file(target.path).rules_for(target.path)
+        return [
+            r for r in all_rules().values() if r.name in names and r.language is target.language
+        ]

@@ -1,0 +1,163 @@
+"""A suppression comment suppresses nothing, or is misspelt.
+
+## Why it matters
+
+A comment that no longer matches a finding hides the next real one on its line. A misspelt one
+leaves its author believing that the matter is settled.
+
+## Example
+
+```python
+import weakref
+
+
+class Spool:
+    def __init__(self, file):
+        # lintlife: ignore[finalize-pins-referent]: freed at exit
+        weakref.finalize(self, file.close)
+```
+
+## Use instead
+
+```python
+import weakref
+
+
+class Spool:
+    def __init__(self, file):
+        weakref.finalize(self, file.close)
+```
+
+## Not reported
+
+- A comment whose rule is not selected, or whose line was not checked.
+- A comment that another file's trail could pass through, unless the run is unsharded and covers
+  the whole project.
+"""
+
+import inspect
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from lintlife.engine.fingerprint import fingerprint
+from lintlife.errors import did_you_mean
+from lintlife.finding import Confidence, Finding, Location
+from lintlife.frontend import Comment
+from lintlife.rule import Rule
+
+MARKER = "lintlife:"
+UNUSED_SUPPRESSION = Rule(
+    name="unused-suppression",
+    language=None,
+    documentation=inspect.cleandoc(__doc__ or ""),
+    run=lambda _: iter(()),
+    triggers=(),
+    relays=(),
+    supersedes=(),
+    low_in_tests=False,
+)
+
+_DIRECTIVE = re.compile(
+    r"(?:#|//|/\*)[ \t]*(?P<all>lintlife:[ \t]*(?P<verb>[\w-]*)[ \t]*(?:\[(?P<rules>[^\[\]\n]*)\])?)"
+)
+_VERBS = ("ignore", "ignore-file")
+_COMMENT_LINES = re.compile(r"(?:[ \t]*(?:#(?![a-z])|//)[^\n]*\n)*")
+
+
+@dataclass
+class Suppression:
+    location: Location
+    verb: str
+    rules: tuple[str, ...]
+    lines: range | None  # None for the whole file
+    used: set[str] = field(default_factory=set)
+
+    def covers(self, rule: str, location: Location) -> bool:
+        if self.verb not in _VERBS or rule not in self.rules:
+            return False
+        lines = self.lines
+        return lines is None or (lines.start <= location.end_line and location.line < lines.stop)
+
+
+def parse(path: str, text: str, comments: Iterable[Comment]) -> list[Suppression]:
+    found = []
+    line, counted = 1, 0
+    for offset, comment in comments:
+        for match in _DIRECTIVE.finditer(comment):
+            verb, names = match["verb"], match["rules"]
+            if names is None and not verb.startswith(("ign", "disable", "noqa")):
+                continue  # prose about lintlife
+            start = offset + match.start("all")
+            line, counted = line + text.count("\n", counted, start), start
+            column = start - text.rfind("\n", 0, start)
+            location = Location(path, line, column, line, column + len(match["all"].rstrip()))
+            rules = tuple(dict.fromkeys(re.findall(r"[^,\s]+", names or "")))
+            last = line
+            if not text[text.rfind("\n", 0, offset) + 1 : offset].strip():
+                last += _distance_to_code(text, start, offset + len(comment))
+            lines = None if verb == "ignore-file" else range(line, last + 1)
+            found.append(Suppression(location, verb, rules, lines))
+    return found
+
+
+def _distance_to_code(text: str, start: int, comment_end: int) -> int:
+    line_end = text.find("\n", comment_end)
+    if line_end < 0 or text[comment_end:line_end].strip():
+        return text.count("\n", start, comment_end)
+    more = _COMMENT_LINES.match(text, line_end + 1)
+    return text.count("\n", start, more.end() if more else line_end + 1)
+
+
+class Suppressions:
+    """The comments of each file that a finding touches, read when first needed."""
+
+    def __init__(self, root: str, load: Callable[[str], list[Suppression]]) -> None:
+        self._root = root
+        self._load = load
+        self._by_path: dict[str, list[Suppression]] = {}
+
+    def of(self, path: str) -> list[Suppression]:
+        if path not in self._by_path:
+            self._by_path[path] = self._load(os.path.normpath(os.path.join(self._root, path)))
+        return self._by_path[path]
+
+    def hides(self, finding: Finding) -> bool:
+        covering = [
+            suppression
+            for location in finding.locations
+            for suppression in self.of(location.path)
+            if suppression.covers(finding.rule, location)
+        ]
+        for suppression in covering:
+            suppression.used.add(finding.rule)
+        return bool(covering)
+
+
+def complaints(
+    suppression: Suppression, known: Collection[str], can_judge: Callable[[str], bool]
+) -> Iterator[Finding]:
+    """What is wrong with a comment, once every finding has been tried against it."""
+
+    def complaint(message: str, label: str, remedy: str, subject: str) -> Finding:
+        name, at = UNUSED_SUPPRESSION.name, suppression.location
+        identity = fingerprint(name, at.path, "", subject)
+        return Finding(name, message, at, label, (), remedy, Confidence.HIGH, "", identity)
+
+    verb = suppression.verb
+    if verb not in _VERBS or not suppression.rules:
+        message = "this suppression names no rule"
+        if verb not in _VERBS:
+            message = f"`{verb}` is not a suppression{did_you_mean(verb, _VERBS)}"
+        yield complaint(message, "has no effect", "write `lintlife: ignore[rule]: reason`", verb)
+        return
+    for rule in suppression.rules:
+        if rule not in known:
+            message = f"unknown rule `{rule}`{did_you_mean(rule, known)}"
+            yield complaint(message, "has no effect", "`lintlife rules` lists the names", rule)
+        elif rule not in suppression.used and can_judge(rule):
+            message = f"nothing here triggers `{rule}`"
+            yield complaint(
+                message, "suppresses nothing", f"remove `{rule}` from the comment", rule
+            )

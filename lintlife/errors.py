@@ -1,0 +1,27 @@
+"""The two ways in which input can be bad: for the whole run, or for one file."""
+
+from collections.abc import Iterable
+
+
+class UsageError(Exception):
+    """Bad arguments, settings or baseline. The message names the cause."""
+
+
+class CannotCheck(Exception):
+    """One file cannot be judged. The run goes on."""
+
+    def __init__(self, cause: str, remedy: str, line: int | None = None) -> None:
+        super().__init__(cause, remedy, line)
+        self.cause = cause
+        self.remedy = remedy
+        self.line = line
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A message suffix that names the nearest valid spelling."""
+    from difflib import get_close_matches
+
+    choices = sorted(choices)
+    longer = [choice for choice in choices if word and choice.startswith(word)]
+    nearest = get_close_matches(word, longer or choices, n=1, cutoff=0)
+    return f"; did you mean `{nearest[0]}`?" if nearest else ""

@@ -1,0 +1,52 @@
+"""Facts about libraries. The built-in table and a project's settings have the same shape."""
+
+from dataclasses import dataclass, fields, replace
+
+from lintlife.schema import Table
+
+Names = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Each field is a key of rules/facts.toml, which says what it means."""
+
+    arenas: Names = ()
+    destroying_arenas: Names = ()
+    arena_factories: Names = ()
+    memory_owners: Names = ()
+    inline_wrappers: Names = ()
+    smart_pointers: Names = ()
+    non_owners: Names = ()
+    handle_types: Names = ()
+    borrowed_handle_types: Names = ()
+    callable_types: Names = ()
+    exit_safe_types: Names = ()
+    python_headers: Names = ()
+    header_packages: Names = ()
+    binding_namespaces: Names = ()
+    module_macros: Names = ()
+    registries: Names = ()
+    registry_macros: Names = ()
+    registry_lookups: Names = ()
+    registry_prefix_loaders: Names = ()
+    gil_acquirers: Names = ()
+    gil_releasers: Names = ()
+    gil_free_calls: Names = ()
+    shutdown_checks: Names = ()
+    iterator_factories: Names = ()
+    process_wide_calls: Names = ()
+    process_wide_objects: Names = ()
+    keeping_calls: Names = ()
+    holding_calls: Names = ()
+    weak_containers: Names = ()
+    locks: Names = ()
+    method_caches: Names = ()
+    address_accessors: Names = ()
+    copying_calls: Names = ()
+
+    def extended(self, parent: Table, key: str) -> "Facts":
+        keys = {field.name.replace("_", "-"): field.name for field in fields(self)}
+        table = parent.table(key, keys)
+        added = {name: getattr(self, name) + table.strings(key) for key, name in keys.items()}
+        return replace(self, **added)

@@ -1,0 +1,57 @@
+"""Reading and writing files that may be anything: absent, huge, a FIFO, a link."""
+
+import contextlib
+import os
+import stat
+
+from lintlife.errors import CannotCheck
+
+MEGABYTE = 1024 * 1024
+
+
+def read_bytes(path: str, limit_mb: float) -> bytes:
+    """The content of a regular file. Never blocks."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise CannotCheck("is not a regular file", "exclude it, or replace it with a file")
+        if status.st_size > limit_mb * MEGABYTE:
+            cause = f"is larger than the limit of {limit_mb:g} MB"
+            raise CannotCheck(cause, "raise `max-file-size`, or exclude the file")
+        with open(path, "rb") as file:
+            return file.read(status.st_size)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise CannotCheck(f"cannot be read ({reason})", "repair it, or exclude it") from error
+
+
+def write_atomically(path: str, data: bytes) -> None:
+    """Replace a file so that a reader, or a crash, sees the old content or the new."""
+    temporary = f"{path}.{os.urandom(6).hex()}.tmp"
+    try:
+        with open(temporary, "xb") as file:
+            file.write(data)
+        os.replace(temporary, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)
+        raise
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def ancestors(folder: str) -> list[str]:
+    """The folder itself, then each one above it."""
+    chain = [folder]
+    while (parent := os.path.dirname(chain[-1])) != chain[-1]:
+        chain.append(parent)
+    return chain
+
+
+def relative_to(path: str, root: str) -> str:
+    """With forward slashes; left absolute when it lies outside the root."""
+    if is_within(path, root):
+        path = path[len(root.rstrip(os.sep)) + 1 :]
+    return path.replace(os.sep, "/")

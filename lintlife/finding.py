@@ -1,0 +1,88 @@
+"""What a run returns. These types are public, and plain enough to cross processes."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+
+class Confidence(StrEnum):
+    """How much of a finding's mechanism is visible in the source."""
+
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+
+    @property
+    def rank(self) -> int:
+        return list(Confidence).index(self)
+
+    def at_most(self, ceiling: "Confidence") -> "Confidence":
+        return self if self.rank <= ceiling.rank else ceiling
+
+
+@dataclass(frozen=True, order=True)
+class Location:
+    """A stretch of source. Lines and columns count characters from 1; `end_column` is exclusive.
+
+    `path` has forward slashes and is relative to the project root, or absolute outside it.
+    """
+
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+@dataclass(frozen=True)
+class TrailStep:
+    """One link in the mechanism of a finding."""
+
+    location: Location
+    label: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A hazard. `symbol` encloses it; `fingerprint` survives moved lines and reformatting."""
+
+    rule: str
+    message: str
+    location: Location
+    label: str
+    trail: tuple[TrailStep, ...]
+    help: str
+    confidence: Confidence
+    symbol: str
+    fingerprint: str
+
+    @property
+    def locations(self) -> tuple[Location, ...]:
+        """The primary location, then those of the trail."""
+        return (self.location, *(step.location for step in self.trail))
+
+
+@dataclass(frozen=True)
+class NotChecked:
+    """A file, or one site in it, that could not be judged. No `rule` means every rule."""
+
+    path: str
+    line: int | None
+    cause: str
+    remedy: str
+    rule: str | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """Everything that a run found. Findings are sorted by place."""
+
+    root: Path
+    findings: tuple[Finding, ...]
+    not_checked: tuple[NotChecked, ...]
+    files: int
+    below_confidence: int
+    suppressed: int
+    baselined: int
+    stale_baseline_entries: int
+    internal_errors: tuple[str, ...]

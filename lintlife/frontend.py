@@ -1,0 +1,42 @@
+"""What the engine asks of each language."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from lintlife.language import Language
+from lintlife.project import Project
+from lintlife.rule import Rule
+
+
+class Comment(NamedTuple):
+    offset: int
+    text: str
+
+
+class FrontEnd(Protocol):
+    def screen(self, path: str, text: str, rules: Sequence[Rule]) -> Sequence[Rule]:
+        """The rules for which the file may hold a candidate, judged without a parser."""
+
+    def clears(self, path: str, text: str, rules: Sequence[Rule]) -> bool:
+        """Whether a costly project-wide index shows that a screened file holds no candidate."""
+
+    def model(self, path: str, screened: bool) -> object:
+        """What the rules receive. Raises CannotCheck."""
+
+    def comments(self, text: str) -> Iterator[Comment]: ...
+
+    def serves_others(self, path: str, line: int) -> bool:
+        """Whether the trail of another file's finding could pass through the line."""
+
+    def describe(self, path: str) -> Sequence[str]:
+        """How the file is parsed, for --verbose."""
+
+
+def front_end(project: Project, language: Language) -> FrontEnd:
+    if language is Language.PYTHON:
+        from lintlife.python.frontend import PythonFrontEnd
+
+        return project.service(PythonFrontEnd)
+    from lintlife.cpp.frontend import CppFrontEnd
+
+    return project.service(CppFrontEnd)

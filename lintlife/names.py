@@ -1,0 +1,24 @@
+"""Matching names against the lists in the table of facts."""
+
+import re
+from fnmatch import translate
+from functools import cache
+
+
+def listed(name: str, globs: tuple[str, ...]) -> bool:
+    return _matcher(globs).match(name) is not None
+
+
+@cache
+def _matcher(globs: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, globs)) or "(?!)")
+
+
+def last_part(name: str) -> str:
+    """`c` of `a.b.c` or `a::b::c`."""
+    return name.replace("::", ".").rpartition(".")[2]
+
+
+def words_in(name: str) -> set[str]:
+    """The lower-case words of an identifier in any style."""
+    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}

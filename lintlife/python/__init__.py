@@ -1,0 +1,1 @@
+"""The model of a Python module, built on libcst."""

@@ -1,0 +1,105 @@
+"""Bare addresses and C callbacks, and whether anything keeps what they point to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lintlife.names import listed
+from lintlife.python import syntax
+from lintlife.python.changes import Kind
+from lintlife.python.module import Module
+from lintlife.python.syntax import Call, Expression, Scope, Use
+from lintlife.python.values import Derived, Frame, Member, Operand, Result, Value
+
+_PROTOTYPES = {"ctypes.CFUNCTYPE", "ctypes.WINFUNCTYPE", "ctypes.PYFUNCTYPE"}
+_ARITHMETIC = ("Add", "Subtract", "Multiply", "Divide", "MatrixMultiply", "Power", "Minus")
+
+
+class Address(NamedTuple):
+    expression: Expression
+    owner: Expression
+
+
+def addresses(module: Module) -> Iterator[Address]:
+    """Each integer address that is passed on or stored, rather than only inspected."""
+    for accessor in module.facts.address_accessors:
+        *path, last = accessor.removesuffix("()").split(".")
+        for attribute in module.file.attributes.get(last, ()):
+            whole: Expression | None = attribute
+            if accessor.endswith("()"):
+                whole = next((c for c in attribute.scope.calls if c.function is attribute), None)
+            owner: Expression | None = attribute.base
+            for name in reversed(path):
+                owner = (
+                    owner.base
+                    if isinstance(owner, syntax.Attribute) and owner.name == name
+                    else None
+                )
+            if whole and owner and whole.use is Use.KEPT:
+                yield Address(whole, owner)
+    for scope in module.scopes:
+        for call in module.calls_to(scope, "ctypes.addressof"):
+            if (
+                call.frame.caller is None
+                and call.node.use is Use.KEPT
+                and call.invocation.call.arguments
+            ):
+                yield Address(call.invocation.call, call.invocation.call.arguments[0].value)
+
+
+def new_buffer(module: Module, expression: Expression, frame: Frame) -> Value | None:
+    """The value of an expression, if it is a buffer that was made just now."""
+    for value in module.evaluator.evaluate(expression, frame):
+        if isinstance(value, Derived) and getattr(value.expression, "operator", "") in _ARITHMETIC:
+            return value
+        if isinstance(value, Result):
+            for maker in module.calls.invocations(value.call, value.frame):
+                name = maker.callee.name if isinstance(maker.callee, Member) else maker.name
+                if listed(name, module.facts.copying_calls):
+                    return value
+                if (
+                    isinstance(maker.callee, Derived)
+                    and "ctypes" in value.call.scope.file.module.bindings
+                ):
+                    return value  # `(c_int * 4)()`
+    return None
+
+
+def is_kept(module: Module, value: Value, frame: Frame) -> bool:
+    """Whether a function stores the value beyond the call, or returns it."""
+    frames = dict.fromkeys((frame, getattr(value, "frame", frame)))
+    operands = [
+        Operand(e.value, frame)
+        for e in frame.scope.events
+        if isinstance(e, syntax.Return | syntax.Suspend)
+    ]
+    for change in (change for f in frames for change in module.changes.written_in(f)):
+        if change.kind in (Kind.SET, Kind.ADD):
+            operands += filter(None, (change.value, change.key))
+    return module.holding.strong_path(operands, lambda held: held == value) is not None
+
+
+def outlives_call(module: Module, expression: Expression, frame: Frame) -> bool:
+    """Whether the value of an expression is returned, or stored on an instance or a module."""
+    (value, *_) = module.evaluator.evaluate(expression, frame) or (None,)
+    changes = (c for c in module.changes.written_in(frame) if module.places.outlives_call(c.place))
+    operands = [change.value for change in changes]
+    operands += [
+        Operand(e.value, frame) for e in frame.scope.events if isinstance(e, syntax.Return)
+    ]
+    return module.holding.strong_path(operands, lambda held: held == value) is not None
+
+
+def c_callbacks(module: Module, function: Scope) -> Iterator[tuple[Call, Result]]:
+    """Each call that receives a ctypes callback made in the same function."""
+    if "ctypes" not in module.file.text and "FUNCTYPE" not in module.file.text:
+        return
+    frame = module.evaluator.root(function)
+    for call in function.calls:
+        for argument in call.arguments:
+            for value in module.evaluator.evaluate(argument.value, frame):
+                if isinstance(value, Result) and value.frame is frame and value.call.arguments:
+                    prototypes = module.evaluator.evaluate(value.call.function, frame)
+                    if any(module.objects.makers(p) & _PROTOTYPES for p in prototypes):
+                        yield call, value

@@ -1,0 +1,142 @@
+"""What a `__del__` does, and how much of it concerns only the dying instance."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from lintlife.python import syntax
+from lintlife.python.changes import Change, Kind
+from lintlife.python.effects import Effect, Invoked
+from lintlife.python.module import Module
+from lintlife.python.screen import TEARDOWN_NAME
+from lintlife.python.syntax import Node, Scope
+from lintlife.python.values import Member, Native, Operand, Receiver, Value
+from lintlife.rule import Step, Trail
+
+_COMPARISONS = ("Is", "IsNot", "Equal", "NotEqual")
+
+
+class Destructor:
+    def __init__(self, module: Module, cls: Scope, method: Scope) -> None:
+        self.cls = cls
+        self._module = module
+        self._method = method
+        self._instance = Receiver(cls)
+        self.is_inherited = "__del__" not in cls.bindings
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        """For an inherited destructor, only those that pass through the subclass's own methods."""
+        frame = self._module.objects.frame_on(self._method, self._instance)
+        effects = self._module.effects.walk(frame)
+        return [effect for effect in effects if not self.is_inherited or self._own_level(effect)]
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        changes = self._module.changes.among(self.effects)
+        return [change for change in changes if self._module.places.is_changed_for_all(change)]
+
+    @property
+    def calls(self) -> list[Invoked]:
+        return [call for effect in self.effects for call in self._module.effects.invoked(effect)]
+
+    def _own_level(self, effect: Effect) -> Node | None:
+        return next((n for n, _ in effect.levels if n.scope.enclosing_class is self.cls), None)
+
+    def site(self, effect: Effect) -> Node:
+        """A line of this class, even if the method was written elsewhere."""
+        if effect.site.scope.file is self.cls.file and not self.is_inherited:
+            return effect.site
+        return self._own_level(effect) or self.cls.bindings["__del__"][-1]
+
+    def heading(self) -> Trail:
+        declarer = self._module.objects.definer(self.cls, "__del__") or self.cls
+        return (Step(declarer.bindings["__del__"][-1].target, "runs at any time, on any thread"),)
+
+    def is_own(self, operand: Operand | None) -> bool:
+        """Whether it is computed from the dying instance."""
+        return self._instance in self._module.effects.ingredients(operand)
+
+    def harms_others(self, change: Change) -> bool:
+        is_attribute = isinstance(change.place, Member) and change.place.name == "__dict__"
+        if change.kind is Kind.COUNT or self._is_recount(change):
+            return False
+        if change.kind is Kind.ADD and (
+            change.key is None or getattr(change.node, "name", "") == "setdefault"
+        ):
+            return False  # queued for later
+        if change.kind is Kind.REMOVE and change.key is None:
+            return False  # the other half of a push
+        is_any_entry = change.place in self._module.effects.ingredients(change.key)
+        if change.kind is not Kind.EMPTY and self.is_own(change.key) and not is_any_entry:
+            if not is_attribute or change.kind is Kind.REMOVE:
+                return False
+        if self._is_own_entry(change.place) or self._initialises(change):
+            return False
+        return not self.is_guarded(change)
+
+    def _is_recount(self, change: Change) -> bool:
+        """`count = count - 1`"""
+        value = change.value.expression if change.value else None
+        return isinstance(value, syntax.Operation | syntax.Call | syntax.Display) and (
+            change.place in self._module.effects.ingredients(change.value)
+        )
+
+    def _is_own_entry(self, place: Value) -> bool:
+        while hasattr(place, "base"):
+            if self.is_own(getattr(place, "key", None)):
+                return True
+            place = place.base
+        return False
+
+    def _initialises(self, change: Change) -> bool:
+        """A helper that fills a cache or makes a singleton on first use resets nothing."""
+        if change.frame.caller is None or change.kind not in (Kind.SET, Kind.ADD):
+            return False
+        is_reset = self._module.calls.literal(change.value) is not None or self.is_own(change.value)
+        on_first_use = any(b.kind in ("if", "after", "except") for b in change.node.block.chain())
+        tested = self._module.effects.guard_ingredients(change)
+        is_memo = change.place in tested or change.kind is Kind.ADD
+        return not is_reset and on_first_use and is_memo and not isinstance(change.place, Native)
+
+    def is_guarded(self, effect: Effect) -> bool:
+        """By a check that this instance is the owner, or the last user."""
+        ingredients = self._module.effects.ingredients
+        counted = {
+            change.place
+            for change in self.changes
+            if change.kind in (Kind.COUNT, Kind.REMOVE) or self._is_recount(change)
+            if change.site.order <= effect.site.order and change.node is not effect.node
+        }
+        if not counted.isdisjoint(self._module.effects.guard_ingredients(effect)):
+            return True
+        for test, _ in effect.guards:
+            for part in syntax.subexpressions(test.expression) if test.expression else ():
+                if isinstance(part, syntax.Operation) and part.operator in _COMPARISONS:
+                    sides = [Operand(operand, test.frame) for operand in part.operands]
+                    for one, other in (sides[:2], sides[1::-1]):
+                        if self.is_own(one) and self._reads_shared(other, ingredients(other)):
+                            return True
+        return False
+
+    def _reads_shared(self, side: Operand, ingredients: set[Value]) -> bool:
+        if isinstance(side.expression, syntax.Constant):
+            return False
+        if isinstance(side.expression, syntax.Call) and not self.is_own(side):
+            return True  # `os.getcwd() == self.folder`
+        changed = {change.place for change in self.changes}
+        slots = self._module.changes.slots(side.expression, side.frame) if side.expression else []
+        return not changed.isdisjoint((*ingredients, *slots))
+
+
+def destructors(module: Module, inherited: bool = True) -> Iterator[Destructor]:
+    for cls in module.classes:
+        is_declared = "__del__" in cls.bindings
+        if is_declared or (inherited and cls.bases and _overrides_teardown(cls)):
+            if method := module.objects.method(cls, "__del__"):
+                yield Destructor(module, cls, method.scope)
+
+
+def _overrides_teardown(cls: Scope) -> bool:
+    return any(TEARDOWN_NAME.search(method.name) for method in cls.children)

@@ -1,0 +1,39 @@
+"""Python, as the engine sees it."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from lintlife.frontend import Comment
+from lintlife.language import Language
+from lintlife.project import Project
+from lintlife.python import lexical, screen
+from lintlife.python.imports import stem_of
+from lintlife.python.module import Module
+from lintlife.python.source import SourceFiles
+from lintlife.rule import Rule
+
+
+class PythonFrontEnd:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def screen(self, path: str, text: str, rules: Sequence[Rule]) -> Sequence[Rule]:
+        return rules if screen.may_hold_candidate(text, rules) else ()
+
+    def clears(self, path: str, text: str, rules: Sequence[Rule]) -> bool:
+        return screen.index_clears(self._project, path, text, rules)
+
+    def model(self, path: str, screened: bool) -> Module:
+        return Module(self._project, self._project.service(SourceFiles).get(path))
+
+    def comments(self, text: str) -> Iterator[Comment]:
+        return lexical.comments(text)
+
+    def serves_others(self, path: str, line: int) -> bool:
+        name = os.path.basename(stem_of(path))
+        is_package = os.path.basename(path) == "__init__.py"
+        users = self._project.mentioning(Language.PYTHON, name)
+        return is_package or any(user != path for user in users)
+
+    def describe(self, path: str) -> Sequence[str]:
+        return ()

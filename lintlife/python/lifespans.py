@@ -1,0 +1,158 @@
+"""How often code runs and how many instances a class has: what makes a leak grow, or not."""
+
+from __future__ import annotations
+
+from lintlife.names import words_in
+from lintlife.python import syntax
+from lintlife.python.changes import Changes, Kind
+from lintlife.python.effects import Effect, Effects
+from lintlife.python.evaluator import Evaluator
+from lintlife.python.syntax import Scope, spelled_words
+from lintlife.python.values import (
+    ClassObject,
+    Function,
+    Item,
+    Member,
+    Parameter,
+    Receiver,
+    Result,
+    Value,
+    Variable,
+    root_of,
+)
+
+_PLAIN_TYPES = frozenset(
+    {
+        *("str", "int", "float", "bool", "bytes", "None", "Path", "PathLike", "type", "Type"),
+        *("Callable", "Literal", "ModuleType"),
+    }
+)
+_TYPE_SYNTAX = frozenset(
+    {
+        *("Optional", "Union", "typing", "list", "List", "tuple", "Tuple", "set", "Set", "dict"),
+        *("Dict", "Sequence", "Iterable", "Mapping", "collections", "abc", "os", "pathlib"),
+    }
+)
+_PLAIN_NAMES = frozenset(
+    {
+        *("name", "key", "id", "path", "filename", "dir", "folder", "prefix", "suffix", "label"),
+        *("tag", "word", "text", "url", "code", "index", "count", "size", "port"),
+        *("host", "cls", "klass", "class", "type", "kind", "dtype", "fn", "func", "function", "f"),
+        *("callback", "method", "op", "module", "flag", "mode", "level", "version", "number", "n"),
+        *("title", "string", "pid", "uid", "hook", "handler", "factory", "token", "timeout"),
+    }
+)
+
+
+class Lifespans:
+    def __init__(self, evaluator: Evaluator, changes: Changes, effects: Effects) -> None:
+        self._evaluator = evaluator
+        self._objects = evaluator.objects
+        self._changes = changes
+        self._effects = effects
+
+    def is_enumeration(self, cls: Scope) -> bool:
+        return any(base.startswith("enum.") for base in self._objects.foreign_bases(cls))
+
+    def has_one_instance(self, cls: Scope) -> bool:
+        """By `__new__`, a metaclass, or an accessor that remembers what it made."""
+        lineage = self._objects.lineage(cls)
+        marks = [base.value for scope in lineage for base in scope.bases] + cls.decorators
+        if any("singleton" in words_in(word) for mark in marks for word in spelled_words(mark)):
+            return True
+        makers = [scope for base in lineage for scope in base.children]
+        for scope in (*makers, *cls.file.scopes_mentioning(cls.name)):
+            if scope.kind != "function":
+                continue
+            frame = self._evaluator.root(scope)
+            is_cached = scope.is_decorated("cache", "lru_cache") and len(scope.formals) <= bool(
+                scope.owner
+            )
+            kept = self._evaluator.calls.returned(frame) if is_cached else []
+            for change in self._changes.written_in(frame):
+                if change.kind is Kind.SET and isinstance(change.place, Variable) and change.guards:
+                    kept += self._evaluator.of(change.value) if change.value else ()
+            made = (alias for value in kept for alias in self._objects.aliases(value))
+            if any(
+                isinstance(value, Result)
+                and (value.call.name == "__new__" or self._objects.class_of(value) in lineage)
+                for value in made
+            ):
+                return True
+        return False
+
+    def has_fixed_instances(self, cls: Scope) -> bool:
+        """Its module makes several named instances when imported, like an enumeration's members."""
+        made = [call for call in cls.file.module.calls if call.name == cls.name]
+        named = {id(e.value) for e in cls.file.module.events if isinstance(e, syntax.Assign)}
+        return self.is_enumeration(cls) or sum(id(call) in named for call in made) > 1
+
+    def runs_once(self, effect: Effect) -> bool:
+        """Under a test of a shared flag that the same function sets."""
+        if not effect.guards:
+            return False
+        tested = self._effects.guard_ingredients(effect)
+        return any(
+            change.kind is Kind.SET
+            and isinstance(change.place, Variable)
+            and change.place in tested
+            for _, frame in effect.levels
+            for change in self._changes.written_in(frame)
+        )
+
+    def runs_at_import(self, scope: Scope) -> bool:
+        """A decorator, or a function that its module calls only while it is imported."""
+        function = scope.outermost_function
+        if function.kind != "function":
+            return True
+        if function.name in ("__init_subclass__", "__set_name__", "__class_getitem__"):
+            return True
+        if function.owner:
+            return "builtins.type" in self._objects.foreign_bases(function.owner)
+        users = [s for s in function.file.module.descendants() if function.name in s.reads]
+        reads = [read for user in users for read in user.reads[function.name]]
+        if reads and all(self._is_decorator_use(read) for read in reads):
+            return True
+        return any(self._is_decorator(s) for s in scope.chain() if s.kind == "function")
+
+    def _is_decorator_use(self, read: syntax.Name) -> bool:
+        decorators = (d for child in read.scope.children for d in child.decorators)
+        return any(read in syntax.subexpressions(decorator) for decorator in decorators)
+
+    def _is_decorator(self, function: Scope) -> bool:
+        if len(function.formals) != 1 or function.owner:
+            return False
+        subject = Parameter(function, next(iter(function.formals)))
+        returned = self._evaluator.calls.returned(self._evaluator.root(function))
+        gives_back = any(value == subject or isinstance(value, Function) for value in returned)
+        return gives_back and self.is_plain(subject)
+
+    def is_object(self, value: Value) -> bool:
+        """Whether pinning it matters: an instance, or an argument that may be one."""
+        root = root_of(value)
+        if isinstance(value, Result):
+            return self._objects.class_of(value) is not None
+        if isinstance(root, Parameter):
+            is_element = isinstance(value, Item) and value.base == root
+            return (value == root or is_element) and not self.is_plain(root)
+        return isinstance(value, Receiver)
+
+    def is_plain(self, parameter: Parameter) -> bool:
+        """Data, a class or a function, by its annotation, default, use or name."""
+        scope, name = parameter.scope, parameter.name
+        formal = scope.formals[name]
+        types = spelled_words(formal.annotation) - _TYPE_SYNTAX
+        if types & {"Callable", "type", "Type", "Literal"} or (types and types <= _PLAIN_TYPES):
+            return True
+        if isinstance(formal.default, syntax.Constant) and formal.default.value is not None:
+            return True
+        reads = {read for inner in scope.descendants() for read in inner.reads.get(name, ())}
+        if any(call.function in reads for inner in scope.descendants() for call in inner.calls):
+            return True
+        used = {a.name for uses in scope.file.attributes.values() for a in uses if a.base in reads}
+        if used:
+            return all(hasattr("", attribute) or hasattr(type, attribute) for attribute in used)
+        last = name.rstrip("_").rpartition("_")[2]
+        return not self._objects.class_of(parameter) and not _PLAIN_NAMES.isdisjoint(
+            (last, last.removesuffix("s"), last.removesuffix("es"))
+        )

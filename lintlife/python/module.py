@@ -1,0 +1,136 @@
+"""The model that a Python rule receives."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import TypeVar
+
+from lintlife.finding import Confidence
+from lintlife.project import Project
+from lintlife.python import syntax
+from lintlife.python.changes import Change, Changes, Kind, is_mutation
+from lintlife.python.effects import Effect, Effects, Follow, Invoked
+from lintlife.python.evaluator import Evaluator
+from lintlife.python.handover import hands_over
+from lintlife.python.holding import Holding
+from lintlife.python.lifespans import Lifespans
+from lintlife.python.places import Places
+from lintlife.python.source import SourceFile
+from lintlife.python.syntax import Call, Node, Scope
+from lintlife.python.values import Frame, Operand, Values
+from lintlife.rule import Hazard
+
+E = TypeVar("E", bound=Effect)
+_LIBRARY_MODULES = frozenset({"weakref", "atexit", "os", "asyncio", "ctypes", "sys", "logging"})
+_LIBRARY_NAMES = frozenset(
+    {"finalize", "register_at_fork", "WeakMethod", "ref", "proxy", "weakref", "atexit"}
+)
+
+
+class Module:
+    """Three questions: what a value holds, how long a place lives, what happens when code runs."""
+
+    def __init__(self, project: Project, file: SourceFile) -> None:
+        self.file = file
+        self.facts = project.facts
+        self.evaluator = Evaluator(project)
+        self.objects = self.evaluator.objects
+        self.calls = self.evaluator.calls
+        self.effects = Effects(self.evaluator)
+        self.changes = Changes(self.evaluator)
+        self.holding = Holding(self.evaluator, self.effects, self.changes)
+        self.places = Places(self.evaluator, self.changes)
+        self.lifespans = Lifespans(self.evaluator, self.changes, self.effects)
+        self._handovers: dict[Scope, list[Invoked]] = {}
+
+    @cached_property
+    def scopes(self) -> list[Scope]:
+        return list(self.file.module.descendants())
+
+    @cached_property
+    def functions(self) -> list[Scope]:
+        return [scope for scope in self.scopes if scope.kind == "function"]
+
+    @cached_property
+    def classes(self) -> list[Scope]:
+        return [scope for scope in self.scopes if scope.kind == "class"]
+
+    def values(self, operand: Operand | None) -> Values:
+        return self.evaluator.of(operand) if operand else ()
+
+    def calls_to(self, scope: Scope, *names: str) -> Iterator[Invoked]:
+        """Calls to outside functions, in the scope or in helpers to which it hands a callable."""
+        return (call for call in self.handovers(scope) if call.invocation.name in names)
+
+    def handovers(self, scope: Scope) -> list[Invoked]:
+        if scope not in self._handovers:
+            self._handovers[scope] = [
+                invoked
+                for effect in self.effects.walk(scope, hands_over)
+                if isinstance(effect.node, Call)
+                and self._is_worth_resolving(effect.node, effect.frame)
+                for invoked in self.effects.invoked(effect)
+            ]
+        return self._handovers[scope]
+
+    def _is_worth_resolving(self, call: Call, frame: Frame) -> bool:
+        return hands_over(call, frame) or self.may_be_library_call(call)
+
+    def may_be_library_call(self, call: Call) -> bool:
+        """Whether the callee is imported under some name from where lifetime functions live."""
+        pending: list[syntax.Expression | None] = [call.function]
+        for _ in range(8):
+            match pending.pop() if pending else None:
+                case syntax.Attribute(base, name):
+                    if name in _LIBRARY_NAMES:
+                        return True
+                    pending.append(base)
+                case syntax.Name(key=key) as name:
+                    stores = name.scope.binder_of(key).bindings.get(key, ())
+                    pending += (store.value for store in stores[:2])
+                    if key in _LIBRARY_NAMES:
+                        return True
+                case syntax.Import(module, level, member):
+                    if member in _LIBRARY_NAMES or (not level and module in _LIBRARY_MODULES):
+                        return True
+        return False
+
+    def judge(
+        self, find: Callable[[Scope], Iterable[E]], verdict: Callable[[E], Hazard | None]
+    ) -> Iterator[Hazard]:
+        """A verdict on each effect of each scope, unless the helper that it lies in is at fault."""
+        for scope in self.scopes:
+            for effect in find(scope):
+                if (hazard := verdict(effect)) is None:
+                    continue
+                helpers = [frame.scope for _, frame in effect.levels[1:]]
+                alone = (
+                    verdict(e) for helper in helpers for e in find(helper) if e.node is effect.node
+                )
+                if not any(other and other.confidence is not Confidence.LOW for other in alone):
+                    yield hazard
+
+    def entry_stores(self, function: Scope) -> list[Change]:
+        """What a function itself adds to containers."""
+        frame = self.evaluator.root(function)
+        events = (
+            event
+            for event in function.events
+            if (isinstance(event, Call) and is_mutation(event))
+            or (isinstance(event, syntax.Assign) and isinstance(event.target, syntax.Subscript))
+        )
+        changes = self.changes.among(Effect(event, frame) for event in events)
+        return [change for change in changes if change.kind is Kind.ADD]
+
+    def reached(self, frame: Frame | Scope, follow: Follow) -> set[Scope]:
+        return {effect.frame.scope for effect in self.effects.walk(frame, follow)}
+
+    def is_waived(self, code: str, *nodes: Node | None) -> bool:
+        """Whether a `noqa` comment for another linter's equivalent rule stands on a node."""
+        if code not in self.file.text:
+            return False
+        places = (node.locate() for node in nodes if node)
+        lines = (line for at in places for line in self.file.lines[at.line - 1 : at.end_line])
+        return any(re.search(rf"#.*\bnoqa\b.*\b{code}\b", line, re.IGNORECASE) for line in lines)

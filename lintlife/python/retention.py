@@ -1,0 +1,146 @@
+"""Stores into places that live as long as the process, and whether they are ever undone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lintlife.python import syntax
+from lintlife.python.changes import Change, Kind
+from lintlife.python.effects import Follow, every_call, no_call
+from lintlife.python.handover import hands_over, may_hold
+from lintlife.python.module import Module
+from lintlife.python.syntax import Scope, Use
+from lintlife.python.holding import Held
+from lintlife.python.values import (
+    ClassObject,
+    External,
+    Member,
+    Method,
+    Native,
+    Parameter,
+    Receiver,
+    Result,
+    Value,
+    root_of,
+)
+
+
+def shared_stores(module: Module, scope: Scope, follow: Follow = hands_over) -> Iterator[Change]:
+    """Those that the scope, or a helper that it hands something to, makes and that hold strongly."""
+    if scope.kind != "function":
+        return
+    for effect in module.effects.walk(scope, follow):
+        node = effect.node
+        if isinstance(node, syntax.Assign):
+            is_wanted = node.value and (
+                follow is not hands_over or may_hold(node.value, effect.frame)
+            )
+        else:
+            is_wanted = isinstance(node, syntax.Call) and follow(node, effect.frame)
+        for change in module.changes.of(effect) if is_wanted else ():
+            if change.kind in (Kind.ADD, Kind.SET) and module.places.is_changed_for_all(change):
+                if change.kind is Kind.SET or module.places.keeps_values(change.place):
+                    yield change
+
+
+def has_one_slot(module: Module, store: Change) -> bool:
+    """Whether the next call replaces what this one stored."""
+    return store.kind is Kind.SET or module.calls.literal(store.key) is not None
+
+
+def is_undone(module: Module, store: Change, owner: Scope | None) -> bool:
+    """Whether code that can run while the entry pins its `owner` takes it out again."""
+    if store.frame.caller and store.site.use is Use.ENTERED:
+        return True
+    if isinstance(store.place, Native):
+        return _is_undone_natively(module, store)
+    destructor = owner and module.objects.method(owner, "__del__")
+    frame = owner and destructor and module.objects.frame_on(destructor.scope, Receiver(owner))
+    # The entry keeps the destructor from running, and a class that counts on it is at fault.
+    only_when_dead = module.reached(frame, every_call) if frame else set()
+    cls = store.site.scope.enclosing_class
+    for removal in module.places.removals(store, store.site.scope.file):
+        scope = removal.node.scope
+        function = scope.outermost_function
+        if function in only_when_dead:
+            continue
+        if function is store.node.scope.outermost_function:
+            is_returned_remover = store.frame.caller and scope is not store.node.scope
+            if not is_returned_remover or store.site.use is not Use.DISCARDED:
+                return True
+        elif cls and function.owner in module.objects.lineage(cls):
+            return True
+        elif module.places.is_used(function, root_of(store.place)):
+            if not destructor or not _is_used_only_by(function, only_when_dead):
+                return True
+    return False
+
+
+def _is_used_only_by(function: Scope, callers: set[Scope]) -> bool:
+    users = set(function.file.scopes_mentioning(function.name)) - {function.parent}
+    return bool(users) and users <= callers
+
+
+def _is_undone_natively(module: Module, store: Change) -> bool:
+    home = store.site.scope.enclosing_class or store.site.scope.outermost_function
+    for scope in home.descendants():
+        if scope.kind == "function" and scope.name != "__del__":
+            for change in module.changes.among(module.effects.walk(scope, no_call)):
+                if change.place == store.place and change.kind in (Kind.REMOVE, Kind.EMPTY):
+                    return True
+    return False
+
+
+def pinned_object(module: Module, store: Change) -> Held | None:
+    """The instance or argument, if any, that a stored callable holds; the instance first."""
+    held = [h for h in module.holding.held_by([store.value, store.key]) if h.through_callable]
+    held = [
+        h for h in held if _belongs_to_call(store, h.value) and module.lifespans.is_object(h.value)
+    ]
+    instance = next((h for h in held if isinstance(h.value, Receiver)), None)
+    if instance or not held:
+        return None if _is_per_type(module, store) else instance
+    if isinstance(store.place, Member) and isinstance(store.place.base, ClassObject):
+        return None  # a class under construction
+    in_key = _key_parts(module, store)
+    return next((h for h in held if h.value not in in_key), None)
+
+
+def _belongs_to_call(store: Change, value: Value) -> bool:
+    """Not an object that a module, or some other method, made."""
+    root, scopes = root_of(value), list(store.frame.root.scope.chain())
+    if isinstance(root, Result):
+        return root.frame.root.scope in scopes and root.frame.root.scope.kind == "function"
+    return root.scope in scopes if isinstance(root, Parameter) else isinstance(root, Receiver)
+
+
+def _key_parts(module: Module, store: Change) -> set[Value]:
+    """What a memo's key is built from. An id or a field does not stand for its object."""
+    parts = module.effects.ingredients(store.key)
+    by_id = {value for part in parts for value in module.values(module.calls.id_subject(part))}
+    return (
+        parts
+        - by_id
+        - {part.base for part in parts if isinstance(part, Member | Method) and not _is_name(part)}
+    )
+
+
+def _is_name(part: Member | Method) -> bool:
+    return hasattr("", part.name) or hasattr(type, part.name)
+
+
+def _is_per_type(module: Module, store: Change) -> bool:
+    keys = module.values(store.key)
+    return bool(keys) and all(isinstance(key, ClassObject) for key in keys)
+
+
+def wraps_previous(module: Module, store: Change) -> Held | None:
+    """A new hook that holds the one it replaces, with nothing to stop a second call."""
+    if (
+        not isinstance(store.place, External)
+        or not store.place.name.endswith("hook")
+        or store.guards
+    ):
+        return None
+    held = module.holding.held_by([store.value])
+    return next((h for h in held if h.through_callable and h.value == store.place), None)

@@ -1,0 +1,114 @@
+"""asyncio tasks whose last strong reference is thrown away."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lintlife.names import words_in
+from lintlife.python import syntax
+from lintlife.python.effects import Effect
+from lintlife.python.module import Module
+from lintlife.python.syntax import Call, Expression, Scope, Use
+from lintlife.python.values import Container, Frame, Member, Result, Value, describe
+
+_STARTERS = ("asyncio.create_task", "asyncio.ensure_future")
+_LOOP_GETTERS = {"asyncio.get_event_loop", "asyncio.get_running_loop", "asyncio.new_event_loop"}
+_NOT_KEEPING = ("add_done_callback", "set_name")
+
+
+@dataclass(frozen=True, eq=False)
+class DroppedTask(Effect):
+    is_certain: bool  # False if the loop is known only by its name
+
+
+def dropped_tasks(module: Module, scope: Scope) -> Iterator[DroppedTask]:
+    frame = module.evaluator.root(scope)
+    for expression in _thrown_away(scope):
+        values = module.evaluator.evaluate(expression, frame)
+        inside = (
+            e for v in values if isinstance(v, Container) for e in module.evaluator.elements(v)
+        )
+        for value in (*values, *inside):
+            if isinstance(value, Result) and value.frame.root is frame:
+                is_certain = _starts_task(module, value)
+                if is_certain is not None and not _is_kept_on_the_way(module, value):
+                    yield DroppedTask(value.call, value.frame, is_certain)
+
+
+def _thrown_away(scope: Scope) -> Iterator[Expression]:
+    """Calls whose result is discarded, or bound to a local that is never used."""
+    for event in scope.events:
+        if isinstance(event, Call) and event.use is Use.DISCARDED:
+            is_chained = (
+                event.name in _NOT_KEEPING and isinstance(event.function.parts()[0], Call)
+                if isinstance(event.function, syntax.Attribute)
+                else False
+            )
+            yield event.function.parts()[0] if is_chained else event
+        elif isinstance(event, syntax.Assign) and isinstance(event.target, syntax.Name):
+            key = event.target.key
+            if (
+                isinstance(event.value, Call)
+                and scope.kind == "function"
+                and key not in scope.declared
+            ):
+                if not _uses(scope, key) and not _waits_afterwards(scope, event):
+                    yield event.value
+
+
+def _uses(scope: Scope, key: str) -> list[syntax.Name]:
+    harmless = {a.base for name in _NOT_KEEPING for a in scope.file.attributes.get(name, ())}
+    reads = (read for inner in scope.descendants() for read in inner.reads.get(key, ()))
+    return [read for read in reads if read not in harmless]
+
+
+def _waits_afterwards(scope: Scope, binding: syntax.Assign) -> bool:
+    """A variable keeps its task while the function goes on, unless a loop overwrites it."""
+    if any(block.kind == "loop" for block in binding.block.chain()):
+        return False
+    later = (event for event in scope.events if event.order > binding.order)
+    return any(
+        isinstance(e, syntax.Suspend) or getattr(e, "name", "").startswith("run") for e in later
+    )
+
+
+def _starts_task(module: Module, result: Result) -> bool | None:
+    """True for certain, False by the receiver's name alone, None if it is no task."""
+    for invocation in module.calls.invocations(result.call, result.frame):
+        callee = invocation.callee
+        if invocation.name in _STARTERS:
+            return True
+        if isinstance(callee, Member) and callee.name == "create_task":
+            if module.objects.makers(callee.base) & _LOOP_GETTERS:
+                return True
+            if "loop" in words_in(describe(callee.base).rpartition(".")[2]):
+                return False
+    return None
+
+
+def _is_kept_on_the_way(module: Module, task: Result) -> bool:
+    frame: Frame | None = task.frame
+    while frame and frame.caller:
+        operands = [a.value for call in frame.scope.calls for a in call.arguments]
+        operands += [
+            e.value
+            for e in frame.scope.events
+            if isinstance(e, syntax.Assign) and e.value and not isinstance(e.target, syntax.Name)
+        ]
+        operands += [e.value for e in frame.scope.events if isinstance(e, syntax.Suspend)]
+        operands += [
+            e.target.index
+            for e in frame.scope.events
+            if isinstance(e, syntax.Assign) and isinstance(e.target, syntax.Subscript)
+        ]
+        parts = (part for operand in operands for part in syntax.subexpressions(operand))
+        if any(_is(module, part, frame, task) for part in parts):
+            return True
+        frame = frame.caller
+    return False
+
+
+def _is(module: Module, expression: Expression, frame: Frame, task: Value) -> bool:
+    is_reference = isinstance(expression, syntax.Name) or expression is getattr(task, "call", None)
+    return is_reference and task in module.evaluator.evaluate(expression, frame)

@@ -1,0 +1,119 @@
+"""Weak references to objects that nothing else holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lintlife.python import syntax
+from lintlife.python.changes import Kind
+from lintlife.python.effects import Effect
+from lintlife.python.handover import hands_over, may_hold
+from lintlife.python.module import Module
+from lintlife.python.syntax import Node, Scope
+from lintlife.python.values import Function, Method, Operand, Result, Value
+
+_TYPE_TESTS = {"ismethod", "MethodType", "__self__", "__func__", "isfunction", "im_self"}
+
+
+@dataclass(frozen=True, eq=False)
+class WeakTemporary(Effect):
+    subject: Operand
+    noun: str
+    origin: Node
+
+
+def weak_temporaries(module: Module, scope: Scope) -> Iterator[WeakTemporary]:
+    for effect, operand in _weakly_held(module, scope):
+        written = _as_written(operand)
+        values = module.values(operand)
+        if (
+            len(values) != 1
+            or _is_told_apart(effect)
+            or not (noun := _noun(module, values[0], written))
+        ):
+            continue
+        if written.expression and not _is_kept(module, effect, written, values[0]):
+            yield WeakTemporary(effect.node, effect.frame, written, noun, written.expression)
+
+
+def _weakly_held(module: Module, scope: Scope) -> Iterator[tuple[Effect, Operand]]:
+    for call in module.calls_to(scope, "weakref.ref", "weakref.proxy"):
+        yield from ((call, operand) for operand in call.invocation.positional[:1])
+    for effect in module.effects.walk(scope, hands_over):
+        node = effect.node
+        if isinstance(node, syntax.Assign) and isinstance(node.target, syntax.Subscript):
+            is_wanted = node.value is not None and may_hold(node.value, effect.frame)
+        else:
+            is_wanted = (
+                isinstance(node, syntax.Call)
+                and node.name == "add"
+                and hands_over(node, effect.frame)
+            )
+        for change in module.changes.of(effect) if is_wanted else ():
+            kinds = module.places.weak_kinds(change.place) - {"weakref.WeakKeyDictionary"}
+            if change.kind is Kind.ADD and change.value and kinds:
+                yield change, change.value
+
+
+def _as_written(operand: Operand) -> Operand:
+    """Through the parameters of helpers, back to the caller's expression."""
+    while isinstance(operand.expression, syntax.Name):
+        given = operand.frame.arguments.get(operand.expression.key)
+        if given is None or given.expression is None:
+            break
+        operand = given
+    return operand
+
+
+def _is_told_apart(effect: Effect) -> bool:
+    """A helper that asks whether it was given a method has another branch for one."""
+    scopes = [frame.scope for _, frame in effect.levels[1:]]
+    return any(
+        (scope in (a.scope for a in scope.file.attributes.get(name, ())) or name in scope.reads)
+        for scope in scopes
+        for name in (*_TYPE_TESTS, "WeakMethod")
+    )
+
+
+def _noun(module: Module, value: Value, written: Operand) -> str | None:
+    expression = written.expression
+    is_local = isinstance(expression, syntax.Name) and expression.key in expression.scope.bindings
+    if isinstance(value, Method) and value.function:
+        return "bound method" if isinstance(expression, syntax.Attribute) or is_local else None
+    if isinstance(value, Function) and isinstance(expression, syntax.Definition):
+        return "lambda" if value.scope.name == "lambda" else None
+    if isinstance(value, Result) and value.call is expression:
+        if "functools.partial" in module.objects.makers(value):
+            return "partial"
+        cls = module.objects.class_of(value)
+        return (
+            "object"
+            if cls and not module.objects.definer(cls, "__new__") and not _escapes(module, value)
+            else None
+        )
+    return None
+
+
+def _escapes(module: Module, made: Result) -> bool:
+    """Whether its constructor hands the new object to anything."""
+    constructor = module.calls.constructor(made)
+    if constructor is None:
+        return False
+    receiver = next(iter(constructor.scope.formals), "")
+    bases = {a.base for uses in constructor.scope.file.attributes.values() for a in uses}
+    return any(read not in bases for read in constructor.scope.reads.get(receiver, ()))
+
+
+def _is_kept(module: Module, weak: Effect, written: Operand, value: Value) -> bool:
+    """Each `x.method` is a new object, so only the very same expression or variable counts."""
+    for _, frame in weak.levels:
+        for change in module.changes.written_in(frame):
+            if change.node is not weak.node and not module.places.weak_kinds(change.place):
+                for held in module.holding.held_by([change.value]):
+                    if held.value == value and getattr(held.value, "site", None) is getattr(
+                        value, "site", None
+                    ):
+                        return True
+    expression = written.expression
+    return isinstance(expression, syntax.Name) and len(expression.scope.reads[expression.key]) > 1

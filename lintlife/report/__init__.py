@@ -1,0 +1,3 @@
+"""One file for each output format."""
+
+FORMATS = ("text", "concise", "json", "sarif", "github", "gitlab")

@@ -1,0 +1,58 @@
+"""What stands beside the findings: totals, statistics and warnings."""
+
+from collections import Counter, defaultdict
+
+from lintlife.finding import NotChecked, Result
+from lintlife.report.style import Paint, plural, printable, shown_path
+
+
+def totals(result: Result, written_baseline: str | None) -> str:
+    files = plural(result.files, "file")
+    if written_baseline:
+        head = f"Recorded {plural(result.baselined, 'finding')} in {printable(written_baseline)}"
+    elif result.findings:
+        head = f"Found {plural(len(result.findings), 'hazard')} in {files}"
+    else:
+        head = f"No hazards found in {files}"
+    asides = (
+        (len(result.not_checked), "not checked"),
+        (0 if written_baseline else result.baselined, "in the baseline"),
+        (result.suppressed, "suppressed"),
+        (result.below_confidence, "of lower confidence, shown by --min-confidence low"),
+    )
+    details = "; ".join(f"{count} {what}" for count, what in asides if count)
+    return f"{head} ({details}).\n" if details else f"{head}.\n"
+
+
+def statistics(result: Result) -> str:
+    counts = Counter(finding.rule for finding in result.findings)
+    ordered = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    return "".join(f"{count:5}  {rule}\n" for rule, count in ordered)
+
+
+def warnings(result: Result, paint: Paint) -> str:
+    """Each cause and its remedy stand once, above all the places that they concern."""
+    groups: dict[tuple[str, str], list[NotChecked]] = defaultdict(list)
+    for gap in result.not_checked:
+        groups[gap.cause, gap.remedy].append(gap)
+    warning = paint("warning", "warning")
+    lines = []
+    for (cause, remedy), gaps in groups.items():
+        places = [
+            shown_path(result.root, gap.path)
+            + (f":{gap.line}" if gap.line else "")
+            + (f" ({gap.rule})" if gap.rule else "")
+            for gap in gaps
+        ]
+        if len(places) == 1:
+            lines.append(f"{warning}: not checked: {places[0]}: {printable(cause)}")
+        else:
+            lines.append(f"{warning}: not checked: {printable(cause)}")
+            lines += [f"  {paint('-->', 'frame')} {place}" for place in places]
+        lines.append(f"  {paint('help', 'note')}: {printable(remedy)}")
+    if stale := result.stale_baseline_entries:
+        count = plural(stale, "stale baseline entry")
+        lines.append(f"{warning}: {count}; drop what is fixed with --write-baseline")
+    for bug in result.internal_errors:
+        lines.append(f"{paint('error', 'error')}: lintlife has a bug: {printable(bug)}")
+    return "".join(line + "\n" for line in lines)

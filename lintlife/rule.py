@@ -1,0 +1,114 @@
+"""What a rule is, and what it hands to the engine."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, NamedTuple, Protocol
+
+from lintlife.finding import Confidence, Location
+from lintlife.language import Language
+
+
+class Site(Protocol):
+    """A piece of syntax. Positions are costly, so they are computed only for findings."""
+
+    def locate(self) -> Location:
+        """Where it is, with an absolute path."""
+
+    def symbol(self) -> str:
+        """The function or class that encloses it."""
+
+    def normalized(self) -> str:
+        """Its text, independent of layout."""
+
+
+class Step(NamedTuple):
+    site: Site
+    label: str
+
+
+Trail = tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Hazard:
+    """A finding as a rule states it."""
+
+    message: str
+    at: Site
+    label: str
+    help: str
+    trail: Sequence[Step] = ()
+    confidence: Confidence = Confidence.HIGH
+
+
+class Unjudged(NamedTuple):
+    """A candidate site on which a rule cannot give a verdict."""
+
+    at: Site
+    cause: str
+    remedy: str
+
+
+Verdicts = Iterator[Hazard | Unjudged]
+
+
+class Sign(Enum):
+    """Triggers that no single pattern describes. Each language's screen recognises its own."""
+
+    KEEPS_CALLABLE = auto()
+    KEEPS_INSTANCE = auto()
+    PATCHES_SHARED_STATE = auto()
+    OVERRIDES_TEARDOWN = auto()
+    TAKES_ADDRESS = auto()
+    CACHES_CALLS = auto()
+    ARENA_CONSTRUCTION = auto()
+    STATIC_HANDLE = auto()
+    STATIC_INITIALISER = auto()
+    USES_PYTHON = auto()
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    language: Language | None  # None for a rule that the engine applies itself
+    documentation: str
+    run: Callable[[Any], Verdicts]
+    triggers: tuple[str | Sign, ...]
+    relays: tuple[str, ...]
+    supersedes: tuple[str, ...]
+    low_in_tests: bool
+
+    @property
+    def summary(self) -> str:
+        return self.documentation.partition("\n")[0]
+
+
+def rule(
+    *,
+    triggers: tuple[str | Sign, ...],
+    relays: tuple[str, ...] = (),
+    supersedes: tuple[str, ...] = (),
+    low_in_tests: bool = False,
+) -> Callable[[Callable[[Any], Verdicts]], Rule]:
+    """Make a rule of a function. Its name is the function's, its page the module's docstring.
+
+    A file is analysed when it matches one of the `triggers`, or uses a name whose definition,
+    anywhere in the project, matches one of the `relays`. Strings are regular expressions.
+    """
+
+    def define(run: Callable[[Any], Verdicts]) -> Rule:
+        return Rule(
+            name=run.__name__.replace("_", "-"),
+            language=Language(run.__module__.split(".")[-2]),
+            documentation=inspect.cleandoc(sys.modules[run.__module__].__doc__ or ""),
+            run=run,
+            triggers=triggers,
+            relays=relays,
+            supersedes=supersedes,
+            low_in_tests=low_in_tests,
+        )
+
+    return define

@@ -1,0 +1,1 @@
+"""One file for each rule, and the table of library facts."""

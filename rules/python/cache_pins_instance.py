@@ -1,0 +1,74 @@
+"""A cache on a method keeps instances alive.
+
+## Why it matters
+
+`functools.cache` and `lru_cache` belong to the function, which belongs to the class, and `self`
+is part of each key. Every instance that calls the method, and every argument, stays in memory:
+for good, or until enough newer calls push it out.
+
+## Example
+
+```python
+import functools
+
+
+class Catalogue:
+    @functools.cache
+    def price(self, item):
+        return len(item)
+```
+
+## Use instead
+
+```python
+import functools
+
+
+class Catalogue:
+    def __init__(self):
+        self.price = functools.cache(self._price)
+
+    def _price(self, item):
+        return len(item)
+```
+
+## Not reported
+
+- Static and class methods, enumerations, `maxsize=0`, and lines marked `# noqa: B019`.
+- At low confidence only: a class that enforces one instance, or a cache that is cleared.
+"""
+
+from lintlife.finding import Confidence
+from lintlife.python.decorators import method_caches
+from lintlife.python.module import Module
+from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
+
+
+@rule(
+    triggers=(Sign.CACHES_CALLS,),
+    relays=(r"\b(?:a?lru_cache|functools\.cache)\b|\bcache as\b",),
+    low_in_tests=True,
+)
+def cache_pins_instance(module: Module) -> Verdicts:
+    for cls in module.classes:
+        for cache, method, size in method_caches(module, cls):
+            if size == 0 or module.lifespans.is_enumeration(cls):
+                continue
+            if method.definition is None or module.is_waived("B019", cache, method.definition):
+                continue
+            clears = module.file.attributes.get("cache_clear", ())
+            is_cleared = any(str(clear.base).endswith(f".{method.name}") for clear in clears)
+            is_lasting = module.lifespans.has_one_instance(
+                cls
+            ) or "builtins.type" in module.objects.foreign_bases(cls)
+            kept = f"every `{cls.name}`" if size is None else f"up to {size} `{cls.name}` objects"
+            yield Hazard(
+                f"the cache on `{method.name}` keeps {kept} alive",
+                at=cache,
+                label="shared by all instances",
+                trail=(
+                    Step(method.definition, f"`{next(iter(method.formals))}` is part of each key"),
+                ),
+                help="make the cache in `__init__`, or use `functools.cached_property`",
+                confidence=Confidence.LOW if is_cleared or is_lasting else Confidence.HIGH,
+            )

@@ -1,0 +1,126 @@
+"""Native code gets the address of something that Python is about to free.
+
+## Why it matters
+
+`.ctypes.data` and `.data_ptr()` are plain integers, and keep nothing alive. Taken from a
+temporary, they point to freed memory before the native call has begun. A ctypes callback is freed
+in the same way once Python drops it, while the library still holds its address.
+
+## Example
+
+```python
+import numpy
+
+
+def play(library, samples):
+    return library.send(numpy.ascontiguousarray(samples).ctypes.data, samples.nbytes)
+```
+
+## Use instead
+
+```python
+import numpy
+
+
+def play(library, samples):
+    packed = numpy.ascontiguousarray(samples)
+    return library.send(packed.ctypes.data, packed.nbytes)
+```
+
+## Not reported
+
+- `.ctypes.data_as(...)`, which keeps the array, and addresses that are only compared or printed.
+- Views such as `.reshape()` or `.detach()`, whose memory belongs to another object.
+- A callback that is stored or returned, or given to a function that is not named like a registration.
+"""
+
+from collections.abc import Iterator
+
+from lintlife.finding import Confidence
+from lintlife.names import words_in
+from lintlife.python import syntax
+from lintlife.python.addresses import (
+    Address,
+    addresses,
+    c_callbacks,
+    is_kept,
+    new_buffer,
+    outlives_call,
+)
+from lintlife.python.module import Module
+from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
+
+REGISTERING_WORDS = {
+    "register",
+    "set",
+    "add",
+    "install",
+    "subscribe",
+    "on",
+    "connect",
+    "attach",
+    "start",
+    "hook",
+}
+# These return their argument when it needs no conversion.
+SOMETIMES_COPYING = (
+    "as",
+    "require",
+    "contiguous",
+    "cpu",
+    "cuda",
+    "to",
+    "float",
+    "double",
+    "half",
+    "long",
+    "int",
+)
+
+
+@rule(triggers=(r"\bctypes\b", Sign.TAKES_ADDRESS), low_in_tests=True)
+def dangling_ffi_pointer(module: Module) -> Verdicts:
+    for address in addresses(module):
+        yield from _of_address(module, address)
+    for function in module.functions:
+        for call, callback in c_callbacks(module, function):
+            is_lasting = words_in(call.name) & REGISTERING_WORDS
+            if is_lasting and not is_kept(module, callback, callback.frame):
+                yield Hazard(
+                    f"`{call.name}` keeps the address of a callback that dies when `{function.name}` returns",
+                    at=call,
+                    label="gets a bare function pointer",
+                    trail=(Step(callback.call, "nothing keeps this callback"),),
+                    help="store the callback on `self` or in a module variable while it may be called",
+                    confidence=Confidence.MEDIUM,
+                )
+
+
+def _of_address(module: Module, address: Address) -> Iterator[Hazard]:
+    expression, owner = address
+    frame = module.evaluator.root(expression.scope)
+    is_temporary = isinstance(owner, syntax.Call | syntax.Operation)
+    is_local = (
+        isinstance(owner, syntax.Name)
+        and frame.scope.kind == "function"
+        and owner.key in frame.scope.bindings
+    )
+    buffer = new_buffer(module, owner, frame) if is_temporary or is_local else None
+    if buffer is None or is_kept(module, buffer, frame):
+        return
+    if is_local and not outlives_call(module, expression, frame):
+        return
+    maker = getattr(buffer, "call", None)
+    is_certain = maker is not None and (
+        maker.name == "astype" or not maker.name.startswith(SOMETIMES_COPYING)
+    )
+    yield Hazard(
+        f"`{expression}` is the address of a {'temporary' if is_temporary else 'local buffer'} that is freed before it is used",
+        at=expression,
+        label="a bare integer that keeps nothing alive",
+        trail=(
+            Step(maker or owner, "makes a new buffer" if is_certain else "may make a new buffer"),
+        ),
+        help="keep the buffer in a variable for as long as native code uses the address",
+        confidence=Confidence.HIGH if is_certain else Confidence.MEDIUM,
+    )

@@ -1,0 +1,103 @@
+"""A `__del__` imports, or schedules work on an event loop.
+
+## Why it matters
+
+Objects that are still alive at exit are destroyed after the import system has been dismantled
+and the event loop closed. The destructor then fails half way, prints "Exception ignored", and
+leaves its clean-up undone.
+
+## Example
+
+```python
+class Scratch:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __del__(self):
+        import shutil
+
+        shutil.rmtree(self.folder)
+```
+
+## Use instead
+
+```python
+import shutil
+import weakref
+
+
+class Scratch:
+    def __init__(self, folder):
+        self.folder = folder
+        weakref.finalize(self, shutil.rmtree, folder)
+```
+
+## Not reported
+
+- Code under a test of `sys.is_finalizing()`, or of whether the loop still runs.
+- Code under a handler that covers the error.
+- At low confidence only: an import on an error path, or far from the destructor behind conditions.
+"""
+
+from lintlife.finding import Confidence
+from lintlife.python import syntax
+from lintlife.python.destructors import Destructor, destructors
+from lintlife.python.effects import Effect, Invoked
+from lintlife.python.module import Module
+from lintlife.rule import Hazard, Sign, Verdicts, rule
+
+IMPORTERS = ("importlib.import_module", "builtins.__import__")
+SCHEDULERS = (
+    "asyncio.run",
+    "asyncio.create_task",
+    "asyncio.ensure_future",
+    "asyncio.run_coroutine_threadsafe",
+)
+LOOP_METHODS = (
+    "create_task",
+    "run_until_complete",
+    "call_soon",
+    "call_soon_threadsafe",
+    "call_later",
+    "call_at",
+)
+SHUTDOWN_TESTS = {"is_finalizing", "meta_path", "is_closed", "is_running"}
+
+
+@rule(triggers=(r"\b__del__\b", Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
+def del_at_shutdown(module: Module) -> Verdicts:
+    for destructor in destructors(module):
+        imports = [e for e in destructor.effects if isinstance(e.node, syntax.Import)]
+        imports += [call for call in destructor.calls if call.invocation.name in IMPORTERS]
+        for effect in imports:
+            if not effect.is_caught("ImportError") and not _is_guarded(module, effect):
+                remedy = "import at the top of the module, or clean up with `weakref.finalize`"
+                yield _hazard(destructor, effect, "imports a module", remedy)
+        for call in filter(_schedules, destructor.calls):
+            if not call.is_caught("RuntimeError") and not _is_guarded(module, call):
+                remedy = "close it explicitly, as with `async with`, and only warn in `__del__`"
+                yield _hazard(destructor, call, "needs the event loop", remedy)
+
+
+def _schedules(call: Invoked) -> bool:
+    return call.invocation.name in SCHEDULERS or call.invocation.call.name in LOOP_METHODS
+
+
+def _is_guarded(module: Module, effect: Effect) -> bool:
+    tested = module.effects.guard_ingredients(effect)
+    names = {getattr(value, "name", "").rpartition(".")[2] for value in tested}
+    return not SHUTDOWN_TESTS.isdisjoint(names)
+
+
+def _hazard(destructor: Destructor, effect: Effect, action: str, remedy: str) -> Hazard:
+    blocks = [block for block, frame in effect.blocks() if frame.caller]
+    on_error_path = any(block.kind == "except" for block, _ in effect.blocks())
+    is_remote = effect.frame.depth > 1 and any(block.kind == "if" for block in blocks)
+    return Hazard(
+        f"collecting a `{destructor.cls.name}` {action}, which fails at interpreter exit",
+        at=destructor.site(effect),
+        label=effect.label(action),
+        trail=(*destructor.heading(), *effect.route(action)),
+        help=remedy,
+        confidence=Confidence.LOW if on_error_path or is_remote else Confidence.HIGH,
+    )

@@ -1,0 +1,106 @@
+"""A `__del__` changes state that other objects rely on.
+
+## Why it matters
+
+`__del__` runs whenever the collector gets to the object, which may be long after its last use
+and in the middle of unrelated code. If it resets a module variable, empties a shared registry or
+changes the process, it undoes what someone else has set up since. The failure looks random.
+
+## Example
+
+```python
+HANDLERS = {}
+
+
+class Plugin:
+    def __init__(self, name):
+        self.name = name
+        HANDLERS[name] = str.upper
+
+    def __del__(self):
+        HANDLERS.clear()
+```
+
+## Use instead
+
+```python
+HANDLERS = {}
+
+
+class Plugin:
+    def __init__(self, name):
+        self.name = name
+        HANDLERS[name] = str.upper
+
+    def __del__(self):
+        HANDLERS.pop(self.name, None)
+```
+
+## Not reported
+
+- Reads, warnings and logging; queueing work for later; a balanced counter.
+- Removing the instance's own entry.
+- A release by the last user, or under a check that this instance is the owner.
+- An effect behind a parameter that the destructor switches off.
+"""
+
+from lintlife.finding import Confidence
+from lintlife.python.changes import Change
+from lintlife.python.destructors import Destructor, destructors
+from lintlife.python.effects import Invoked
+from lintlife.python.module import Module
+from lintlife.rule import Hazard, Sign, Verdicts, rule
+
+HELP = "undo only this instance's own entry, or move the reset to a `close()` that callers run"
+WIPING_WORDS = {
+    "clear",
+    "reset",
+    "shutdown",
+    "teardown",
+    "purge",
+    "wipe",
+    "deinit",
+    "finalize",
+    "uninitialize",
+    "remove",
+}
+
+
+@rule(triggers=(r"\b__del__\b", Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
+def del_mutates_global(module: Module) -> Verdicts:
+    for destructor in destructors(module):
+        for change in destructor.changes:
+            if destructor.harms_others(change):
+                yield _certain(module, destructor, change)
+        for call in destructor.calls:
+            callee = module.changes.native.unresolved(call.invocation)
+            if callee and callee.words & WIPING_WORDS and not destructor.is_guarded(call):
+                if not any(map(destructor.is_own, call.invocation.operands)):
+                    yield _suspected(module, destructor, call, callee.name)
+
+
+def _certain(module: Module, destructor: Destructor, change: Change) -> Hazard:
+    is_alone = module.lifespans.has_one_instance(destructor.cls)
+    return Hazard(
+        f"collecting any `{destructor.cls.name}` {change.action}, which others share",
+        at=destructor.site(change),
+        label=change.label(change.action)
+        if not change.native_trail
+        else "runs when the collector chooses",
+        trail=(*destructor.heading(), *change.trail, *module.places.declaration(change.place)),
+        help=HELP,
+        confidence=Confidence.LOW if is_alone else Confidence.HIGH,
+    )
+
+
+def _suspected(module: Module, destructor: Destructor, call: Invoked, name: str) -> Hazard:
+    action = "takes nothing from this instance"
+    is_alone = module.lifespans.has_one_instance(destructor.cls)
+    return Hazard(
+        f"collecting any `{destructor.cls.name}` calls `{name}`, which seems to reset shared state",
+        at=destructor.site(call),
+        label=call.label(action),
+        trail=(*destructor.heading(), *call.route(action)),
+        help=HELP,
+        confidence=Confidence.LOW if is_alone else Confidence.MEDIUM,
+    )

@@ -1,0 +1,119 @@
+"""A `__del__` or weak-reference callback takes a lock that is not reentrant.
+
+## Why it matters
+
+Any allocation can start a collection, also while the same thread holds the lock. The destructor
+then waits for a lock that only its own thread can release, and the program hangs.
+
+## Example
+
+```python
+import threading
+
+LOCK = threading.Lock()
+OPEN = {}
+
+
+def report(describe):
+    with LOCK:
+        return describe(OPEN)
+
+
+class Ticket:
+    def __del__(self):
+        with LOCK:
+            OPEN.pop(id(self), None)
+```
+
+## Use instead
+
+```python
+import collections
+import threading
+
+LOCK = threading.Lock()
+OPEN = {}
+CLOSED = collections.deque()
+
+
+def report(describe):
+    with LOCK:
+        while CLOSED:
+            OPEN.pop(CLOSED.popleft(), None)
+        return describe(OPEN)
+
+
+class Ticket:
+    def __del__(self):
+        CLOSED.append(id(self))
+```
+
+## Not reported
+
+- An `RLock`, or an acquisition that does not block or has a timeout.
+- A lock that the dying instance made for itself, or that no other code takes.
+"""
+
+from collections.abc import Iterator
+
+from lintlife.finding import Confidence
+from lintlife.python.callbacks import COLLECTION_HOOKS, frames_of, hooks
+from lintlife.python.destructors import destructors
+from lintlife.python.locks import Acquisition, acquisitions, other_taker
+from lintlife.python.module import Module
+from lintlife.python.syntax import Node
+from lintlife.python.values import Member, Receiver
+from lintlife.rule import Hazard, Sign, Step, Trail, Verdicts, rule
+
+
+@rule(triggers=(r"\b__del__\b", r"\bweakref\b", r"\bfinalize\b", Sign.OVERRIDES_TEARDOWN))
+def del_takes_lock(module: Module) -> Verdicts:
+    for destructor in destructors(module):
+        for taken in acquisitions(module, destructor.effects):
+            if not _is_private(module, taken, Receiver(destructor.cls)):
+                actor = f"collecting a `{destructor.cls.name}`"
+                yield from _verdict(
+                    module, taken, actor, destructor.site(taken), destructor.heading()
+                )
+    for scope in module.scopes:
+        for hook in hooks(module, scope, *COLLECTION_HOOKS):
+            for frame in frames_of(module, hook) if hook.frame.caller is None else ():
+                for taken in acquisitions(module, module.effects.walk(frame)):
+                    yield from _verdict(
+                        module, taken, f"the callback `{hook.callback}`", hook.site, ()
+                    )
+
+
+def _is_private(module: Module, taken: Acquisition, instance: Receiver) -> bool:
+    """Nobody can hold the lock of an object that nobody can reach."""
+    lock = taken.lock
+    is_field = isinstance(lock, Member) and lock.base == instance
+    if is_field and not taken.is_certain:
+        return False
+    maker = taken.creation.scope.enclosing_class
+    return (
+        maker in module.objects.lineage(instance.cls)
+        and is_field
+        and not module.places.is_shared(lock)
+    )
+
+
+def _verdict(
+    module: Module, taken: Acquisition, actor: str, site: Node, heading: Trail
+) -> Iterator[Hazard]:
+    if (rival := other_taker(module, taken)) is None:
+        return
+    action = f"waits for `{taken.spelled}`"
+    yield Hazard(
+        f"{actor} takes `{taken.spelled}`, which the same thread may already hold",
+        at=site,
+        label=taken.label(action),
+        trail=(
+            *heading,
+            *taken.route(action),
+            Step(taken.creation, "this lock is not reentrant"),
+            Step(rival, "a collection can start while it is held here"),
+        ),
+        help="queue the work for ordinary code to do, or use `threading.RLock`",
+        confidence=Confidence.HIGH if taken.is_certain else Confidence.MEDIUM,
+    )

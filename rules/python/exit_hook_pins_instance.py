@@ -1,0 +1,100 @@
+"""An exit or fork hook keeps an instance alive.
+
+## Why it matters
+
+`atexit` and `os.register_at_fork` hold their callables until the process ends, and a fork hook
+can never be removed. Registering a bound method for each instance keeps every instance, with its
+threads, sockets and buffers, and its `__del__` never runs.
+
+## Example
+
+```python
+import atexit
+
+
+class Producer:
+    def __init__(self, socket):
+        self.socket = socket
+        atexit.register(self.close)
+
+    def close(self):
+        self.socket.close()
+```
+
+## Use instead
+
+```python
+import weakref
+
+
+class Producer:
+    def __init__(self, socket):
+        self.socket = socket
+        self.close = weakref.finalize(self, socket.close)
+```
+
+## Not reported
+
+- A hook that the class unregisters, or that holds the instance weakly.
+- A hook that is registered once, under a flag.
+- At low confidence only: a class that enforces one instance.
+"""
+
+from lintlife.finding import Confidence
+from lintlife.python.callbacks import EXIT_HOOKS, Hook, hooks
+from lintlife.python.module import Module
+from lintlife.python.syntax import Scope
+from lintlife.python.values import Receiver, Result, Value
+from lintlife.rule import Hazard, Verdicts, rule
+
+
+@rule(
+    triggers=(r"\batexit\b", r"\bregister_at_fork\b"),
+    relays=(r"\batexit\b|\bregister_at_fork\b",),
+    supersedes=("closure-in-global",),
+    low_in_tests=True,
+)
+def exit_hook_pins_instance(module: Module) -> Verdicts:
+    return module.judge(
+        lambda scope: hooks(module, scope, *EXIT_HOOKS), lambda h: _verdict(module, h)
+    )
+
+
+def _verdict(module: Module, hook: Hook) -> Hazard | None:
+    root = hook.frame.root
+
+    def is_instance(value: Value) -> bool:
+        is_product = isinstance(value, Result) and value in module.calls.returned(root)
+        return isinstance(value, Receiver) or (
+            is_product and module.objects.class_of(value) is not None
+        )
+
+    path = module.holding.strong_path(hook.arguments, is_instance, hook.callback)
+    cls = module.objects.class_of(path.value) if path else None
+    if path is None or cls is None or module.lifespans.runs_once(hook):
+        return None
+    at_exit = hook.invocation.name == "atexit.register"
+    if at_exit and _is_unregistered(module, hook, cls):
+        return None
+    confidence = Confidence.HIGH if path.is_certain else Confidence.MEDIUM
+    return Hazard(
+        f"no `{cls.name}` can ever be collected: `{hook.invocation.name}` holds each one",
+        at=hook.site,
+        label="kept until the process ends",
+        trail=(*hook.route("registers the hook"), *path.trail),
+        help=(
+            "use `weakref.finalize`, which also runs at exit, or unregister the hook in `close()`"
+            if at_exit
+            else "register a function that calls a `weakref.WeakMethod` if it is still alive"
+        ),
+        confidence=Confidence.LOW if module.lifespans.has_one_instance(cls) else confidence,
+    )
+
+
+def _is_unregistered(module: Module, hook: Hook, cls: Scope) -> bool:
+    homes = [*module.objects.lineage(cls), hook.site.scope.outermost_function]
+    if hook.frame.caller:
+        homes.append(hook.node.scope.file.module)
+    # A `__del__` cannot unregister what keeps it from running.
+    scopes = (scope for home in homes for scope in home.descendants() if scope.name != "__del__")
+    return any(any(module.calls_to(scope, "atexit.unregister")) for scope in scopes)

@@ -1,0 +1,101 @@
+"""A finalizer keeps alive the object that it waits for.
+
+## Why it matters
+
+`weakref.finalize` holds its callback and arguments in a process-wide registry until the watched
+object dies. If they lead back to that object, it never does: the object leaks, and the clean-up
+runs only at exit.
+
+## Example
+
+```python
+import weakref
+
+
+class Spool:
+    def __init__(self, file):
+        self.file = file
+        weakref.finalize(self, self.close)
+
+    def close(self):
+        self.file.close()
+```
+
+## Use instead
+
+```python
+import weakref
+
+
+class Spool:
+    def __init__(self, file):
+        self.file = file
+        self.close = weakref.finalize(self, file.close)
+```
+
+## Not reported
+
+- Fields passed one by one, static and class methods, and methods of a resource that does not
+  point back.
+- A finalizer that the same function detaches or runs.
+"""
+
+from lintlife.finding import Confidence
+from lintlife.python.changes import Kind
+from lintlife.python.finalizers import Finalizer, judge_finalizers
+from lintlife.python.module import Module
+from lintlife.python.values import Literal, Member, Receiver, Value, describe, root_of
+from lintlife.rule import Hazard, Step, Trail, Verdicts, rule
+
+HELP = "use a plain function, and pass it only the fields that it needs"
+
+
+@rule(
+    triggers=(r"\bfinalize\b",),
+    relays=(r"\bweakref\.finalize\b|(?<![\w.])(?<!def )finalize\b",),
+    supersedes=("finalize-pins-owner", "finalizer-pileup"),
+    low_in_tests=True,
+)
+def finalize_pins_referent(module: Module) -> Verdicts:
+    return judge_finalizers(module, lambda finalizer: _verdict(module, finalizer))
+
+
+def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
+    watched = {value for value in finalizer.watched if not isinstance(value, Literal)}
+    owners = _owners(module, finalizer, watched)
+    path = finalizer.path_to(watched.__contains__) or finalizer.path_to(owners.__contains__)
+    if path is None or finalizer.is_detached_here:
+        return None
+    is_direct = path.value in watched
+    if not is_direct and finalizer.may_be_detached:
+        return None
+    held = "it" if is_direct else f"its owner `{describe(path.value)}`"
+    return Hazard(
+        f"`{finalizer.name}` can never be collected: its finalizer holds {held}",
+        at=finalizer.site,
+        label=f"waits for `{finalizer.name}` to die",
+        trail=(
+            *finalizer.route("registers the finalizer"),
+            *path.trail,
+            *owners.get(path.value, ()),
+        ),
+        help=HELP,
+        confidence=Confidence.HIGH if path.is_certain and is_direct else Confidence.MEDIUM,
+    )
+
+
+def _owners(module: Module, finalizer: Finalizer, watched: set[Value]) -> dict[Value, Trail]:
+    owners: dict[Value, Trail] = {
+        value.base: ()
+        for value in watched
+        if isinstance(value, Member) and isinstance(value.base, Receiver)
+    }
+    for change in module.changes.written_in(finalizer.frame.root):
+        owner = root_of(change.place)
+        if change.kind in (Kind.SET, Kind.ADD) and isinstance(owner, Receiver):
+            is_strong = change.kind is Kind.SET or module.places.keeps_values(change.place)
+            if is_strong and module.holding.strong_path([change.value], watched.__contains__):
+                owners[owner] = (
+                    Step(change.node, f"`{describe(owner)}` keeps `{finalizer.name}`"),
+                )
+    return owners

@@ -1,0 +1,104 @@
+"""A get-or-create helper adds another finalizer on every call.
+
+## Why it matters
+
+Each `weakref.finalize` call stays in a registry until its object dies. Outside the branch that
+sees an object for the first time, every look-up of a long-lived object adds one more, so memory
+grows with the number of calls.
+
+## Example
+
+```python
+import weakref
+
+LABELS = {}
+
+
+def label_for(widget):
+    key = id(widget)
+    if key not in LABELS:
+        LABELS[key] = f"widget {len(LABELS)}"
+    weakref.finalize(widget, LABELS.pop, key, None)
+    return LABELS[key]
+```
+
+## Use instead
+
+```python
+import weakref
+
+LABELS = {}
+
+
+def label_for(widget):
+    key = id(widget)
+    if key not in LABELS:
+        LABELS[key] = f"widget {len(LABELS)}"
+        weakref.finalize(widget, LABELS.pop, key, None)
+    return LABELS[key]
+```
+
+## Not reported
+
+- A finalizer under any test of the table, or after an early return for a known object.
+- A finalizer on an object that the function has just made.
+"""
+
+from lintlife.python.changes import Change, Kind
+from lintlife.python.effects import Effect
+from lintlife.python.finalizers import Finalizer, judge_finalizers
+from lintlife.python.module import Module
+from lintlife.python.values import Parameter, describe, root_of
+from lintlife.rule import Hazard, Step, Verdicts, rule
+
+
+@rule(
+    triggers=(r"\bfinalize\b",),
+    relays=(r"\bweakref\.finalize\b|(?<![\w.])(?<!def )finalize\b",),
+    supersedes=("finalize-pins-owner",),
+    low_in_tests=True,
+)
+def finalizer_pileup(module: Module) -> Verdicts:
+    return judge_finalizers(module, lambda finalizer: _verdict(module, finalizer))
+
+
+def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
+    given = {root for root in map(root_of, finalizer.watched) if isinstance(root, Parameter)}
+    for store in module.changes.written_in(finalizer.frame.root) if given else ():
+        if store.kind is not Kind.ADD or not module.places.outlives_call(store.place):
+            continue
+        is_first_sight = (
+            _tests_table(module, store, store) or getattr(store.node, "name", "") == "setdefault"
+        )
+        if not is_first_sight or given.isdisjoint(
+            module.effects.ingredients(store.key or store.value)
+        ):
+            continue
+        if _tests_table(module, finalizer, store) or finalizer.may_be_detached:
+            return None
+        return Hazard(
+            f"every call adds another finalizer to `{finalizer.name}`",
+            at=finalizer.site,
+            label="runs for known objects too",
+            trail=(
+                *finalizer.route("registers the finalizer"),
+                Step(store.node, f"`{describe(store.place)}` is filled only the first time"),
+            ),
+            help="register the finalizer in the branch that first stores the entry",
+        )
+    return None
+
+
+def _tests_table(module: Module, effect: Effect, store: Change) -> bool:
+    """Under a condition that reads the table, or in the handler of a failed look-up."""
+    blocks = [block for block, _ in effect.blocks()]
+    after_hit = any(
+        block.kind == "try" and block.exits
+        for other in store.node.block.chain()
+        for block in other.siblings
+    )
+    if any(block.kind == "except" for block in blocks) or (
+        after_hit and effect.site.order > store.node.order
+    ):
+        return True
+    return store.place in module.effects.guard_ingredients(effect)
