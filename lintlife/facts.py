@@ -35,6 +35,8 @@ class Facts:
     gil_free_calls: Names = ()
     shutdown_checks: Names = ()
     iterator_factories: Names = ()
+    view_constructors: Names = ()
+    copying_arrays: Names = ()
     process_wide_calls: Names = ()
     process_wide_objects: Names = ()
     keeping_calls: Names = ()

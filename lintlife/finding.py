@@ -85,4 +85,5 @@ class Result:
     suppressed: int
     baselined: int
     stale_baseline_entries: int
+    warnings: tuple[str, ...]
     internal_errors: tuple[str, ...]

@@ -31,6 +31,9 @@ class FrontEnd(Protocol):
     def describe(self, path: str) -> Sequence[str]:
         """How the file is parsed, for --verbose."""
 
+    def warnings(self) -> Sequence[str]:
+        """What is wrong with the project's set-up. Raises UsageError if the user asked for it."""
+
 
 def front_end(project: Project, language: Language) -> FrontEnd:
     if language is Language.PYTHON:

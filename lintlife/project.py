@@ -130,6 +130,8 @@ class Project:
         whole = re.compile(re.escape(needle) + rb"(?!\w)(?<!\w" + re.escape(needle) + rb")")
         if not (word[:1].isalnum() or word[:1] == "_"):
             whole = re.compile(re.escape(needle) + rb"(?!\w)")
+        if not (word[-1:].isalnum() or word[-1:] == "_"):
+            whole = re.compile(re.escape(needle))
         files = self.tree.own_files[Language(language)]
         return tuple(p for p in files if needle in (t := self.searchable(p)) and whole.search(t))
 

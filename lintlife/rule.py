@@ -66,8 +66,10 @@ class Sign(Enum):
     CACHES_CALLS = auto()
     ARENA_CONSTRUCTION = auto()
     STATIC_HANDLE = auto()
+    STATIC_DESTRUCTOR = auto()
+    NATIVE_CALLBACK = auto()
+    MEMORY_VIEW = auto()
     STATIC_INITIALISER = auto()
-    USES_PYTHON = auto()
 
 
 @dataclass(frozen=True)

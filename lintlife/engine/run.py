@@ -50,6 +50,8 @@ class Run:
         # Whatever can be refused is refused before the work starts.
         baselines = self._read_baselines()
         is_wanted = self._change_filter()
+        fronts = dict.fromkeys(front_end(self._session.project_for(p), lang) for p, lang in targets)
+        warnings = {warning for front in fronts for warning in front.warnings()}
         if options.log:
             self._describe(targets, options.log)
 
@@ -88,6 +90,7 @@ class Run:
                 for entry, count in entries.items()
                 if count and self._was_judged(entry)
             ),
+            warnings=tuple(sorted(warnings)),
             internal_errors=tuple(bug for outcome in outcomes for bug in outcome.internal_errors),
         )
 

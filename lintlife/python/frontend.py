@@ -37,3 +37,6 @@ class PythonFrontEnd:
 
     def describe(self, path: str) -> Sequence[str]:
         return ()
+
+    def warnings(self) -> Sequence[str]:
+        return ()

@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from lintlife.bridge.summaries import exported_names
+from lintlife.bridge.exports import exported_names
 from lintlife.language import Language, language_of
 from lintlife.project import Project, digest, query
 from lintlife.python.calls import CALL_DEPTH

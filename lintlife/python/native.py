@@ -6,7 +6,8 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lintlife.bridge.summaries import ExportName, NativeEffect, native_effects
+from lintlife.bridge.exports import ExportName
+from lintlife.bridge.summaries import NativeEffect, native_effects
 from lintlife.names import last_part, words_in
 from lintlife.python import syntax
 from lintlife.python.evaluator import Evaluator
@@ -40,11 +41,14 @@ class Unresolved(NamedTuple):
 class NativeCalls:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
+        self._effects: dict[ExportName, Sequence[NativeEffect] | None] = {}
 
     def effects(self, invocation: Invocation) -> Sequence[NativeEffect] | None:
         """None unless the call reaches a C++ function in the project."""
         name = self.export_name(invocation.callee)
-        return native_effects(self._evaluator.project, name) if name else None
+        if name and name not in self._effects:
+            self._effects[name] = native_effects(self._evaluator.project, name)
+        return self._effects[name] if name else None
 
     def export_name(self, callee: Value) -> ExportName | None:
         match callee:

@@ -121,7 +121,11 @@ def _key_parts(module: Module, store: Change) -> set[Value]:
     return (
         parts
         - by_id
-        - {part.base for part in parts if isinstance(part, Member | Method) and not _is_name(part)}
+        - {
+            part.base if isinstance(part, Member) else part.receiver
+            for part in parts
+            if isinstance(part, Member | Method) and not _is_name(part)
+        }
     )
 
 

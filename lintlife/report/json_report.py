@@ -22,6 +22,7 @@ def render(result: Result) -> str:
             "lintlife_version": VERSION,
             "findings": [asdict(finding) for finding in result.findings],
             "not_checked": [asdict(gap) for gap in result.not_checked],
+            "warnings": result.warnings,
             "internal_errors": result.internal_errors,
             "summary": {name: getattr(result, name) for name in counts},
         }

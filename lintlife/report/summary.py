@@ -36,7 +36,7 @@ def warnings(result: Result, paint: Paint) -> str:
     for gap in result.not_checked:
         groups[gap.cause, gap.remedy].append(gap)
     warning = paint("warning", "warning")
-    lines = []
+    lines = [f"{warning}: {printable(text)}" for text in result.warnings]
     for (cause, remedy), gaps in groups.items():
         places = [
             shown_path(result.root, gap.path)

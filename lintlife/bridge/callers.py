@@ -1,0 +1,74 @@
+"""The Python code that reaches an exported function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from lintlife.bridge.exports import Export, find_exports
+from lintlife.errors import CannotCheck
+from lintlife.language import Language
+from lintlife.names import last_part
+from lintlife.project import Project
+from lintlife.python.callbacks import frames_of, hooks
+from lintlife.python.effects import no_call
+from lintlife.python.module import Module
+from lintlife.python.source import SourceFiles
+from lintlife.python.values import Value
+from lintlife.rule import Step, Trail
+
+_MOST_FILES = 20
+
+
+def first_caller(project: Project, export: Export) -> Trail:
+    """A line that calls it; in the product rather than its tests, if there is one."""
+    paths = project.mentioning(Language.PYTHON, last_part(export.binding.name) or "\0")
+    for module in _modules(
+        project, sorted(paths, key=lambda path: "test" in path[len(project.root) :])
+    ):
+        for scope in module.scopes:
+            for effect in module.effects.walk(scope, no_call):
+                for call in module.effects.invoked(effect):
+                    if _reaches(project, module, call.invocation.callee, [export]):
+                        return (Step(call.node, "Python fills it here"),)
+    return ()
+
+
+def runs_at_exit(project: Project, exports: Sequence[Export]) -> bool:
+    """Whether Python registers one of them with `atexit`, or a function that calls one."""
+    naming = {
+        p for e in exports for p in project.mentioning(Language.PYTHON, last_part(e.binding.name))
+    }
+    paths = project.mentioning(Language.PYTHON, "atexit") if naming else ()
+    for module in _modules(project, sorted(paths, key=lambda path: path not in naming)):
+        for scope in module.scopes:
+            for hook in hooks(module, scope, "atexit.register"):
+                callees = [
+                    a
+                    for value in module.values(hook.callback)
+                    for a in module.objects.aliases(value)
+                ]
+                effects = (
+                    e for frame in frames_of(module, hook) for e in module.effects.walk(frame)
+                )
+                callees += (
+                    call.invocation.callee for e in effects for call in module.effects.invoked(e)
+                )
+                if any(_reaches(project, module, callee, exports) for callee in callees):
+                    return True
+    return False
+
+
+def _modules(project: Project, paths: Sequence[str]) -> Iterator[Module]:
+    for path in paths[:_MOST_FILES]:
+        try:
+            yield Module(project, project.service(SourceFiles).get(path))
+        except CannotCheck:
+            continue  # that file says so when it is checked
+
+
+def _reaches(project: Project, module: Module, callee: Value, exports: Sequence[Export]) -> bool:
+    name = module.changes.native.export_name(callee)
+    if name is None:
+        return False
+    sites = {export.binding.site for export in exports if export.is_named(name)}
+    return bool(sites) and any(found.binding.site in sites for found in find_exports(project, name))

@@ -1,0 +1,133 @@
+"""Who fills a C++ static from Python, and who empties it before the interpreter goes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from lintlife.bridge.callers import first_caller, runs_at_exit
+from lintlife.bridge.exports import Export, exports_of
+from lintlife.bridge.flow import Flow, Touch
+from lintlife.cpp.bindings import bindings
+from lintlife.cpp.expressions import calls
+from lintlife.cpp.scope import Scope
+from lintlife.cpp.source import Span
+from lintlife.cpp.syntax import Variable
+from lintlife.language import HEADER_SUFFIXES, Language, suffix_of
+from lintlife.rule import Step, Trail
+
+_MOST_FILES = 10
+_EXPORTING = ("def", "PyMethodDef", "capsule", "atexit")
+
+
+class Traffic:
+    """Between Python and one static."""
+
+    def __init__(self, scope: Scope, static: Variable) -> None:
+        self._scope = scope
+        self._project = scope.project
+        self._static = static
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        """The static's file, and those that can name it or a function which uses it."""
+        source, static = self._scope.source, self._static
+        users = [f for f in source.outline.functions if f.body.search(rf"\b{static.identifier}\b")]
+        is_header = suffix_of(source.path) in HEADER_SUFFIXES
+        visible = [
+            f
+            for f in users
+            if f.owner or is_header or not (f.result and "static" in f.result.words)
+        ]
+        names = [f.owner or f.identifier for f in visible if not f.identifier.isupper()]
+        if not source.outline.functions_around(static.name) and (
+            is_header or static.owner or not static.is_static
+        ):
+            names.append(static.identifier)
+        paths = {source.path: None}
+        for name in dict.fromkeys(names):
+            found = self._project.mentioning(Language.CPP, name)
+            paths |= dict.fromkeys(found if len(found) <= _MOST_FILES else ())
+        texts = {path: self._scope.files.get(path).text for path in paths}
+        return [
+            p
+            for p, text in texts.items()
+            if any(word in text for word in (*_EXPORTING, *self._scope.facts.registry_macros))
+        ]
+
+    @cached_property
+    def _touches(self) -> list[tuple[Export, Touch]]:
+        exports = (export for path in self._paths for export in exports_of(self._project, path))
+        return [
+            (export, touch)
+            for export in exports
+            for touch in export.touches()
+            if self._is_ours(touch)
+        ]
+
+    def _is_ours(self, touch: Touch) -> bool:
+        one, other = touch.static, self._static
+        if one.name == other.name or one.identifier != other.identifier:
+            return one.name == other.name
+        is_local = any(v.name.source.outline.functions_around(v.name) for v in (one, other))
+        is_private = (
+            one.is_static and not one.owner and one.name.source is not other.name.written.source
+        )
+        return not is_local and not is_private and one.owner == other.owner
+
+    def filler(self, needs_pybind11: bool) -> Trail | None:
+        """How an exported function stores one of its arguments there."""
+        for export, touch in self._touches:
+            is_wrapped = any(s.startswith("pybind11/") for s in export.scope.setup.spellings)
+            if touch.arguments and (is_wrapped or not needs_pybind11):
+                exported = Step(
+                    export.binding.header, f"exported as `{export.binding.name or '__init__'}`"
+                )
+                return (*touch.trail[::-1], exported, *first_caller(self._project, export))
+        return None
+
+    def is_cleaned_up(self) -> bool:
+        """By a callback that `atexit`, or a capsule on the module, runs in time."""
+        for path in self._paths:
+            scope = Scope(self._project, path)
+            for hook in _exit_hooks(scope):
+                touches = (t for f in scope.callables(hook) for t in Flow(scope).touches(f, {}))
+                if any(self._is_ours(touch) and touch.kind != "keeps" for touch in touches):
+                    return True
+                if any(
+                    hook.search(r"\battr\b") and f'"{e.binding.name}"' in hook.text
+                    for e in self._cleaners
+                ):
+                    return True
+        return bool(self._cleaners) and runs_at_exit(self._project, self._cleaners)
+
+    @cached_property
+    def _cleaners(self) -> list[Export]:
+        return [
+            export
+            for export, touch in self._touches
+            if touch.kind != "keeps" and export.binding.name
+        ]
+
+
+def _exit_hooks(scope: Scope) -> Iterator[Span]:
+    source = scope.source
+    if '"atexit"' in source.text:
+        for call in calls(source.whole, "attr"):
+            following = source.code[call.inside.stop + 1 : call.inside.stop + 20].lstrip()
+            if call.inside.stripped().string == "register" and following.startswith("("):
+                yield from source.inside(source.code.index("(", call.inside.stop + 1)).split()[:1]
+        for call in calls(source.whole, "PyObject_CallMethod"):
+            if any(argument.string == "register" for argument in call.arguments):
+                yield from _method_table_targets(scope)
+    for call in calls(source.whole, "capsule", "PyCapsule_New"):
+        yield from call.arguments[-1:]
+    for function in source.outline.functions:
+        for local in function.locals if "capsule" in function.body.code else ():
+            if "capsule" in local.type.words and local.initializer:
+                yield from local.initializer.split()[-1:]
+
+
+def _method_table_targets(scope: Scope) -> Iterator[Span]:
+    """With the plain C API, the hook is a function object made from a `PyMethodDef`."""
+    return (binding.target for binding in bindings(scope, scope.source) if binding.style == "table")

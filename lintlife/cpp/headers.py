@@ -1,0 +1,146 @@
+"""Where headers may be found: the system, the tree and installed packages."""
+
+import os
+import sys
+import sysconfig
+from collections import defaultdict
+from functools import cached_property
+from glob import escape, glob
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from lintlife.files import is_within
+from lintlife.ignore import is_environment
+from lintlife.project import Project
+
+_SYSTEM_FOLDERS = (
+    "/usr/include",
+    "/usr/local/include",
+    "/usr/include/*-linux-*",
+    "/Library/Developer/CommandLineTools/SDKs/MacOSX.sdk/usr/include",
+)
+_STANDARD_LIBRARIES = (
+    "/usr/include/c++/*",
+    "/opt/rh/*/root/usr/include/c++/*",
+    "/Library/Developer/CommandLineTools/SDKs/MacOSX.sdk/usr/include/c++/v1",
+)
+# Known even on a machine without C headers.
+_C_HEADERS = frozenset(
+    f"{name}.h"
+    for name in (
+        *("assert", "ctype", "dlfcn", "errno", "fcntl", "locale", "math", "pthread", "signal"),
+        *("stdio", "stdlib", "string", "strings", "time", "unistd", "wchar", "memory", "malloc"),
+    )
+)
+
+
+class Folder(NamedTuple):
+    path: str
+    origin: str
+
+
+def bundled(name: str) -> str:
+    """A part of the libclang wheel, located without loading it."""
+    spec = find_spec("clang")
+    folders = spec.submodule_search_locations if spec else None
+    return os.path.join(folders[0] if folders else "", "native", name)
+
+
+def has_standard_library() -> bool:
+    if os.environ.get("LINTLIFE_NO_SYSTEM_HEADERS"):
+        return False
+    return sys.platform == "win32" or any(
+        glob(f"{folder}/vector") for folder in _STANDARD_LIBRARIES
+    )
+
+
+class Headers:
+    """Read inside a recorded question only."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._is_system: dict[str, bool] = {}
+
+    def is_system(self, spelling: str) -> bool:
+        if spelling not in self._is_system:
+            paths = (os.path.join(folder, spelling) for folder in self._system_folders)
+            self._is_system[spelling] = spelling in _C_HEADERS or any(map(os.path.isfile, paths))
+        return self._is_system[spelling]
+
+    @cached_property
+    def _system_folders(self) -> list[str]:
+        found = [
+            folder for pattern in _SYSTEM_FOLDERS + _STANDARD_LIBRARIES for folder in glob(pattern)
+        ]
+        return [bundled("libcxx"), os.path.join(bundled("resource"), "include"), *found]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        named = defaultdict(list)
+        for path in self._project.tree.all_files:
+            named[os.path.basename(path)].append(path)
+        return named
+
+    def in_tree(self, spelling: str, includer: str) -> Folder | None:
+        """Of the files whose path ends in the spelling, the one nearest to the includer."""
+        suffix = os.sep + os.path.normpath(spelling)
+        paths = (p for p in self._by_name.get(os.path.basename(spelling), ()) if p.endswith(suffix))
+        here = includer.split(os.sep)
+
+        def distance(folder: str) -> tuple[int, bool, int, str]:
+            shared = len(os.path.commonprefix([folder.split(os.sep), here]))
+            return -shared, os.path.basename(folder) != "include", len(folder), folder
+
+        nearest = min((path.removesuffix(suffix) for path in paths), key=distance, default=None)
+        return Folder(nearest, "inferred from the tree") if nearest else None
+
+    def in_packages(self, spelling: str) -> Folder | None:
+        return next(
+            (f for f in self._package_folders if os.path.isfile(os.path.join(f.path, spelling))),
+            None,
+        )
+
+    @cached_property
+    def _package_folders(self) -> list[Folder]:
+        project = self._project
+        active = (os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
+        homes = dict.fromkeys((project.settings.folder, project.root))
+        nearby = (
+            path
+            for home in homes
+            for path in sorted(glob(f"{escape(home)}/*") + glob(f"{escape(home)}/.*"))
+        )
+        environments = [path for path in (*active, *nearby) if path and is_environment(path)]
+        # pre-commit activates the hook's own environment, which must not outrank the project's.
+        environments = [
+            e for e in environments if os.path.realpath(e) != os.path.realpath(sys.prefix)
+        ]
+        layouts = ("lib/python*/site-packages", "Lib/site-packages")
+        sites = [
+            Folder(site, "installed package")
+            for e in environments
+            for layout in layouts
+            for site in sorted(glob(f"{escape(e)}/{layout}"))
+        ]
+        own = (
+            path
+            for path in sys.path
+            if os.path.isabs(path)
+            and (path.endswith("-packages") or not is_within(path, project.root))
+        )
+        sites += [Folder(path, "lintlife's own environment") for path in own]
+        folders = [
+            Folder(os.path.join(site.path, *relative.split("/")), site.origin)
+            for site in sites
+            for relative in project.facts.header_packages
+        ]
+        pythons = [
+            path for e in environments for path in sorted(glob(f"{escape(e)}/include/python3*"))
+        ]
+        pythons += [
+            sysconfig.get_path("include"),
+            sysconfig.get_path("platinclude"),
+            *sorted(glob("/usr/include/python3*")),
+        ]
+        folders += [Folder(path, "Python's headers") for path in pythons]
+        return [folder for folder in dict.fromkeys(folders) if os.path.isdir(folder.path)]

@@ -1,0 +1,73 @@
+"""Function-local statics whose initialisers run Python under the C++ guard."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lintlife.cpp import reach
+from lintlife.cpp.expressions import lambdas
+from lintlife.cpp.file import CppFile
+from lintlife.cpp.reach import Reached
+from lintlife.cpp.source import Span
+from lintlife.cpp.syntax import Function, Variable
+
+_IMPORTS = re.compile(
+    r"\b(?:module_?|python|bp)\s*::\s*import_?\b|\bPyImport_Import\w*|\b_?import_array\d?\b"
+)
+_CALLS = re.compile(
+    r"\battr\s*\([^()]*\)\s*\(|\bPyObject_(?:Call|Vectorcall)\w*|\bPyRun_\w+|\b(?:py|nb|pybind11|nanobind)::(?:eval|exec)\b"
+)
+_MODULE_INIT = re.compile(r"PyInit_\w+")
+
+
+class Initialiser(NamedTuple):
+    variable: Variable
+    found: Reached
+    imports: bool
+    runs_at_import: bool  # in the module's own initialisation, which the import lock serialises
+
+
+def python_initialisers(file: CppFile) -> Iterator[Initialiser]:
+    if not file.scope.uses_interpreter:
+        return
+    for variable in file.static_variables:
+        functions = variable.name.source.outline.functions_around(variable.name)
+        if not functions or "thread_local" in variable.type.words:
+            continue
+        for pattern in (_IMPORTS, _CALLS):
+            runs = (reach.find(file.scope, span, pattern) for span in _run_at_start(file, variable))
+            if found := next(filter(None, runs), None):
+                yield Initialiser(
+                    variable, found, pattern is _IMPORTS, _is_module_init(file, functions[0])
+                )
+                break
+
+
+def _run_at_start(file: CppFile, variable: Variable) -> Iterator[Span]:
+    initializer = variable.initializer
+    stored = next(lambdas(initializer), None) if initializer else None
+    is_stored_lambda = (
+        initializer
+        and stored
+        and stored.name.start == initializer.stripped().start
+        and stored.body.stop == initializer.stripped().stop
+    )
+    if initializer and not is_stored_lambda:
+        yield initializer
+    if not variable.is_indirect:
+        arity = len(initializer.split()) if initializer else 0
+        is_copy = (
+            initializer is not None
+            and initializer.source.code[initializer.source.before(initializer.start) - 1] == "="
+        )
+        yield from (f.body for f in file.scope.constructors(variable.type, arity) if not is_copy)
+
+
+def _is_module_init(file: CppFile, function: Function) -> bool:
+    takes_module = any({"module_", "module"} & set(p.type.words) for p in function.parameters)
+    is_entry = function.identifier in file.facts.module_macros or _MODULE_INIT.fullmatch(
+        function.identifier
+    )
+    return bool(is_entry or takes_module)

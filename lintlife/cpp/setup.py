@@ -1,0 +1,175 @@
+"""How one file is parsed: its flags, where each came from, and the headers that it reaches."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lintlife.cpp.commands import Flag
+from lintlife.cpp.database import Database
+from lintlife.cpp.headers import Folder, Headers, bundled, has_standard_library
+from lintlife.cpp.source import Source
+from lintlife.language import Language, suffix_of
+from lintlife.names import listed
+from lintlife.project import Project, digest, query
+
+DEFAULT_STANDARD = "c++20"
+_NO_COMPILER = "no compiler found"
+_INCLUDE = re.compile(r'#[ \t]*+(?:include|import)[ \t]*+([<"])([^\n<>"\0]{1,500}+)[>"]')
+_SEARCH_ORDER = ("-iquote", "-I", "-isystem", "-idirafter")
+# CUDA's extensions mean nothing to the lifetime of host objects.
+_CUDA_WORDS = ("global", "device", "host", "shared", "constant", "managed", "forceinline")
+
+
+class Resolved(NamedTuple):
+    path: str | None  # None if missing, or part of the system
+    flag: tuple[Flag, str] | None = None
+    is_missing: bool = False
+
+
+@dataclass(frozen=True)
+class Setup:
+    flags: tuple[tuple[Flag, str], ...]  # each with its origin
+    missing: tuple[str, ...]
+    irregular: tuple[str, ...]  # included, but a FIFO or device, on which libclang would block
+    uses_python: bool
+    content: str  # a digest of the headers
+    headers: tuple[str, ...] = field(repr=False)
+    spellings: frozenset[str] = field(repr=False)
+
+
+class Sources:
+    """The files that this process has read. Each depends on its own content alone."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._sources: dict[str, Source] = {}
+        self._includes: dict[str, list[tuple[bool, str]]] = {}
+
+    def get(self, path: str) -> Source:
+        self._project.content(path)
+        return self.covered(path)
+
+    def covered(self, path: str) -> Source:
+        """A file on which the caller already depends, through a `Setup`."""
+        if path not in self._sources:
+            with self._project.recording():
+                self._sources[path] = Source(path, self._project.text(path, Language.CPP))
+        return self._sources[path]
+
+    def includes(self, path: str) -> list[tuple[bool, str]]:
+        """Whether each is quoted, and its spelling."""
+        if path not in self._includes:
+            text = self.covered(path).text
+            found = (
+                m
+                for m in _INCLUDE.finditer(text)
+                if not text[text.rfind("\n", 0, m.start()) + 1 : m.start()].strip()
+            )
+            self._includes[path] = [(match[1] == '"', match[2]) for match in found]
+        return self._includes[path]
+
+
+class Resolver:
+    def __init__(self, project: Project) -> None:
+        self._sources = project.service(Sources)
+        self._headers = project.service(Headers)
+        self._resolved: dict[tuple[str, bool, str, tuple[Flag, ...]], Resolved] = {}
+        self._of_file: dict[tuple[str, tuple[Flag, ...]], list[tuple[str, Resolved]]] = {}
+
+    def includes(self, path: str, given: tuple[Flag, ...]) -> list[tuple[str, Resolved]]:
+        if (path, given) not in self._of_file:
+            keys = (
+                (os.path.dirname(path), *include, given) for include in self._sources.includes(path)
+            )
+            found = []
+            for key in keys:
+                if key not in self._resolved:
+                    self._resolved[key] = self._resolve(*key)
+                found.append((key[2], self._resolved[key]))
+            self._of_file[path, given] = found
+        return self._of_file[path, given]
+
+    def _resolve(
+        self, folder: str, is_quoted: bool, spelling: str, given: tuple[Flag, ...]
+    ) -> Resolved:
+        folders = [folder] if is_quoted else []
+        folders += [flag.value for flag in given if is_quoted or flag.name != "-iquote"]
+        for path in (os.path.join(parent, spelling) for parent in folders):
+            if os.path.exists(path) and not os.path.isdir(path):
+                return Resolved(os.path.realpath(path))
+        if os.path.isabs(spelling):
+            return Resolved(spelling if os.path.exists(spelling) else None)
+        is_system = self._headers.is_system(spelling)
+        # Inferred folders go behind the system's, or serve only quoted names: they shadow nothing.
+        found: Folder | None = None
+        if not is_system:
+            found = self._headers.in_tree(spelling, folder) or self._headers.in_packages(spelling)
+        elif is_quoted and (near := self._headers.in_tree(spelling, folder)):
+            found = (
+                near
+                if os.path.basename(near.path) in ("include", "src") or "/" in spelling
+                else None
+            )
+        if found is None:
+            return Resolved(None, is_missing=not is_system)
+        flag = Flag("-iquote" if is_system else "-idirafter", found.path)
+        return Resolved(os.path.realpath(os.path.join(found.path, spelling)), (flag, found.origin))
+
+
+@query
+def setup_of(project: Project, path: str) -> Setup:
+    flags = _given_flags(project, path)
+    own = [flag for flag, origin in flags if origin != _NO_COMPILER]
+    given = tuple(flag for name in _SEARCH_ORDER for flag in own if flag.name == name)
+    resolver = project.service(Resolver)
+    reached = dict.fromkeys([path, *(flag.value for flag, _ in flags if flag.name == "-include")])
+    inferred: dict[Flag, str] = {}
+    spellings, missing = set(), {}
+    pending = list(reached)
+    for includer in pending:
+        for spelling, (header, flag, is_missing) in resolver.includes(includer, given):
+            spellings.add(spelling)
+            if flag:
+                inferred[flag[0]] = flag[1]
+            if is_missing:
+                missing[spelling] = None
+            elif header and header not in reached:
+                reached[header] = None
+                pending.append(header)
+    flags += sorted(inferred.items(), key=lambda item: item[1] != "inferred from the tree")
+    contents = [project.content(header) for header in pending]
+    python_headers = project.facts.python_headers
+    return Setup(
+        flags=tuple(flags),
+        missing=tuple(missing),
+        irregular=tuple(p for p, c in zip(pending, contents, strict=True) if "regular file" in c),
+        uses_python=any(listed(spelling, python_headers) for spelling in spellings),
+        content=digest(ascii((pending, contents)).encode()),
+        headers=tuple(pending[1:]),
+        spellings=frozenset(spellings),
+    )
+
+
+def _given_flags(project: Project, path: str) -> list[tuple[Flag, str]]:
+    settings, database = project.settings, project.service(Database)
+    recorded, entry = database.flags_for(path)
+    origin = "compile_commands.json" + (
+        "" if entry == path else f", entry of {os.path.basename(entry)}"
+    )
+    usable = [f for f in recorded if f.name != "-include" or os.path.isfile(f.value)]
+    standards = [(Flag("-std=", DEFAULT_STANDARD), "default")]
+    standards += [(flag, origin) for flag in usable if flag.name == "-std="]
+    standards += [(Flag("-std=", settings.std), "settings")] if settings.std else []
+    flags = [standards[-1], *((Flag("-I", folder), "settings") for folder in settings.include_dirs)]
+    flags += [(flag, origin) for flag in usable if flag.name != "-std="]
+    flags += [(Flag("-D", define), "settings") for define in settings.defines]  # the last one wins
+    if suffix_of(path) in (".cu", ".cuh"):
+        flags += [(Flag("-D", f"__{word}__="), "CUDA") for word in _CUDA_WORDS]
+        flags.append((Flag("-D", "__launch_bounds__(...)="), "CUDA"))
+    if not has_standard_library():
+        flags += [
+            (Flag("-nostdlibinc"), _NO_COMPILER),
+            (Flag("-isystem", bundled("libcxx")), _NO_COMPILER),
+        ]
+    return flags
