@@ -7,6 +7,9 @@ from lintlife.language import Language
 from lintlife.project import Project
 from lintlife.rule import Rule
 
+# Names of functions, with "" for the code outside them. None means everywhere.
+Focus = tuple[str, ...] | None
+
 
 class Comment(NamedTuple):
     offset: int
@@ -17,10 +20,10 @@ class FrontEnd(Protocol):
     def screen(self, path: str, text: str, rules: Sequence[Rule]) -> Sequence[Rule]:
         """The rules for which the file may hold a candidate, judged without a parser."""
 
-    def clears(self, path: str, text: str, rules: Sequence[Rule]) -> bool:
-        """Whether a costly project-wide index shows that a screened file holds no candidate."""
+    def narrow(self, path: str, rules: Sequence[Rule]) -> Focus:
+        """Where in a screened file a costly project-wide index still sees candidates."""
 
-    def model(self, path: str, screened: bool) -> object:
+    def model(self, path: str, screened: bool, focus: Focus) -> object:
         """What the rules receive. Raises CannotCheck."""
 
     def comments(self, text: str) -> Iterator[Comment]: ...

@@ -83,7 +83,7 @@ def extension_modules(project: Project) -> dict[str, str]:
     macros = "|".join(map(re.escape, project.facts.module_macros))
     definition = re.compile(rf"(?:(?:{macros})\s*\(\s*|PyInit_)(\w+)".encode())
     needles = [name.encode() for name in (*project.facts.module_macros, "PyInit_")]
-    found = {}
+    found: dict[str, str] = {}
     for path in project.tree.own_files[Language.CPP]:
         if any(needle in project.searchable(path) for needle in needles):
             found |= {name.decode(): path for name in definition.findall(project.searchable(path))}

@@ -58,11 +58,11 @@ def placements(scope: Scope, span: Span) -> Iterator[Placement]:
                     yield Placement(call.span, arguments[0], written, call.identifier)
                 break
         elif not source.code.endswith("operator", 0, source.before(match.start())):
-            arguments = source.inside(match.end() - 1)
-            if (written := _type_at(source, arguments.stop + 1)) and arguments.split():
+            placed = source.inside(match.end() - 1)
+            if (written := _type_at(source, placed.stop + 1)) and placed.split():
                 yield Placement(
                     _through_initializer(match.start(), written),
-                    arguments.split()[0],
+                    placed.split()[0],
                     written,
                     None,
                 )

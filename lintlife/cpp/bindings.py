@@ -82,7 +82,7 @@ def bound_class(scope: Scope, binding: Binding) -> Span | None:
     variable = scope.variable(first.code, first) if first else None
     places = [call.receiver] if variable is None else [variable.type, variable.initializer]
     for place in filter(None, places):
-        opening = place.part(stop=place.start + 200).search(r"\bclass[_h]\s*<")
+        opening = place.part(stop=min(place.stop, place.start + 200)).search(r"\bclass[_h]\s*<")
         if opening and (closing := place.source.closing_angle(opening.stop - 1)):
             return next(iter(Span(place.source, opening.stop, closing).split()), None)
     return None

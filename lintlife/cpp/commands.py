@@ -98,7 +98,7 @@ def _flag(prefix: str, value: str, directory: str, windows: bool) -> list[Flag]:
 def _with_response_files(
     words: Sequence[str], directory: str, read: Callable[[str], str], windows: bool, depth: int
 ) -> Iterator[str]:
-    seen = set()
+    seen: set[str] = set()
     for previous, word in zip(("", *words), words[:_MOST_WORDS], strict=False):
         is_named = previous in ("--options-file", "-optf")
         if not is_named and not word.startswith("@"):

@@ -11,7 +11,7 @@ from lintlife.cpp.initialisers import python_initialisers
 from lintlife.cpp.setup import Sources, setup_of
 from lintlife.cpp.views import escaping_views
 from lintlife.errors import CannotCheck
-from lintlife.frontend import Comment
+from lintlife.frontend import Comment, Focus
 from lintlife.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.project import Project
 from lintlife.rule import Rule, Sign
@@ -25,10 +25,10 @@ class CppFrontEnd:
         file = CppFile(self._project, path)
         return [rule for rule in rules if any(_is_triggered(file, t) for t in rule.triggers)]
 
-    def clears(self, path: str, text: str, rules: Sequence[Rule]) -> bool:
-        return False  # the screen has already consulted the headers
+    def narrow(self, path: str, rules: Sequence[Rule]) -> Focus:
+        return None  # the screen has already consulted the headers
 
-    def model(self, path: str, screened: bool) -> CppFile:
+    def model(self, path: str, screened: bool, focus: Focus) -> CppFile:
         self._project.read(path)
         file = CppFile(self._project, path, screened)
         if "\0" in file.source.text:

@@ -190,8 +190,8 @@ class Outline:
                     return source.partner(at) + 1
                 if kind and (
                     parameters is None
-                    or code[source.before(at) - 1] != ")"
-                    and head.code.split()[-1] not in ("const", "noexcept", "override")
+                    or (code[source.before(at) - 1] != ")"
+                    and head.code.split()[-1] not in ("const", "noexcept", "override"))
                 ):
                     return self._record(
                         kind[1], head.part(kind.end()), rest, at, names, generics, record

@@ -89,7 +89,7 @@ class Ownership:
     def _walk(
         self, current: Type, parts: tuple[Part, ...], seen: set[object], python: bool
     ) -> Iterator[Owned]:
-        identity = current.name, *(current.records or [current]), *current.arguments
+        identity = current.name, tuple(current.records) or current, *current.arguments
         if current.kind == "plain" or identity in seen or len(parts) > _DEEPEST:
             return
         seen.add(identity)
@@ -207,7 +207,8 @@ class Ownership:
             made = next((c for c in calls(initializer) if c.identifier.endswith("_ptr")), None)
             arguments = made.arguments if made else []
         for argument in arguments[1:2]:
-            yield from list(self._scope.callables(argument)) or [argument]
+            functions = list(self._scope.callables(argument))
+            yield from functions if functions else [argument]
 
     def _through_deleter(
         self, deleter: Function | Span, pointer: Type, parts: tuple[Part, ...], seen: set[object]

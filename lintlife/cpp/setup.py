@@ -125,7 +125,8 @@ def setup_of(project: Project, path: str) -> Setup:
     resolver = project.service(Resolver)
     reached = dict.fromkeys([path, *(flag.value for flag, _ in flags if flag.name == "-include")])
     inferred: dict[Flag, str] = {}
-    spellings, missing = set(), {}
+    spellings: set[str] = set()
+    missing: dict[str, None] = {}
     pending = list(reached)
     for includer in pending:
         for spelling, (header, flag, is_missing) in resolver.includes(includer, given):

@@ -182,7 +182,7 @@ class Span:
 
     def stripped(self) -> Span:
         code = self.code
-        start = self.stop - len(code.lstrip())
+        start = self.start + len(code) - len(code.lstrip())
         return Span(self.source, start, max(start, self.start + len(code.rstrip())))
 
     def matches(self, pattern: str | re.Pattern[str]) -> Iterator[re.Match[str]]:

@@ -39,7 +39,7 @@ def spelled_statics(scope: Scope) -> Iterator[Variable]:
             yield from (
                 v
                 for v in _declared_in(expansion)
-                if v.is_static or not is_local and not source.outline.records_around(use)
+                if v.is_static or (not is_local and not source.outline.records_around(use))
             )
 
 

@@ -182,10 +182,9 @@ class Spelling:
         if name.partition("::")[0] in bindings:
             return bindings.get(name, PLAIN)
         outline = at.source.outline
-        if any(
-            name.partition("::")[0] in owner.generics
-            for owner in (*outline.functions_around(at), *outline.records_around(at))
-        ):
+        templates = [f.generics for f in outline.functions_around(at)]
+        templates += [record.generics for record in outline.records_around(at)]
+        if any(name.partition("::")[0] in generics for generics in templates):
             return PLAIN  # a template's parameter is judged where it is given
         meanings = [plain_name(meaning) for meaning in scope.qualified_names(name, at)]
         if meanings[0].startswith("std::pmr::") and not is_listed(meanings[0], scope.facts):

@@ -12,7 +12,7 @@ from lintlife.engine.session import Target
 from lintlife.errors import CannotCheck
 from lintlife.files import relative_to
 from lintlife.finding import Confidence, Finding, Location, NotChecked, TrailStep
-from lintlife.frontend import front_end
+from lintlife.frontend import Focus, front_end
 from lintlife.project import Project, Question
 from lintlife.rule import Hazard, Rule, Site
 
@@ -22,12 +22,14 @@ _TEST_CODE = re.compile(
 )
 
 
-def analyse(project: Project, target: Target, rules: Sequence[Rule], screened: bool) -> Outcome:
+def analyse(
+    project: Project, target: Target, rules: Sequence[Rule], screened: bool, focus: Focus
+) -> Outcome:
     outcome = Outcome()
     path = relative_to(target.path, project.root)
     with project.recording() as asked:
         try:
-            model = front_end(project, target.language).model(target.path, screened)
+            model = front_end(project, target.language).model(target.path, screened, focus)
             for rule in rules:
                 _apply(rule, model, project, path, outcome)
         except CannotCheck as error:

@@ -13,7 +13,7 @@ from lintlife.engine.suppressions import MARKER
 from lintlife.errors import CannotCheck
 from lintlife.files import relative_to
 from lintlife.finding import NotChecked
-from lintlife.frontend import front_end
+from lintlife.frontend import Focus, front_end
 from lintlife.language import Language, decode
 from lintlife.project import Question
 from lintlife.rule import Rule
@@ -28,6 +28,7 @@ class Candidate:
     rules: Sequence[Rule]  # those that the screen kept
     asked: set[Question]
     size: int
+    focus: Focus = None
 
 
 @dataclass
@@ -55,7 +56,7 @@ class Checker:
                 self._give_up(target, "lintlife has a bug", "please report it")
                 self.outcomes[target.path].internal_errors.append(describe_bug(target.path, error))
         if self.screened and len(candidates) >= FILES_WORTH_AN_INDEX:
-            candidates = [c for c in candidates if not self._is_cleared(c)]
+            candidates = [c for c in candidates if self._narrow(c) and not self._is_cached(c)]
         if candidates:
             self._analyse(candidates)
         self.cache.trim()
@@ -82,23 +83,34 @@ class Checker:
             self._record(candidate, Outcome(dependencies=[]))
         return None
 
-    def _is_cleared(self, candidate: Candidate) -> bool:
+    def _narrow(self, candidate: Candidate) -> bool:
+        """False if the index clears the file."""
         path, language = candidate.target
         project = self.session.project_for(path)
         with project.recording() as asked:
-            text = project.text(path, language)
-            cleared = front_end(project, language).clears(path, text, candidate.rules)
-        if cleared:
-            candidate.asked |= asked
+            candidate.focus = front_end(project, language).narrow(path, candidate.rules)
+        candidate.asked |= asked
+        if candidate.focus == ():
             self._record(candidate, Outcome(dependencies=[]))
-        return cleared
+        return candidate.focus != ()
+
+    def _is_cached(self, candidate: Candidate) -> bool:
+        """Any edit outdates the index, but seldom what the analysis of a file rests on."""
+        path = candidate.target.path
+        variant = self._variant(candidate.target, candidate.focus)
+        cached = self.cache.load(self.session.project_for(path), path, variant)
+        if cached:
+            self._record(candidate, cached)
+        return cached is not None
 
     def _analyse(self, candidates: list[Candidate]) -> None:
         from lintlife.engine.workers import Task, run_tasks
 
         def task(candidate: Candidate) -> Task:
             rules = candidate.rules if self.screened else self.session.rules_for(candidate.target)
-            return Task(candidate.target, tuple(rule.name for rule in rules), self.screened)
+            return Task(
+                candidate.target, tuple(rule.name for rule in rules), self.screened, candidate.focus
+            )
 
         # Long C++ files go first. Python goes by path, since neighbours import the same modules.
         candidates.sort(key=lambda c: -c.size if c.target.language is Language.CPP else 0)
@@ -115,9 +127,15 @@ class Checker:
                 if any(gap.rule is None for gap in outcome.not_checked):
                     if not candidate.rules:
                         outcome.not_checked = []
-                    elif self._is_cleared(candidate):
+                    elif candidate.focus is None and not self._narrow(candidate):
                         self.outcomes[candidate.target.path].findings = outcome.findings
                         continue
+                if finished.focus:
+                    path, variant = (
+                        finished.target.path,
+                        self._variant(finished.target, finished.focus),
+                    )
+                    self.cache.store(self.session.project_for(path), path, variant, outcome)
                 self._record(candidate, outcome)
 
     def _record(self, candidate: Candidate, outcome: Outcome) -> None:
@@ -125,13 +143,13 @@ class Checker:
         project = self.session.project_for(path)
         of_screen = dependencies(project, candidate.asked)
         if outcome.dependencies is not None and of_screen is not None:
-            outcome.dependencies += [row for row in of_screen if row not in outcome.dependencies]
+            outcome.dependencies += of_screen
             self.cache.store(project, path, self._variant(candidate.target), outcome)
         outcome.dependencies = None
         self.outcomes[path] = outcome
 
-    def _variant(self, target: Target) -> str:
-        return f"{self.screened} {[rule.name for rule in self.session.rules_for(target)]}"
+    def _variant(self, target: Target, focus: Focus = None) -> str:
+        return f"{self.screened} {focus} {[rule.name for rule in self.session.rules_for(target)]}"
 
     def _give_up(self, target: Target, cause: str, remedy: str) -> None:
         gap = NotChecked(relative_to(target.path, self.session.root), None, cause, remedy)

@@ -20,6 +20,7 @@ from lintlife.engine.session import Session, Target
 from lintlife.errors import CannotCheck
 from lintlife.files import MEGABYTE, relative_to
 from lintlife.finding import NotChecked
+from lintlife.frontend import Focus
 
 # Parsers recurse once for each `elif` or operand of a chain.
 _STACK_SIZE = 256 * MEGABYTE
@@ -36,6 +37,7 @@ class Task(NamedTuple):
     target: Target
     rules: tuple[str, ...]
     screened: bool
+    focus: Focus
     fatal_imports: tuple[str, ...] = ()
 
 
@@ -51,7 +53,7 @@ def run_tasks(
             max_workers=min(jobs, len(tasks)),
             initializer=_start_worker,
             initargs=[session, scratch],
-            context=multiprocessing.get_context(method),  # type: ignore[arg-type]
+            context=multiprocessing.get_context(method),
         )
         waiting = list(reversed(list(enumerate(tasks))))
         running: dict[Future[Outcome], tuple[int, Task]] = {}
@@ -152,7 +154,7 @@ def _work(number: int, task: Task) -> Outcome:
     def work() -> None:
         try:
             rules = [all_rules()[name] for name in task.rules]
-            outcomes.append(analyse(project, task.target, rules, task.screened))
+            outcomes.append(analyse(project, task.target, rules, task.screened, task.focus))
         except Exception as error:
             outcomes.append(_failure(_session, task.target, error))
 

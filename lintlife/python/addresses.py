@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from lintlife.names import listed
@@ -23,9 +24,9 @@ class Address(NamedTuple):
 
 def addresses(module: Module) -> Iterator[Address]:
     """Each integer address that is passed on or stored, rather than only inspected."""
-    for accessor in module.facts.address_accessors:
+    for accessor, scope in product(module.facts.address_accessors, module.scopes):
         *path, last = accessor.removesuffix("()").split(".")
-        for attribute in module.file.attributes.get(last, ()):
+        for attribute in scope.attributes.get(last, ()):
             whole: Expression | None = attribute
             if accessor.endswith("()"):
                 whole = next((c for c in attribute.scope.calls if c.function is attribute), None)
@@ -58,10 +59,7 @@ def new_buffer(module: Module, expression: Expression, frame: Frame) -> Value | 
                 name = maker.callee.name if isinstance(maker.callee, Member) else maker.name
                 if listed(name, module.facts.copying_calls):
                     return value
-                if (
-                    isinstance(maker.callee, Derived)
-                    and "ctypes" in value.call.scope.file.module.bindings
-                ):
+                if isinstance(maker.callee, Derived) and value.call.scope.file.uses_ctypes:
                     return value  # `(c_int * 4)()`
     return None
 
@@ -93,7 +91,7 @@ def outlives_call(module: Module, expression: Expression, frame: Frame) -> bool:
 
 def c_callbacks(module: Module, function: Scope) -> Iterator[tuple[Call, Result]]:
     """Each call that receives a ctypes callback made in the same function."""
-    if "ctypes" not in module.file.text and "FUNCTYPE" not in module.file.text:
+    if not module.file.uses_ctypes:
         return
     frame = module.evaluator.root(function)
     for call in function.calls:

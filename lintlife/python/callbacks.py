@@ -59,7 +59,7 @@ def weak_reference(module: Module, value: Value) -> Invocation | None:
 def unchecked_dereferences(module: Module, frame: Frame) -> Iterator[tuple[Effect, Invocation]]:
     """Each use of what a weak reference returned that no test for None protects."""
     scope = frame.scope
-    attributes = (a for uses in scope.file.attributes.values() for a in uses if a.scope is scope)
+    attributes = (a for uses in scope.attributes.values() for a in uses)
     uses = [(a, a.base) for a in attributes] + [(call, call.function) for call in scope.calls]
     for use, subject in sorted(uses, key=lambda pair: pair[0].order):
         sources: list[syntax.Expression | None] = [subject]

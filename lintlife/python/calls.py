@@ -233,12 +233,16 @@ class Calls:
 
     def can_run(self, node: Node, frame: Frame) -> bool:
         """False under a condition that this frame's literal arguments rule out."""
-        return frame.caller is None or not any(
-            block.kind in ("if", "after")
-            and block.test
-            and self._truth(block.test, frame) == (not block.holds)
-            for block in node.block.chain()
-        )
+        return frame.caller is None or self._is_reachable(node.block, frame)
+
+    def _is_reachable(self, block: syntax.Block, frame: Frame) -> bool:
+        if block not in frame.reachable:
+            test = block.test if block.kind in ("if", "after") else None
+            is_ruled_out = test is not None and self._truth(test, frame) == (not block.holds)
+            frame.reachable[block] = not is_ruled_out and (
+                block.parent is None or self._is_reachable(block.parent, frame)
+            )
+        return frame.reachable[block]
 
     def _truth(self, test: Expression, frame: Frame) -> bool | None:
         match test:

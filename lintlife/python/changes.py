@@ -50,6 +50,7 @@ COLLECTIONS = frozenset(
 )
 _ADDERS = {"append": 0, "appendleft": 0, "add": 0, "put": 0, "put_nowait": 0, "insert": 1}
 _KEYED_ADDERS = ("setdefault", "__setitem__")
+_KEYED_SETTERS = ("signal.signal", "locale.setlocale", "os.putenv")
 _MERGERS = ("update", "extend", "extendleft")
 _REMOVERS = ("pop", "popitem", "popleft", "remove", "discard", "__delitem__", "difference_update")
 _LOGGER_METHODS = {"addHandler": Kind.ADD, "removeHandler": Kind.REMOVE, "setLevel": Kind.SET}
@@ -226,16 +227,16 @@ class Changes:
                     )
         elif listed(invocation.name, self._evaluator.facts.process_wide_calls):
             if invocation.name != "locale.setlocale" or len(invocation.operands) > 1:
-                *keys, value = invocation.operands[:2] or [None]
-                yield Change(call, frame, Kind.SET, invocation.callee, value, *keys)
+                is_keyed = invocation.name in _KEYED_SETTERS
+                key = invocation.argument(0) if is_keyed else None
+                value = next(iter(invocation.operands[is_keyed:]), None)
+                yield Change(call, frame, Kind.SET, invocation.callee, value, key)
         elif (effects := self.native.effects(invocation)) is not None:
             for effect in effects:
                 place, kind = Native(effect.static), _NATIVE_KINDS[effect.kind]
-                keys = [invocation.argument(index) for index in effect.keys]
-                values = [invocation.argument(index) for index in effect.arguments]
-                for value in values or [None]:
-                    key = next(iter(keys), None)
-                    yield Change(call, frame, kind, place, value, key, effect.trail)
+                key = next((invocation.argument(index) for index in effect.keys), None)
+                for kept in [invocation.argument(index) for index in effect.arguments] or [None]:
+                    yield Change(call, frame, kind, place, kept, key, effect.trail)
         elif method := self._container_method(invocation.callee):
             yield from self._of_method(invocation, *method)
 

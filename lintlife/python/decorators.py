@@ -25,16 +25,23 @@ def method_caches(module: Module, cls: Scope) -> Iterator[MethodCache]:
         written = call.arguments[0].value if len(call.arguments) == 1 else None
         if not isinstance(written, syntax.Definition | syntax.Name):
             continue
+        if syntax.final_name(call.function) in (
+            "property",
+            "staticmethod",
+            "classmethod",
+            "setter",
+        ):
+            continue
         for function in module.evaluator.evaluate(written, frame):
-            if not isinstance(function, Function) or not function.scope.formals:
+            if not isinstance(function, Function) or not module.is_in_focus(function.scope):
                 continue
-            if function.scope.is_decorated(
-                "staticmethod", "classmethod"
-            ) or function.scope.name in ("__new__", "__class_getitem__"):
+            if not function.scope.takes_instance:
                 continue
             for invocation in module.calls.invocations(call, frame):
                 yield from (
-                    MethodCache(call, function.scope, size) for size in _sizes(module, invocation)
+                    MethodCache(call, function.scope, size)
+                    for size in _sizes(module, invocation)
+                    if function.scope.formals
                 )
 
 

@@ -11,7 +11,7 @@ from lintlife.python.effects import Effect, Invoked
 from lintlife.python.module import Module
 from lintlife.python.screen import TEARDOWN_NAME
 from lintlife.python.syntax import Node, Scope
-from lintlife.python.values import Member, Native, Operand, Receiver, Value
+from lintlife.python.values import Member, Native, Operand, Receiver, Value, bases_of
 from lintlife.rule import Step, Trail
 
 _COMPARISONS = ("Is", "IsNot", "Equal", "NotEqual")
@@ -76,6 +76,20 @@ class Destructor:
             return False
         return not self.is_guarded(change)
 
+    def may_be_its_own(self, change: Change) -> bool:
+        """It leaves a context that it entered, or changes an object that it only got from somewhere."""
+        if any(
+            frame.scope.name == "__exit__"
+            and frame.scope.owner not in self._module.objects.lineage(self.cls)
+            for _, frame in change.levels
+        ):
+            return True
+        holders = bases_of(change.place)[1:]
+        through_instance = bool(holders) and holders[-1] == self._instance
+        return through_instance and not any(
+            map(self._module.places.is_permanent, (change.place, *holders))
+        )
+
     def _is_recount(self, change: Change) -> bool:
         """`count = count - 1`"""
         value = change.value.expression if change.value else None
@@ -130,13 +144,13 @@ class Destructor:
         return not changed.isdisjoint((*ingredients, *slots))
 
 
-def destructors(module: Module, inherited: bool = True) -> Iterator[Destructor]:
+def destructors(module: Module) -> Iterator[Destructor]:
     for cls in module.classes:
         is_declared = "__del__" in cls.bindings
-        if is_declared or (inherited and cls.bases and _overrides_teardown(cls)):
+        if is_declared or (cls.bases and _overrides_teardown(module, cls)):
             if method := module.objects.method(cls, "__del__"):
                 yield Destructor(module, cls, method.scope)
 
 
-def _overrides_teardown(cls: Scope) -> bool:
-    return any(TEARDOWN_NAME.search(method.name) for method in cls.children)
+def _overrides_teardown(module: Module, cls: Scope) -> bool:
+    return any(TEARDOWN_NAME.search(m.name) and module.is_in_focus(m) for m in cls.children)

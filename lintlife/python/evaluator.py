@@ -60,7 +60,7 @@ class Evaluator:
 
     def root(self, scope: Scope) -> Frame:
         if scope not in self._roots:
-            self._roots[scope] = Frame(scope, scope.parent and self.root(scope.parent))
+            self._roots[scope] = Frame(scope, self.root(scope.parent) if scope.parent else None)
         return self._roots[scope]
 
     def of(self, operand: Operand) -> Values:
@@ -152,9 +152,7 @@ class Evaluator:
         formal = scope.formals[name]
         is_first = name == next(iter(scope.formals)) and formal.kind == "positional"
         if is_first and scope.owner and not scope.is_decorated("staticmethod"):
-            implicit = scope.name in ("__new__", "__init_subclass__", "__class_getitem__")
-            takes_class = implicit or scope.is_decorated("classmethod")
-            return (ClassObject(scope.owner) if takes_class else Receiver(scope.owner),)
+            return (ClassObject(scope.owner) if scope.takes_class else Receiver(scope.owner),)
         if scope.is_local and isinstance(formal.default, syntax.Name | syntax.Attribute):
             return (*self.evaluate(formal.default, frame.outer or frame), Parameter(scope, name))
         return (Parameter(scope, name),)
@@ -172,7 +170,7 @@ class Evaluator:
                 stores.append(store)
                 if store.block.parent is None:
                     break
-        is_rebound = scope.kind == "module" and name in scope.file.global_stores
+        is_rebound = scope.kind == "module" and scope.file.global_stores(name)
         if stores and not is_rebound and all(isinstance(s.value, _ALIASING) for s in stores):
             values = [v for store in stores if store.value for v in self.where_written(store.value)]
             return distinct(values) or (Variable(scope, name),)
@@ -180,7 +178,7 @@ class Evaluator:
 
     def global_variable(self, module: Scope, name: str) -> Values:
         file = module.file
-        if name in module.bindings or name in file.global_stores:
+        if name in module.bindings or file.global_stores(name):
             return self.declared(module, name)
         if not name.startswith("_") and not hasattr(builtins, name):
             for star in reversed(file.star_imports):

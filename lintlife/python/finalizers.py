@@ -14,6 +14,9 @@ from lintlife.python.syntax import Call, Scope
 from lintlife.python.values import Item, Operand, Receiver, Result, Value, Values, root_of
 from lintlife.rule import Hazard
 
+# For the screen: a use of the name, but not the definition or call of an object's own method.
+FINALIZE = (r"finalize\b(?<!\wfinalize)(?<!def finalize)(?!\(\))",)
+
 
 @dataclass(frozen=True, eq=False)
 class Finalizer(Effect):
@@ -76,7 +79,7 @@ class Finalizer(Effect):
         return Result(self.node, self.frame)
 
     def _ends_it(self, scope: Scope, exactly: bool) -> bool:
-        uses = [a.base for a in scope.file.attributes.get("detach", ()) if a.scope is scope]
+        uses = [a.base for a in scope.attributes.get("detach", ())]
         if uses and not exactly:
             return True
         uses += [call.function for call in scope.calls if not call.arguments]

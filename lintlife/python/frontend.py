@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from lintlife.frontend import Comment
+from lintlife.frontend import Comment, Focus
 from lintlife.language import Language
 from lintlife.project import Project
 from lintlife.python import lexical, screen
@@ -20,11 +20,11 @@ class PythonFrontEnd:
     def screen(self, path: str, text: str, rules: Sequence[Rule]) -> Sequence[Rule]:
         return rules if screen.may_hold_candidate(text, rules) else ()
 
-    def clears(self, path: str, text: str, rules: Sequence[Rule]) -> bool:
-        return screen.index_clears(self._project, path, text, rules)
+    def narrow(self, path: str, rules: Sequence[Rule]) -> Focus:
+        return screen.candidate_functions(self._project, path, rules)
 
-    def model(self, path: str, screened: bool) -> Module:
-        return Module(self._project, self._project.service(SourceFiles).get(path))
+    def model(self, path: str, screened: bool, focus: Focus) -> Module:
+        return Module(self._project, self._project.service(SourceFiles).get(path), focus)
 
     def comments(self, text: str) -> Iterator[Comment]:
         return lexical.comments(text)

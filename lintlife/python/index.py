@@ -1,6 +1,6 @@
 """A project-wide index of names: which ones could lead to a store, a callable or a trigger.
 
-It goes by bare names, so it errs towards keeping a file.
+It goes by bare names, so it errs towards keeping a function.
 """
 
 from __future__ import annotations
@@ -11,16 +11,21 @@ from collections.abc import Iterable
 
 from lintlife.bridge.exports import exported_names
 from lintlife.language import Language, language_of
+from lintlife.names import last_part
 from lintlife.project import Project, digest, query
 from lintlife.python.calls import CALL_DEPTH
-from lintlife.python.sketch import WORD, Definition, Sketch
+from lintlife.python.sketch import WORD, Definition, Needs, Sketch
 
-MAKES_CALLABLE = re.compile(r"\blambda\b|\bdef[ \t]|\bpartial\b|\bMethodType\b|\bThread\b")
-_RETURNED = re.compile(r"\breturn[ \t(]++(?:await[ \t]+)?(\w++)((?:\.\w++)*+)(\(?)")
-_FIELD_ALIAS = re.compile(r"\.(\w++)[ \t]*+(?::[^\n=]{1,80})?=[ \t]*+(\w++)((?:\.\w++)*+)(\(?)")
-_CALL = re.compile(r"\b(\w++)\((?=((?:[^()]|\([^()]{0,200}+\)){0,400}+))")
-_STATEMENT_CALL = re.compile(r"^[ \t]++(?:await[ \t]+)?[\w.()]*?\b(\w++)\(", re.MULTILINE)
-_RENAMED = re.compile(r"\b(\w++)[ \t]++as[ \t]++(\w++)")
+CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__")
+CALLABLE_WORDS = ("lambda", "def ", "partial", "MethodType", "Thread(")
+_RETURNED = re.compile(r"return[ \t(]++(?:await[ \t]+)?(\w++)((?:\.\w++)*+)(\(?)")
+_FIELD_ALIAS = re.compile(r"\.(\w++)(?::[^\n=]{1,80})? ?= ?(\w++)((?:\.\w++)*+)(\(?)")
+_BARE_ARGUMENT = re.compile(r"[(,=*\[] ?(\w++)(?=[ ,)\]])")
+_STATEMENT = re.compile(r"\n[ \t]++((?:[\w.]++ = |return |await |with |@)?[\w.]++\([^\n]*+)")
+_IMPORTED = re.compile(r"(\w++)(?: as (\w++))?")
+_MAKING = ("lambda", "partial(", "functools.partial(")
+_CHARACTERS_KEPT = 6_000_000
+_SHORT = 400  # characters; a function that only forwards a call
 _IMMUTABLE = re.compile(r"""\s*(?:["'\d-]|None\b|True\b|False\b)""")
 
 Edges = defaultdict[str, set[str]]
@@ -34,21 +39,23 @@ def _indexed_files(project: Project) -> list[str]:
 def indexed_content(project: Project) -> str:
     """What a verdict of the index rests on."""
     files = [(path, project.content(path)) for path in _indexed_files(project)]
-    return digest(ascii((files, sorted(exported_names(project)))).encode())
+    return digest(ascii((files, exported_names(project))).encode())
 
 
 class Index:
     def __init__(self, project: Project) -> None:
         self.files = frozenset(_indexed_files(project))
         self.methods: set[str] = set()
-        self.sharing: set[str] = set()  # attributes, and calls as `name()`, that may be shared
         self._project = project
         self._is_built = False
+        self._sketches: dict[str, Sketch] = {}
+        self._kept = 0
+        self._sharing: set[str] = set()  # attributes, and `calls()`, that may be shared
         self._makers: set[str] = set()
-        self._writes: dict[str, set[str] | None] = {}
-        self._field_writers: set[str] = set()
+        self._stores: defaultdict[str, set[Needs]] = defaultdict(set)
+        self._parameter_stores: defaultdict[str, set[Needs]] = defaultdict(set)
         self._aliases: Edges = defaultdict(set)  # from a name to others that stand for it
-        self._passers: Edges = defaultdict(set)  # to functions that pass it a parameter
+        self._passers: Edges = defaultdict(set)  # to the functions that pass it a parameter
         self._returners: Edges = defaultdict(set)
         self._runners: Edges = defaultdict(set)
         self._own_calls: Edges = defaultdict(set)
@@ -62,33 +69,49 @@ class Index:
             self._is_built = True
 
     def _build(self, relays: Iterable[str]) -> None:
-        patterns = {relay: re.compile(relay) for relay in relays}
-        self._relays = {relay: set() for relay in patterns}
+        self._relays = {relay: set() for relay in relays}
         for path in sorted(self.files):
-            with self._project.recording():
-                sketch = Sketch(self._project.text(path))
-            self._add(sketch, {r: p for r, p in patterns.items() if p.search(sketch.code)})
-        self.sharing = self._reach(self.sharing, 0)
-        self.sharing |= {
-            f"{name}()"
-            for name in self._reach({n[:-2] for n in self.sharing if "(" in n}, 2, self._returners)
+            sketch = self.sketch(path)
+            self._add(
+                sketch,
+                [r for r in self._relays if re.search(r, sketch.code + sketch.dotted_imports)],
+            )
+        accessors = {name[:-2] for name in self._sharing if name.endswith("()")}
+        keys = self._reach(accessors | {"." + name for name in accessors}, 1, self._returners)
+        self._sharing |= {f"{last_part(key)}()" for key in keys}
+        natives = {
+            *map(last_part, exported_names(self._project)),
+            *self._project.facts.registry_lookups,
         }
-        writers = {name for name, needs in self._writes.items() if self.is_shared(needs)}
-        lookups = set(self._project.facts.registry_lookups)
-        natives = {name.rpartition(".")[2] for name in exported_names(self._project)} | lookups
-        self.writers = self._reach(writers, 1, self._runners)
-        self.keepers = self._reach(writers | natives, CALL_DEPTH - 1, self._passers)
-        self.field_keepers = self._reach(self._field_writers, 1, self._passers)
+        self.writers = self._reach(self._storing(self._stores), 1, self._runners)
+        self.keepers = self._reach(
+            self._storing(self._parameter_stores) | natives, CALL_DEPTH - 1, self._passers
+        )
+        self.field_keepers = self._reach(set(self._parameter_stores), 1, self._passers)
         self.makers = self._reach(self._makers, CALL_DEPTH - 1, self._returners)
         self.run_by_destructors = self._reach({"__del__"}, CALL_DEPTH, self._own_calls)
         for relay, names in self._relays.items():
-            self._relays[relay] = self._reach(names, CALL_DEPTH - 1, self._passers, self._returners)
+            keys = self._reach(names, CALL_DEPTH - 1, self._passers, self._returners)
+            self._relays[relay] = set(map(last_part, keys)) - {"__init__"}
+
+    def sketch(self, path: str) -> Sketch:
+        """The first few are kept, since the screen reads each again."""
+        with self._project.recording():
+            text, content = self._project.text(path, Language.PYTHON), self._project.content(path)
+        sketch = self._sketches.get(content) or Sketch(text)
+        if content not in self._sketches and self._kept < _CHARACTERS_KEPT:
+            self._sketches[content] = sketch
+            self._kept += len(sketch.code)
+        return sketch
 
     def relaying(self, relay: str) -> set[str]:
         return self._relays[relay]
 
-    def is_shared(self, needs: set[str] | None) -> bool:
-        return needs is None or not self.sharing.isdisjoint(needs)
+    def is_shared(self, needs: Needs) -> bool:
+        return needs is None or not self._sharing.isdisjoint(needs)
+
+    def _storing(self, stores: dict[str, set[Needs]]) -> set[str]:
+        return {name for name, targets in stores.items() if any(map(self.is_shared, targets))}
 
     def _reach(self, seeds: set[str], depth: int, *graphs: Edges) -> set[str]:
         found: set[str] = set()
@@ -102,72 +125,106 @@ class Index:
                     layer.update(*(graph.get(name, ()) for graph in graphs))
         return found
 
-    def _add(self, sketch: Sketch, relays: dict[str, re.Pattern[str]]) -> None:
-        for line in re.findall(r"\bimport\b(?:[ \t]*\([^)]*+\)|[^\n]*+)", sketch.code):
-            for name, alias in _RENAMED.findall(line):
-                self._aliases[name].add(alias)
-                self._note_relays(relays, f"{name} as {alias}", alias)
+    def _add(self, sketch: Sketch, relays: list[str]) -> None:
+        imported: dict[str, list[str]] = {}  # names that stand for a relay in this file alone
+        for statement in sketch.imports:
+            module, names = statement.split()[1], statement.partition("import ")[2]
+            for name, alias in _IMPORTED.findall(names):
+                matching = [r for r in relays if re.search(r, f"{module}.{name}(")]
+                imported[alias or name] = matching
+                if alias:
+                    self._aliases[name].add(alias)
+                    self._note_relays(matching, f"{module}.{name}(", alias)
         for cls, bases in sketch.classes.items():
             for base in bases:
                 self._aliases[f"{base}.__init__"].add(f"{cls}.__init__")
             self._aliases[f"{cls}.__init__"].add(cls)
         for is_indented, name, value in sketch.assignments:
-            if is_indented and not _IMMUTABLE.match(value):
-                self.sharing.add(name)
-            if re.fullmatch(r"\s*[\w.]+\s*|.*\bpartial\(.*", value) and not _IMMUTABLE.match(value):
-                for word in WORD.findall(value):
-                    self._aliases[word].add(name)
-            self._note_relays(relays, value, name)
+            if _IMMUTABLE.match(value):
+                continue
+            if is_indented:
+                self._sharing.add(name)
+            if named := re.match(r"\s*(?:[\w.]*partial\()?(?:\w+\.)*(\w+)\s*(?:,|$)", value):
+                self._aliases["." * is_indented + named[1]].add("." * is_indented + name)
+            self._note_relays(relays, value + "(", name)
+        imported = {name: matching for name, matching in imported.items() if matching}
         for function in sketch.functions:
-            self._add_function(function, relays)
+            key = self._key(function)
+            self._add_function(function, key, relays)
+            for relay in (
+                (r for name in function.called & imported.keys() for r in imported[name])
+                if imported
+                else ()
+            ):
+                self._relays[relay].add(key)
 
-    def _note_relays(self, relays: dict[str, re.Pattern[str]], text: str, name: str) -> None:
-        for relay, pattern in relays.items():
-            if pattern.search(text):
+    def _key(self, function: Definition) -> str:
+        if not function.owner:
+            return function.name
+        self.methods.add(function.name)
+        if function.name == "__call__":
+            self._makers.add(f"{function.owner}.__init__")
+        return (
+            f"{function.owner}.__init__" if function.name in CONSTRUCTORS else "." + function.name
+        )
+
+    def _note_relays(self, relays: list[str], text: str, name: str) -> None:
+        for relay in relays:
+            if re.search(relay, text):
                 self._relays[relay].add(name)
 
-    def _add_function(self, function: Definition, relays: dict[str, re.Pattern[str]]) -> None:
-        name, body = function.name, function.body
-        if function.owner:
-            self.methods.add(name)
-            if name in ("__init__", "__post_init__", "__new__"):
-                name = f"{function.owner}.__init__"
-            elif name == "__call__":
-                self._makers.add(f"{function.owner}.__init__")
-        self._note_relays(relays, body, name)
-        for needs in function.writes:
-            known = self._writes.get(name, set())
-            self._writes[name] = None if needs is None or known is None else known | needs
-        if function.writes and function.owner and len(function.parameters) > 1:
-            self._field_writers.add(name)
-        self._add_results(function, name)
-        for field, root, path, is_call in _FIELD_ALIAS.findall(body):
-            if (not is_call or "getLogger" in root + path) and function.depends_on(
-                root, path
-            ) is None:
-                self.sharing.add(field)
+    def _add_function(self, function: Definition, key: str, relays: list[str]) -> None:
+        body = function.body
+        self._note_relays(relays, body, key)
+        given = function.carriers(function.parameters[bool(function.owner) :])
+        for needs, line in function.stores:
+            self._stores[key].add(needs)
+            if not given.isdisjoint(WORD.findall(line)):
+                self._parameter_stores[key].add(needs)
+        self._add_results(function, key)
+        for field, root, path, is_call in _FIELD_ALIAS.findall(body) if function.stores else ():
+            is_alias = not is_call or "getLogger" in root + path
+            if is_alias and root not in given and function.needs(root, path) is None:
+                self._sharing.add(field)
             if is_call:
-                self._note_relays(relays, root + path, field)
-        given = set(function.parameters[bool(function.owner) :])
-        for callee, arguments in _CALL.findall(body) if given else ():
-            if not given.isdisjoint(re.findall(r"(?<![\w.])\w++(?![.(\[=])", arguments)):
-                self._passers[callee].add(name)
-        for callee in _STATEMENT_CALL.findall(body):
-            self._runners[callee].add(name)
-        if function.owner and function.parameters:
-            self._own_calls[function.name].update(
-                re.findall(rf"\b{function.parameters[0]}\.(\w+)\(", body)
-            )
+                self._note_relays(relays, f"{root}{path}(", field)
+        # What keeps a value is called for its effect, for a handle, or to hand the value on.
+        for line in _STATEMENT.findall(body):
+            callees = list(function.callees(line))
+            if not line.startswith("return") and "=" not in line.partition("(")[0]:
+                for callee in callees[:2]:
+                    self._runners[callee].add(key)
+            if not given.isdisjoint(_BARE_ARGUMENT.findall(line)):
+                for callee in callees:
+                    self._passers[callee].add(key)
+            if function.owner and len(function.parameters) < 3:
+                self._own_calls[function.name].update(
+                    name[1:] for name in callees if name[0] == "."
+                )
 
-    def _add_results(self, function: Definition, name: str) -> None:
-        returned = _RETURNED.findall(function.body)
-        if returned and MAKES_CALLABLE.search(function.body):
-            self._makers.add(name)
-        for root, path, is_call in returned:
+    def _add_results(self, function: Definition, key: str) -> None:
+        for root, path, is_call in _RETURNED.findall(function.body):
             last = (root + path).rpartition(".")[2]
-            if is_call:
-                self._returners[last].add(name)
-            if (not is_call or last in ("get", "setdefault", "getLogger")) and function.depends_on(
-                root, path
-            ) is None:
-                self.sharing.add(f"{name}()")
+            is_method = (
+                bool(path) and not is_call and root in function.parameters and last in self.methods
+            )
+            if (
+                root in function.nested
+                or last in ("lambda", "partial", "MethodType")
+                or "wrap" in last
+                or is_method
+            ) or (not path and any(f"{root} = {word}" in function.body for word in _MAKING)):
+                self._makers.add(key)
+            if is_call and (
+                not path or root in function.parameters[:1] or len(function.body) < _SHORT
+            ):
+                for callee in function.callees(f"{root}{path}("):
+                    self._returners[callee].add(key)
+            is_lookup = not is_call or last in ("get", "setdefault", "getLogger")
+            if (
+                is_lookup
+                and len(function.parameters) < 3
+                and root not in function.nested
+                and function.needs(root, path) is None
+            ):
+                self._sharing.add(f"{function.name}()")

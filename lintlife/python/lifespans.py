@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from lintlife.names import words_in
 from lintlife.python import syntax
-from lintlife.python.changes import Changes, Kind
+from lintlife.python.changes import Change, Changes, Kind
 from lintlife.python.effects import Effect, Effects
 from lintlife.python.evaluator import Evaluator
 from lintlife.python.syntax import Scope, spelled_words
 from lintlife.python.values import (
-    ClassObject,
     Function,
     Item,
-    Member,
     Parameter,
     Receiver,
     Result,
@@ -89,6 +87,9 @@ class Lifespans:
 
     def runs_once(self, effect: Effect) -> bool:
         """Under a test of a shared flag that the same function sets."""
+        function = effect.site.scope
+        if function.is_decorated("cache", "lru_cache") and len(function.formals) == 0:
+            return True
         if not effect.guards:
             return False
         tested = self._effects.guard_ingredients(effect)
@@ -100,6 +101,12 @@ class Lifespans:
             for change in self._changes.written_in(frame)
         )
 
+    def is_optional(self, change: Change) -> bool:
+        """Under a switch, such as a debugging flag, that a module or class holds."""
+        tests = (guard.test for guard in change.guards if guard.holds)
+        flags = (value for test in tests for value in self._evaluator.of(test))
+        return any(isinstance(flag, Variable) and flag != change.place for flag in flags)
+
     def runs_at_import(self, scope: Scope) -> bool:
         """A decorator, or a function that its module calls only while it is imported."""
         function = scope.outermost_function
@@ -109,15 +116,34 @@ class Lifespans:
             return True
         if function.owner:
             return "builtins.type" in self._objects.foreign_bases(function.owner)
-        users = [s for s in function.file.module.descendants() if function.name in s.reads]
+        users = [
+            s for s in function.file.scopes_mentioning(function.name) if function.name in s.reads
+        ]
         reads = [read for user in users for read in user.reads[function.name]]
         if reads and all(self._is_decorator_use(read) for read in reads):
             return True
         return any(self._is_decorator(s) for s in scope.chain() if s.kind == "function")
 
+    def fills_table(self, effect: Effect) -> bool:
+        """Applies a decorator, or lies in a function that its module calls over and over on import."""
+        site, function = effect.site, effect.site.scope.outermost_function
+        if any(
+            d.contains(site) or getattr(site, "function", None) is d
+            for child in site.scope.children
+            for d in child.decorators
+        ):
+            return True
+        users = function.file.scopes_mentioning(function.name)
+        reads = [read for user in users for read in user.reads.get(function.name, ())]
+        if not reads or any(read.scope.kind == "function" for read in reads):
+            return False
+        blocks = [block for read in reads for block in read.block.chain()]
+        is_script = any(block.test and "__name__" in spelled_words(block.test) for block in blocks)
+        return not is_script and (len(reads) > 1 or any(block.kind == "loop" for block in blocks))
+
     def _is_decorator_use(self, read: syntax.Name) -> bool:
         decorators = (d for child in read.scope.children for d in child.decorators)
-        return any(read in syntax.subexpressions(decorator) for decorator in decorators)
+        return any(decorator.contains(read) for decorator in decorators)
 
     def _is_decorator(self, function: Scope) -> bool:
         if len(function.formals) != 1 or function.owner:
@@ -137,6 +163,23 @@ class Lifespans:
             return (value == root or is_element) and not self.is_plain(root)
         return isinstance(value, Receiver)
 
+    def is_used_as_object(self, parameter: Parameter) -> bool:
+        types = spelled_words(parameter.scope.formals[parameter.name].annotation)
+        return bool(
+            self._attributes_used(parameter)
+            or types - _TYPE_SYNTAX - _PLAIN_TYPES - {"Any", "object"}
+        )
+
+    def _attributes_used(self, parameter: Parameter) -> set[str]:
+        """Also under the name of a nested function's parameter that has it as a default."""
+        scopes = list(parameter.scope.descendants())
+        formals = (formal for scope in scopes[1:] for formal in scope.formals.values())
+        names = {parameter.name, *(f.name for f in formals if str(f.default) == parameter.name)}
+        uses = (use for scope in scopes for found in scope.attributes.values() for use in found)
+        return {
+            use.name for use in uses if isinstance(use.base, syntax.Name) and use.base.key in names
+        }
+
     def is_plain(self, parameter: Parameter) -> bool:
         """Data, a class or a function, by its annotation, default, use or name."""
         scope, name = parameter.scope, parameter.name
@@ -149,8 +192,7 @@ class Lifespans:
         reads = {read for inner in scope.descendants() for read in inner.reads.get(name, ())}
         if any(call.function in reads for inner in scope.descendants() for call in inner.calls):
             return True
-        used = {a.name for uses in scope.file.attributes.values() for a in uses if a.base in reads}
-        if used:
+        if used := self._attributes_used(parameter):
             return all(hasattr("", attribute) or hasattr(type, attribute) for attribute in used)
         last = name.rstrip("_").rpartition("_")[2]
         return not self._objects.class_of(parameter) and not _PLAIN_NAMES.isdisjoint(

@@ -29,7 +29,7 @@ def acquisitions(module: Module, effects: Iterable[Effect]) -> Iterator[Acquisit
                 origins = module.objects.aliases(lock)
                 is_certain = any(isinstance(origin, Result) for origin in origins)
                 if not is_certain and isinstance(lock, Member):
-                    stores = spelled.scope.file.attribute_stores.get(lock.name, ())
+                    stores = spelled.scope.file.attribute_stores(lock.name)
                     values = (store.value for store in stores if store.value)
                     origins = [v for value in values for v in module.evaluator.where_written(value)]
                 made = [origin for origin in origins if isinstance(origin, Result)]

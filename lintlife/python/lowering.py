@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import libcst as cst
 
 from lintlife.python.lowering_expressions import ExpressionLowering
+from lintlife.python.parts import stubbed_part
 from lintlife.python.syntax import (
     Argument,
     Assign,
@@ -29,6 +30,20 @@ from lintlife.python.syntax import (
 
 
 class Lowering(ExpressionLowering):
+    def lower(self, tree: cst.Module) -> None:
+        if not self.part.name:
+            self.statements(tree.body)
+            return
+        function, top = self.scope, tree.body[0]
+        node = cst.ensure_type(
+            top.body.body[0] if isinstance(top, cst.If) else top, cst.FunctionDef
+        )
+        self.scope = function.parent or function
+        with self.unrecorded():  # the skeleton must not depend on which functions were parsed
+            self.parameters(function, node.params)
+        self.scope, function.is_async = function, node.asynchronous is not None
+        self.statements(node.body.body)
+
     def statements(self, body: Sequence[cst.CSTNode]) -> None:
         block = self.block
         for statement in body:
@@ -56,7 +71,9 @@ class Lowering(ExpressionLowering):
             self.statements(suite.body)
 
     def _on_Expr(self, node: cst.Expr) -> None:
-        if not isinstance(node.value, cst.SimpleString):
+        if isinstance(node.value, cst.Name) and stubbed_part(node.value, self.file.parts):
+            self._define(self._function(node.value), node.value, ())
+        elif not isinstance(node.value, cst.SimpleString):
             self.expression(node.value, Use.DISCARDED)
 
     def _on_Assign(self, node: cst.Assign) -> None:
@@ -193,25 +210,37 @@ class Lowering(ExpressionLowering):
             if type(child).__name__.startswith("Match"):
                 self._capture(child, subject)
 
+    def _function(self, name: cst.Name) -> Scope:
+        part = stubbed_part(name, self.file.parts)
+        scope = Scope("function", part.name if part else name.value, self.scope, self.file, part)
+        if part:
+            self.scope.children.append(scope)
+            self.file.outermost.append((part, scope))
+        return scope
+
     def _on_FunctionDef(self, node: cst.FunctionDef) -> None:
-        scope = Scope("function", node.name.value, self.scope, self.file)
+        scope = self._function(node.name)
         scope.decorators = [self.expression(d.decorator) for d in node.decorators]
-        scope.is_async = node.asynchronous is not None
-        self.parameters(scope, node.params)
-        self._define(scope, node)
+        if not stubbed_part(node.name, self.file.parts):
+            scope.is_async = node.asynchronous is not None
+            self.parameters(scope, node.params)
+            with self.entering(scope):
+                self.statements(node.body.body)
+        self._define(scope, node.name, node.decorators)
 
     def _on_ClassDef(self, node: cst.ClassDef) -> None:
         scope = Scope("class", node.name.value, self.scope, self.file)
         scope.decorators = [self.expression(d.decorator) for d in node.decorators]
         scope.bases = [self.argument(argument) for argument in (*node.bases, *node.keywords)]
-        self._define(scope, node)
-
-    def _define(self, scope: Scope, node: cst.FunctionDef | cst.ClassDef) -> None:
         with self.entering(scope):
             self.statements(node.body.body)
-        definition = scope.definition = self.place(Definition(scope), node.name)
-        for decorator, origin in zip(scope.decorators, node.decorators, strict=True):
-            self.event(
+        self._define(scope, node.name, node.decorators)
+
+    def _define(self, scope: Scope, name: cst.Name, decorators: Sequence[cst.Decorator]) -> None:
+        definition = scope.definition = self.place(Definition(scope), name)
+        for decorator, origin in zip(scope.decorators, decorators, strict=True):
+            applied: Expression = self.event(
                 Call(decorator, [Argument(definition)]), origin.decorator
-            ).use = Use.DISCARDED
-        self._bind(scope.name, definition, node.name)
+            )
+            applied.use = Use.DISCARDED
+        self._bind(scope.name, definition, name)

@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 
 import libcst as cst
 
-from lintlife.python.source import SourceFile
+from lintlife.python.parts import FIRST_ORDER_IN_FUNCTION, Part
 from lintlife.python.syntax import (
     Argument,
     Assign,
@@ -44,16 +44,22 @@ _DISPLAYS: dict[type, Literal["tuple", "list", "set", "dict", "generator"]] = {
 
 
 class ExpressionLowering:
-    def __init__(self, file: SourceFile) -> None:
-        self.file = file
-        self.scope = file.module
+    def __init__(self, part: Part, scope: Scope) -> None:
+        self.part = part
+        self.file = scope.file
+        self.scope = scope
+        self._first_order = FIRST_ORDER_IN_FUNCTION if part.name else 0
         self.block = Block("body")
         self.origins: list[cst.CSTNode] = []  # by each node's order
         self._renamed: dict[str, str] = {}
 
     def place(self, node: N, origin: cst.CSTNode) -> N:
-        node.scope, node.block, node.order = self.scope, self.block, len(self.origins)
-        node.use = Use.KEPT
+        node.scope, node.block, node.order = (
+            self.scope,
+            self.block,
+            self._first_order + len(self.origins),
+        )
+        node.use, node.part = Use.KEPT, self.part
         self.origins.append(origin)
         return node
 
@@ -76,13 +82,17 @@ class ExpressionLowering:
 
     def annotation(self, node: cst.Annotation | None) -> Expression | None:
         """An annotation is no event and captures nothing."""
-        if node is None:
-            return None
-        events, reads = self.scope.events, self.scope.reads
-        self.scope.events, self.scope.reads = [], {}
-        lowered = self.expression(node.annotation)
-        self.scope.events, self.scope.reads = events, reads
-        return lowered
+        with self.unrecorded():
+            return self.expression(node.annotation) if node else None
+
+    @contextmanager
+    def unrecorded(self) -> Iterator[None]:
+        scope = self.scope
+        kept = scope.events, scope.reads, scope.attributes, scope.children, scope.bindings
+        scope.events, scope.reads, scope.attributes, scope.children = [], {}, {}, []
+        scope.bindings = {}
+        yield
+        scope.events, scope.reads, scope.attributes, scope.children, scope.bindings = kept
 
     def argument(self, node: cst.Arg) -> Argument:
         keyword = node.keyword.value if node.keyword else None
@@ -108,11 +118,9 @@ class ExpressionLowering:
     def store(self, target: Expression, value: Expression | None, origin: cst.CSTNode) -> None:
         assignment = self.event(Assign(target, value), origin)
         if isinstance(target, Attribute):
-            self.file.attribute_stores.setdefault(target.name, []).append(assignment)
+            self.scope.attribute_stores.setdefault(target.name, []).append(assignment)
         elif isinstance(target, Name):
             self.scope.bindings.setdefault(target.key, []).append(assignment)
-            if self.scope.declared.get(target.key) == "global":
-                self.file.global_stores.setdefault(target.key, []).append(assignment)
 
     def parameters(self, scope: Scope, node: cst.Parameters) -> None:
         def declare(parameter: object, kind: Literal["positional", "keyword", "*", "**"]) -> None:
@@ -157,7 +165,7 @@ class ExpressionLowering:
 
     def _of_Attribute(self, node: cst.Attribute) -> Expression:
         attribute = self.place(Attribute(self.expression(node.value), node.attr.value), node)
-        self.file.attributes.setdefault(attribute.name, []).append(attribute)
+        self.scope.attributes.setdefault(attribute.name, []).append(attribute)
         return attribute
 
     def _of_Call(self, node: cst.Call) -> Expression:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from lintlife.python import syntax
 from lintlife.python.changes import Change, Changes, Kind, is_mutation
 from lintlife.python.effects import Effect, Effects, Follow, Invoked
 from lintlife.python.evaluator import Evaluator
-from lintlife.python.handover import hands_over
+from lintlife.python.handover import Handover
 from lintlife.python.holding import Holding
 from lintlife.python.lifespans import Lifespans
 from lintlife.python.places import Places
@@ -32,7 +32,10 @@ _LIBRARY_NAMES = frozenset(
 class Module:
     """Three questions: what a value holds, how long a place lives, what happens when code runs."""
 
-    def __init__(self, project: Project, file: SourceFile) -> None:
+    def __init__(
+        self, project: Project, file: SourceFile, focus: Collection[str] | None = None
+    ) -> None:
+        self._focus = focus
         self.file = file
         self.facts = project.facts
         self.evaluator = Evaluator(project)
@@ -43,11 +46,21 @@ class Module:
         self.holding = Holding(self.evaluator, self.effects, self.changes)
         self.places = Places(self.evaluator, self.changes)
         self.lifespans = Lifespans(self.evaluator, self.changes, self.effects)
+        self.handover = Handover(self.evaluator)
+        self._walks: dict[Scope, list[Effect]] = {}
         self._handovers: dict[Scope, list[Invoked]] = {}
 
     @cached_property
     def scopes(self) -> list[Scope]:
-        return list(self.file.module.descendants())
+        """Those that may hold a candidate."""
+        wanted = (function for _, function in self.file.outermost if self.is_in_focus(function))
+        return [
+            *self.file.always_parsed,
+            *(s for function in wanted for s in function.descendants()),
+        ]
+
+    def is_in_focus(self, function: Scope) -> bool:
+        return self._focus is None or function.name in self._focus
 
     @cached_property
     def functions(self) -> list[Scope]:
@@ -64,19 +77,22 @@ class Module:
         """Calls to outside functions, in the scope or in helpers to which it hands a callable."""
         return (call for call in self.handovers(scope) if call.invocation.name in names)
 
+    def walk(self, scope: Scope) -> list[Effect]:
+        """The scope's events, and those of each helper to which it hands a callable or itself."""
+        if scope not in self._walks:
+            self._walks[scope] = list(self.effects.walk(scope, self.handover.follows))
+        return self._walks[scope]
+
     def handovers(self, scope: Scope) -> list[Invoked]:
         if scope not in self._handovers:
             self._handovers[scope] = [
                 invoked
-                for effect in self.effects.walk(scope, hands_over)
-                if isinstance(effect.node, Call)
-                and self._is_worth_resolving(effect.node, effect.frame)
+                for effect in self.walk(scope)
+                if isinstance(node := effect.node, Call)
+                if self.handover.follows(node, effect.frame) or self.may_be_library_call(node)
                 for invoked in self.effects.invoked(effect)
             ]
         return self._handovers[scope]
-
-    def _is_worth_resolving(self, call: Call, frame: Frame) -> bool:
-        return hands_over(call, frame) or self.may_be_library_call(call)
 
     def may_be_library_call(self, call: Call) -> bool:
         """Whether the callee is imported under some name from where lifetime functions live."""

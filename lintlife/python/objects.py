@@ -166,7 +166,7 @@ class Objects:
         """Each `self.name = value` in the methods of this very class."""
         return [
             store
-            for store in cls.file.attribute_stores.get(name, ())
+            for store in cls.file.attribute_stores(name)
             if store.scope.enclosing_class is cls
             and isinstance(store.target, syntax.Attribute)
             and isinstance(store.target.base, syntax.Name)
@@ -213,9 +213,9 @@ class Objects:
         evaluator = self._evaluator
         match place:
             case Variable(scope, name):
-                later = scope.file.global_stores.get(name, []) if scope.kind == "module" else []
+                later = scope.file.global_stores(name) if scope.kind == "module" else []
                 if scope.kind == "class":
-                    stores = scope.file.attribute_stores.get(name, ())
+                    stores = scope.file.attribute_stores(name)
                     later = [store for store in stores if self._is_stored_on(store, scope)]
                 for store in (*scope.bindings.get(name, ()), *later):
                     yield from evaluator.where_written(store.value) if store.value else ()

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lintlife.names import words_in
 from lintlife.python import syntax
 from lintlife.python.changes import Change, Kind, is_mutation
 from lintlife.python.effects import CATCH_ALL
 from lintlife.python.module import Module
+from lintlife.python.screen import is_switch_name
 from lintlife.python.syntax import Block, Call, Expression, Node, Scope, Use, spelled_words
 from lintlife.python.values import External, Frame, Literal, Operand, Value
 
@@ -34,12 +35,6 @@ _CANNOT_FAIL = frozenset(
     }
 )
 _DEFERRING = frozenset({"callback", "addCleanup", "addfinalizer"})
-_SWITCH_WORDS = frozenset(
-    {
-        *("set", "reset", "unset", "restore", "push", "pop", "enable", "disable", "patch"),
-        *("unpatch", "install", "uninstall", "undo", "put", "use", "swap", "revert"),
-    }
-)
 _OPPOSITE_CALLS = {"gc.disable": "gc.enable", "gc.enable": "gc.disable"}
 
 
@@ -98,15 +93,23 @@ def _shared_changes(module: Module, function: Scope) -> list[Change]:
         or follows(effect.node, effect.frame)
         or effect.frame.caller
     )
-    return [c for c in module.changes.among(effects) if module.places.is_changed_for_all(c)]
+    changes = [c for c in module.changes.among(effects) if module.places.is_changed_for_all(c)]
+    # A helper that changes a place twice, counts, or is a context manager does its own undoing.
+    repeats = Counter((change.site, change.place) for change in changes)
+    return [
+        change
+        for change in changes
+        if change.frame.caller is None
+        or (
+            repeats[change.site, change.place] == 1
+            and change.site.use is not Use.ENTERED
+            and change.kind is not Kind.COUNT
+        )
+    ]
 
 
 def _is_switch(call: Call) -> bool:
-    return (
-        call.use is Use.DISCARDED
-        and not _SWITCH_WORDS.isdisjoint(words_in(call.name))
-        and not is_mutation(call)
-    )
+    return call.use is Use.DISCARDED and is_switch_name(call.name) and not is_mutation(call)
 
 
 def _may_be_shared(target: Expression) -> bool:
@@ -123,7 +126,7 @@ def _same_target(module: Module, one: Change, other: Change) -> bool:
         return True
     keys = module.calls.literal(one.key), module.calls.literal(other.key)
     return places[0] == places[1] and (
-        None in keys or keys[0] == keys[1] or other.kind is Kind.REMOVE and one.key is None
+        None in keys or keys[0] == keys[1] or (other.kind is Kind.REMOVE and one.key is None)
     )
 
 
@@ -152,8 +155,8 @@ def _undoes(module: Module, change: Change, other: Change) -> bool:
     if initial:
         return after in initial
     return (
-        before is not None
-        and {before.value, after.value} == {True, False}
+        (before is not None
+        and {before.value, after.value} == {True, False})
         or (before is not None and after == Literal(None))
     )
 
@@ -226,7 +229,7 @@ def _can_raise(event: Node) -> bool:
 
 def _is_part_of(event: Node, statement: Node) -> bool:
     top = statement.value if isinstance(statement, syntax.Assign) else statement
-    return isinstance(top, Expression) and event in syntax.subexpressions(top)
+    return isinstance(top, Expression) and top.contains(event)
 
 
 def _is_cleanup(block: Block, outside: Block | None = None) -> bool:

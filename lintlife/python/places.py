@@ -66,6 +66,39 @@ class Places:
             return self.is_shared(place.base)
         return self.is_shared(place)
 
+    def is_permanent(self, place: Value, depth: int = 0) -> bool:
+        """Whether a shared container is seen to be the same one for the life of the process.
+
+        One that hangs off a context object or a thread-local is usually replaced with it.
+        """
+        origins = self._objects.origins(place)
+        if isinstance(place, Variable):
+            rebound = (
+                place.scope.file.global_stores(place.name) if place.scope.kind == "module" else []
+            )
+            is_replaced = any(
+                store.block.parent is None
+                and not isinstance(store.value, syntax.Operation | syntax.Display)
+                for store in rebound
+            )
+            return (
+                bool(origins)
+                and not is_replaced
+                and "threading.local" not in self._objects.makers(place)
+            )
+        if isinstance(place, Member | Item) and depth < 8:
+            if isinstance(place, Item) or place.name == "__dict__":
+                return self.is_permanent(place.base, depth + 1) and place.base != External(
+                    "sys.modules"
+                )
+            if origins and all(
+                self.is_shared(o) and self.is_permanent(o, depth + 1) for o in origins
+            ):
+                return True
+            is_own = bool(origins) and all(isinstance(o, Container | Result) for o in origins)
+            return is_own and self.is_permanent(place.base, depth + 1)
+        return self.is_shared(place)
+
     def outlives_call(self, place: Value) -> bool:
         return isinstance(root_of(place), Receiver) or self.is_shared(place)
 
@@ -127,7 +160,15 @@ class Places:
         home = next((v.scope.file for v in bases_of(place) if isinstance(v, Variable)), user)
         near = list(dict.fromkeys((change.node.scope.file, user, home)))
         for file in self._files(near, name if isinstance(place, Variable) else ""):
-            scopes = file.scopes_mentioning(name) if name else list(file.module.descendants())
+            scopes = (
+                file.scopes_mentioning(name)
+                if name
+                else [
+                    s
+                    for word in ("delattr", "pop", "clear", "__dict__", "globals")
+                    for s in file.scopes_mentioning(word)
+                ]
+            )
             scopes += [s for s in change.node.scope.descendants() if s.file is file]
             if change.node.scope.enclosing_class and change.node.scope.file is file:
                 scopes += change.node.scope.enclosing_class.descendants()
@@ -178,7 +219,7 @@ class Places:
         place = self.canonical(place)
         home = next((v for v in bases_of(place) if isinstance(v, Variable)), None)
         name = re.escape(getattr(place, "name", ""))
-        reads = rf"\b{name}(?:\.get\(|\[[^\n]*\](?![ \t]*=[^=]))"
+        reads = rf" in [\w.]*\b{name}\b(?!:|\.)|\b{name}(?:\.get\(|\[[^\n]*\](?![ \t]*=[^=]))"
         return home is not None and re.search(reads, home.scope.file.text) is not None
 
     def is_used(self, function: Scope, through: Value | None = None) -> bool:
@@ -191,7 +232,7 @@ class Places:
             return True
         file = function.file
         if isinstance(through, Variable) and function.owner:  # a method of one known object
-            uses = file.attributes.get(name, ())
+            uses = file.attributes(name)
             if any(
                 isinstance(use.base, syntax.Name) and use.scope.owner is function.owner
                 for use in uses
@@ -200,7 +241,7 @@ class Places:
             return bool(
                 self._evaluator.project.mentioning(Language.PYTHON, f"{through.name}.{name}")
             )
-        if file.attributes.get(name) or any(name in s.reads for s in file.module.descendants()):
+        if file.attributes(name) or any(name in s.reads for s in file.scopes_mentioning(name)):
             return True
         return any(
             p != file.path for p in self._evaluator.project.mentioning(Language.PYTHON, name)

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from lintlife.python import syntax
+from lintlife.names import words_in
 from lintlife.python.changes import Change, Kind
-from lintlife.python.effects import Follow, every_call, no_call
-from lintlife.python.handover import hands_over, may_hold
+from lintlife.python.effects import Effect, every_call, no_call
+from lintlife.python.holding import Held
 from lintlife.python.module import Module
 from lintlife.python.syntax import Scope, Use
-from lintlife.python.holding import Held
 from lintlife.python.values import (
     ClassObject,
+    Derived,
     External,
+    Function,
+    Item,
     Member,
     Method,
     Native,
@@ -21,26 +23,42 @@ from lintlife.python.values import (
     Receiver,
     Result,
     Value,
+    Variable,
     root_of,
 )
 
+_FRESH_WORDS = {"next", "uuid", "unique", "token", "random", "time", "counter", "fresh", "object"}
 
-def shared_stores(module: Module, scope: Scope, follow: Follow = hands_over) -> Iterator[Change]:
-    """Those that the scope, or a helper that it hands something to, makes and that hold strongly."""
-    if scope.kind != "function":
-        return
-    for effect in module.effects.walk(scope, follow):
-        node = effect.node
-        if isinstance(node, syntax.Assign):
-            is_wanted = node.value and (
-                follow is not hands_over or may_hold(node.value, effect.frame)
-            )
-        else:
-            is_wanted = isinstance(node, syntax.Call) and follow(node, effect.frame)
-        for change in module.changes.of(effect) if is_wanted else ():
-            if change.kind in (Kind.ADD, Kind.SET) and module.places.is_changed_for_all(change):
-                if change.kind is Kind.SET or module.places.keeps_values(change.place):
-                    yield change
+
+def shared_stores(module: Module, effects: Iterable[Effect]) -> Iterator[Change]:
+    """Those that hold strongly."""
+    for change in module.changes.among(effects):
+        is_store = change.kind is Kind.SET or (change.kind is Kind.ADD and change.value)
+        if is_store and module.places.is_changed_for_all(change):
+            if change.kind is Kind.SET or module.places.keeps_values(change.place):
+                yield change
+
+
+def accumulates(module: Module, store: Change) -> bool:
+    """Whether each call adds an entry, rather than perhaps replacing one of a few named ones."""
+    if store.key is None or isinstance(store.place, Item):
+        return True
+    parts = module.effects.ingredients(store.key)
+    calls = (part.call for part in parts if isinstance(part, Result))
+    is_fresh = any(words_in(call.name) & _FRESH_WORDS for call in calls)
+    is_counted = any(
+        isinstance(part, Variable) and part.scope.file.global_stores(part.name) for part in parts
+    )
+    return (
+        is_fresh or is_counted or store.place in parts or any(map(module.calls.id_subject, parts))
+    )
+
+
+def is_named_attribute(module: Module, store: Change) -> bool:
+    """`setattr` with a name that comes from elsewhere patches one of a fixed set of slots."""
+    is_attribute = isinstance(store.place, Member) and store.place.name == "__dict__"
+    is_computed = any(isinstance(key, Derived | Result) for key in module.values(store.key))
+    return is_attribute and not is_computed
 
 
 def has_one_slot(module: Module, store: Change) -> bool:
@@ -50,7 +68,7 @@ def has_one_slot(module: Module, store: Change) -> bool:
 
 def is_undone(module: Module, store: Change, owner: Scope | None) -> bool:
     """Whether code that can run while the entry pins its `owner` takes it out again."""
-    if store.frame.caller and store.site.use is Use.ENTERED:
+    if store.frame.caller and store.site.use is not Use.DISCARDED and _gives_handle(module, store):
         return True
     if isinstance(store.place, Native):
         return _is_undone_natively(module, store)
@@ -76,6 +94,18 @@ def is_undone(module: Module, store: Change, owner: Scope | None) -> bool:
     return False
 
 
+def _gives_handle(module: Module, store: Change) -> bool:
+    """Whether the helper's result, which the caller keeps, is a new object of its own."""
+    results = module.calls.returned(store.levels[1][1])
+    given = {
+        value
+        for operand in store.levels[1][1].arguments.values()
+        for value in module.values(operand)
+    }
+    is_new = any(isinstance(r, Result | Function | Derived) and r not in given for r in results)
+    return is_new or store.site.use is Use.ENTERED
+
+
 def _is_used_only_by(function: Scope, callers: set[Scope]) -> bool:
     users = set(function.file.scopes_mentioning(function.name)) - {function.parent}
     return bool(users) and users <= callers
@@ -93,9 +123,13 @@ def _is_undone_natively(module: Module, store: Change) -> bool:
 
 def pinned_object(module: Module, store: Change) -> Held | None:
     """The instance or argument, if any, that a stored callable holds; the instance first."""
+    stored = set(module.values(store.value))
     held = [h for h in module.holding.held_by([store.value, store.key]) if h.through_callable]
+    held = [h for h in held if not (isinstance(h.value, Result) and h.value in stored)]
     held = [
-        h for h in held if _belongs_to_call(store, h.value) and module.lifespans.is_object(h.value)
+        h
+        for h in held
+        if _belongs_to_call(module, store, h.value) and module.lifespans.is_object(h.value)
     ]
     instance = next((h for h in held if isinstance(h.value, Receiver)), None)
     if instance or not held:
@@ -106,11 +140,11 @@ def pinned_object(module: Module, store: Change) -> Held | None:
     return next((h for h in held if h.value not in in_key), None)
 
 
-def _belongs_to_call(store: Change, value: Value) -> bool:
+def _belongs_to_call(module: Module, store: Change, value: Value) -> bool:
     """Not an object that a module, or some other method, made."""
     root, scopes = root_of(value), list(store.frame.root.scope.chain())
     if isinstance(root, Result):
-        return root.frame.root.scope in scopes and root.frame.root.scope.kind == "function"
+        return root.frame is store.frame.root and root in module.calls.returned(root.frame)
     return root.scope in scopes if isinstance(root, Parameter) else isinstance(root, Receiver)
 
 

@@ -3,89 +3,142 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from lintlife.python.changes import MUTATORS
 from lintlife.python.lexical import code_of
 
-_HEADER = re.compile(r"^([ \t]*)(?:async[ \t]+)?(def|class)[ \t]+(\w+)([^\n]*)", re.MULTILINE)
-_CALLED = re.compile(r"\b(\w++)\(")
 WORD = re.compile(r"\w++")
-_CHAIN = r"(?<![\w.])(\w++)((?:\.\w++|\[[^\n\]]{0,200}+\]++|\((?:[^\n()]|\([^\n()]{0,99}+\)){0,200}+\))*?)"
-_WRITE = re.compile(
-    rf"{_CHAIN}(?:\.(?:{'|'.join(sorted(MUTATORS))})\("
-    r"|(?:\.(\w++)|\[[^\n=]{0,200}\])(?:[ \t]*(?:[-+|]?=(?!=)|,[\w., ]{1,80}=(?!=)|:[^\n=]{1,80}=)))"
+CALLED = re.compile(r"(\w++)\(")
+_CALL = re.compile(r"(?<![\w.])(\w++)((?:\.\w++)*+)\(")
+_CHAINED_CALL = re.compile(r"\)\.(\w++)\(")
+_BINDING = re.compile(r"\n[ \t]++(?:for )?(\w++(?:, ?\w++)*+)(?::[^\n=]++)?(?: ?=| in )([^\n]*+)")
+_FOREIGN_RESULT = re.compile(
+    r" *+(?!self\.\w++\()(?:\w++\.)++(?!partial|wraps|items|values|get|pop|copy|__new__|make|create|bind)[a-z_]\w*+\("
 )
-_WRITE_LINE = re.compile(
-    rf"^[^\n]*?(?:[\w\]][ \t]*[-+|]?=[ \t(\\]|\.(?:{'|'.join(sorted(MUTATORS))})\()[^\n]*",
-    re.MULTILINE,
-)
-_OTHER_WRITE = re.compile(r"\b(?:del[ \t]+|(?:set|del)attr\(\s*)(\w++)((?:\.\w++)*+)")
+_RETURNING_NOTHING = (".add(", ".append(", ".extend(", ".update(", ".insert(", ".put(")
+_HEADER = re.compile(r"\n([ \t]*+)(?:async[ \t]+)?(def|class)[ \t]+(\w+)([^\n]*)")
+_CONTINUATION = re.compile(r"\n(?:(?<=[(\[{,\\]\n)\s*+|\s*+(?=[)\]}]))")
+_ASSIGNS = r"[ \t]*+(?:[-+|]?=(?!=)|,[\w., ]{1,80}+= |:[^\n=]{1,80}+= )"
+_STORE = re.compile(rf"\.(?:(?:{'|'.join(sorted(MUTATORS))})\(|\w++{_ASSIGNS})|\]{_ASSIGNS}")
+_OTHER_STORE = re.compile(r"(?:del[ \t]+|(?:set|del)attr\(\s*)(\w++)((?:\.\w++|\(\))*+)")
+_BRACKETED = re.compile(r"\([^()\[\]]*+\)|\[[^()\[\]]*+\]")
+_REVERSED_CHAIN = re.compile(r"[\w.\0]*+")
 _ALIAS = re.compile(
-    r"(?:\b(\w++)[ \t]*+(?::[^\n=]{1,80})?:?=|\bfor[ \t]+(\w++)[\w, ]{0,60}[ \t]in)[ \t(]*+(\w++)((?:\.\w++)*+)(\(?)"
+    r"(?:(\w++)(?:[ \t]*+(?::[^\n=]{1,80})?:?=[ \t(])|for (\w++)[\w, ]{0,60} in )[ \t(]*+(\w++)((?:\.\w++)*+)(\(?)"
 )
-_IMPORTED = re.compile(r"\bimport[ \t]++(\([^)]*+\)|[^\n]*+)")
-_ASSIGNED = re.compile(r"^([ \t]*+)(\w++)[ \t]*+(?::[^\n=]*+)?=([^\n]*+)", re.MULTILINE)
-_GLOBAL = re.compile(r"\bglobal[ \t]++([\w, ]++)")
+_IMPORTED = re.compile(r"import[ \t]++([^\n]*+)")
+_ASSIGNED = re.compile(r"\n([ \t]*+)(\w++)[ \t]*+(?::[^\n=]*+)?=([^\n]*+)")
+_GLOBAL = re.compile(r"global[ \t]++([\w, ]++)")
 _ALWAYS_SHARED = frozenset({"cls", "klass", "type", "globals", "vars", "__import__"})
 _LOOKUPS = ("get", "setdefault", "getLogger", "import_module", "values", "items", "getattr")
 
+Needs = frozenset[str] | None  # None if shared; else the attributes and `calls()` that could be
+
 
 class Definition:
-    """An outermost function with all that is nested in it, or a module's top-level code."""
+    """An outermost function, with all that is nested in it."""
 
-    def __init__(self, name: str, owner: str, text: str, shared_names: frozenset[str]) -> None:
+    def __init__(self, name: str, owner: str, signature: str, body: str, sketch: Sketch) -> None:
         self.name = name
         self.owner = owner
-        self.text = text
-        self._shared_names = shared_names
+        self.body = body
+        self.parameters: list[str] = re.findall(r"[(,]\s*+\**+(\w++)", signature)
+        self._sketch = sketch
 
     @cached_property
     def called(self) -> frozenset[str]:
-        return frozenset(_CALLED.findall(self.body))
+        return frozenset(CALLED.findall(self.body))
+
+    def callees(self, text: str, through_locals: bool = False) -> Iterator[str]:
+        """Keys of the index: `name` for a function or class, `.name` for a method."""
+        for root, path in _CALL.findall(text):
+            name = (root + path).rpartition(".")[2]
+            if not path:
+                yield name
+            elif root in self._sketch.shared_names:
+                yield from (name, "." + name) if name not in MUTATORS or "." not in path[1:] else ()
+            elif (self.owner and root in self.parameters[:1] and "." not in path[1:]) or (
+                through_locals and name not in MUTATORS
+            ):
+                yield "." + name
+        yield from ("." + name for name in _CHAINED_CALL.findall(text) if name not in MUTATORS)
+
+    def carriers(self, seeds: Iterable[str]) -> set[str]:
+        """The names, and each local or nested function that may hold one of them."""
+        names = set(seeds)
+        if names:
+            names.update(self.nested)
+            for targets, words in self._bindings:
+                if not names.isdisjoint(words):
+                    names.update(targets)
+        return names
 
     @cached_property
-    def body(self) -> str:
-        return self.text[self.text.find("(") + 1 :] if self.name else self.text
+    def nested(self) -> list[str]:
+        return re.findall(r"def (\w+)", self.body)
 
     @cached_property
-    def parameters(self) -> list[str]:
-        signature = re.match(r"(?s).*?\)[^\n()]*:", self.body[:4000]) if self.name else None
-        return re.findall(r"(?:^|,)\s*\**(\w+)", signature[0]) if signature else []
-
-    @cached_property
-    def writes(self) -> list[set[str] | None]:
-        """For each store: None if its target is shared, else the names that would make it so."""
-        chains = [
-            m.groups("")
-            for line in _WRITE_LINE.findall(self.body)
-            for m in _WRITE.finditer(line[:400])
+    def _bindings(self) -> list[tuple[list[str], list[str]]]:
+        """Not those to the result of another object's method, which seldom holds its arguments."""
+        found = _BINDING.findall(self.body)
+        return [
+            (WORD.findall(names), WORD.findall(value))
+            for names, value in found
+            if not _FOREIGN_RESULT.match(value)
         ]
-        chains += [(root, rest, "") for root, rest in _OTHER_WRITE.findall(self.body)]
-        found = [self.depends_on(root, rest) for root, rest, _ in chains]
-        for names in _GLOBAL.findall(self.body):
-            for name in WORD.findall(names):
-                found += [None] * (len(re.findall(rf"\b{name}\b", self.body)) - 1)
-        return [write for write in found if write is None or write]
 
-    def depends_on(self, root: str, rest: str, depth: int = 0) -> set[str] | None:
-        """None if `root.rest` is shared; otherwise the attributes and calls that could be."""
+    @cached_property
+    def stores(self) -> list[tuple[Needs, str]]:
+        """What would make each store's target shared, and the line on which it stands."""
+        body, found = self.body, []
+        for match in _STORE.finditer(body):
+            start = body.rfind("\n", 0, match.start()) + 1
+            target = body[max(start, match.start() - 300) : match.start() + (match[0][0] == "]")]
+            for _ in range(4):
+                target = _BRACKETED.sub("\0", target) if "]" in target or ")" in target else target
+            chain = _REVERSED_CHAIN.match(target[::-1])
+            root, rest = re.split(r"(?=[.\0])|$", chain[0][::-1] if chain else "", maxsplit=1)
+            # `x = op.add(a, b)` is arithmetic: a mutator that returns nothing stands alone.
+            before = target[: len(target) - len(root + rest)].strip()
+            is_value = match[0] in _RETURNING_NOTHING and before.endswith(("=", "(", ",", "return"))
+            if root and not is_value:
+                found.append((self.needs(root, rest), body[start : body.find("\n", match.end())]))
+        if "del" in body or "setattr" in body:
+            found += [
+                (self.needs(root, rest.replace("()", "\0")), body)
+                for root, rest in _OTHER_STORE.findall(body)
+            ]
+        for names in _GLOBAL.findall(body):
+            for name in WORD.findall(names):
+                found += [(None, body)] * (len(re.findall(rf"\b{name}\b", body)) - 1)
+        return [store for store in found if store[0] is None or store[0]]
+
+    def needs(self, root: str, rest: str, depth: int = 0) -> Needs:
         if root in _ALWAYS_SHARED or "__class__" in rest:
             return None
-        names = set(re.findall(r"\.(\w+)", rest))
-        sources = self._aliases.get(root, ()) if depth < 3 else ()
+        names = set(WORD.findall(rest))
+        is_receiver = bool(self.owner) and self.parameters[:1] == [root]
+        sources = self._aliases.get(root, ()) if depth < 3 and not is_receiver else ()
         for source, path, is_call in sources:
             callee = (source + path).rpartition(".")[2]
             if is_call and callee not in _LOOKUPS and source not in _ALWAYS_SHARED:
-                names.add(callee + "()")
-            elif callee == "getattr" or (inner := self.depends_on(source, path, depth + 1)) is None:
+                is_plain_call = (
+                    not path or source in self.parameters[:1] or f"{callee}()" in self.body
+                )
+                names.update([callee + "()"] if is_plain_call else ())
+            elif callee == "getattr" or (inner := self.needs(source, path, depth + 1)) is None:
                 return None
             else:
                 names |= inner
-        if root in self._shared_names and root not in self.parameters and not sources:
-            return {root + "()"} if rest.startswith("(") else None
-        return names
+        if not sources and root not in self.parameters and root in self._sketch.shared_names:
+            return (
+                frozenset({root + "()"})
+                if rest.startswith("\0") and root in self._sketch.callables
+                else None
+            )
+        return frozenset(names)
 
     @cached_property
     def _aliases(self) -> dict[str, list[tuple[str, str, str]]]:
@@ -98,9 +151,9 @@ class Definition:
 
 class Sketch:
     def __init__(self, text: str) -> None:
-        self.code = code_of(text)
+        self.code = "\n" + _CONTINUATION.sub(" ", code_of(text)) + "\n"
         self.classes: dict[str, list[str]] = {}  # to the words of its bases
-        self._spans: list[tuple[str, str, int, int]] = []
+        self.functions: list[Definition] = []
         self.top_level = "".join(self._split())
 
     def _split(self) -> Iterator[str]:
@@ -116,31 +169,42 @@ class Sketch:
                 yield code[position : header.end()]
                 position = header.end()
                 continue
-            following = re.compile(rf"\n[ \t]{{0,{len(indent)}}}[^\s)\]}}]").search(
-                code, header.end()
-            )
+            following = re.compile(rf"\n[ \t]{{0,{len(indent)}}}[^\s]").search(code, header.end())
             stop = following.start() if following else len(code)
-            self._spans.append((name, owners[-1][1] if owners else "", header.start(), stop))
-            yield code[position : header.start()]
+            is_one_line = not rest.rstrip().endswith(":")
+            body = code[header.start(4) if is_one_line else header.end() : stop] + "\n"
+            self.functions.append(
+                Definition(name, owners[-1][1] if owners else "", rest, body, self)
+            )
+            yield code[position : header.start()] + f"\n{indent}def {name}"
             position = stop
         yield code[position:]
 
     @cached_property
     def assignments(self) -> list[tuple[bool, str, str]]:
-        """Outside functions: whether it is indented, the name, and the start of the value."""
+        """Outside functions: whether it is indented, the name, and the value."""
         return [(bool(indent), n, value) for indent, n, value in _ASSIGNED.findall(self.top_level)]
+
+    @cached_property
+    def imports(self) -> list[str]:
+        """Each import statement, whole."""
+        code = self.code
+        return [
+            code[code.rfind("\n", 0, m.start()) + 1 : m.end()] for m in _IMPORTED.finditer(code)
+        ]
+
+    @cached_property
+    def dotted_imports(self) -> str:
+        """`a.b(` for each `from a import b`."""
+        parts = (statement.split(None, 3) for statement in self.imports)
+        froms = (words for words in parts if len(words) == 4 and words[0] == "from")
+        return " ".join(f"{words[1]}.{name}(" for words in froms for name in WORD.findall(words[3]))
+
+    @cached_property
+    def callables(self) -> frozenset[str]:
+        return frozenset(function.name for function in self.functions if not function.owner)
 
     @cached_property
     def shared_names(self) -> frozenset[str]:
         imported = WORD.findall(" ".join(_IMPORTED.findall(self.code) + _GLOBAL.findall(self.code)))
-        functions = (name for name, owner, _, _ in self._spans if not owner)
-        return frozenset(
-            (*imported, *functions, *self.classes, *(n for _, n, _ in self.assignments))
-        )
-
-    @cached_property
-    def functions(self) -> list[Definition]:
-        return [
-            Definition(name, owner, self.code[start:stop], self.shared_names)
-            for name, owner, start, stop in self._spans
-        ]
+        return self.callables.union(imported, self.classes, (n for _, n, _ in self.assignments))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from lintlife.finding import Location
 
 if TYPE_CHECKING:
+    from lintlife.python.parts import Part
     from lintlife.python.source import SourceFile
 
 BlockKind = Literal["body", "if", "after", "loop", "try", "except", "else", "finally", "with"]
@@ -65,10 +66,11 @@ class Use(Enum):
 
 
 class Node:
-    __slots__ = ("block", "order", "scope", "use")
+    __slots__ = ("block", "order", "part", "scope", "use")
     scope: Scope
     block: Block
     order: int
+    part: Part
     use: Use
 
     def locate(self) -> Location:
@@ -86,6 +88,9 @@ class Node:
 
 class Expression(Node):
     __slots__ = ()
+
+    def contains(self, node: Node) -> bool:
+        return any(part is node for part in subexpressions(self))
 
     def parts(self) -> list[Expression]:
         return []
@@ -271,23 +276,52 @@ class Formal(NamedTuple):
     annotation: Expression | None
 
 
-@dataclass(eq=False, slots=True)
 class Scope:
-    kind: Literal["module", "class", "function"]
-    name: str
-    parent: Scope | None
-    file: SourceFile
-    definition: Definition | None = None
-    formals: dict[str, Formal] = field(default_factory=dict)
-    decorators: list[Expression] = field(default_factory=list)
-    bases: list[Argument] = field(default_factory=list)
-    children: list[Scope] = field(default_factory=list)
-    events: list[Node] = field(default_factory=list)
-    bindings: dict[str, list[Assign]] = field(default_factory=dict)
-    reads: dict[str, list[Name]] = field(default_factory=dict)
-    declared: dict[str, str] = field(default_factory=dict)  # name to "global" or "nonlocal"
-    is_async: bool = False
-    is_generator: bool = False
+    """A module, class or function. A function with a `part` is parsed when first looked into."""
+
+    formals: dict[str, Formal]
+    children: list[Scope]
+    events: list[Node]
+    bindings: dict[str, list[Assign]]
+    reads: dict[str, list[Name]]
+    attributes: dict[str, list[Attribute]]
+    attribute_stores: dict[str, list[Assign]]
+    declared: dict[str, str]  # name to "global" or "nonlocal"
+    is_async: bool
+    is_generator: bool
+
+    def __init__(
+        self,
+        kind: Literal["module", "class", "function"],
+        name: str,
+        parent: Scope | None,
+        file: SourceFile,
+        part: Part | None = None,
+    ) -> None:
+        self.kind = kind
+        self.name = name
+        self.parent = parent
+        self.file = file
+        self.definition: Definition | None = None
+        self.decorators: list[Expression] = []
+        self.bases: list[Argument] = []
+        self._part = part
+        if part is None:
+            self._start_empty()
+
+    def _start_empty(self) -> None:
+        self.formals, self.children, self.events, self.bindings = {}, [], [], {}
+        self.reads, self.attributes, self.attribute_stores, self.declared = {}, {}, {}, {}
+        self.is_async = self.is_generator = False
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            part, self._part = self._part, None
+            if part is not None:
+                self._start_empty()
+                self.file.load(self, part)
+            return object.__getattribute__(self, name)
 
     def chain(self) -> Iterator[Scope]:
         scope: Scope | None = self
@@ -332,14 +366,28 @@ class Scope:
         called = (d.function if isinstance(d, Call) else d for d in self.decorators)
         return any(final_name(decorator) in names for decorator in called)
 
+    @property
+    def takes_class(self) -> bool:
+        is_implicit = self.name in ("__new__", "__init_subclass__", "__class_getitem__")
+        return is_implicit or self.is_decorated("classmethod", "classproperty")
+
+    @property
+    def takes_instance(self) -> bool:
+        return not self.takes_class and not self.is_decorated("staticmethod")
+
     def binder_of(self, key: str) -> Scope:
         """The scope whose variable a name in this scope is; the module if there is no other."""
-        for scope in self.chain():
-            if scope.declared.get(key) == "global":
-                break
-            is_bound = key in scope.bindings or (scope.kind != "class" and key in scope.formals)
-            if is_bound and key not in scope.declared and (scope is self or scope.kind != "class"):
+        scope = self
+        while scope.parent:
+            if key in scope.declared:
+                if scope.declared[key] == "global":
+                    break
+            elif scope.kind == "function":
+                if key in scope.bindings or key in scope.formals:
+                    return scope
+            elif scope is self and key in scope.bindings:
                 return scope
+            scope = scope.parent
         return self.file.module
 
 

@@ -58,7 +58,7 @@ def _thrown_away(scope: Scope) -> Iterator[Expression]:
 
 
 def _uses(scope: Scope, key: str) -> list[syntax.Name]:
-    harmless = {a.base for name in _NOT_KEEPING for a in scope.file.attributes.get(name, ())}
+    harmless = {a.base for name in _NOT_KEEPING for a in scope.attributes.get(name, ())}
     reads = (read for inner in scope.descendants() for read in inner.reads.get(key, ()))
     return [read for read in reads if read not in harmless]
 

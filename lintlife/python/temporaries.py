@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from lintlife.python import syntax
 from lintlife.python.changes import Kind
 from lintlife.python.effects import Effect
-from lintlife.python.handover import hands_over, may_hold
 from lintlife.python.module import Module
 from lintlife.python.syntax import Node, Scope
 from lintlife.python.values import Function, Method, Operand, Result, Value
@@ -40,17 +39,8 @@ def weak_temporaries(module: Module, scope: Scope) -> Iterator[WeakTemporary]:
 def _weakly_held(module: Module, scope: Scope) -> Iterator[tuple[Effect, Operand]]:
     for call in module.calls_to(scope, "weakref.ref", "weakref.proxy"):
         yield from ((call, operand) for operand in call.invocation.positional[:1])
-    for effect in module.effects.walk(scope, hands_over):
-        node = effect.node
-        if isinstance(node, syntax.Assign) and isinstance(node.target, syntax.Subscript):
-            is_wanted = node.value is not None and may_hold(node.value, effect.frame)
-        else:
-            is_wanted = (
-                isinstance(node, syntax.Call)
-                and node.name == "add"
-                and hands_over(node, effect.frame)
-            )
-        for change in module.changes.of(effect) if is_wanted else ():
+    for effect in filter(module.handover.stores, module.walk(scope)):
+        for change in module.changes.of(effect):
             kinds = module.places.weak_kinds(change.place) - {"weakref.WeakKeyDictionary"}
             if change.kind is Kind.ADD and change.value and kinds:
                 yield change, change.value
@@ -70,7 +60,7 @@ def _is_told_apart(effect: Effect) -> bool:
     """A helper that asks whether it was given a method has another branch for one."""
     scopes = [frame.scope for _, frame in effect.levels[1:]]
     return any(
-        (scope in (a.scope for a in scope.file.attributes.get(name, ())) or name in scope.reads)
+        name in scope.attributes or name in scope.reads
         for scope in scopes
         for name in (*_TYPE_TESTS, "WeakMethod")
     )
@@ -89,7 +79,10 @@ def _noun(module: Module, value: Value, written: Operand) -> str | None:
         cls = module.objects.class_of(value)
         return (
             "object"
-            if cls and not module.objects.definer(cls, "__new__") and not _escapes(module, value)
+            if cls
+            and cls.children
+            and not module.objects.definer(cls, "__new__")
+            and not _escapes(module, value)
             else None
         )
     return None
@@ -101,7 +94,7 @@ def _escapes(module: Module, made: Result) -> bool:
     if constructor is None:
         return False
     receiver = next(iter(constructor.scope.formals), "")
-    bases = {a.base for uses in constructor.scope.file.attributes.values() for a in uses}
+    bases = {a.base for uses in constructor.scope.attributes.values() for a in uses}
     return any(read not in bases for read in constructor.scope.reads.get(receiver, ()))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lintlife.python.syntax import Call, Display, Expression, Node, Scope
+from lintlife.python.syntax import Block, Call, Display, Expression, Node, Scope
 
 
 @dataclass(eq=False, slots=True)
@@ -18,6 +18,7 @@ class Frame:
     caller: Frame | None = None
     call: Node | None = None
     depth: int = 0
+    reachable: dict[Block, bool] = field(default_factory=dict)
 
     def calls(self) -> list[tuple[Node, Frame]]:
         """Each call that led here and the frame that made it, outermost first."""

@@ -35,7 +35,8 @@ class Catalogue:
 ## Not reported
 
 - Static and class methods, enumerations, `maxsize=0`, and lines marked `# noqa: B019`.
-- At low confidence only: a class that enforces one instance, or a cache that is cleared.
+- At low confidence only: a class that enforces one instance, a cache that is cleared, and a
+  bounded cache on a class with its own `__hash__`, whose equal instances share entries.
 """
 
 from lintlife.finding import Confidence
@@ -46,7 +47,7 @@ from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
 
 @rule(
     triggers=(Sign.CACHES_CALLS,),
-    relays=(r"\b(?:a?lru_cache|functools\.cache)\b|\bcache as\b",),
+    relays=("lru_cache", r"functools\.cache\b"),
     low_in_tests=True,
 )
 def cache_pins_instance(module: Module) -> Verdicts:
@@ -56,11 +57,13 @@ def cache_pins_instance(module: Module) -> Verdicts:
                 continue
             if method.definition is None or module.is_waived("B019", cache, method.definition):
                 continue
-            clears = module.file.attributes.get("cache_clear", ())
+            clears = module.file.attributes("cache_clear")
             is_cleared = any(str(clear.base).endswith(f".{method.name}") for clear in clears)
             is_lasting = module.lifespans.has_one_instance(
                 cls
             ) or "builtins.type" in module.objects.foreign_bases(cls)
+            is_value = size is not None and module.objects.definer(cls, "__hash__") is not None
+            confidence = Confidence.HIGH if size is None else Confidence.MEDIUM
             kept = f"every `{cls.name}`" if size is None else f"up to {size} `{cls.name}` objects"
             yield Hazard(
                 f"the cache on `{method.name}` keeps {kept} alive",
@@ -70,5 +73,5 @@ def cache_pins_instance(module: Module) -> Verdicts:
                     Step(method.definition, f"`{next(iter(method.formals))}` is part of each key"),
                 ),
                 help="make the cache in `__init__`, or use `functools.cached_property`",
-                confidence=Confidence.LOW if is_cleared or is_lasting else Confidence.HIGH,
+                confidence=Confidence.LOW if is_cleared or is_lasting or is_value else confidence,
             )

@@ -51,14 +51,16 @@ from lintlife.python.effects import Invoked
 from lintlife.python.holding import Held
 from lintlife.python.module import Module
 from lintlife.python.retention import (
+    accumulates,
     has_one_slot,
+    is_named_attribute,
     is_undone,
     pinned_object,
     shared_stores,
     wraps_previous,
 )
 from lintlife.python.syntax import Scope, Use
-from lintlife.python.values import Parameter, Receiver, describe
+from lintlife.python.values import Parameter, Receiver, describe, root_of
 from lintlife.rule import Hazard, Sign, Verdicts, rule
 
 HELP = "hold the object through a weak reference, or remove the entry when its owner is closed"
@@ -72,10 +74,13 @@ UNDOING_PREFIXES = ("unregister", "deregister", "unsubscribe")
     low_in_tests=True,
 )
 def closure_in_global(module: Module) -> Verdicts:
-    yield from module.judge(
-        lambda scope: shared_stores(module, scope), lambda s: _stored(module, s)
-    )
+    yield from module.judge(lambda scope: _stores(module, scope), lambda s: _stored(module, s))
     yield from module.judge(lambda scope: _calls(module, scope), lambda c: _registered(module, c))
+
+
+def _stores(module: Module, scope: Scope) -> Iterator[Change]:
+    effects = module.walk(scope) if scope.kind == "function" else []
+    return shared_stores(module, filter(module.handover.stores, effects))
 
 
 def _stored(module: Module, store: Change) -> Hazard | None:
@@ -100,8 +105,21 @@ def _stored(module: Module, store: Change) -> Hazard | None:
         label="kept for the life of the process",
         trail=(*path.trail, *store.trail, *module.places.declaration(store.place)),
         help=HELP,
-        confidence=_confidence(module, path),
+        confidence=_confidence(module, path) if _is_likely(module, store, path) else Confidence.LOW,
     )
+
+
+def _is_likely(module: Module, store: Change, path: Held) -> bool:
+    """Registries of functions look the same as leaks, until something shows an object."""
+    if not module.places.is_permanent(store.place) or is_named_attribute(module, store):
+        return False
+    root = root_of(path.value)
+    if not isinstance(root, Parameter):
+        return True
+    if module.lifespans.fills_table(store):
+        return False
+    is_direct = store.frame.caller is None and root.scope.formals[root.name].kind not in "**"
+    return module.lifespans.is_used_as_object(root) or (is_direct and accumulates(module, store))
 
 
 def _confidence(module: Module, path: Held) -> Confidence:

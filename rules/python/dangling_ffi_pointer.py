@@ -78,7 +78,11 @@ SOMETIMES_COPYING = (
 )
 
 
-@rule(triggers=(r"\bctypes\b", Sign.TAKES_ADDRESS), low_in_tests=True)
+@rule(
+    triggers=(r"addressof\(", "FUNCTYPE", Sign.TAKES_ADDRESS),
+    relays=("FUNCTYPE",),
+    low_in_tests=True,
+)
 def dangling_ffi_pointer(module: Module) -> Verdicts:
     for address in addresses(module):
         yield from _of_address(module, address)

@@ -51,6 +51,7 @@ from lintlife.python.callbacks import (
     unchecked_dereferences,
     weak_reference,
 )
+from lintlife.python.finalizers import FINALIZE
 from lintlife.python.module import Module
 from lintlife.python.syntax import Scope
 from lintlife.python.temporaries import WeakTemporary, weak_temporaries
@@ -58,8 +59,8 @@ from lintlife.rule import Hazard, Step, Verdicts, rule
 
 
 @rule(
-    triggers=(r"\bweakref\b",),
-    relays=(r"\bweakref\.(?:ref|proxy)\b|\bWeak(?:Set|Value|Method)|(?<![\w.])ref\(",),
+    triggers=("weakref", "atexit", "register_at_fork", r"signal\(", *FINALIZE),
+    relays=(r"Weak(?:Set|Value|Method)", r"weakref\.(?:ref|proxy)\("),
     low_in_tests=True,
 )
 def dead_weak_callback(module: Module) -> Verdicts:

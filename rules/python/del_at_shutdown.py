@@ -64,7 +64,7 @@ LOOP_METHODS = (
 SHUTDOWN_TESTS = {"is_finalizing", "meta_path", "is_closed", "is_running"}
 
 
-@rule(triggers=(r"\b__del__\b", Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
+@rule(triggers=("__del__", Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
 def del_at_shutdown(module: Module) -> Verdicts:
     for destructor in destructors(module):
         imports = [e for e in destructor.effects if isinstance(e.node, syntax.Import)]

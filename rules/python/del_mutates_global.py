@@ -66,7 +66,7 @@ WIPING_WORDS = {
 }
 
 
-@rule(triggers=(r"\b__del__\b", Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
+@rule(triggers=("__del__", Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
 def del_mutates_global(module: Module) -> Verdicts:
     for destructor in destructors(module):
         for change in destructor.changes:
@@ -80,7 +80,9 @@ def del_mutates_global(module: Module) -> Verdicts:
 
 
 def _certain(module: Module, destructor: Destructor, change: Change) -> Hazard:
-    is_alone = module.lifespans.has_one_instance(destructor.cls)
+    is_doubtful = module.lifespans.has_one_instance(destructor.cls) or destructor.may_be_its_own(
+        change
+    )
     return Hazard(
         f"collecting any `{destructor.cls.name}` {change.action}, which others share",
         at=destructor.site(change),
@@ -89,7 +91,7 @@ def _certain(module: Module, destructor: Destructor, change: Change) -> Hazard:
         else "runs when the collector chooses",
         trail=(*destructor.heading(), *change.trail, *module.places.declaration(change.place)),
         help=HELP,
-        confidence=Confidence.LOW if is_alone else Confidence.HIGH,
+        confidence=Confidence.LOW if is_doubtful else Confidence.HIGH,
     )
 
 

@@ -59,6 +59,7 @@ from collections.abc import Iterator
 from lintlife.finding import Confidence
 from lintlife.python.callbacks import COLLECTION_HOOKS, frames_of, hooks
 from lintlife.python.destructors import destructors
+from lintlife.python.finalizers import FINALIZE
 from lintlife.python.locks import Acquisition, acquisitions, other_taker
 from lintlife.python.module import Module
 from lintlife.python.syntax import Node
@@ -66,7 +67,7 @@ from lintlife.python.values import Member, Receiver
 from lintlife.rule import Hazard, Sign, Step, Trail, Verdicts, rule
 
 
-@rule(triggers=(r"\b__del__\b", r"\bweakref\b", r"\bfinalize\b", Sign.OVERRIDES_TEARDOWN))
+@rule(triggers=("__del__", "weakref", *FINALIZE, Sign.OVERRIDES_TEARDOWN))
 def del_takes_lock(module: Module) -> Verdicts:
     for destructor in destructors(module):
         for taken in acquisitions(module, destructor.effects):
@@ -103,6 +104,7 @@ def _verdict(
 ) -> Iterator[Hazard]:
     if (rival := other_taker(module, taken)) is None:
         return
+    confidence = Confidence.HIGH if taken.is_certain else Confidence.MEDIUM
     action = f"waits for `{taken.spelled}`"
     yield Hazard(
         f"{actor} takes `{taken.spelled}`, which the same thread may already hold",
@@ -115,5 +117,5 @@ def _verdict(
             Step(rival, "a collection can start while it is held here"),
         ),
         help="queue the work for ordinary code to do, or use `threading.RLock`",
-        confidence=Confidence.HIGH if taken.is_certain else Confidence.MEDIUM,
+        confidence=Confidence.LOW if module.lifespans.runs_once(taken) else confidence,
     )

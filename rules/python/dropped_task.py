@@ -42,8 +42,8 @@ from lintlife.rule import Hazard, Verdicts, rule
 
 
 @rule(
-    triggers=(r"\b(?:create_task|ensure_future)\b",),
-    relays=(r"\b(?:create_task|ensure_future)\b",),
+    triggers=("create_task", "ensure_future"),
+    relays=("create_task", "ensure_future"),
     low_in_tests=True,
 )
 def dropped_task(module: Module) -> Verdicts:

@@ -49,8 +49,8 @@ from lintlife.rule import Hazard, Verdicts, rule
 
 
 @rule(
-    triggers=(r"\batexit\b", r"\bregister_at_fork\b"),
-    relays=(r"\batexit\b|\bregister_at_fork\b",),
+    triggers=("atexit", "register_at_fork"),
+    relays=("atexit", "register_at_fork"),
     supersedes=("closure-in-global",),
     low_in_tests=True,
 )
@@ -76,7 +76,8 @@ def _verdict(module: Module, hook: Hook) -> Hazard | None:
     at_exit = hook.invocation.name == "atexit.register"
     if at_exit and _is_unregistered(module, hook, cls):
         return None
-    confidence = Confidence.HIGH if path.is_certain else Confidence.MEDIUM
+    is_certain = path.is_certain and isinstance(path.value, Receiver)
+    confidence = Confidence.HIGH if is_certain else Confidence.MEDIUM
     return Hazard(
         f"no `{cls.name}` can ever be collected: `{hook.invocation.name}` holds each one",
         at=hook.site,

@@ -53,15 +53,15 @@ class Tracker:
 """
 
 from lintlife.finding import Confidence
-from lintlife.python.finalizers import Finalizer, judge_finalizers
+from lintlife.python.finalizers import FINALIZE, Finalizer, judge_finalizers
 from lintlife.python.module import Module
 from lintlife.python.values import Parameter, Receiver, describe, root_of
 from lintlife.rule import Hazard, Verdicts, rule
 
 
 @rule(
-    triggers=(r"\bfinalize\b",),
-    relays=(r"\bweakref\.finalize\b|(?<![\w.])(?<!def )finalize\b",),
+    triggers=FINALIZE,
+    relays=FINALIZE,
     low_in_tests=True,
 )
 def finalize_pins_owner(module: Module) -> Verdicts:

@@ -41,8 +41,9 @@ class Spool:
 """
 
 from lintlife.finding import Confidence
+from lintlife.python.callbacks import weak_reference
 from lintlife.python.changes import Kind
-from lintlife.python.finalizers import Finalizer, judge_finalizers
+from lintlife.python.finalizers import FINALIZE, Finalizer, judge_finalizers
 from lintlife.python.module import Module
 from lintlife.python.values import Literal, Member, Receiver, Value, describe, root_of
 from lintlife.rule import Hazard, Step, Trail, Verdicts, rule
@@ -51,8 +52,8 @@ HELP = "use a plain function, and pass it only the fields that it needs"
 
 
 @rule(
-    triggers=(r"\bfinalize\b",),
-    relays=(r"\bweakref\.finalize\b|(?<![\w.])(?<!def )finalize\b",),
+    triggers=FINALIZE,
+    relays=FINALIZE,
     supersedes=("finalize-pins-owner", "finalizer-pileup"),
     low_in_tests=True,
 )
@@ -94,6 +95,8 @@ def _owners(module: Module, finalizer: Finalizer, watched: set[Value]) -> dict[V
         owner = root_of(change.place)
         if change.kind in (Kind.SET, Kind.ADD) and isinstance(owner, Receiver):
             is_strong = change.kind is Kind.SET or module.places.keeps_values(change.place)
+            held = module.holding.held_by([change.value])
+            is_strong = is_strong and not any(weak_reference(module, entry.value) for entry in held)
             if is_strong and module.holding.strong_path([change.value], watched.__contains__):
                 owners[owner] = (
                     Step(change.node, f"`{describe(owner)}` keeps `{finalizer.name}`"),

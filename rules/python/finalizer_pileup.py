@@ -46,15 +46,15 @@ def label_for(widget):
 
 from lintlife.python.changes import Change, Kind
 from lintlife.python.effects import Effect
-from lintlife.python.finalizers import Finalizer, judge_finalizers
+from lintlife.python.finalizers import FINALIZE, Finalizer, judge_finalizers
 from lintlife.python.module import Module
 from lintlife.python.values import Parameter, describe, root_of
 from lintlife.rule import Hazard, Step, Verdicts, rule
 
 
 @rule(
-    triggers=(r"\bfinalize\b",),
-    relays=(r"\bweakref\.finalize\b|(?<![\w.])(?<!def )finalize\b",),
+    triggers=FINALIZE,
+    relays=FINALIZE,
     supersedes=("finalize-pins-owner",),
     low_in_tests=True,
 )

@@ -49,8 +49,8 @@ from lintlife.rule import Hazard, Step, Verdicts, rule
 
 
 @rule(
-    triggers=(r"(?<![\w.])id\b(?!\s*[=:.,\]])",),
-    relays=(r"\breturn\b.*(?<![\w.])id\(",),
+    triggers=(r"id\((?<![\w.]id\()",),
+    relays=(r"return .*(?<![\w.])id\(",),
     low_in_tests=True,
 )
 def id_key_outlives_object(module: Module) -> Verdicts:

@@ -37,12 +37,11 @@ class Session:
 """
 
 from lintlife.finding import Confidence
-from lintlife.python.changes import Change, Kind
-from lintlife.python.handover import involves_instance
+from lintlife.python.changes import Change
 from lintlife.python.holding import Held
+from lintlife.python.index import CONSTRUCTORS
 from lintlife.python.module import Module
-from lintlife.python.retention import has_one_slot, is_undone, shared_stores
-from lintlife.python.screen import CONSTRUCTORS
+from lintlife.python.retention import has_one_slot, is_named_attribute, is_undone, shared_stores
 from lintlife.python.syntax import Call, Scope
 from lintlife.python.values import Frame, Item, Parameter, Receiver, describe, root_of
 from lintlife.rule import Hazard, Sign, Verdicts, rule
@@ -50,16 +49,19 @@ from lintlife.rule import Hazard, Sign, Verdicts, rule
 
 @rule(triggers=(Sign.KEEPS_INSTANCE,), supersedes=("id-key-outlives-object",), low_in_tests=True)
 def instance_in_global(module: Module) -> Verdicts:
+    def follows(call: Call, frame: Frame) -> bool:
+        """Another constructor answers for itself."""
+        return call.name not in CONSTRUCTORS and module.handover.involves_instance(call, frame)
+
     for constructor in module.functions:
         if constructor.owner and constructor.name in CONSTRUCTORS:
-            for store in shared_stores(module, constructor, _stays_in_constructor):
-                if store.kind is Kind.ADD and not has_one_slot(module, store):
+            effects = module.effects.walk(constructor, lambda c, f: f.depth < 3 and follows(c, f))
+            stores = (
+                e for e in effects if not isinstance(e.node, Call) or follows(e.node, e.frame)
+            )
+            for store in shared_stores(module, stores):
+                if not has_one_slot(module, store) and not is_named_attribute(module, store):
                     yield from filter(None, [_verdict(module, store, constructor.owner)])
-
-
-def _stays_in_constructor(call: Call, frame: Frame) -> bool:
-    """Another constructor answers for itself."""
-    return call.name not in CONSTRUCTORS and frame.depth < 3 and involves_instance(call, frame)
 
 
 def _verdict(module: Module, store: Change, cls: Scope) -> Hazard | None:
@@ -76,7 +78,12 @@ def _verdict(module: Module, store: Change, cls: Scope) -> Hazard | None:
     ):
         return None
     confidence = Confidence.HIGH if is_instance else Confidence.MEDIUM
-    if module.lifespans.has_one_instance(cls) or _is_directory(module, store, cls):
+    if (
+        module.lifespans.has_one_instance(cls)
+        or _is_directory(module, store, cls)
+        or not module.places.is_permanent(store.place)
+        or module.lifespans.is_optional(store)
+    ):
         confidence = Confidence.LOW
     subject = (
         f"no `{cls.name}`"
@@ -100,7 +107,7 @@ def _is_instance(held: Held, cls: Scope) -> bool:
 
 def _is_given(module: Module, held: Held, store: Change) -> bool:
     """An argument, stored as it is: a key or a record's field may be any kind of data."""
-    is_entry = not held.trail and store.key is None or held.value in module.values(store.value)
+    is_entry = (not held.trail and store.key is None) or held.value in module.values(store.value)
     aliases = module.objects.aliases(held.value) if is_entry else []
     given = (
         a for a in aliases if isinstance(a, Parameter | Item) and module.lifespans.is_object(a)

@@ -56,8 +56,8 @@ from lintlife.rule import Hazard, Verdicts, rule
 
 
 @rule(
-    triggers=(r"\bWeakKeyDictionary\b",),
-    relays=(r"\bWeakKeyDictionary\b",),
+    triggers=("WeakKeyDictionary",),
+    relays=(r"WeakKeyDictionary[(,)]",),
     supersedes=("closure-in-global", "instance-in-global"),
     low_in_tests=True,
 )
@@ -66,7 +66,7 @@ def weak_key_pinned_by_value(module: Module) -> Verdicts:
         for store in module.entry_stores(function):
             table, key = store.place, store.key
             if isinstance(table, Item):  # `table[key].append(value)`
-                table, key = table.base, table.key
+                key, table = table.key, table.base
             if key is None or "weakref.WeakKeyDictionary" not in module.objects.makers(table):
                 continue
             keys = {value for value in module.values(key) if not isinstance(value, Literal)}
