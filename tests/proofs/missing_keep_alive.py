@@ -1,0 +1,4 @@
+from example import Route
+
+stops = iter(Route())
+print(list(stops))

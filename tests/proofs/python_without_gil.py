@@ -1,0 +1,4 @@
+from example import crunch
+
+print("calling")
+crunch(print)

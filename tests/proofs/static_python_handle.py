@@ -1,0 +1,4 @@
+from example import add_hook
+
+add_hook(lambda: None)
+print("done")

@@ -1,0 +1,3 @@
+from example import ones
+
+print(ones(3).tolist())
