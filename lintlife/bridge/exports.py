@@ -31,6 +31,14 @@ class Export(NamedTuple):
     def is_readable(self) -> bool:
         return bool(implementations(*self))
 
+    @property
+    def keywords(self) -> dict[int, str]:
+        """From `arg("name")` and `"name"_a`."""
+        named = (
+            re.match(r'[\w:]*arg\w*\s*\(\s*"(\w+)"|"(\w+)"_a', e.text) for e in self.binding.extras
+        )
+        return dict(enumerate(match[1] or match[2] for match in named if match))
+
     def touches(self) -> list[Touch]:
         scope, binding = self
         is_method = bound_class(scope, binding) is not None

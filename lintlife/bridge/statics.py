@@ -9,7 +9,7 @@ from lintlife.bridge.callers import first_caller, runs_at_exit
 from lintlife.bridge.exports import Export, exports_of
 from lintlife.bridge.flow import Flow, Touch
 from lintlife.cpp.bindings import bindings
-from lintlife.cpp.expressions import calls
+from lintlife.cpp.expressions import assignments, calls, statement_around
 from lintlife.cpp.scope import Scope
 from lintlife.cpp.source import Span
 from lintlife.cpp.syntax import Variable
@@ -117,6 +117,14 @@ def _exit_hooks(scope: Scope) -> Iterator[Span]:
             following = source.code[call.inside.stop + 1 : call.inside.stop + 20].lstrip()
             if call.inside.stripped().string == "register" and following.startswith("("):
                 yield from source.inside(source.code.index("(", call.inside.stop + 1)).split()[:1]
+            elif call.inside.stripped().string == "register":
+                for stored in assignments(statement_around(call.span)):
+                    uses = (
+                        calls(source.whole, stored.target.code)
+                        if stored.target.code.isidentifier()
+                        else ()
+                    )
+                    yield from (hook for use in uses for hook in use.arguments[:1])
         for call in calls(source.whole, "PyObject_CallMethod"):
             if any(argument.string == "register" for argument in call.arguments):
                 yield from _method_table_targets(scope)

@@ -13,8 +13,8 @@ from lintlife.rule import Step, Trail
 class NativeEffect(NamedTuple):
     kind: Kind
     static: str
-    arguments: tuple[int, ...]  # the positions of those that it keeps
-    keys: tuple[int, ...]
+    arguments: tuple[tuple[int, str], ...]  # those that it keeps, by position and keyword
+    keys: tuple[tuple[int, str], ...]
     trail: Trail
 
 
@@ -27,8 +27,11 @@ def native_effects(project: Project, name: ExportName) -> list[NativeEffect] | N
         effects = effects or []
         exported = Step(export.binding.header, f"exported as `{name.name}`")
         for kind, static, arguments, keys, trail in export.touches():
-            kept = tuple(sorted(arguments)) if can_carry_python(static.type) else ()
+            kept = arguments if can_carry_python(static.type) else frozenset()
+            named = [
+                tuple((i, export.keywords.get(i, "")) for i in sorted(s)) for s in (kept, keys)
+            ]
             effects.append(
-                NativeEffect(kind, static.identifier, kept, tuple(sorted(keys)), (exported, *trail))
+                NativeEffect(kind, static.identifier, named[0], named[1], (exported, *trail))
             )
     return effects

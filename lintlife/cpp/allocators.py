@@ -44,6 +44,8 @@ class Allocators:
             return None
         if listed(name, scope.facts.arenas):
             return Arena(last_word(name))
+        if found := self.wrapped_by(holder, name, depth):
+            return found
         if call and (callees := scope.callees(call)):
             if advancing := next((f for f in callees if self.advances(f)), None):
                 return self._arena_of(advancing)
@@ -70,7 +72,19 @@ class Allocators:
         is_given = variable and any(variable in function.parameters for function in functions)
         if functions and not is_given and self._is_own_memory(functions[0], expression, call):
             return self._arena_of(functions[0])
+        if call and not scope.callees(call) and scope.prototype(call):  # a body that is nowhere
+            owner = next((r.identifier for r in scope.records_of(holder)), call.identifier)
+            return Arena(owner, False) if words_in(owner) & _ARENA_WORDS else None
         return self.by_name(holder) if not call or not scope.callees(call) else None
+
+    def wrapped_by(self, holder: Span, name: str, depth: int = 0) -> Arena | None:
+        """The arena to which a standard allocator or resource pointer was set."""
+        variable = self._scope.variable_named_by(holder) if name.startswith("std::pmr::") else None
+        return (
+            self.behind(variable.initializer, depth + 1)
+            if variable and variable.initializer
+            else None
+        )
 
     def type_name(self, expression: Span) -> str:
         """Of the object, or of what it points to."""

@@ -39,6 +39,16 @@ class Construction:
     arena: Arena
     trail: Trail = ()
 
+    @property
+    def may_be_destroyed_unseen(self) -> bool:
+        """An unseen factory may record the destructor; an allocator of raw bytes cannot."""
+        is_raw = (
+            self.callee in (None, "construct_at")
+            and bool(self.trail)
+            and not self.trail[-1].site.normalized().endswith("()")
+        )
+        return not self.arena.is_visible and not is_raw
+
 
 class Factory(NamedTuple):
     arena: Arena
@@ -197,6 +207,8 @@ class Arenas:
         name = self._allocators.type_name(call.receiver)
         if listed(name, self._scope.facts.arenas):
             return Arena(last_word(name))
+        if wrapped := self._allocators.wrapped_by(call.receiver, name):
+            return wrapped
         return (
             None
             if listed(name, self._scope.facts.destroying_arenas)

@@ -55,11 +55,13 @@ def bindings(scope: Scope, source: Source) -> Iterator[Binding]:
                 call.head,
                 arguments[1],
                 "registry" if is_registry else "wrapper",
-                tuple(arguments[2:]),
+                _spelled_out(scope, arguments[2:]),
                 call,
             )
         elif arguments and arguments[0].search(r"\b(?:init|new_)\s*[<(]"):
-            yield Binding("", call.head, arguments[0], "wrapper", tuple(arguments[1:]), call)
+            yield Binding(
+                "", call.head, arguments[0], "wrapper", _spelled_out(scope, arguments[1:]), call
+            )
     for call in calls(whole, *facts.registry_macros, *facts.registries):
         arguments, chained = call.arguments, _CHAINED.match(source.code, call.inside.stop + 1)
         if arguments and (name := arguments[0].string):
@@ -71,6 +73,18 @@ def bindings(scope: Scope, source: Source) -> Iterator[Binding]:
             yield Binding(
                 name, source.inside(row.start()).stripped(), cells[1], "table", (cells[2],)
             )
+
+
+def _spelled_out(scope: Scope, extras: list[Span]) -> tuple[Span, ...]:
+    """With what each alias, variable or macro among them stands for."""
+    found = list(extras)
+    for extra in extras:
+        if re.fullmatch(r"\w+(?:\(\)|\{\})?", extra.code) and (name := extra.search(r"\w+")):
+            variable, expansion = scope.variable(name.code, name), scope.expansion(name)
+            found += (alias.target for alias in scope.aliases(name.code))
+            found += filter(None, (variable.type, variable.initializer)) if variable else ()
+            found += [expansion.whole] if expansion else []
+    return tuple(found)
 
 
 def bound_class(scope: Scope, binding: Binding) -> Span | None:

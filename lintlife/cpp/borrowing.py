@@ -64,12 +64,7 @@ def is_kept_alive(binding: Binding, borrow: Borrow) -> bool:
     is_declared = binding.has_extra(
         rf"keep_alive\s*<\s*{borrow.nurse}\s*,\s*{patient}\s*>|with_custodian_and_ward|return_internal_reference"
     )
-    is_named_otherwise = any(
-        re.fullmatch(r"[\w.]+|[A-Z_]+\(.*", extra.code)
-        for extra in binding.extras
-        if "::" not in extra.code and "keep" in extra.code.lower()
-    )
-    return is_declared or is_named_otherwise or binding.has_extra(r"keep_alive\w*\s*\(\s*[^\s)]")
+    return is_declared or binding.has_extra(r"keep_alive\w*\s*\(\s*[^\s)]")
 
 
 def _result_borrows(
@@ -256,6 +251,10 @@ def _kept_by_address(scope: Scope, function: Function, parameter: Variable, dept
             and call.receiver.code == function.parameters[0].identifier
         )
         callees = scope.constructors(call.name, len(arguments)) if is_construction else []
+        if call.identifier in ("make_unique", "make_shared") and any(
+            call.name in r for r in returned(function)
+        ):
+            callees = scope.constructors(call.generics[0], len(arguments)) if call.generics else []
         for callee in callees or (
             scope.callees(call) if is_on_instance or (function.owner and not call.receiver) else []
         ):

@@ -30,7 +30,9 @@ _RELEASE_WORDS = {
 }
 _THREADS = {"thread", "jthread", "async", "pthread_create"}
 _CAPSULES = {"capsule", "PyCapsule_New", "PyCapsule_SetDestructor"}
-_RELEASES = re.compile(rf"\bdelete\b|{DECREF.pattern}|\bPy_Initialize")
+_RELEASES = re.compile(
+    rf"\bdelete\b|{DECREF.pattern}(?!\s*\(\s*(?:Py\w+\s*\(|res|ret))|\bPy_Initialize"
+)
 _NAMES_FUNCTION = re.compile(r"[&+]?\s*(?:\[.*\}|[\w:]+(?:<.*>)?(?:\(\)|\{\})?)", re.DOTALL)
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from lintlife.cpp.arenas import Arenas, Construction
 from lintlife.cpp.bindings import Binding, bindings
 from lintlife.cpp.callbacks import Callback, callbacks
+from lintlife.cpp.declarations import last_word
 from lintlife.cpp.gil import Gil
 from lintlife.cpp.ownership import Ownership, Owns
 from lintlife.cpp.scope import Scope
@@ -68,16 +69,54 @@ class CppFile:
 
     def _may_hold_python(self, variable: Variable) -> bool:
         setup = self.scope.setup
-        if variable.is_indirect or not (setup.uses_python or self._project_wraps_functions):
+        is_generic = bool(variable.name.source.outline.templates_around(variable.name))
+        if variable.is_indirect or not (
+            setup.uses_python or is_generic or self._project_wraps_functions
+        ):
             return False
-        spelled = self.spelling.of_variable(variable)
+        spelled = self._instantiated(variable) or self.spelling.of_variable(variable)
         owned = self.ownership.python(spelled, variable.initializer)
         if owned is None:
             return False
         if owned.what is Owns.UNKNOWN:
             is_deduced = not {"auto", "decltype"}.isdisjoint(variable.type.words)
-            return setup.uses_python and (is_deduced or bool(setup.missing))
+            return (
+                setup.uses_python
+                and not owned.type.name.endswith("_t")
+                and (is_deduced or self._may_miss_python_types)
+            )
         return self.can_come_from_python(owned.type) if owned.what is Owns.CALLABLE else True
+
+    def _instantiated(self, variable: Variable) -> Type | None:
+        """For `static T instance;` in a template: a type that holds Python and is given as `T`."""
+        word = last_word(variable.type.code)
+        templates = variable.name.source.outline.templates_around(variable.name)
+        name, generics = next((t for t in templates if word in t[1]), ("", ()))
+        if not name or variable.is_indirect:
+            return None
+        for source in (self.source, *self.scope.elsewhere(name)):
+            spelling = (
+                self.spelling
+                if source is self.source
+                else Spelling(Scope(self.scope.project, source.path))
+            )
+            for opening in source.whole.find_all(rf"\b{name}\s*<"):
+                given = Span(
+                    source, opening.stop, source.closing_angle(opening.stop - 1) or opening.stop
+                ).split()
+                for found in map(spelling.of, given[generics.index(word) :][:1]):
+                    if (owned := self.ownership.python(found)) and owned.what is Owns.REFERENCE:
+                        return found
+        return None
+
+    @cached_property
+    def _may_miss_python_types(self) -> bool:
+        """Behind an FFI of its own, only that FFI's headers can bring Python objects."""
+        missing = self.scope.setup.missing
+        return any(
+            self.scope.uses_interpreter or listed(name, self.facts.python_headers)
+            for name in missing
+        )
 
     @cached_property
     def _project_wraps_functions(self) -> bool:
@@ -118,12 +157,14 @@ class CppFile:
             found = (
                 known.type
                 if known and known.type and is_resolved
-                else self.spelling.of_variable(variable)
+                else self._instantiated(variable) or self.spelling.of_variable(variable)
             )
             is_thread_local = (
                 known.is_thread_local if known else "thread_local" in variable.type.words
             )
-            if known or self.unit.problems or self.is_inactive(site):
+            code = variable.type.source.code  # libclang does not show variable templates
+            is_template = code[variable.type.source.before(variable.type.start) - 1] == ">"
+            if known or is_template or self.unit.problems or self.is_inactive(site):
                 statics.append(
                     Static(variable.identifier, site, found, variable, is_thread_local, is_resolved)
                 )
@@ -172,6 +213,14 @@ class CppFile:
             and owned.what is Owns.REFERENCE
             and (owned.type is found or bool(owned.parts))
         )
+
+    def copies_handle(self, variable: Variable) -> bool:
+        """Whether copying it touches a reference count."""
+        found = self.type_of(variable)
+        owned = self.ownership.python(found)
+        on_the_way = (found, *(part.type for part in owned.parts)) if owned else ()
+        is_shared = any(listed(inner.name, self.facts.smart_pointers) for inner in on_the_way)
+        return owned is not None and owned.what is Owns.REFERENCE and not is_shared
 
     def constructed_type(self, construction: Construction) -> Type:
         resolved = self.unit.made_type(construction.span, construction.callee)

@@ -38,6 +38,7 @@ _LIBRARY_CALLS = {
 _HANDLE_USE = re.compile(
     r"(?<![\w.>:])(?:this->)?([^\W\d]\w*+)\s*+(\(|\[|=(?!=)|(?:\.|->)\s*+(\w++))"
 )
+_MACRO_STATEMENT = re.compile(r"\b[A-Z][A-Z0-9_]{3,}+(?=\s*(?:\(\))?\s*;)")
 _HANDLE_METHODS = {
     "attr",
     "cast",
@@ -86,6 +87,11 @@ class Gil:
             for local in function.locals if body.search(r"(?i)gil|thread|unlock|release") else ():
                 if self._is_guard(local, self._facts.gil_releasers):
                     yield Released(block_around(local.name).part(local.name.stop), local.type)
+            for word in body.find_all(_MACRO_STATEMENT):
+                expansion = self._scope.expansion(word)
+                declared = expansion.outline.variables if expansion else []
+                if any(self._is_guard(v, self._facts.gil_releasers) for v in declared):
+                    yield Released(block_around(word).part(word.stop), word)
             for start in body.find_all(r"\bPy_BEGIN_ALLOW_THREADS\b|\bPyEval_SaveThread\b"):
                 rest = body.part(start.stop)
                 end = rest.search(r"\bPy_END_ALLOW_THREADS\b|\bPyEval_RestoreThread\b")
@@ -197,7 +203,7 @@ class Gil:
         for word in region.find_all(r"\b[A-Z][A-Z0-9_]{3,}+\b"):
             expansion = self._scope.expansion(word)
             takes = reach.any_of(self._facts.gil_acquirers)
-            if "GIL" in word.code.split("_") or (expansion and expansion.whole.search(takes)):
+            if expansion.whole.search(takes) if expansion else "GIL" in word.code.split("_"):
                 yield region.part(word.start)
 
     def _uses(self, region: Span) -> Iterator[tuple[Span, str]]:
@@ -248,13 +254,19 @@ class Gil:
             variable = (
                 scope.variable(argument.code, argument) if argument.code.isidentifier() else None
             )
-            if variable is None or "*" in variable.type.code or not self._file.is_handle(variable):
+            if (
+                variable is None
+                or "*" in variable.type.code
+                or not self._file.copies_handle(variable)
+            ):
                 continue
-            callees = scope.callees(call)
+            callees = scope.callees(call) or list(filter(None, [scope.prototype(call)]))
             if call.identifier in _FORWARDERS and call.generics:
                 callees = scope.constructors(call.generics[0], len(arguments))
             given = [f.parameters[index] for f in callees if index < len(f.parameters)]
-            is_copied = given and all(not p.is_indirect and self._file.is_handle(p) for p in given)
+            is_copied = given and all(
+                not p.is_indirect and self._file.copies_handle(p) for p in given
+            )
             if is_copied or (not callees and call.identifier in _COPYING_METHODS):
                 yield call.span, f"copies the Python object `{argument}`"
 

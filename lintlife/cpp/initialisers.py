@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lintlife.cpp import reach
-from lintlife.cpp.expressions import lambdas
+from lintlife.cpp.expressions import call_around, lambdas
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.reach import Reached
 from lintlife.cpp.source import Span
@@ -47,15 +47,18 @@ def python_initialisers(file: CppFile) -> Iterator[Initialiser]:
 
 def _run_at_start(file: CppFile, variable: Variable) -> Iterator[Span]:
     initializer = variable.initializer
-    stored = next(lambdas(initializer), None) if initializer else None
-    is_stored_lambda = (
-        initializer
-        and stored
-        and stored.name.start == initializer.stripped().start
-        and stored.body.stop == initializer.stripped().stop
-    )
-    if initializer and not is_stored_lambda:
-        yield initializer
+    if initializer:
+        start = initializer.start
+        for function in lambdas(initializer):
+            is_called = initializer.part(function.body.stop).code.lstrip(") ").startswith("(")
+            around = call_around(function.name)
+            is_argument = (
+                around and around[0].name in initializer and around[0].span.code.endswith(")")
+            )
+            if not is_called and not is_argument and function.name.start >= start:  # only stored
+                yield initializer.part(start, function.name.start)
+                start = function.body.stop
+        yield initializer.part(start)
     if not variable.is_indirect:
         arity = len(initializer.split()) if initializer else 0
         is_copy = (

@@ -41,6 +41,7 @@ class Outline:
         self.records: list[Record] = []
         self.variables: list[Variable] = []  # outside functions, in static storage
         self.aliases: dict[str, list[Alias]] = defaultdict(list)
+        self.prototypes: dict[tuple[str, str], Function] = {}  # without bodies, by class and name
         self.enums: set[str] = set()
         self.namespaces: list[tuple[Span, str]] = []
         self.namespace_aliases: dict[str, str] = {}
@@ -109,6 +110,12 @@ class Outline:
 
     def records_around(self, span: Span) -> list[Record]:
         return [record for record in reversed(self.records) if span in record.body]
+
+    def templates_around(self, span: Span) -> list[tuple[str, tuple[str, ...]]]:
+        """The name and the parameters of each, classes first."""
+        found = [(r.identifier, r.generics) for r in self.records_around(span)]
+        found += [(f.identifier, f.generics) for f in self.functions_around(span)]
+        return [template for template in found if template[1]]
 
     def namespace_at(self, span: Span) -> str:
         if self._source.anchor:
@@ -190,8 +197,10 @@ class Outline:
                     return source.partner(at) + 1
                 if kind and (
                     parameters is None
-                    or (code[source.before(at) - 1] != ")"
-                    and head.code.split()[-1] not in ("const", "noexcept", "override"))
+                    or (
+                        code[source.before(at) - 1] != ")"
+                        and head.code.split()[-1] not in ("const", "noexcept", "override")
+                    )
                 ):
                     return self._record(
                         kind[1], head.part(kind.end()), rest, at, names, generics, record
@@ -334,14 +343,25 @@ class Outline:
         elif parameters is not None and record:
             if name_match := _NAME_BEFORE.search(code, statement.start, parameters.start - 1):
                 record.declared.add(name_match[2])
+                name = Span(self._source, *name_match.span(2))
+                self._prototype(
+                    name, parameters, statement.part(stop=name_match.start()), record.identifier
+                )
         elif not (found := declarations.variables(statement)):
             if record is None and _MACRO_LINE.match(code, statement.start):
                 self.macro_statements.append(statement)
-        elif parameters is None or not declarations.looks_like_parameters(parameters):
+        elif parameters is not None and declarations.looks_like_parameters(parameters):
+            self._prototype(found[0].name, parameters, found[0].type, "")
+        else:
             for variable in found:
                 variable.owner = variable.owner or (record.identifier if record else "")
                 is_field = record is not None and not variable.is_static
                 (record.fields if record and is_field else self.variables).append(variable)
+
+    def _prototype(self, name: Span, parameters: Span, result: Span, owner: str) -> None:
+        self.prototypes[owner, name.code] = Function(
+            name, name.code, parameters, name.part(name.stop), owner, result
+        )
 
 
 def _skip_blanks(code: str, position: int) -> int:

@@ -344,11 +344,28 @@ class Scope:
                     return next(filter(None, results), None)
             if call.generics:
                 return call.generics[0]
+            if declared := self.prototype(call, depth + 1):
+                return declared.result
             return self.declared_type(call.receiver, depth + 1) if call.receiver else call.name
         variable = self.variable_named_by(expression, depth + 1)
         if variable and "auto" in variable.type.words and variable.initializer:
             return self.declared_type(variable.initializer, depth + 1)
         return variable.type if variable else None
+
+    def prototype(self, call: Call, depth: int = 0) -> Function | None:
+        """A callee that is declared here and defined elsewhere."""
+        owners = (
+            self.records_of(call.receiver, depth) if call.receiver else self.owners_at(call.name)
+        )
+        owners = self.records_named(last_word(call.qualifier), call.name) or owners
+        names = [r.identifier for owner in owners for r in self.lineage(owner)] + [""] * (
+            not call.receiver
+        )
+        outlines = [s.outline for s in self.mentioning(call.identifier) if not self.is_library(s)]
+        return next(
+            filter(None, (o.prototypes.get((n, call.identifier)) for n in names for o in outlines)),
+            None,
+        )
 
     def records_of(self, expression: Span, depth: int = 0) -> list[Record]:
         """The classes that an expression's type names, outermost first."""

@@ -136,7 +136,12 @@ class Spelling:
             == "class"
         ):
             return made
-        return Type("unknown", call.identifier)
+        declared = self._scope.prototype(call)
+        return (
+            self.of(declared.result, None, depth + 1)
+            if declared and declared.result
+            else Type("unknown", call.identifier)
+        )
 
     def of(self, span: Span, bindings: Bindings | None = None, depth: int = 0) -> Type:
         key = span, tuple((bindings or {}).items())
@@ -181,13 +186,17 @@ class Spelling:
             return PLAIN
         if name.partition("::")[0] in bindings:
             return bindings.get(name, PLAIN)
-        outline = at.source.outline
-        templates = [f.generics for f in outline.functions_around(at)]
-        templates += [record.generics for record in outline.records_around(at)]
-        if any(name.partition("::")[0] in generics for generics in templates):
+        if any(
+            name.partition("::")[0] in given for _, given in at.source.outline.templates_around(at)
+        ):
             return PLAIN  # a template's parameter is judged where it is given
         meanings = [plain_name(meaning) for meaning in scope.qualified_names(name, at)]
-        if meanings[0].startswith("std::pmr::") and not is_listed(meanings[0], scope.facts):
+        is_container = listed(f"std::{word}", scope.facts.memory_owners)
+        if (
+            meanings[0].startswith("std::pmr::")
+            and is_container
+            and not is_listed(meanings[0], scope.facts)
+        ):
             return Type(
                 "class",
                 f"std::{word}",

@@ -45,7 +45,7 @@ def escaping_views(scope: Scope) -> Iterator[View]:
         functions, arguments = source.outline.functions_around(call.name), call.arguments
         if not functions or not arguments:
             continue
-        none_base = arguments[-1] if _NONE.fullmatch(arguments[-1].code) else None
+        none_base = arguments[-1] if _is_none(scope, arguments[-1]) else None
         if name in positions:
             data = arguments[positions[name] : positions[name] + 1]
             local = _local_memory(scope, data[0], functions[0]) if data else None
@@ -53,16 +53,32 @@ def escaping_views(scope: Scope) -> Iterator[View]:
             if local is None:
                 continue
         elif (
-            none_base
-            and len(arguments) > 2
-            and call.qualifier != "std"
-            and not _is_static(scope, arguments[-2])
+            len(arguments) > 2 and call.qualifier != "std" and not _is_static(scope, arguments[-2])
         ):
-            local = _local_memory(scope, arguments[-2], functions[0])
+            has_base = none_base or _is_base(scope, arguments[-1])
+            local = _local_memory(scope, arguments[-2], functions[0]) if has_base else None
+            if not (local or none_base):
+                continue
         else:
             continue
         if escape := _escape(call.span, functions[0], named):
             yield View(call, local, none_base, escape)
+
+
+def _is_none(scope: Scope, argument: Span) -> bool:
+    variable = scope.variable(argument.code, argument) if argument.code.isidentifier() else None
+    for function in argument.source.outline.functions_around(argument)[:1] if variable else ():
+        if (
+            variable in function.locals
+            and sum(a.target.code == argument.code for a in assignments(function.body)) < 2
+        ):
+            argument = variable.initializer or variable.type if variable else argument
+    return _NONE.fullmatch(argument.code) is not None
+
+
+def _is_base(scope: Scope, argument: Span) -> bool:
+    written = scope.declared_type(argument)
+    return written is not None and not {"capsule", "object", "str"}.isdisjoint(written.words)
 
 
 def _constructions(scope: Scope, names: set[str]) -> Iterator[tuple[Call, str, str | None]]:
@@ -112,6 +128,17 @@ def _local_memory(scope: Scope, data: Span, function: Function, depth: int = 0) 
     ):
         return None
     words = set(variable.type.words)
+    if "Py_buffer" in words:
+        filled = (c.arguments for c in calls(function.body, "PyBuffer_FillInfo"))
+        memory = [given[2] for given in filled if len(given) > 2 and given[0].code == data.code]
+        memory += [
+            a.value
+            for a in assignments(function.body)
+            if a.target.code == f"{variable.identifier}.buf"
+        ]
+        return (
+            _local_memory(scope, memory[-1], function, depth + 1) if memory and depth < 3 else None
+        )
     if variable.is_indirect or ("auto" in words and not is_buffer):
         is_reassigned = any(
             a.target.code == variable.identifier and a.target != variable.name
@@ -125,8 +152,11 @@ def _local_memory(scope: Scope, data: Span, function: Function, depth: int = 0) 
     ):
         return None
     if "auto" in words and variable.initializer:
-        made = last_call(variable.initializer)
+        made, written = last_call(variable.initializer), scope.declared_type(variable.initializer)
         words = {made.identifier.replace("make_unique", "unique_ptr")} if made else set()
+        words.update(
+            written.words[:3] if made and written and not written.code.endswith("*") else ()
+        )
     is_array = (
         variable.name.source.code[variable.name.stop : variable.name.stop + 20]
         .lstrip()

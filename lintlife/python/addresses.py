@@ -11,7 +11,7 @@ from lintlife.python import syntax
 from lintlife.python.changes import Kind
 from lintlife.python.module import Module
 from lintlife.python.syntax import Call, Expression, Scope, Use
-from lintlife.python.values import Derived, Frame, Member, Operand, Result, Value
+from lintlife.python.values import Derived, Frame, Function, Member, Operand, Result, Value
 
 _PROTOTYPES = {"ctypes.CFUNCTYPE", "ctypes.WINFUNCTYPE", "ctypes.PYFUNCTYPE"}
 _ARITHMETIC = ("Add", "Subtract", "Multiply", "Divide", "MatrixMultiply", "Power", "Minus")
@@ -89,15 +89,21 @@ def outlives_call(module: Module, expression: Expression, frame: Frame) -> bool:
     return module.holding.strong_path(operands, lambda held: held == value) is not None
 
 
-def c_callbacks(module: Module, function: Scope) -> Iterator[tuple[Call, Result]]:
-    """Each call that receives a ctypes callback made in the same function."""
-    if not module.file.uses_ctypes:
-        return
-    frame = module.evaluator.root(function)
-    for call in function.calls:
-        for argument in call.arguments:
-            for value in module.evaluator.evaluate(argument.value, frame):
-                if isinstance(value, Result) and value.frame is frame and value.call.arguments:
-                    prototypes = module.evaluator.evaluate(value.call.function, frame)
-                    if any(module.objects.makers(p) & _PROTOTYPES for p in prototypes):
-                        yield call, value
+def c_callbacks(module: Module, call: Call) -> Iterator[tuple[Value, Expression]]:
+    """Each ctypes callback that a call receives and its own function made, with where it did."""
+    frame = module.evaluator.root(call.scope)
+    written = (a.value for a in call.arguments if isinstance(a.value, Call | syntax.Name))
+    for value in (
+        value for argument in written for value in module.evaluator.evaluate(argument, frame)
+    ):
+        makers: list[tuple[Expression, Expression]] = []
+        if isinstance(value, Result) and value.frame is frame and value.call.arguments:
+            makers = [(value.call.function, value.call)]
+        elif isinstance(value, Function) and value.outer is frame:
+            makers = [(decorator, decorator) for decorator in value.scope.decorators]
+        for prototype, site in makers:
+            if any(
+                module.objects.makers(p) & _PROTOTYPES
+                for p in module.evaluator.evaluate(prototype, frame)
+            ):
+                yield value, site

@@ -35,7 +35,8 @@ if TYPE_CHECKING:
 
 CALL_DEPTH = 4
 WEAK_REFERENCES = ("weakref.ref", "weakref.WeakMethod", "weakref.ReferenceType")
-_MOST_FRAMES = 50_000
+_MOST_RETURNS = 3
+_MOST_CALLS = 24  # halved with each level of depth
 _PLAIN_BUILTINS = frozenset(
     f"builtins.{name}" for name in ("id", "repr", "str", "len", "hash", "int", "bool", "format")
 )
@@ -45,6 +46,7 @@ class Calls:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self._invocations: dict[tuple[Call, Frame], list[Invocation]] = {}
+        self._sizes: dict[syntax.Scope, tuple[int, int]] = {}
         self._frames: dict[Invocation, Frame | None] = {}
 
     def invocations(self, call: Call, frame: Frame) -> list[Invocation]:
@@ -115,8 +117,7 @@ class Calls:
             elif isinstance(function, ClassObject):
                 positional = [Operand(None, caller, Result(invocation.call, caller)), *positional]
                 function = self._evaluator.objects.method(function.scope, "__init__")
-            is_affordable = caller.depth < CALL_DEPTH and len(self._frames) < _MOST_FRAMES
-            if isinstance(function, Function) and is_affordable:
+            if isinstance(function, Function) and caller.depth < CALL_DEPTH:
                 arguments = _bind(function, positional, invocation.keywords, caller)
                 self._frames[invocation] = Frame(
                     function.scope,
@@ -127,6 +128,28 @@ class Calls:
                     caller.depth + 1,
                 )
         return self._frames[invocation]
+
+    def wrappers(self, frame: Frame) -> Iterator[Frame]:
+        """The closures that the project's own decorators put around a running function."""
+        function, outer = frame.scope, frame.outer
+        if not function.decorators or outer is None:
+            return
+        for call in (c for c in outer.scope.calls if c.function in function.decorators):
+            for wrapper in self.results(call, outer):
+                if (
+                    isinstance(wrapper, Function)
+                    and wrapper.scope.is_local
+                    and wrapper.scope is not function
+                ):
+                    given = [
+                        Operand(None, frame, v)
+                        for name in list(function.formals)[:1]
+                        for v in self._evaluator.parameter(name, frame)
+                    ]
+                    arguments = _bind(wrapper, given[:1], {}, frame)
+                    yield Frame(
+                        wrapper.scope, wrapper.outer, arguments, frame, call.function, CALL_DEPTH
+                    )
 
     def runs_at_once(self, call: Call, callee: Frame) -> bool:
         """Calling a coroutine or generator function only makes an object."""
@@ -169,10 +192,26 @@ class Calls:
             return self._evaluator.item(callee.base, first)
         if referents := self.referents(callee):
             return referents
-        if isinstance(callee, Function | Method) and (frame := self.enter(invocation)):
+        function = callee.function if isinstance(callee, Method) else callee
+        is_factory = isinstance(function, Function) and self._is_factory(
+            function.scope, invocation.frame.depth
+        )
+        if is_factory and (frame := self.enter(invocation)):
             if self.runs_at_once(invocation.call, frame) and not frame.scope.is_generator:
                 return self.returned(frame)
         return ()
+
+    def _is_factory(self, function: syntax.Scope, depth: int) -> bool:
+        """Factories and accessors are short. Following every result would visit a whole project."""
+        if function not in self._sizes:
+            returns = [e.value for e in function.events if isinstance(e, syntax.Return)]
+            self._sizes[function] = (
+                sum(not isinstance(value, syntax.Constant) for value in returns),
+                len(function.calls),
+            )
+        returns_count, calls = self._sizes[function]
+        makes_closure = bool(function.children) and depth == 0
+        return returns_count <= _MOST_RETURNS and (calls <= _MOST_CALLS >> depth or makes_closure)
 
     def _external_result(self, invocation: Invocation) -> Values | list[Value]:
         evaluator, objects = self._evaluator, self._evaluator.objects

@@ -121,6 +121,10 @@ class Changes:
             return [
                 self._slot(o, target.name) for o in self._evaluator.evaluate(target.base, frame)
             ]
+        if isinstance(target, Call) and target.name == "getattr" and len(target.arguments) > 1:
+            owners = self._evaluator.evaluate(target.arguments[0].value, frame)
+            name = self._evaluator.calls.text(Operand(target.arguments[1].value, frame))
+            return [self._slot(owner, name) for owner in owners] if name else []
         return []
 
     def _slot(self, owner: Value, name: str) -> Value:
@@ -234,8 +238,8 @@ class Changes:
         elif (effects := self.native.effects(invocation)) is not None:
             for effect in effects:
                 place, kind = Native(effect.static), _NATIVE_KINDS[effect.kind]
-                key = next((invocation.argument(index) for index in effect.keys), None)
-                for kept in [invocation.argument(index) for index in effect.arguments] or [None]:
+                key = next((invocation.argument(*given) for given in effect.keys), None)
+                for kept in [invocation.argument(*given) for given in effect.arguments] or [None]:
                     yield Change(call, frame, kind, place, kept, key, effect.trail)
         elif method := self._container_method(invocation.callee):
             yield from self._of_method(invocation, *method)

@@ -106,6 +106,8 @@ class Effects:
         return self._walk(frame, follow, set())
 
     def _walk(self, frame: Frame, follow: Follow, seen: set[object]) -> Iterator[Effect]:
+        for wrapper in self._calls.wrappers(frame) if follow is every_call else ():
+            yield from self._walk(wrapper, no_call, seen)
         for event in frame.scope.events:
             if not self._calls.can_run(event, frame):
                 continue

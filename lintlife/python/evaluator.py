@@ -33,7 +33,7 @@ from lintlife.python.values import (
     Variable,
 )
 
-_MOST_VALUES = 12
+_MOST_VALUES = 8
 _AT_THE_END = 1 << 60
 _ALIASING = (syntax.Name, syntax.Attribute, syntax.Import, syntax.Definition)
 _ITERATING_CALLS = frozenset(
@@ -126,7 +126,7 @@ class Evaluator:
         )
         values = [v for store in stores if store.value for v in self.evaluate(store.value, frame)]
         if reaches_start and key in binder.formals:
-            values += self._parameter(key, frame)
+            values += self.parameter(key, frame)
         return distinct(values)
 
     def reaching(
@@ -145,7 +145,7 @@ class Evaluator:
                     return stores, False
         return stores, True
 
-    def _parameter(self, name: str, frame: Frame) -> Values:
+    def parameter(self, name: str, frame: Frame) -> Values:
         scope = frame.scope
         if name in frame.arguments:
             return self.of(frame.arguments[name])
@@ -231,9 +231,9 @@ class Evaluator:
             return self.objects.attribute(base.base, position, index)
         if isinstance(base, Container | Packed):
             return self.elements(base, position if isinstance(position, int) else None) or (
-                Item(base, key),
+                Item(base, key, str(key)),
             )
-        return (Item(base, key),)
+        return (Item(base, key, str(key)),)
 
     def elements(self, source: Value, index: int | None = None) -> Values:
         if isinstance(source, Container):
@@ -253,4 +253,4 @@ class Evaluator:
                 return distinct(
                     v for inner in sources if inner != source for v in self.elements(inner)
                 )
-        return (Item(source),)
+        return (Item(source, None, index),)

@@ -50,7 +50,8 @@ class IdKey:
     def is_cache(self) -> bool:
         """Whether the function can return what an earlier call stored."""
         returned = self.module.calls.returned(self.store.frame)
-        return any(Item(self.store.place) in bases_of(value) for value in returned)
+        entries = (base for value in returned for base in bases_of(value) if isinstance(base, Item))
+        return any(entry.base == self.store.place for entry in entries)
 
     @property
     def is_kept(self) -> bool:
@@ -62,7 +63,9 @@ class IdKey:
         ):
             return True
         for change in module.changes.written_in(self.store.frame):
-            if change.kind in (Kind.SET, Kind.ADD) and module.places.outlives_call(change.place):
+            if change.kind in (Kind.SET, Kind.ADD) and (
+                change is self.store or module.places.outlives_call(change.place)
+            ):
                 for held in module.holding.held_by([change.value, change.key]):
                     if held.value in objects or self._may_hold(held.value):
                         return True
@@ -103,7 +106,8 @@ class IdKey:
 
 def id_keys(module: Module, function: Scope) -> Iterator[IdKey]:
     for store in module.entry_stores(function):
-        if module.places.outlives_call(store.place) and not module.places.weak_kinds(store.place):
+        is_lasting = module.places.outlives_call(store.place) or module.places.is_memo(store)
+        if is_lasting and not module.places.weak_kinds(store.place):
             entry = store.key or (store.value if getattr(store.node, "name", "") == "add" else None)
             for part in _key_parts(module, module.values(entry)):
                 subject = module.calls.id_subject(part)

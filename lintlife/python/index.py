@@ -147,6 +147,8 @@ class Index:
             if named := re.match(r"\s*(?:[\w.]*partial\()?(?:\w+\.)*(\w+)\s*(?:,|$)", value):
                 self._aliases["." * is_indented + named[1]].add("." * is_indented + name)
             self._note_relays(relays, value + "(", name)
+            for relay in imported.get(value.strip().partition("(")[0], ()):
+                self._relays[relay].add(name)
         imported = {name: matching for name, matching in imported.items() if matching}
         for function in sketch.functions:
             key = self._key(function)

@@ -16,6 +16,7 @@ from lintlife.python.values import (
     Result,
     Value,
     Variable,
+    bases_of,
     root_of,
 )
 
@@ -159,8 +160,8 @@ class Lifespans:
         if isinstance(value, Result):
             return self._objects.class_of(value) is not None
         if isinstance(root, Parameter):
-            is_element = isinstance(value, Item) and value.base == root
-            return (value == root or is_element) and not self.is_plain(root)
+            is_element = all(isinstance(base, Item) for base in bases_of(value)[:-1])
+            return is_element and not self.is_plain(root)
         return isinstance(value, Receiver)
 
     def is_used_as_object(self, parameter: Parameter) -> bool:

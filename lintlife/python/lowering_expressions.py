@@ -73,11 +73,11 @@ class ExpressionLowering:
     def expression(self, node: cst.CSTNode, use: Use = Use.KEPT) -> Expression:
         handler = getattr(self, "_of_" + type(node).__name__, None)
         lowered: Expression = handler(node) if handler else self.constant(..., node)
-        if not isinstance(node, cst.NamedExpr):
-            lowered.use = use
-            if isinstance(lowered, Choice) and use is Use.DISCARDED:
-                for option in lowered.options[lowered.operator != "if" :]:
-                    option.use = use
+        lowered.use = use
+        if use is Use.DISCARDED and isinstance(lowered, Choice | Display):
+            is_chain = isinstance(lowered, Choice) and lowered.operator != "if"
+            for part in lowered.parts()[is_chain:]:
+                part.use = use
         return lowered
 
     def annotation(self, node: cst.Annotation | None) -> Expression | None:
@@ -229,7 +229,7 @@ class ExpressionLowering:
     def _of_NamedExpr(self, node: cst.NamedExpr) -> Expression:
         value = self.expression(node.value)
         self.assign(node.target, value, node)
-        return value
+        return self.expression(node.target)
 
     def _of_Await(self, node: cst.Await) -> Expression:
         return self.event(Suspend("await", self.expression(node.expression, Use.AWAITED)), node)

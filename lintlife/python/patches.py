@@ -154,10 +154,8 @@ def _undoes(module: Module, change: Change, other: Change) -> bool:
     initial = module.places.initial_values(change.place)
     if initial:
         return after in initial
-    return (
-        (before is not None
-        and {before.value, after.value} == {True, False})
-        or (before is not None and after == Literal(None))
+    return (before is not None and {before.value, after.value} == {True, False}) or (
+        before is not None and after == Literal(None)
     )
 
 

@@ -21,6 +21,7 @@ from lintlife.python.values import (
     Member,
     ModuleObject,
     Native,
+    Parameter,
     Receiver,
     Result,
     Value,
@@ -101,6 +102,20 @@ class Places:
 
     def outlives_call(self, place: Value) -> bool:
         return isinstance(root_of(place), Receiver) or self.is_shared(place)
+
+    def is_memo(self, change: Change) -> bool:
+        """A mutable default, or a variable that a returned closure keeps between its calls."""
+        root, function = root_of(change.place), change.frame.scope
+        if isinstance(root, Parameter):
+            return isinstance(root.scope.formals[root.name].default, syntax.Display)
+        if not isinstance(root, Container | Result) or root.frame.scope is function:
+            return False
+        returned = (
+            self._evaluator.calls.returned(root.frame)
+            if root.frame.scope.kind == "function"
+            else []
+        )
+        return any(isinstance(value, Function) and value.scope is function for value in returned)
 
     def weak_kinds(self, place: Value) -> set[str]:
         return self._objects.makers(place).intersection(self._facts.weak_containers)

@@ -80,7 +80,7 @@ def is_undone(module: Module, store: Change, owner: Scope | None) -> bool:
     for removal in module.places.removals(store, store.site.scope.file):
         scope = removal.node.scope
         function = scope.outermost_function
-        if function in only_when_dead:
+        if function in only_when_dead or removal.node is store.node:
             continue
         if function is store.node.scope.outermost_function:
             is_returned_remover = store.frame.caller and scope is not store.node.scope

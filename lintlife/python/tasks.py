@@ -14,6 +14,7 @@ from lintlife.python.values import Container, Frame, Member, Result, Value, desc
 
 _STARTERS = ("asyncio.create_task", "asyncio.ensure_future")
 _LOOP_GETTERS = {"asyncio.get_event_loop", "asyncio.get_running_loop", "asyncio.new_event_loop"}
+_SCHEDULERS = ("add_signal_handler", "call_soon", "call_soon_threadsafe", "call_later", "call_at")
 _NOT_KEEPING = ("add_done_callback", "set_name")
 
 
@@ -46,15 +47,24 @@ def _thrown_away(scope: Scope) -> Iterator[Expression]:
                 else False
             )
             yield event.function.parts()[0] if is_chained else event
+        elif isinstance(event, syntax.Return) and _is_loop_callback(scope):
+            yield event.value
         elif isinstance(event, syntax.Assign) and isinstance(event.target, syntax.Name):
             key = event.target.key
             if (
-                isinstance(event.value, Call)
+                isinstance(event.value, Call | syntax.Choice)
                 and scope.kind == "function"
                 and key not in scope.declared
             ):
                 if not _uses(scope, key) and not _waits_afterwards(scope, event):
                     yield event.value
+
+
+def _is_loop_callback(scope: Scope) -> bool:
+    """A lambda whose result the event loop throws away."""
+    calls = scope.parent.calls if scope.parent and scope.name == "lambda" else []
+    given = (a.value for call in calls if call.name in _SCHEDULERS for a in call.arguments)
+    return any(value is scope.definition for value in given)
 
 
 def _uses(scope: Scope, key: str) -> list[syntax.Name]:

@@ -80,7 +80,7 @@ def _noun(module: Module, value: Value, written: Operand) -> str | None:
         return (
             "object"
             if cls
-            and cls.children
+            and (cls.children or not cls.is_local)
             and not module.objects.definer(cls, "__new__")
             and not _escapes(module, value)
             else None

@@ -163,10 +163,11 @@ class Member(Value):
 
 @dataclass(frozen=True, slots=True)
 class Item(Value):
-    """Any one entry of a container."""
+    """An entry of a container. `which` tells apart those with other keys or positions."""
 
     base: Value
     key: Operand | None = field(default=None, compare=False)
+    which: object = None
 
 
 Values = tuple[Value, ...]

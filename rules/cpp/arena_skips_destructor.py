@@ -83,7 +83,7 @@ def arena_skips_destructor(file: CppFile) -> Verdicts:
             continue
         if (
             owned.what is Owns.UNKNOWN
-            or not construction.arena.is_visible
+            or construction.may_be_destroyed_unseen
             or file.is_inactive(construction.span)
         ):
             yield file.unjudged(construction.span)
@@ -115,5 +115,7 @@ def _hazard(file: CppFile, construction: Construction, made: Type, owned: Owned)
         label="constructed in the arena",
         trail=(*blame, *owned.evidence, *construction.trail),
         help="keep such objects in an owning container such as std::deque, or have the arena record destructors",
-        confidence=CONFIDENCE[owned.what],
+        confidence=CONFIDENCE[owned.what].at_most(
+            Confidence.HIGH if construction.arena.is_visible else Confidence.MEDIUM
+        ),
     )

@@ -6,6 +6,10 @@ Native code decides when a deleter runs, and that can be during or after Python'
 Taking the GIL then crashes, or parks the thread for good. `Py_IsInitialized()` is already false
 while shutdown collects garbage, so calling `Py_Initialize()` there hangs instead of helping.
 
+The tests run the deleter after shutdown. The race with a thread that runs it just as shutdown
+begins cannot be forced, and the check below narrows that race without closing it: join such
+threads before Python exits.
+
 ## Example
 
 ```cpp

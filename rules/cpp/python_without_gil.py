@@ -6,6 +6,9 @@ Reference counts and the allocator are protected by the GIL alone. Touching them
 corrupts memory when another thread happens to do the same, and the crash comes much later and
 somewhere else. Copying or destroying a handle counts, though it looks like nothing.
 
+That race between threads cannot be forced in a test. The example below calls Python with no
+thread state, which crashes on every run.
+
 ## Example
 
 ```cpp
@@ -78,7 +81,7 @@ def _hazards(file: CppFile) -> Iterator[Hazard]:
                 for p in copies
             ]
             if guard and (use := file.gil.first_use(function.body) or next(iter(dropped), None)):
-                site = use.found.site if function.body.source is file.source else guard
+                site = use.found.site if function.body.source is file.source else binding.header
                 yield _hazard(use, site, Step(guard, "gives up the GIL for the whole call"))
     for function, role, site in file.callbacks if file.scope.uses_interpreter else ():
         if role in ("thread", "release callback") and (use := file.gil.first_use(function.body)):

@@ -47,6 +47,7 @@ from lintlife.python.addresses import (
     new_buffer,
     outlives_call,
 )
+from lintlife.python.changes import is_mutation
 from lintlife.python.module import Module
 from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
 
@@ -87,14 +88,19 @@ def dangling_ffi_pointer(module: Module) -> Verdicts:
     for address in addresses(module):
         yield from _of_address(module, address)
     for function in module.functions:
-        for call, callback in c_callbacks(module, function):
-            is_lasting = words_in(call.name) & REGISTERING_WORDS
-            if is_lasting and not is_kept(module, callback, callback.frame):
+        frame = module.evaluator.root(function)
+        registrations = (
+            c for c in function.calls if words_in(c.name) & REGISTERING_WORDS and not is_mutation(c)
+        )
+        for call, (callback, origin) in (
+            (c, found) for c in registrations for found in c_callbacks(module, c)
+        ):
+            if not is_kept(module, callback, frame):
                 yield Hazard(
                     f"`{call.name}` keeps the address of a callback that dies when `{function.name}` returns",
                     at=call,
                     label="gets a bare function pointer",
-                    trail=(Step(callback.call, "nothing keeps this callback"),),
+                    trail=(Step(origin, "nothing keeps this callback"),),
                     help="store the callback on `self` or in a module variable while it may be called",
                     confidence=Confidence.MEDIUM,
                 )

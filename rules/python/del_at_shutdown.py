@@ -36,7 +36,7 @@ class Scratch:
 
 - Code under a test of `sys.is_finalizing()`, or of whether the loop still runs.
 - Code under a handler that covers the error.
-- At low confidence only: an import on an error path, or far from the destructor behind conditions.
+- At low confidence only: an import on a helper's error path, or far from the destructor behind conditions.
 """
 
 from lintlife.finding import Confidence
@@ -61,7 +61,7 @@ LOOP_METHODS = (
     "call_later",
     "call_at",
 )
-SHUTDOWN_TESTS = {"is_finalizing", "meta_path", "is_closed", "is_running"}
+TRUE_AT_EXIT = ("is_finalizing", "is_closed")
 
 
 @rule(triggers=("__del__", Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
@@ -84,14 +84,19 @@ def _schedules(call: Invoked) -> bool:
 
 
 def _is_guarded(module: Module, effect: Effect) -> bool:
-    tested = module.effects.guard_ingredients(effect)
+    safe_sides = (
+        g.test
+        for g in effect.guards
+        if not (g.holds and getattr(g.test.expression, "name", "") in TRUE_AT_EXIT)
+    )
+    tested = module.effects.ingredients(*safe_sides)
     names = {getattr(value, "name", "").rpartition(".")[2] for value in tested}
-    return not SHUTDOWN_TESTS.isdisjoint(names)
+    return not names.isdisjoint((*TRUE_AT_EXIT, "meta_path", "is_running"))
 
 
 def _hazard(destructor: Destructor, effect: Effect, action: str, remedy: str) -> Hazard:
     blocks = [block for block, frame in effect.blocks() if frame.caller]
-    on_error_path = any(block.kind == "except" for block, _ in effect.blocks())
+    on_error_path = any(block.kind == "except" for block in blocks)
     is_remote = effect.frame.depth > 1 and any(block.kind == "if" for block in blocks)
     return Hazard(
         f"collecting a `{destructor.cls.name}` {action}, which fails at interpreter exit",

@@ -91,12 +91,9 @@ def _is_private(module: Module, taken: Acquisition, instance: Receiver) -> bool:
     is_field = isinstance(lock, Member) and lock.base == instance
     if is_field and not taken.is_certain:
         return False
-    maker = taken.creation.scope.enclosing_class
-    return (
-        maker in module.objects.lineage(instance.cls)
-        and is_field
-        and not module.places.is_shared(lock)
-    )
+    makers = set(taken.creation.scope.chain())
+    is_own = not makers.isdisjoint(module.objects.lineage(instance.cls))
+    return is_own and is_field and not module.places.is_shared(lock)
 
 
 def _verdict(

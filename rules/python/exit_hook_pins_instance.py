@@ -43,7 +43,7 @@ class Producer:
 from lintlife.finding import Confidence
 from lintlife.python.callbacks import EXIT_HOOKS, Hook, hooks
 from lintlife.python.module import Module
-from lintlife.python.syntax import Scope
+from lintlife.python.syntax import Call, Definition, Scope, Use
 from lintlife.python.values import Receiver, Result, Value
 from lintlife.rule import Hazard, Verdicts, rule
 
@@ -93,6 +93,12 @@ def _verdict(module: Module, hook: Hook) -> Hazard | None:
 
 
 def _is_unregistered(module: Module, hook: Hook, cls: Scope) -> bool:
+    written = hook.callback.expression
+    is_anonymous = isinstance(written, Call) or (
+        isinstance(written, Definition) and str(written) == "lambda"
+    )
+    if is_anonymous and hook.node.use is Use.DISCARDED:
+        return False  # nothing can name it again
     homes = [*module.objects.lineage(cls), hook.site.scope.outermost_function]
     if hook.frame.caller:
         homes.append(hook.node.scope.file.module)

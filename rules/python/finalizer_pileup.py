@@ -48,7 +48,7 @@ from lintlife.python.changes import Change, Kind
 from lintlife.python.effects import Effect
 from lintlife.python.finalizers import FINALIZE, Finalizer, judge_finalizers
 from lintlife.python.module import Module
-from lintlife.python.values import Parameter, describe, root_of
+from lintlife.python.values import Item, Parameter, describe, root_of
 from lintlife.rule import Hazard, Step, Verdicts, rule
 
 
@@ -64,15 +64,17 @@ def finalizer_pileup(module: Module) -> Verdicts:
 
 def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
     given = {root for root in map(root_of, finalizer.watched) if isinstance(root, Parameter)}
-    for store in module.changes.written_in(finalizer.frame.root) if given else ():
+    tables = {value.base for value in finalizer.watched if isinstance(value, Item)}
+    for store in module.changes.written_in(finalizer.frame.root):
         if store.kind is not Kind.ADD or not module.places.outlives_call(store.place):
             continue
+        is_about_it = store.place in tables or not given.isdisjoint(
+            module.effects.ingredients(store.key or store.value)
+        )
         is_first_sight = (
             _tests_table(module, store, store) or getattr(store.node, "name", "") == "setdefault"
         )
-        if not is_first_sight or given.isdisjoint(
-            module.effects.ingredients(store.key or store.value)
-        ):
+        if not is_about_it or not is_first_sight:
             continue
         if _tests_table(module, finalizer, store) or finalizer.may_be_detached:
             return None
