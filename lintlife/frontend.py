@@ -26,6 +26,9 @@ class FrontEnd(Protocol):
     def model(self, path: str, screened: bool, focus: Focus) -> object:
         """What the rules receive. Raises CannotCheck."""
 
+    def headers(self, path: str, directly: bool) -> Sequence[str]:
+        """The files that are part of this one's code, and so are checked with it."""
+
     def comments(self, text: str) -> Iterator[Comment]: ...
 
     def serves_others(self, path: str, line: int) -> bool:

@@ -43,7 +43,9 @@ class Case:
 
 def load():
     for path in sorted(FOLDER.glob("*.cases")):
-        _, *sections = re.split(r"^=== (.*)\n", path.read_text(encoding="utf-8"), flags=re.MULTILINE)
+        _, *sections = re.split(
+            r"^=== (.*)\n", path.read_text(encoding="utf-8"), flags=re.MULTILINE
+        )
         default = "main.py" if all_rules()[path.stem].language == "python" else "main.cc"
         for title, body in zip(sections[::2], sections[1::2], strict=True):
             first, *rest = re.split(r"^--- (.*)\n", body, flags=re.MULTILINE)

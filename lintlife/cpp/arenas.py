@@ -147,15 +147,15 @@ class Arenas:
 
     def _by_factory(self, call: Call) -> Construction | None:
         callees = self._scope.callees(call)
-        if (
-            not callees
-            and not (call.receiver and self._scope.records_of(call.receiver))
-            and call.generics
-        ):
+        if not callees and call.generics:
             if arena := self._unseen_arena(call):
                 return Construction(call.span, call.generics[0], call.identifier, arena)
             # The receiver's type is hidden, as behind a template's base; the name may still be unique.
-            callees = self._scope.functions(call.identifier) if call.receiver else []
+            callees = (
+                self._scope.functions(call.identifier)
+                if call.receiver and not self._scope.records_of(call.receiver)
+                else []
+            )
             callees = callees if all(map(self._factory, callees)) else []
         for function in callees:
             if factory := self._factory(function):

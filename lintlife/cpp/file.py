@@ -69,10 +69,7 @@ class CppFile:
 
     def _may_hold_python(self, variable: Variable) -> bool:
         setup = self.scope.setup
-        is_generic = bool(variable.name.source.outline.templates_around(variable.name))
-        if variable.is_indirect or not (
-            setup.uses_python or is_generic or self._project_wraps_functions
-        ):
+        if variable.is_indirect:
             return False
         spelled = self._instantiated(variable) or self.spelling.of_variable(variable)
         owned = self.ownership.python(spelled, variable.initializer)

@@ -40,6 +40,10 @@ class CppFrontEnd:
             raise CannotCheck("is Objective-C", "exclude it")
         return file
 
+    def headers(self, path: str, directly: bool) -> Sequence[str]:
+        setup = setup_of(self._project, path)
+        return setup.direct_headers if directly else setup.headers
+
     def comments(self, text: str) -> Iterator[Comment]:
         return lexical.comments(text)
 

@@ -35,6 +35,7 @@ class Setup:
     uses_python: bool
     content: str  # a digest of the headers
     headers: tuple[str, ...] = field(repr=False)
+    direct_headers: tuple[str, ...] = field(repr=False)
     spellings: frozenset[str] = field(repr=False)
 
 
@@ -148,6 +149,9 @@ def setup_of(project: Project, path: str) -> Setup:
         uses_python=any(listed(spelling, python_headers) for spelling in spellings),
         content=digest(ascii((pending, contents)).encode()),
         headers=tuple(pending[1:]),
+        direct_headers=tuple(
+            found.path for _, found in resolver.includes(path, given) if found.path
+        ),
         spellings=frozenset(spellings),
     )
 

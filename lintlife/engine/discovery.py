@@ -8,6 +8,7 @@ from lintlife.engine.session import Session, Target
 from lintlife.errors import CannotCheck, UsageError
 from lintlife.files import ancestors, is_within, read_bytes, relative_to
 from lintlife.finding import NotChecked
+from lintlife.frontend import front_end
 from lintlife.ignore import is_tool_folder
 from lintlife.language import Language, language_of, suffix_of
 
@@ -42,6 +43,8 @@ def discover(session: Session, paths: Sequence[str]) -> tuple[list[Target], list
             languages.update(_walk(session, path, errors))
         else:
             languages[path] = language_of(path) or _language_of_script(path)
+    if session.root not in paths:
+        languages |= dict.fromkeys(_included(session, languages, set(paths)), Language.CPP)
     unlisted = [
         NotChecked(
             relative_to(error.filename, session.root),
@@ -54,6 +57,25 @@ def discover(session: Session, paths: Sequence[str]) -> tuple[list[Target], list
     return [Target(p, language) for p, language in sorted(languages.items()) if language], unlisted
 
 
+def _included(session: Session, found: dict[str, Language | None], named: set[str]) -> set[str]:
+    """The project's headers that a folder's files reach, or that a named file itself includes."""
+    headers: set[str] = set()
+    for path, language in found.items():
+        if language:
+            front = front_end(session.project_for(path), language)
+            headers.update(front.headers(path, directly=path in named))
+    own = (h for h in headers - found.keys() if is_within(h, session.root) and language_of(h))
+    return {
+        h
+        for h in own
+        if os.path.isfile(h) and not _is_excluded(session, h) and not _is_ignored(session, h)
+    }
+
+
+def _is_ignored(session: Session, path: str) -> bool:
+    return any(session.tree.is_git_ignored(p, os.path.isdir(p)) for p in _below_root(session, path))
+
+
 def _walk(session: Session, top: str, errors: list[OSError]) -> Iterator[tuple[str, Language]]:
     def skips(path: str, is_folder: bool) -> bool:
         settings = session.configuration.for_file(path)
@@ -62,7 +84,7 @@ def _walk(session: Session, top: str, errors: list[OSError]) -> Iterator[tuple[s
         return not top_is_ignored and session.tree.is_git_ignored(path, is_folder)
 
     # Naming an excluded or ignored folder asks for what is in it.
-    top_is_ignored = any(session.tree.is_git_ignored(f, True) for f in _below_root(session, top))
+    top_is_ignored = _is_ignored(session, top)
     for path in session.tree.walk(top, lambda folder: not skips(folder, True), errors.append):
         if (language := language_of(path)) and not skips(path, False):
             yield (_real(path) if os.path.islink(path) else path), language

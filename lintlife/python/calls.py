@@ -189,7 +189,12 @@ class Calls:
         if isinstance(callee, External):
             return self._external_result(invocation)
         if isinstance(callee, Member) and callee.name in ("get", "setdefault", "pop") and first:
-            return self._evaluator.item(callee.base, first)
+            is_taken_out = callee.name == "pop"
+            return (
+                (Item(callee.base, None, invocation.call),)
+                if is_taken_out
+                else self._evaluator.item(callee.base, first)
+            )
         if referents := self.referents(callee):
             return referents
         function = callee.function if isinstance(callee, Method) else callee

@@ -153,6 +153,15 @@ class Effects:
             if (part, frame) not in expanded:
                 expanded.add((part, frame))
                 values += self._evaluator.evaluate(part, frame)
+                if isinstance(part, Call) and not part.arguments:  # a predicate on shared state
+                    callees = map(self._calls.enter, self._calls.invocations(part, frame))
+                    for callee in (c for c in callees if c and len(c.scope.events) < 4):
+                        returns = (e for e in callee.scope.events if isinstance(e, syntax.Return))
+                        values += (
+                            v
+                            for e in returns
+                            for v in self._parts(Operand(e.value, callee), expanded)
+                        )
                 if isinstance(part, syntax.Name):  # `entry = table.get(key)` also reads the key
                     stores = frame.scope.bindings.get(part.key, ())
                     for store in (s for s in stores if s.value and s.can_precede(part)):

@@ -26,6 +26,9 @@ class PythonFrontEnd:
     def model(self, path: str, screened: bool, focus: Focus) -> Module:
         return Module(self._project, self._project.service(SourceFiles).get(path), focus)
 
+    def headers(self, path: str, directly: bool) -> Sequence[str]:
+        return ()
+
     def comments(self, text: str) -> Iterator[Comment]:
         return lexical.comments(text)
 

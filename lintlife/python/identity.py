@@ -36,13 +36,18 @@ class IdKey:
         return {base for value in self.module.values(self.subject) for base in bases_of(value)}
 
     @property
+    def is_shared(self) -> bool:
+        return self.module.places.is_shared(self.store.place) or self.module.places.is_memo(
+            self.store
+        )
+
+    @property
     def is_foreign(self) -> bool:
         """A caller's object or a new one, of whose life the function knows nothing."""
         lifespans = self.module.lifespans
         values = self.module.values(self.subject)
-        is_shared = self.module.places.is_shared(self.store.place)
         return any(
-            lifespans.is_object(value) and (is_shared or isinstance(value, Parameter))
+            lifespans.is_object(value) and (self.is_shared or isinstance(value, Parameter))
             for value in values
         )
 

@@ -11,6 +11,7 @@ from lintlife.python.syntax import Scope, spelled_words
 from lintlife.python.values import (
     Function,
     Item,
+    Literal,
     Parameter,
     Receiver,
     Result,
@@ -35,7 +36,7 @@ _TYPE_SYNTAX = frozenset(
 _PLAIN_NAMES = frozenset(
     {
         *("name", "key", "id", "path", "filename", "dir", "folder", "prefix", "suffix", "label"),
-        *("tag", "word", "text", "url", "code", "index", "count", "size", "port"),
+        *("tag", "word", "url", "code", "index", "count", "size", "port"),
         *("host", "cls", "klass", "class", "type", "kind", "dtype", "fn", "func", "function", "f"),
         *("callback", "method", "op", "module", "flag", "mode", "level", "version", "number", "n"),
         *("title", "string", "pid", "uid", "hook", "handler", "factory", "token", "timeout"),
@@ -103,10 +104,15 @@ class Lifespans:
         )
 
     def is_optional(self, change: Change) -> bool:
-        """Under a switch, such as a debugging flag, that a module or class holds."""
+        """Under a switch, such as a debugging flag, that is shared or seen to be off."""
         tests = (guard.test for guard in change.guards if guard.holds)
-        flags = (value for test in tests for value in self._evaluator.of(test))
-        return any(isinstance(flag, Variable) and flag != change.place for flag in flags)
+        flags = (
+            value for test in tests for value in self._evaluator.of(test) if value != change.place
+        )
+        return any(
+            isinstance(flag, Variable) or self._objects.origins(flag) == (Literal(False),)
+            for flag in flags
+        )
 
     def runs_at_import(self, scope: Scope) -> bool:
         """A decorator, or a function that its module calls only while it is imported."""

@@ -46,6 +46,8 @@ class Patch(NamedTuple):
 
 
 def unguarded_patches(module: Module, function: Scope) -> Iterator[Patch]:
+    if function.is_generator and function.is_decorated("fixture"):
+        return  # pytest resumes a fixture whatever the test does
     changes = _shared_changes(module, function)
     for index, change in enumerate(changes):
         same = [other for other in changes if _same_target(module, change, other)]
@@ -140,14 +142,27 @@ def _undoes(module: Module, change: Change, other: Change) -> bool:
         change.value is None and change.place == other.place
     ):
         return False
+    is_conditional = _is_conditional(change, other)
     if other.kind is Kind.REMOVE:
-        return change.kind is Kind.ADD and _is_same_entry(module, change, other)
+        is_exact = other.frame.caller is None and other.key and not module.calls.literal(other.key)
+        return (
+            (
+                bool(is_exact)
+                or not is_conditional
+                or change.key is not None
+                and other.frame.caller is None
+            )
+            and change.kind is Kind.ADD
+            and _is_same_entry(module, change, other)
+        )
     if other.kind is not change.kind or (other.kind is Kind.ADD and other.key is None):
         return False
     if other.value is None:  # `del`, or the opposite call
         return True
     if _is_saved_original(module, change, other.value):
         return not _is_saved_original(module, change, change.value)
+    if is_conditional:
+        return False  # a decision, rather than an undo
     before, after = module.calls.literal(change.value), module.calls.literal(other.value)
     if after is None or before == after:
         return _is_standard_stream(module, other.value)
@@ -157,6 +172,18 @@ def _undoes(module: Module, change: Change, other: Change) -> bool:
     return (before is not None and {before.value, after.value} == {True, False}) or (
         before is not None and after == Literal(None)
     )
+
+
+def _is_conditional(change: Change, later: Change) -> bool:
+    """Whether the later change depends on a test that the first does not."""
+    tested = {_shape(block.test) for block, _ in change.blocks() if block.test}
+    return any(
+        b.kind == "if" and b.test and _shape(b.test) not in tested for b in later.site.block.chain()
+    )
+
+
+def _shape(test: Expression) -> tuple[str, ...]:
+    return tuple(map(str, syntax.subexpressions(test)))
 
 
 def _is_standard_stream(module: Module, operand: Operand) -> bool:

@@ -88,6 +88,8 @@ class Places:
                 and "threading.local" not in self._objects.makers(place)
             )
         if isinstance(place, Member | Item) and depth < 8:
+            if isinstance(place, Item) and getattr(place.base, "name", "") == "__dict__":
+                return False
             if isinstance(place, Item) or place.name == "__dict__":
                 return self.is_permanent(place.base, depth + 1) and place.base != External(
                     "sys.modules"

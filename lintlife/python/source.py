@@ -168,6 +168,7 @@ def _syntax_error(part: Part, error: Exception) -> CannotCheck:
         return CannotCheck("has merge-conflict markers", "resolve the conflict", line)
     detail = str(getattr(error, "message", error)).partition("\n")[0]
     detail = re.sub(r"^parser error: |error at \d+:\d+: ", "", detail)
+    detail = re.sub(r" at byte range .*", "", detail)
     detail = "invalid syntax" if detail.startswith("expected one of") else detail[:100]
     line = part.lines[min(getattr(error, "raw_line", 1) - 1, text.count("\n"))]
     remedy = "fix the syntax, or exclude the file"

@@ -41,11 +41,14 @@ class Chart:
 - A callable that captures nothing, or only data, classes, functions and what its key is built from.
 - Decorator tables, install-once patches, and one slot that the next call replaces.
 - Weak or bounded containers, a kept removal handle, and an entry that other code removes.
+- At low confidence only: an argument that nothing shows to be an object, a container that hangs
+  off a context object or thread-local, and a class that enforces one instance.
 """
 
 from collections.abc import Iterator
 
 from lintlife.finding import Confidence
+from lintlife.names import words_in
 from lintlife.python.changes import Change
 from lintlife.python.effects import Invoked
 from lintlife.python.holding import Held
@@ -60,7 +63,7 @@ from lintlife.python.retention import (
     wraps_previous,
 )
 from lintlife.python.syntax import Scope, Use
-from lintlife.python.values import Parameter, Receiver, describe, root_of
+from lintlife.python.values import Parameter, Receiver, Variable, describe, root_of
 from lintlife.rule import Hazard, Sign, Verdicts, rule
 
 HELP = "hold the object through a weak reference, or remove the entry when its owner is closed"
@@ -116,10 +119,15 @@ def _is_likely(module: Module, store: Change, path: Held) -> bool:
     root = root_of(path.value)
     if not isinstance(root, Parameter):
         return True
-    if module.lifespans.fills_table(store):
+    is_registration = "register" in words_in(root.scope.name) and store.key is not None
+    if is_registration or module.lifespans.fills_table(store):
         return False
+    tested = module.effects.guard_ingredients(store) if store.frame.caller else ()
+    if any(isinstance(value, Variable) and value != store.place for value in tested):
+        return False  # queued only in some state of the helper's module
     is_direct = store.frame.caller is None and root.scope.formals[root.name].kind not in "**"
-    return module.lifespans.is_used_as_object(root) or (is_direct and accumulates(module, store))
+    is_object = module.lifespans.is_used_as_object(root)
+    return (is_object and is_direct) or (accumulates(module, store) and (is_object or is_direct))
 
 
 def _confidence(module: Module, path: Held) -> Confidence:

@@ -63,7 +63,7 @@ from lintlife.python.finalizers import FINALIZE
 from lintlife.python.locks import Acquisition, acquisitions, other_taker
 from lintlife.python.module import Module
 from lintlife.python.syntax import Node
-from lintlife.python.values import Member, Receiver
+from lintlife.python.values import Receiver, Result, bases_of
 from lintlife.rule import Hazard, Sign, Step, Trail, Verdicts, rule
 
 
@@ -87,13 +87,13 @@ def del_takes_lock(module: Module) -> Verdicts:
 
 def _is_private(module: Module, taken: Acquisition, instance: Receiver) -> bool:
     """Nobody can hold the lock of an object that nobody can reach."""
-    lock = taken.lock
-    is_field = isinstance(lock, Member) and lock.base == instance
-    if is_field and not taken.is_certain:
+    _, *holders = bases_of(taken.lock)
+    if not taken.is_certain or holders[-1:] != [instance] or module.places.is_shared(taken.lock):
         return False
-    makers = set(taken.creation.scope.chain())
-    is_own = not makers.isdisjoint(module.objects.lineage(instance.cls))
-    return is_own and is_field and not module.places.is_shared(lock)
+    places = (taken.lock, *holders[:-1])
+    return all(
+        isinstance(origin, Result) for place in places for origin in module.objects.origins(place)
+    )
 
 
 def _verdict(

@@ -61,8 +61,7 @@ def id_key_outlives_object(module: Module) -> Verdicts:
 
 
 def _hazard(module: Module, key: IdKey, store: Change) -> Hazard:
-    is_shared = module.places.is_shared(store.place)
-    is_likely = key.is_foreign and (is_shared or key.is_cache)
+    is_likely = key.is_foreign and (key.is_shared or key.is_cache)
     return Hazard(
         f"`{describe(store.place)}` is keyed by `id({key.subject})`, which another object can reuse",
         at=store.site,

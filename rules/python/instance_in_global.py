@@ -85,11 +85,7 @@ def _verdict(module: Module, store: Change, cls: Scope) -> Hazard | None:
         or module.lifespans.is_optional(store)
     ):
         confidence = Confidence.LOW
-    subject = (
-        f"no `{cls.name}`"
-        if is_instance
-        else f"nothing given to `{cls.name}` as `{describe(root_of(path.value))}`"
-    )
+    subject = f"no `{cls.name}`" if is_instance else f"no `{store.value}` given to a `{cls.name}`"
     return Hazard(
         f"{subject} can ever be collected: `{describe(store.place)}` keeps each one",
         at=store.site,

@@ -39,7 +39,8 @@ def rehearse(job):
 
 - An undo in `finally`, in a handler for `BaseException`, or on an `ExitStack`.
 - A change that the function never undoes.
-- At low confidence only: an undo that `except Exception` covers.
+- At low confidence only: an undo that `except Exception` covers, and a patch in `main`, where an
+  exception ends the process anyway.
 """
 
 from lintlife.finding import Confidence
@@ -63,5 +64,7 @@ def unguarded_global_patch(module: Module) -> Verdicts:
                     Step(undo.site, "this undo never runs"),
                 ),
                 help="undo the change in a `finally` block, or use a context manager",
-                confidence=Confidence.LOW if is_partly_guarded else Confidence.HIGH,
+                confidence=Confidence.LOW
+                if is_partly_guarded or function.name == "main"
+                else Confidence.HIGH,
             )

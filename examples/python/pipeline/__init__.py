@@ -1,0 +1,1 @@
+"""Plans and runs passes over a graph."""

@@ -1,0 +1,36 @@
+"""Prints docs/rules.md from the rules' own pages."""
+
+import re
+
+from lintlife.engine.registry import all_rules
+
+LANGUAGES = {"python": "Python", "cpp": "C++", None: "both"}
+INTRODUCTION = """\
+# Rules
+
+<!-- Generated: python scripts/rule_docs.py > docs/rules.md -->
+
+Every rule is on by default. `lintlife explain RULE` prints the same page in a terminal. The tests
+run each example: the bad form really misbehaves, and the good form does not.
+
+| Rule | Language | Finds |
+|---|---|---|
+"""
+IN_TESTS = "\n\nIn test code, findings of this rule have low confidence."
+
+
+def render() -> str:
+    rules = sorted(all_rules().values(), key=lambda r: (list(LANGUAGES).index(r.language), r.name))
+    table = (
+        f"| [`{r.name}`](#{r.name}) | {LANGUAGES[r.language]} | {r.summary} |\n" for r in rules
+    )
+    pages = (
+        f"\n## {rule.name}\n\n{re.sub('(?m)^## ', '### ', rule.documentation)}"
+        f"{IN_TESTS if rule.low_in_tests else ''}\n"
+        for rule in rules
+    )
+    return "".join((INTRODUCTION, *table, *pages))
+
+
+if __name__ == "__main__":
+    print(render(), end="")

@@ -1,0 +1,76 @@
+import json
+from pathlib import Path
+
+import pytest
+from samples import ARENA_PROJECT, PINNED, UNPINNED
+
+from lintlife import UsageError
+
+FORMAT_1 = Path(__file__).parent / "data" / "baseline-format-1.json"
+
+
+def write(workspace, *arguments):
+    run = workspace.run("check", "--write-baseline", "base.json", *arguments)
+    assert run.returncode == 0, run.stderr
+    return [
+        row["path"] for row in json.loads((workspace.root / "base.json").read_text())["findings"]
+    ]
+
+
+def test_the_first_format_is_written_and_read_unchanged(workspace):
+    write(workspace.write({"a.py": PINNED, **ARENA_PROJECT}))
+    assert (workspace.root / "base.json").read_text() == FORMAT_1.read_text()
+    result = workspace.check(baseline=FORMAT_1)
+    assert (result.findings, result.baselined, result.stale_baseline_entries) == ((), 2, 0)
+
+
+def test_it_survives_moved_lines_and_reformatting(workspace):
+    wrapped = PINNED.replace("(self, self.close)", "(\n  self,  # me\n  self.close,\n)")
+    spaced = ARENA_PROJECT["src/plan.cc"].replace("make<Node>()", "make< Node >(\n)")
+    workspace.write(
+        ARENA_PROJECT | {"a.py": "import os\n" + wrapped, "src/plan.cc": "// x\n" + spaced}
+    )
+    assert workspace.places(baseline=FORMAT_1) == []
+
+
+def test_a_new_twin_is_reported(workspace):
+    call = "        weakref.finalize(self, self.close)\n"
+    assert (
+        len(workspace.write({"a.py": PINNED.replace(call, call * 2)}).places(baseline=FORMAT_1))
+        == 1
+    )
+
+
+def test_stale_entries_are_counted_only_where_the_run_looked(workspace):
+    write(workspace.write({"a.py": PINNED, "b.py": PINNED, "gone.py": PINNED}))
+    workspace.write({"a.py": UNPINNED, "lintlife.toml": 'baseline = "base.json"'})
+    (workspace.root / "gone.py").unlink()
+    assert workspace.check("b.py").stale_baseline_entries == 0
+    assert "2 stale baseline entries" in workspace.run("check").stderr
+    assert write(workspace) == ["b.py"]
+
+
+def test_writing_keeps_what_the_run_did_not_judge(workspace):
+    everything = ["a.py", "b.py", "c.py"]
+    assert write(workspace.write(dict.fromkeys(everything, PINNED))) == everything
+    assert write(workspace, "--select", "dropped-task") == everything
+    assert write(workspace, "--shard", "1/2") == everything
+    workspace.write({"a.py": UNPINNED, "b.py": UNPINNED, "c.py": PINNED + "("})
+    assert write(workspace, "a.py", "c.py") == ["b.py", "c.py"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "damaged"),
+        ('{"version": 1, "findings": [{"path": 3}]}', "damaged"),
+        ('{"name": "some other file"}', "damaged"),
+        ('{"version": 2, "findings": []}', "newer format"),
+    ],
+)
+def test_a_bad_baseline_is_refused_and_left_alone(workspace, content, message):
+    workspace.write({"a.py": PINNED, "base.json": content})
+    with pytest.raises(UsageError, match=message):
+        workspace.check(baseline="base.json")
+    assert workspace.run("check", "--write-baseline", "base.json").returncode == 2
+    assert (workspace.root / "base.json").read_text() == content

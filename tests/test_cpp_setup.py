@@ -1,0 +1,192 @@
+import json
+import shutil
+import subprocess
+
+import pytest
+from samples import (
+    ARENA_ALONE,
+    ARENA_ALONE_LINE,
+    ARENA_HEADER,
+    ARENA_PLACE,
+    ARENA_PROJECT,
+    ARENA_RULE,
+    OWNING_NODE,
+    PINNED,
+    PINNED_RULE,
+    PLAIN_NODE,
+)
+
+from lintlife import UsageError
+from lintlife.cpp.commands import parsing_flags, split
+
+GUARDED = f"#ifdef WITH_PLAN\n{ARENA_ALONE}#endif\n"
+GUARDED_PLACE = ("a.cc", ARENA_ALONE_LINE + 1, ARENA_RULE)
+
+
+def flags(command, windows=False, files=None):
+    found = parsing_flags(split(command, windows), "/b", lambda path: (files or {}).get(path, ""))
+    return [argument for flag in found for argument in flag.arguments]
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        (
+            "ccache g++ -Ia -I ../c -DX=1 -O2 -fconcepts -o -Iout -c x.cc",
+            ["-I", "/b/a", "-I", "/c", "-DX=1"],
+        ),
+        (
+            "nvcc -isystem=/s --std c++17 -gencode arch=sm_80 -Xptxas -v",
+            ["-isystem", "/s", "-std=c++17"],
+        ),
+        ("c++ -std=c++99 -std=gnu11 '-DS=\"a b\"' -U Y", ['-DS="a b"', "-UY"]),
+        (
+            "c++ -fplugin=x.so -Xclang -load -Xclang x.so -MF d -MD -fmodules --config=c -B. -Wp,-MD,d",
+            [],
+        ),
+        ("c++ @r.rsp", ["-DA", "-DB"]),
+    ],
+)
+def test_only_flags_that_affect_parsing_are_taken(command, expected):
+    assert (
+        flags(command, files={"/b/r.rsp": "-DA @s.rsp -fplugin=x", "/b/s.rsp": "-DB"}) == expected
+    )
+
+
+def test_msvc_flags():
+    command = r'"C:\VS 17\cl.exe" /nologo /I"my inc\x" /DW=1 /std:c++latest /EHsc /Foout.obj'
+    expected = ["-fms-extensions", "-I", "/b/my inc/x", "-DW=1", "-std=c++23"]
+    assert flags(command, windows=True) == expected
+
+
+def test_inactive_code_is_not_checked_until_its_macro_is_defined(workspace):
+    result = workspace.write({"a.cc": GUARDED}).check()
+    (gap,) = result.not_checked
+    assert (result.findings, gap.line, gap.rule) == ((), GUARDED_PLACE[1], ARENA_RULE)
+    assert "inactive #if" in gap.cause
+    assert workspace.run("check", "-DWITH_PLAN").returncode == 1
+    assert workspace.write({"lintlife.toml": 'cpp.defines = ["WITH_PLAN"]'}).places() == [
+        GUARDED_PLACE
+    ]
+
+
+def test_a_database_with_stale_duplicate_and_broken_entries(workspace):
+    entries = [
+        {"directory": "/gone", "file": str(workspace.root / "a.cc"), "command": "c++"},
+        {"directory": ".", "file": "../gone.cc", "command": "c++"},
+        {"file": 3},
+        {"directory": ".", "file": "../a.cc", "arguments": ["sccache", "c++", "@flags.rsp"]},
+    ]
+    database = {
+        "build/compile_commands.json": json.dumps(entries),
+        "build/flags.rsp": "-DWITH_PLAN",
+    }
+    assert workspace.write({"a.cc": GUARDED, **database}).places() == [GUARDED_PLACE]
+    assert "-DWITH_PLAN  (compile_commands.json)" in workspace.run("check", "--verbose").stderr
+
+
+@pytest.mark.skipif(
+    not (shutil.which("cmake") and shutil.which("c++")), reason="needs CMake and a compiler"
+)
+def test_a_database_from_cmake(workspace):
+    lists = """
+        cmake_minimum_required(VERSION 3.10)
+        project(demo CXX)
+        add_library(demo a.cc)
+        target_compile_definitions(demo PRIVATE WITH_PLAN)
+    """
+    workspace.write({"a.cc": GUARDED, "CMakeLists.txt": lists})
+    command = ["cmake", "-S.", "-Belsewhere", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+    subprocess.run(command, check=True, capture_output=True)
+    assert workspace.run("check", "a.cc").returncode == 0
+    assert workspace.run("check", "a.cc", "-p", "elsewhere").returncode == 1
+
+
+def test_a_damaged_database_is_a_warning_unless_it_was_named(workspace):
+    result = workspace.write(ARENA_PROJECT | {"compile_commands.json": "[{"}).check()
+    assert (len(result.findings), "is not valid JSON" in result.warnings[0]) == (1, True)
+    with pytest.raises(UsageError, match="is not valid JSON"):
+        workspace.write({"lintlife.toml": 'cpp.compile-commands = "."'}).check()
+
+
+def test_given_folders_outrank_inferred_ones(workspace):
+    assert workspace.write(ARENA_PROJECT | {"other/x/core/node.h": PLAIN_NODE}).places() == [
+        ARENA_PLACE
+    ]
+    assert workspace.run("check", "-I", "other/x").returncode == 0
+    assert workspace.write({"lintlife.toml": 'cpp.include-dirs = ["other/x"]'}).places() == []
+
+
+def test_a_header_in_the_tree_does_not_shadow_the_systems(workspace):
+    workspace.write(ARENA_PROJECT | {"include/string.h": "#error wrong one\n"})
+    workspace.write({"src/plan.cc": "#include <string.h>\n" + ARENA_PROJECT["src/plan.cc"]})
+    result = workspace.check()
+    assert ([f.confidence for f in result.findings], result.not_checked) == (["high"], ())
+
+
+def test_headers_come_from_the_projects_environment_without_an_import(workspace):
+    package = ".venv/lib/python3.12/site-packages/numpy"
+    workspace.write(
+        ARENA_PROJECT | {".venv/pyvenv.cfg": "", f"{package}/__init__.py": "raise SystemExit"}
+    )
+    workspace.write({f"{package}/_core/include/core/node.h": OWNING_NODE})
+    (workspace.root / "include/core/node.h").unlink()
+    assert workspace.places() == [ARENA_PLACE]
+    assert "(installed package)" in workspace.run("check", "-v").stderr
+
+
+def test_a_missing_header_is_named_once_and_hides_nothing(workspace):
+    source = f"""
+#include <vendor/sdk.h>
+{ARENA_HEADER}{OWNING_NODE}
+struct Unknown {{ sdk::Handle handle; }};
+struct Partly {{ sdk::Handle handle; Buffer buffer; }};
+void plan(Arena& arena) {{
+  arena.make<Unknown>();
+  arena.make<Partly>();
+}}
+"""
+    run = workspace.write({"a.cc": source, "b.cc": source}).run("check", "--output-format=concise")
+    assert run.stdout.count("`Partly` owns memory through `buffer`") == 2
+    assert (run.stderr.count("vendor/sdk.h"), run.stderr.count(ARENA_RULE)) == (1, 2)
+
+
+def test_a_header_that_is_not_self_contained(workspace):
+    body = "inline Node* plan(Arena& arena) { return arena.make<Node>(); }\n"
+    source = '#include "core/arena.h"\n#include "core/node.h"\n#include "plan.inl"\n'
+    workspace.write(ARENA_PROJECT | {"src/plan.inl": body, "src/plan.cc": source})
+    assert (
+        workspace.places() == workspace.places("src/plan.inl") == [("src/plan.inl", 1, ARENA_RULE)]
+    )
+
+
+def test_host_code_in_cuda_files(workspace):
+    kernel = "__global__ void kernel(int n) {}\nvoid launch() { kernel<<<1, 2>>>(3); }\n"
+    result = workspace.write({"a.cu": kernel + ARENA_ALONE}).check()
+    assert ([f.location.line for f in result.findings], result.not_checked) == (
+        [ARENA_ALONE_LINE + 2],
+        (),
+    )
+
+
+def test_without_a_compilers_headers(workspace):
+    node = "#include <vector>\nstruct Node { std::vector<int> edges; };\n"
+    static = "#include <pybind11/pybind11.h>\nstatic pybind11::object cached;\n"
+    workspace.write(ARENA_PROJECT | {"include/core/node.h": node, "src/static.cc": static})
+    report = workspace.report(env={"LINTLIFE_NO_SYSTEM_HEADERS": "1"})
+    assert [f["rule"] for f in report["findings"]] == [ARENA_RULE, "static-python-handle"]
+
+
+@pytest.mark.parametrize(
+    ("variable", "message"),
+    [("LINTLIFE_LIBCLANG", "LINTLIFE_LIBCLANG cannot be loaded"), ("PYTHONPATH", "overwritten")],
+)
+def test_an_unusable_libclang_is_said_once_and_python_still_runs(
+    workspace, tmp_path, variable, message
+):
+    (tmp_path / "clang").mkdir()
+    (tmp_path / "clang/__init__.py").touch()
+    (tmp_path / "clang/cindex.py").write_text("class Config: ...\n")
+    workspace.write({"a.cc": ARENA_ALONE, "b.cc": ARENA_ALONE, "c.py": PINNED})
+    run = workspace.run("check", env={variable: str(tmp_path)})
+    assert (run.returncode, run.stderr.count(message), PINNED_RULE in run.stdout) == (1, 1, True)
