@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import gc
 import os
 import re
 import signal
@@ -21,6 +22,7 @@ from lintlife.rule import Rule
 from lintlife.version import VERSION
 
 CLEAN, FINDINGS, ERROR, INTERRUPTED = 0, 1, 2, 130
+_GC_THRESHOLD = 100_000  # the screen makes many small objects, and few cycles
 _POSITIVE = click.FloatRange(min=0, max=1e9, min_open=True)
 
 
@@ -153,6 +155,7 @@ def _interrupt(_signal: int, _frame: object) -> NoReturn:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(_GC_THRESHOLD)
     signal.signal(signal.SIGTERM, _interrupt)  # so that workers and their files are removed
     try:
         code = lintlife.main(prog_name="lintlife", standalone_mode=False) or CLEAN

@@ -1,14 +1,14 @@
 """What the engine asks of each language."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from lintlife.language import Language
 from lintlife.project import Project
 from lintlife.rule import Rule
 
-# Names of functions, with "" for the code outside them. None means everywhere.
-Focus = tuple[str, ...] | None
+# For each rule that has a candidate, the names of the functions that do. None means everywhere.
+Focus = dict[str, tuple[str, ...]] | None
 
 
 class Comment(NamedTuple):
@@ -17,14 +17,17 @@ class Comment(NamedTuple):
 
 
 class FrontEnd(Protocol):
-    def screen(self, path: str, text: str, rules: Sequence[Rule]) -> Sequence[Rule]:
+    def screen(self, path: str, rules: Sequence[Rule]) -> Sequence[Rule]:
         """The rules for which the file may hold a candidate, judged without a parser."""
 
     def narrow(self, path: str, rules: Sequence[Rule]) -> Focus:
         """Where in a screened file a costly project-wide index still sees candidates."""
 
-    def model(self, path: str, screened: bool, focus: Focus) -> object:
+    def model(self, path: str, screened: bool) -> Any:
         """What the rules receive. Raises CannotCheck."""
+
+    def focused(self, model: Any, functions: tuple[str, ...]) -> Any:
+        """A view of the model in which only these functions are candidates."""
 
     def headers(self, path: str, directly: bool) -> Sequence[str]:
         """The files that are part of this one's code, and so are checked with it."""

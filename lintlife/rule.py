@@ -68,6 +68,8 @@ class Sign(Enum):
     STATIC_HANDLE = auto()
     STATIC_DESTRUCTOR = auto()
     NATIVE_CALLBACK = auto()
+    BINDING = auto()
+    RELEASES_GIL = auto()
     MEMORY_VIEW = auto()
     STATIC_INITIALISER = auto()
 

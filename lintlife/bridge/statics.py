@@ -32,6 +32,8 @@ class Traffic:
     def _paths(self) -> list[str]:
         """The static's file, and those that can name it or a function which uses it."""
         source, static = self._scope.source, self._static
+        if "const" in static.type.code.partition("<")[0].split() or self._is_only_read():
+            return []
         users = [f for f in source.outline.functions if f.body.search(rf"\b{static.identifier}\b")]
         is_header = suffix_of(source.path) in HEADER_SUFFIXES
         visible = [
@@ -54,6 +56,17 @@ class Traffic:
             for p, text in texts.items()
             if any(word in text for word in (*_EXPORTING, *self._scope.facts.registry_macros))
         ]
+
+    def _is_only_read(self) -> bool:
+        """A local that its function calls or reads, and neither changes nor hands out."""
+        name = self._static.name
+        for function in name.source.outline.functions_around(name)[:1]:
+            later = function.body.part(name.stop)
+            changed = later.search(
+                rf"\b{name.code}\s*(?:=[^=]|\[|[,;)]|(?:\.|->)(?!has_value|value|defined))"
+            )
+            return changed is None
+        return False
 
     @cached_property
     def _touches(self) -> list[tuple[Export, Touch]]:

@@ -43,8 +43,10 @@ class CppFile:
         return Unit(self.scope, self.spelling)
 
     @cached_property
-    def bindings(self) -> list[Binding]:
-        return list(bindings(self.scope, self.source))
+    def wrappers(self) -> list[Binding]:
+        """What pybind11, nanobind or Boost.Python export."""
+        found = bindings(self.scope, self.source) if self.scope.uses_interpreter else ()
+        return [binding for binding in found if binding.style == "wrapper"]
 
     @cached_property
     def callbacks(self) -> list[Callback]:

@@ -21,14 +21,14 @@ class CppFrontEnd:
     def __init__(self, project: Project) -> None:
         self._project = project
 
-    def screen(self, path: str, text: str, rules: Sequence[Rule]) -> Sequence[Rule]:
+    def screen(self, path: str, rules: Sequence[Rule]) -> Sequence[Rule]:
         file = CppFile(self._project, path)
         return [rule for rule in rules if any(_is_triggered(file, t) for t in rule.triggers)]
 
     def narrow(self, path: str, rules: Sequence[Rule]) -> Focus:
         return None  # the screen has already consulted the headers
 
-    def model(self, path: str, screened: bool, focus: Focus) -> CppFile:
+    def model(self, path: str, screened: bool) -> CppFile:
         self._project.read(path)
         file = CppFile(self._project, path, screened)
         if "\0" in file.source.text:
@@ -39,6 +39,9 @@ class CppFrontEnd:
         if lexical.is_objective_c(file.source.code):
             raise CannotCheck("is Objective-C", "exclude it")
         return file
+
+    def focused(self, model: CppFile, functions: tuple[str, ...]) -> CppFile:
+        return model
 
     def headers(self, path: str, directly: bool) -> Sequence[str]:
         setup = setup_of(self._project, path)
@@ -83,6 +86,12 @@ def _is_triggered(file: CppFile, trigger: str | Sign) -> bool:
         return bool(file.static_destructors)
     if trigger is Sign.NATIVE_CALLBACK:
         return file.scope.uses_interpreter and bool(file.callbacks)
+    if trigger is Sign.BINDING:
+        return bool(file.wrappers)
+    if trigger is Sign.RELEASES_GIL:
+        return file.scope.uses_interpreter and (
+            bool(file.wrappers) or any(file.gil.released_regions())
+        )
     if trigger is Sign.MEMORY_VIEW:
         return any(escaping_views(file.scope))
     if trigger is Sign.STATIC_INITIALISER:

@@ -84,7 +84,7 @@ class Gil:
     def released_regions(self) -> Iterator[Released]:
         for function in self._scope.source.outline.functions:
             body = function.body
-            for local in function.locals if body.search(r"(?i)gil|thread|unlock|release") else ():
+            for local in function.locals:
                 if self._is_guard(local, self._facts.gil_releasers):
                     yield Released(block_around(local.name).part(local.name.stop), local.type)
             for word in body.find_all(_MACRO_STATEMENT):

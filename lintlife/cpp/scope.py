@@ -74,6 +74,8 @@ class Scope:
         self.files = project.service(Sources)
         self.source = self.files.covered(path)
         self.sources = [self.source, *map(self.files.covered, self.setup.headers)]
+        self._named = [(source, _names(source)) for source in self.sources]
+        self._mentioning: dict[str, list[Source]] = {}
         self._functions: dict[str, list[Function]] = {}
         self._macros: dict[str, Macro | None] = {}
         self._records: dict[str, list[Record]] = {}
@@ -90,14 +92,18 @@ class Scope:
         return not is_within(source.path, self.project.root) or not TOOL_FOLDERS.isdisjoint(inside)
 
     def mentioning(self, word: str) -> list[Source]:
-        return [source for source in self.sources if _names(source).mentions(word)]
+        if word not in self._mentioning:
+            self._mentioning[word] = [
+                source for source, names in self._named if names.mentions(word)
+            ]
+        return self._mentioning[word]
 
     def has(self, source: Source, pattern: re.Pattern[str]) -> bool:
         """Comments count too."""
         return _names(source).matches(pattern)
 
     def matching(self, pattern: re.Pattern[str]) -> list[Source]:
-        return [source for source in self.sources if self.has(source, pattern)]
+        return [source for source, names in self._named if names.matches(pattern)]
 
     def elsewhere(self, word: str) -> list[Source]:
         """The project's other files in which a word stands, unless it is too common to help."""
@@ -146,15 +152,18 @@ class Scope:
         return found
 
     def macro(self, name: str) -> Macro | None:
+        if name not in self._defined_macros:
+            return None
         if name not in self._macros:
-            self._macros[name] = None
-            for source in self.mentioning(name):
-                if name in (names := _names(source)).macros:
-                    names.macro_bodies = names.macro_bodies or macros.definitions(source)
-                    if found := names.macro_bodies.get(name):
-                        self._macros[name] = found
-                        break
+            defining = (source for source, names in self._named if name in names.macros)
+            self._macros[name] = next(
+                filter(None, (self._macros_of(s).get(name) for s in defining)), None
+            )
         return self._macros[name]
+
+    @cached_property
+    def _defined_macros(self) -> frozenset[str]:
+        return frozenset[str]().union(*(names.macros for _, names in self._named))
 
     def macro_names(self, pattern: re.Pattern[str]) -> set[str]:
         """Macros whose definition matches, and those that use one that does."""

@@ -81,9 +81,10 @@ class Unit:
                 contents.append((header, self._scope.files.covered(header).text.encode()))
         flags = [argument for flag, _ in setup.flags for argument in flag.arguments]
         is_own = main == self._source.path
-        parsed = libclang.parse(
-            main, flags, contents, suffix_of(main) in HEADER_SUFFIXES, not is_own
-        )
+        with project.parsing(self._source.path):
+            parsed = libclang.parse(
+                main, flags, contents, suffix_of(main) in HEADER_SUFFIXES, not is_own
+            )
         known = {main, *setup.headers}
         for inclusion in parsed.get_includes():
             if (path := os.path.realpath(inclusion.include.name)) not in known:

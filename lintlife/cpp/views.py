@@ -41,6 +41,8 @@ def escaping_views(scope: Scope) -> Iterator[View]:
         if index.isdigit()
     }
     source = scope.source
+    if not scope.uses_interpreter and "PyArray_" not in source.text:
+        return
     for call, name, named in _constructions(scope, {*positions, *scope.facts.copying_arrays}):
         functions, arguments = source.outline.functions_around(call.name), call.arguments
         if not functions or not arguments:

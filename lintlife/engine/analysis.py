@@ -5,6 +5,7 @@ import re
 import traceback
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from lintlife.engine.fingerprint import fingerprint
 from lintlife.engine.outcome import Outcome
@@ -22,16 +23,27 @@ _TEST_CODE = re.compile(
 )
 
 
-def analyse(
-    project: Project, target: Target, rules: Sequence[Rule], screened: bool, focus: Focus
-) -> Outcome:
+class Plan(NamedTuple):
+    uses_screen: bool  # False under --no-screen
+    needs_screening: bool  # the parent has not done it
+    focus: Focus
+
+
+def analyse(project: Project, target: Target, rules: Sequence[Rule], plan: Plan) -> Outcome:
     outcome = Outcome()
     path = relative_to(target.path, project.root)
     with project.recording() as asked:
         try:
-            model = front_end(project, target.language).model(target.path, screened, focus)
+            front = front_end(project, target.language)
+            rules = front.screen(target.path, rules) if plan.needs_screening else rules
+            model = front.model(target.path, plan.uses_screen) if rules else None
             for rule in rules:
-                _apply(rule, model, project, path, outcome)
+                if plan.focus is None:
+                    _apply(rule, model, project, path, outcome)
+                elif rule.name in plan.focus:
+                    _apply(
+                        rule, front.focused(model, plan.focus[rule.name]), project, path, outcome
+                    )
         except CannotCheck as error:
             outcome.not_checked.append(NotChecked(path, error.line, error.cause, error.remedy))
     outcome.findings = _most_specific(outcome.findings, rules)

@@ -2,10 +2,10 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from lintlife.engine.analysis import dependencies, describe_bug
+from lintlife.engine.analysis import Plan, dependencies, describe_bug
 from lintlife.engine.cache import Cache
 from lintlife.engine.outcome import Outcome
 from lintlife.engine.session import Session, Target
@@ -18,8 +18,8 @@ from lintlife.language import Language, decode
 from lintlife.project import Question
 from lintlife.rule import Rule
 
-# Parsing fewer files than this costs less than indexing the project.
-FILES_WORTH_AN_INDEX = 40
+# For fewer, indexing the project or screening in workers costs more than it saves.
+MANY_FILES = 40
 
 
 @dataclass
@@ -28,6 +28,7 @@ class Candidate:
     rules: Sequence[Rule]  # those that the screen kept
     asked: set[Question]
     size: int
+    is_screened: bool = False
     focus: Focus = None
 
 
@@ -42,46 +43,63 @@ class Checker:
     with_suppressions: list[Target] = field(default_factory=list)
 
     def check(self, targets: Sequence[Target]) -> None:
-        candidates = []
+        candidates: list[Candidate] = []
         for done, target in enumerate(targets):
             self.progress("Screening", done, len(targets))
-            try:
-                if candidate := self._screen(target):
-                    candidates.append(candidate)
-            except CannotCheck as error:
-                self._give_up(target, error.cause, error.remedy)
-            except RecursionError:
-                self._give_up(target, "is nested too deeply", "exclude the file")
-            except Exception as error:
-                self._give_up(target, "lintlife has a bug", "please report it")
-                self.outcomes[target.path].internal_errors.append(describe_bug(target.path, error))
-        if self.screened and len(candidates) >= FILES_WORTH_AN_INDEX:
+            with self._failures_of(target):
+                candidates += filter(None, [self._look_up(target)])
+        unscreened = [c for c in candidates if not c.is_screened]
+        if not self.screened or len(unscreened) < MANY_FILES:
+            for candidate in unscreened:
+                with self._failures_of(candidate.target):
+                    self._screen(candidate)
+        candidates = [c for c in candidates if c.target.path not in self.outcomes]
+        if self.screened and len(candidates) >= MANY_FILES:
             candidates = [c for c in candidates if self._narrow(c) and not self._is_cached(c)]
         if candidates:
             self._analyse(candidates)
         self.cache.trim()
 
-    def _screen(self, target: Target) -> Candidate | None:
+    @contextlib.contextmanager
+    def _failures_of(self, target: Target) -> Iterator[None]:
+        try:
+            yield
+        except CannotCheck as error:
+            self._give_up(target, error.cause, error.remedy)
+        except RecursionError:
+            self._give_up(target, "is nested too deeply", "exclude the file")
+        except Exception as error:
+            self._give_up(target, "lintlife has a bug", "please report it")
+            self.outcomes[target.path].internal_errors.append(describe_bug(target.path, error))
+
+    def _look_up(self, target: Target) -> Candidate | None:
         project = self.session.project_for(target.path)
         rules = self.session.rules_for(target)
         with project.recording() as asked:
             text = decode(project.read(target.path), target.language)
-            if MARKER in text:
-                self.with_suppressions.append(target)
-            if not rules:
-                return None
-            with project.recording():
-                cached = self.cache.load(project, target.path, self._variant(target))
-            if cached:
-                self.outcomes[target.path] = cached
-                return None
-            kept = front_end(project, target.language).screen(target.path, text, rules)
-        candidate = Candidate(target, kept, asked, len(text))
-        if kept or not self.screened:
-            return candidate
-        if len(asked) > 1:  # a verdict from the file's own text is as quick to reach again
-            self._record(candidate, Outcome(dependencies=[]))
-        return None
+        if MARKER in text:
+            self.with_suppressions.append(target)
+        if not rules:
+            return None
+        if cached := self.cache.load(project, target.path, self._variant(target)):
+            self.outcomes[target.path] = cached
+            return None
+        candidate = Candidate(target, rules, asked, len(text))
+        # The screen for C++ reads headers, so a large run leaves it to the workers.
+        if target.language is not Language.CPP:
+            self._screen(candidate)
+        return candidate
+
+    def _screen(self, candidate: Candidate) -> None:
+        path, language = candidate.target
+        project = self.session.project_for(path)
+        with project.recording() as asked:
+            candidate.rules = front_end(project, language).screen(path, candidate.rules)
+        candidate.asked |= asked
+        candidate.is_screened = True
+        if self.screened and not candidate.rules:
+            # A verdict from the file's own text is as quick to reach again.
+            self._record(candidate, Outcome(dependencies=[] if len(candidate.asked) > 1 else None))
 
     def _narrow(self, candidate: Candidate) -> bool:
         """False if the index clears the file."""
@@ -90,9 +108,9 @@ class Checker:
         with project.recording() as asked:
             candidate.focus = front_end(project, language).narrow(path, candidate.rules)
         candidate.asked |= asked
-        if candidate.focus == ():
+        if candidate.focus == {}:
             self._record(candidate, Outcome(dependencies=[]))
-        return candidate.focus != ()
+        return candidate.focus != {}
 
     def _is_cached(self, candidate: Candidate) -> bool:
         """Any edit outdates the index, but seldom what the analysis of a file rests on."""
@@ -108,9 +126,8 @@ class Checker:
 
         def task(candidate: Candidate) -> Task:
             rules = candidate.rules if self.screened else self.session.rules_for(candidate.target)
-            return Task(
-                candidate.target, tuple(rule.name for rule in rules), self.screened, candidate.focus
-            )
+            plan = Plan(self.screened, not candidate.is_screened, candidate.focus)
+            return Task(candidate.target, tuple(rule.name for rule in rules), plan)
 
         # Long C++ files go first. Python goes by path, since neighbours import the same modules.
         candidates.sort(key=lambda c: -c.size if c.target.language is Language.CPP else 0)
@@ -130,10 +147,10 @@ class Checker:
                     elif candidate.focus is None and not self._narrow(candidate):
                         self.outcomes[candidate.target.path].findings = outcome.findings
                         continue
-                if finished.focus:
+                if candidate.focus:
                     path, variant = (
                         finished.target.path,
-                        self._variant(finished.target, finished.focus),
+                        self._variant(finished.target, candidate.focus),
                     )
                     self.cache.store(self.session.project_for(path), path, variant, outcome)
                 self._record(candidate, outcome)

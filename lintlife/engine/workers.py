@@ -9,18 +9,19 @@ import tempfile
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from importlib import import_module
 from typing import NamedTuple
 
 import pebble
 
-from lintlife.engine.analysis import analyse, describe_bug
+from lintlife.engine.analysis import Plan, analyse, describe_bug
 from lintlife.engine.outcome import Outcome
 from lintlife.engine.registry import all_rules
 from lintlife.engine.session import Session, Target
 from lintlife.errors import CannotCheck
 from lintlife.files import MEGABYTE, relative_to
 from lintlife.finding import NotChecked
-from lintlife.frontend import Focus
+from lintlife.language import Language
 
 # Parsers recurse once for each `elif` or operand of a chain.
 _STACK_SIZE = 256 * MEGABYTE
@@ -36,8 +37,7 @@ _scratch: str
 class Task(NamedTuple):
     target: Target
     rules: tuple[str, ...]
-    screened: bool
-    focus: Focus
+    plan: Plan
     fatal_imports: tuple[str, ...] = ()
 
 
@@ -45,9 +45,11 @@ def run_tasks(
     session: Session, tasks: Sequence[Task], jobs: int, tick: Callable[[], None]
 ) -> Generator[tuple[Task, Outcome], None, None]:
     """Yields outcomes as they come. Closing it stops the workers and removes their files."""
-    pebble.CONSTS.sleep_unit = 0.02
+    pebble.CONSTS.sleep_unit = 0.05
     pebble.CONSTS.term_timeout = 0.2
     method = "fork" if "fork" in multiprocessing.get_all_start_methods() else "spawn"
+    if method == "fork" and any(task.target.language is Language.PYTHON for task in tasks):
+        import_module("lintlife.python.lowering")  # once, rather than in each worker
     with tempfile.TemporaryDirectory(prefix="lintlife-") as scratch:
         pool = pebble.ProcessPool(
             max_workers=min(jobs, len(tasks)),
@@ -59,7 +61,7 @@ def run_tasks(
         running: dict[Future[Outcome], tuple[int, Task]] = {}
         try:
             while waiting or running:
-                while waiting and len(running) < 2 * jobs:
+                while waiting and len(running) < 4 * jobs:
                     number, task = waiting.pop()
                     limit = session.configuration.for_file(task.target.path).max_seconds
                     running[pool.schedule(_work, [number, task], timeout=limit)] = number, task
@@ -143,6 +145,7 @@ def _work(number: int, task: Task) -> Outcome:
     def parsing(path: str) -> Iterator[None]:
         if path in task.fatal_imports:
             raise CannotCheck("crashed the parser", "exclude the file")
+        has_parsed.set()
         breadcrumb = os.path.join(_scratch, str(number))
         with open(breadcrumb, "wb") as file:
             file.write(os.fsencode(path))
@@ -154,10 +157,11 @@ def _work(number: int, task: Task) -> Outcome:
     def work() -> None:
         try:
             rules = [all_rules()[name] for name in task.rules]
-            outcomes.append(analyse(project, task.target, rules, task.screened, task.focus))
+            outcomes.append(analyse(project, task.target, rules, task.plan))
         except Exception as error:
             outcomes.append(_failure(_session, task.target, error))
 
+    has_parsed = threading.Event()
     outcomes: list[Outcome] = []
     project = _session.project_for(task.target.path)
     project.parsing = parsing
@@ -168,6 +172,8 @@ def _work(number: int, task: Task) -> Outcome:
     except RuntimeError as error:
         raise MemoryError from error
     thread.join()
+    if has_parsed.is_set() and task.target.language is Language.CPP:
+        gc.collect()  # a translation unit is huge, and counts as one object
     if task.fatal_imports:
         outcomes[0].dependencies = None
     return outcomes[0]

@@ -17,14 +17,21 @@ class PythonFrontEnd:
     def __init__(self, project: Project) -> None:
         self._project = project
 
-    def screen(self, path: str, text: str, rules: Sequence[Rule]) -> Sequence[Rule]:
-        return rules if screen.may_hold_candidate(text, rules) else ()
+    def screen(self, path: str, rules: Sequence[Rule]) -> Sequence[Rule]:
+        return (
+            rules
+            if screen.may_hold_candidate(self._project.text(path, Language.PYTHON), rules)
+            else ()
+        )
 
     def narrow(self, path: str, rules: Sequence[Rule]) -> Focus:
         return screen.candidate_functions(self._project, path, rules)
 
-    def model(self, path: str, screened: bool, focus: Focus) -> Module:
-        return Module(self._project, self._project.service(SourceFiles).get(path), focus)
+    def model(self, path: str, screened: bool) -> Module:
+        return Module(self._project, self._project.service(SourceFiles).get(path))
+
+    def focused(self, model: Module, functions: tuple[str, ...]) -> Module:
+        return model.focused_on(functions)
 
     def headers(self, path: str, directly: bool) -> Sequence[str]:
         return ()

@@ -32,6 +32,8 @@ class Handover:
         self._spellings: dict[tuple[Expression, bool], bool] = {}
 
     def follows(self, call: Call, frame: Frame) -> bool:
+        if isinstance(call.function, syntax.Attribute) and _is_own_container(call.function.base):
+            return False
         is_statement = call.use is Use.DISCARDED
         values = [argument.value for argument in call.arguments]
         names = {value.key for value in values if isinstance(value, syntax.Name)}
@@ -45,7 +47,16 @@ class Handover:
         """Whether an event may store what is being followed."""
         node = effect.node
         if isinstance(node, syntax.Assign) and node.value and not _is_local(node.target):
-            keys = node.target.parts()[1:]
+            owner, *keys = node.target.parts() or [node.target]
+            is_field = (
+                isinstance(node.target, syntax.Attribute)
+                and is_receiver(owner)
+                and node.scope.takes_instance
+            )
+            if _is_own_container(owner) or (
+                is_field and effect.frame.caller is None and not node.operator
+            ):
+                return False
             return any(self.carries(part, effect.frame) for part in (node.value, *keys))
         return isinstance(node, Call) and self.follows(node, effect.frame)
 
@@ -210,6 +221,14 @@ def _mentions_instance(expression: Expression, frame: Frame) -> bool:
         elif isinstance(given.known, Receiver) if given else is_receiver(part):
             return True
     return False
+
+
+def _is_own_container(expression: Expression) -> bool:
+    """A local that is only ever a list, set or dict written out in the same function."""
+    if not isinstance(expression, syntax.Name) or expression.key in expression.scope.formals:
+        return False
+    stores = expression.scope.bindings.get(expression.key) if _is_local(expression) else None
+    return bool(stores) and all(isinstance(store.value, syntax.Display) for store in stores or ())
 
 
 def _is_local(expression: Expression) -> bool:

@@ -192,11 +192,12 @@ class Index:
                 self._note_relays(relays, f"{root}{path}(", field)
         # What keeps a value is called for its effect, for a handle, or to hand the value on.
         for line in _STATEMENT.findall(body):
-            callees = list(function.callees(line))
-            if not line.startswith("return") and "=" not in line.partition("(")[0]:
-                for callee in callees[:2]:
-                    self._runners[callee].add(key)
-            if not given.isdisjoint(_BARE_ARGUMENT.findall(line)):
+            is_run = not line.startswith("return") and "=" not in line.partition("(")[0]
+            is_passed = not given.isdisjoint(_BARE_ARGUMENT.findall(line))
+            callees = list(function.callees(line)) if is_run or is_passed else []
+            for callee in callees[:2] if is_run else ():
+                self._runners[callee].add(key)
+            if is_passed:
                 for callee in callees:
                     self._passers[callee].add(key)
             if function.owner and len(function.parameters) < 3:

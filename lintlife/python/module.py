@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cached_property
 from typing import TypeVar
 
 from lintlife.finding import Confidence
@@ -32,10 +32,8 @@ _LIBRARY_NAMES = frozenset(
 class Module:
     """Three questions: what a value holds, how long a place lives, what happens when code runs."""
 
-    def __init__(
-        self, project: Project, file: SourceFile, focus: Collection[str] | None = None
-    ) -> None:
-        self._focus = focus
+    def __init__(self, project: Project, file: SourceFile) -> None:
+        self._focus: Collection[str] | None = None
         self.file = file
         self.facts = project.facts
         self.evaluator = Evaluator(project)
@@ -50,7 +48,7 @@ class Module:
         self._walks: dict[Scope, list[Effect]] = {}
         self._handovers: dict[Scope, list[Invoked]] = {}
 
-    @cached_property
+    @property
     def scopes(self) -> list[Scope]:
         """Those that may hold a candidate."""
         wanted = (function for _, function in self.file.outermost if self.is_in_focus(function))
@@ -59,14 +57,20 @@ class Module:
             *(s for function in wanted for s in function.descendants()),
         ]
 
+    def focused_on(self, functions: Collection[str]) -> Module:
+        """A view that shares every answer, and offers only these functions as candidates."""
+        view = copy.copy(self)
+        view._focus = functions
+        return view
+
     def is_in_focus(self, function: Scope) -> bool:
         return self._focus is None or function.name in self._focus
 
-    @cached_property
+    @property
     def functions(self) -> list[Scope]:
         return [scope for scope in self.scopes if scope.kind == "function"]
 
-    @cached_property
+    @property
     def classes(self) -> list[Scope]:
         return [scope for scope in self.scopes if scope.kind == "class"]
 

@@ -32,11 +32,14 @@ _SWITCH_WORDS = frozenset(
 _MAY_ACT = re.compile(
     r"\n(?:[ \t]+(?:async[ \t]+)?def[ \t]|[ \t]*+[\w.]++[(\[]|[ \t]*+\w++\.[^\n=]*+=)"
     r"|\b(?:lambda|partial|global|del|data_ptr|buffer_info)\b|[(,=][ \t]*+\w++\.\w++[ \t]*+[,)]"
-    r"|\.(?:setdefault|add|append)\("
+    r"|\.setdefault\("
 )
 _SWITCH_HINT = re.compile("|".join(sorted(_SWITCH_WORDS)))
 _STATEMENT_CALL = re.compile(r"\n[ \t]++(?:await )?([\w.]++\()")
 _ONLY_WORDS = {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) == "_")}
+_REGISTERING_CALL = re.compile(
+    r"^\s*+[\w.]*(?:egister|ubscribe)\w*+\(|^\s*+[\w.]++\(\"[\w.]*(?:egister|ubscribe)"
+)
 _REGISTERING = re.compile(r"egister|ubscribe")
 _UNCALLED_ATTRIBUTE = re.compile(r"\.(\w++)(?= ?(?:[,)\]}\n]|if |else |or ))")
 _METHOD_CALL = re.compile(r"(?<![\w.])(\w++)((?:\.\w++|\(\))*?)\.(\w++)\(")
@@ -63,89 +66,97 @@ def candidate_functions(project: Project, path: str, rules: Sequence[Rule]) -> F
     indexed_content(project)
     index = project.service(Index)
     index.require(relay for rule in rules for relay in rule.relays)
-    return (
-        _Candidates(project, index, index.sketch(path), rules).names()
-        if path in index.files
-        else None
-    )
+    if path not in index.files:
+        return None
+    candidates = _Candidates(project, index, index.sketch(path))
+    return {rule.name: tuple(sorted(names)) for rule in rules if (names := candidates.of(rule))}
 
 
 class _Candidates:
-    def __init__(
-        self, project: Project, index: Index, sketch: Sketch, rules: Sequence[Rule]
-    ) -> None:
-        triggers = {trigger for rule in rules for trigger in rule.triggers}
+    """Names of functions in one file, with "" for the code outside them."""
+
+    def __init__(self, project: Project, index: Index, sketch: Sketch) -> None:
         self._facts = project.facts
         self._index = index
         self._sketch = sketch
-        self._signs = {trigger for trigger in triggers if isinstance(trigger, Sign)}
-        patterns = [trigger for trigger in triggers if isinstance(trigger, str)]
-        if Sign.TAKES_ADDRESS in self._signs:
-            patterns += (
-                re.escape(name.removesuffix("()")) for name in self._facts.address_accessors
-            )
-        if Sign.CACHES_CALLS in self._signs:
-            patterns += (
-                rf"{last_part(name)}\b(?![.\[]| =)"
-                for name in self._facts.method_caches
-                if name.partition(".")[0] in sketch.code
-            )
-        self._patterns = [pattern for pattern in patterns if re.search(pattern, sketch.code)]
-        relaying = [index.relaying(relay) for relay in {r for rule in rules for r in rule.relays}]
-        words = set(sketch.code.translate(_ONLY_WORDS).split())
-        self._leads: set[str] = set().union(*(names & words for names in relaying))
-        for statement in filter(self._has_pattern, sketch.imports):
-            self._leads.update(WORD.findall(statement.partition("import ")[2]))
-        self._leads.discard("as")
+        self._words = set(sketch.code.translate(_ONLY_WORDS).split())
+        self._by_trigger: dict[str | Sign, set[str]] = {}
 
-    def names(self) -> tuple[str, ...]:
-        names = {
-            function.name for function in self._sketch.functions if self._is_candidate(function)
+    def of(self, rule: Rule) -> set[str]:
+        for trigger in set(rule.triggers) - self._by_trigger.keys():
+            found = self._matching(trigger) if isinstance(trigger, str) else self._showing(trigger)
+            self._by_trigger[trigger] = found
+        leads = set[str]().union(
+            *(self._words & self._index.relaying(relay) for relay in rule.relays)
+        )
+        return self._using(leads).union(*(self._by_trigger[trigger] for trigger in rule.triggers))
+
+    def _matching(self, pattern: str) -> set[str]:
+        if not re.search(pattern, self._sketch.code):
+            return set()
+        imports = (statement for statement in self._sketch.imports if re.search(pattern, statement))
+        leads = {
+            word
+            for statement in imports
+            for word in WORD.findall(statement.partition("import ")[2])
         }
-        outside = "\n".join(
-            line for line in self._sketch.top_level.split("\n") if "import " not in line
-        )
-        is_marked = self._has_pattern(outside) or not self._leads.isdisjoint(
-            re.findall(r"(\w++)[(\n]", outside.replace("def ", "def"))
-        )
-        if is_marked or (
-            "lambda" in outside
-            and Sign.KEEPS_CALLABLE in self._signs
-            and _REGISTERING.search(outside)
-        ):
-            names.add("")
-            # A decorator or a call in the class body may wrap any method.
-            wrapped = (
-                re.findall(r"@[^\n]*+(?:\s*+@[^\n]*+)*+\s*+def (\w++)|\((\w++)\)", outside)
-                if is_marked
-                else []
+        return self._where(pattern) | self._using(leads - {"as"})
+
+    def _using(self, names: set[str]) -> set[str]:
+        return self._where(rf"\b(?<!def )(?:{'|'.join(sorted(names))})\b") if names else set()
+
+    def _where(self, pattern: str) -> set[str]:
+        search = re.compile(pattern).search
+        names = {f.name for f in self._sketch.functions if search(f.signature) or search(f.body)}
+        lines = self._sketch.top_level.split("\n")
+        for number, line in enumerate(lines):
+            if "import " not in line and search(line):
+                # A decorator or a call in a class body may wrap a method.
+                below = lines[number : number + 10] if line.lstrip().startswith("@") else []
+                names.update(
+                    [
+                        "",
+                        *re.findall(r"\((\w++)\)", line),
+                        *re.findall(r"def (\w++)", " ".join(below))[:1],
+                    ]
+                )
+        return names
+
+    def _showing(self, sign: Sign) -> set[str]:
+        if sign is Sign.TAKES_ADDRESS:
+            patterns = [
+                re.escape(name.removesuffix("()")) for name in self._facts.address_accessors
+            ]
+        elif sign is Sign.CACHES_CALLS:
+            caches = (
+                name for name in self._facts.method_caches if name.partition(".")[0] in self._words
             )
-            names.update(a or b for a, b in wrapped if (a or b) in self._index.methods)
-        return tuple(sorted(names))
+            patterns = [rf"{last_part(name)}\b(?![.\[]| =)" for name in caches]
+        else:
+            return {f.name for f in self._sketch.functions if self._shows(sign, f)}
+        return set[str]().union(*map(self._matching, patterns))
 
-    def _has_pattern(self, text: str) -> bool:
-        return any(re.search(pattern, text) for pattern in self._patterns)
-
-    def _is_candidate(self, function: Definition) -> bool:
-        body, signs, index = function.body, self._signs, self._index
-        if self._has_pattern(body) or any(
-            re.search(rf"\b{lead}\b", body) for lead in self._leads if lead in body
-        ):
-            return True
-        is_teardown = function.owner and function.name in index.run_by_destructors
-        if Sign.OVERRIDES_TEARDOWN in signs and is_teardown and TEARDOWN_NAME.search(function.name):
-            return True
+    def _shows(self, sign: Sign, function: Definition) -> bool:
+        index = self._index
+        if sign is Sign.OVERRIDES_TEARDOWN:
+            is_run = bool(function.owner) and function.name in index.run_by_destructors
+            return is_run and TEARDOWN_NAME.search(function.name) is not None
         stores = [line for needs, line in function.stores if index.is_shared(needs)]
-        if Sign.PATCHES_SHARED_STATE in signs and self._may_patch(function, len(stores)):
-            return True
-        if Sign.KEEPS_INSTANCE in signs and function.name in CONSTRUCTORS:
-            given = function.carriers((*function.parameters, "__new__"))
-            if any(key[0] == "." and key in index.writers for key in function.callees(body)):
-                return True
-            if self._may_keep(function, stores, given):
-                return True
-        callables = self._callables(function) if Sign.KEEPS_CALLABLE in signs else set()
-        return bool(callables) and self._may_keep(function, stores, function.carriers(callables))
+        if sign is Sign.PATCHES_SHARED_STATE:
+            return self._may_patch(function, len(stores))
+        if sign is Sign.KEEPS_CALLABLE:
+            callables = self._callables(function)
+            return bool(callables) and self._may_keep(
+                function, stores, function.carriers(callables)
+            )
+        if function.name not in CONSTRUCTORS:
+            return False
+        has_helper = any(
+            key[0] == "." and key in index.writers for key in function.callees(function.body)
+        )
+        return has_helper or self._may_keep(
+            function, stores, function.carriers((*function.parameters, "__new__"))
+        )
 
     def _may_patch(self, function: Definition, stores: int) -> bool:
         if self._process_wide:
@@ -212,7 +223,7 @@ class _Candidates:
                 continue
             called = set(function.callees(line, through_locals=True))
             if (
-                _REGISTERING.search(line)
+                _REGISTERING_CALL.search(line)
                 or not called.isdisjoint(index.keepers)
                 or not called.isdisjoint(keeping)
             ):

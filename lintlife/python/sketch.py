@@ -18,16 +18,17 @@ _FOREIGN_RESULT = re.compile(
     r" *+(?!self\.\w++\()(?:\w++\.)++(?!partial|wraps|items|values|get|pop|copy|__new__|make|create|bind)[a-z_]\w*+\("
 )
 _RETURNING_NOTHING = (".add(", ".append(", ".extend(", ".update(", ".insert(", ".put(")
+_ANNOTATED = re.compile(r"(\n[ \t]*+(?!else|try|finally)[\w.]++): [^\n=]{1,200} =")
 _HEADER = re.compile(r"\n([ \t]*+)(?:async[ \t]+)?(def|class)[ \t]+(\w+)([^\n]*)")
 _CONTINUATION = re.compile(r"\n(?:(?<=[(\[{,\\]\n)\s*+|\s*+(?=[)\]}]))")
-_ASSIGNS = r"[ \t]*+(?:[-+|]?=(?!=)|,[\w., ]{1,80}+= |:[^\n=]{1,80}+= )"
+_ASSIGNS = r"[ \t]*+(?:[-+|]?=(?!=)|,[\w., ]{1,80}+= )"
 _STORE = re.compile(rf"\.(?:(?:{'|'.join(sorted(MUTATORS))})\(|\w++{_ASSIGNS})|\]{_ASSIGNS}")
-_OTHER_STORE = re.compile(r"(?:del[ \t]+|(?:set|del)attr\(\s*)(\w++)((?:\.\w++|\(\))*+)")
+_OTHER_STORE = re.compile(
+    r"(?:del(?<!\wdel)[ \t]+(?=\w++[.\[(])|(?:set|del)attr\(\s*)(\w++)((?:\.\w++|\(\))*+)"
+)
 _BRACKETED = re.compile(r"\([^()\[\]]*+\)|\[[^()\[\]]*+\]")
 _REVERSED_CHAIN = re.compile(r"[\w.\0]*+")
-_ALIAS = re.compile(
-    r"(?:(\w++)(?:[ \t]*+(?::[^\n=]{1,80})?:?=[ \t(])|for (\w++)[\w, ]{0,60} in )[ \t(]*+(\w++)((?:\.\w++)*+)(\(?)"
-)
+_VALUE = re.compile(r"[ (]*+(\w++)((?:\.\w++)*+)(\(?)")
 _IMPORTED = re.compile(r"import[ \t]++([^\n]*+)")
 _ASSIGNED = re.compile(r"\n([ \t]*+)(\w++)[ \t]*+(?::[^\n=]*+)?=([^\n]*+)")
 _GLOBAL = re.compile(r"global[ \t]++([\w, ]++)")
@@ -44,6 +45,7 @@ class Definition:
         self.name = name
         self.owner = owner
         self.body = body
+        self.signature = signature
         self.parameters: list[str] = re.findall(r"[(,]\s*+\**+(\w++)", signature)
         self._sketch = sketch
 
@@ -120,7 +122,7 @@ class Definition:
             return None
         names = set(WORD.findall(rest))
         is_receiver = bool(self.owner) and self.parameters[:1] == [root]
-        sources = self._aliases.get(root, ()) if depth < 3 and not is_receiver else ()
+        sources = self._sources(root) if depth < 3 and not is_receiver else []
         for source, path, is_call in sources:
             callee = (source + path).rpartition(".")[2]
             if is_call and callee not in _LOOKUPS and source not in _ALWAYS_SHARED:
@@ -140,18 +142,32 @@ class Definition:
             )
         return frozenset(names)
 
-    @cached_property
-    def _aliases(self) -> dict[str, list[tuple[str, str, str]]]:
-        aliases: dict[str, list[tuple[str, str, str]]] = {}
-        for name, loop_name, source, path, call in _ALIAS.findall(self.body):
-            if source != (name or loop_name):
-                aliases.setdefault(name or loop_name, []).append((source, path, call))
-        return aliases
+    def _sources(self, name: str) -> list[tuple[str, str, str]]:
+        """What is assigned to a local: the first name, the attributes, and `(` if it is a call."""
+        body, found = self.body, []
+        for marker in (
+            f" {name} = ",
+            f"({name} := ",
+            f"for {name} in ",
+            f", {name} in ",
+            f"for {name}, ",
+        ):
+            position = body.find(marker)
+            while position >= 0:
+                start = (
+                    body.find(" in ", position) + 4
+                    if marker.endswith(", ")
+                    else position + len(marker)
+                )
+                if (value := _VALUE.match(body, start)) and value[1] != name:
+                    found.append((value[1], value[2], value[3]))
+                position = body.find(marker, position + 1)
+        return found
 
 
 class Sketch:
     def __init__(self, text: str) -> None:
-        self.code = "\n" + _CONTINUATION.sub(" ", code_of(text)) + "\n"
+        self.code = _ANNOTATED.sub(r"\1 =", "\n" + _CONTINUATION.sub(" ", code_of(text)) + "\n")
         self.classes: dict[str, list[str]] = {}  # to the words of its bases
         self.functions: list[Definition] = []
         self.top_level = "".join(self._split())

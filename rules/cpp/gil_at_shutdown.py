@@ -65,7 +65,7 @@ HELP = "return early, leaking the object, if `Py_IsFinalizing()` or `!Py_IsIniti
 
 @rule(
     triggers=(
-        r"(?i)gil|Py_Initialize|PyEval_\w+Thread",
+        r"gil_scoped_acquire|PyGILState_Ensure|Py_Initialize",
         Sign.STATIC_DESTRUCTOR,
         Sign.NATIVE_CALLBACK,
     )

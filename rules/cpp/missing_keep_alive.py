@@ -58,18 +58,17 @@ from collections.abc import Iterator
 from lintlife.cpp.borrowing import borrows, is_kept_alive
 from lintlife.cpp.file import CppFile
 from lintlife.finding import Confidence
-from lintlife.rule import Hazard, Verdicts, rule
+from lintlife.rule import Hazard, Sign, Verdicts, rule
 
 
-@rule(triggers=(r"\.\s*def\w*\s*\((?:\s*\" *\"\s*,|[\w\s:]*\b(?:init|new_)\b)",), low_in_tests=True)
+@rule(triggers=(Sign.BINDING,), low_in_tests=True)
 def missing_keep_alive(file: CppFile) -> Verdicts:
     return file.verdicts(_hazards(file))
 
 
 def _hazards(file: CppFile) -> Iterator[Hazard]:
-    for binding in file.bindings:
-        found = borrows(file.scope, binding) if binding.style == "wrapper" else ()
-        unkept = [borrow for borrow in found if not is_kept_alive(binding, borrow)]
+    for binding in file.wrappers:
+        unkept = [b for b in borrows(file.scope, binding) if not is_kept_alive(binding, b)]
         if not unkept:
             continue
         first, name = unkept[0], f"`{binding.name}`" if binding.name else "the constructor"

@@ -61,7 +61,15 @@ from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
 HELP = "take the GIL first, or move this out of the region and pass handles by reference"
 
 
-@rule(triggers=(r"(?i)gil|ALLOW_THREADS|SaveThread", Sign.NATIVE_CALLBACK))
+@rule(
+    triggers=(
+        "gil_scoped_release",
+        "ALLOW_THREADS",
+        "SaveThread",
+        Sign.RELEASES_GIL,
+        Sign.NATIVE_CALLBACK,
+    )
+)
 def python_without_gil(file: CppFile) -> Verdicts:
     return file.verdicts(_hazards(file))
 
@@ -70,7 +78,7 @@ def _hazards(file: CppFile) -> Iterator[Hazard]:
     for region, cause in file.gil.released_regions():
         if use := file.gil.first_use(region):
             yield _hazard(use, use.found.site, Step(cause, "gives up the GIL"))
-    for binding in file.bindings:
+    for binding in file.wrappers:
         guard = next(
             (e for e in binding.extras if e.search(r"call_guard\s*<[^;]*gil_scoped_release")), None
         )

@@ -81,6 +81,6 @@ def _is_tied(file: CppFile, view: View) -> bool:
     functions = file.source.outline.functions_around(view.call.name)
     names = {function.identifier for function in functions}
     users = (
-        b for b in file.bindings if view.call.name in b.site or names.intersection(b.target.words)
+        b for b in file.wrappers if view.call.name in b.site or names.intersection(b.target.words)
     )
     return any(binding.has_extra(r"keep_alive\s*<\s*0") for binding in users)
