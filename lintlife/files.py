@@ -3,10 +3,17 @@
 import contextlib
 import os
 import stat
+from itertools import takewhile
 
 from lintlife.errors import CannotCheck
 
 MEGABYTE = 1024 * 1024
+
+
+def shared_depth(one: str, other: str) -> int:
+    """How many leading parts two paths have in common."""
+    pairs = zip(one.split(os.sep), other.split(os.sep), strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def read_bytes(path: str, limit_mb: float) -> bytes:

@@ -48,7 +48,10 @@ def test_a_file_without_a_candidate_is_not_parsed(workspace, analysed):
     assert (workspace.write(plain).check().files, analysed) == (2, [])
 
 
-CHILD = "import weakref\nfrom base import Base\nclass C(Base):\n    def f(self):\n        weakref.finalize(self, self.end)\n"
+CHILD = (
+    "import weakref\nfrom base import Base\n"
+    "class C(Base):\n    def f(self):\n        weakref.finalize(self, self.end)\n"
+)
 STATIC_BASE = "class Base:\n    @staticmethod\n    def end(): ...\n"
 EDITS = {
     "header": (ARENA_PROJECT, {"include/core/node.h": PLAIN_NODE}),
@@ -73,7 +76,8 @@ EDITS = {
     "compile database": (
         ARENA_PROJECT | {"other/core/node.h": PLAIN_NODE},
         {
-            "build/compile_commands.json": '[{"file": "../src/plan.cc", "command": "c++ -I../other"}]'
+            "build/compile_commands.json": '[{"file": "../src/plan.cc", '
+            '"command": "c++ -I../other"}]'
         },
     ),
 }

@@ -41,7 +41,8 @@ def flags(command, windows=False, files=None):
         ),
         ("c++ -std=c++99 -std=gnu11 '-DS=\"a b\"' -U Y", ['-DS="a b"', "-UY"]),
         (
-            "c++ -fplugin=x.so -Xclang -load -Xclang x.so -MF d -MD -fmodules --config=c -B. -Wp,-MD,d",
+            "c++ -fplugin=x.so -Xclang -load -Xclang x.so -MF d -MD "
+            "-fmodules --config=c -B. -Wp,-MD,d",
             [],
         ),
         ("c++ @r.rsp", ["-DA", "-DB"]),

@@ -12,7 +12,8 @@ ODD_NAME = "a b,%41{0}[x](1)é\n::error::\x1b[31m##[group].py"
 ODD_SOURCE = """\
 import weakref
 def watch(handlers, k):
-    note = "é\x1b[31m ##[group] \u202e"; weakref.finalize(handlers["[a](1) {0}"], handlers["[a](1) {0}"].close)
+    note = "é\x1b[31m ##[group] \u202e"; weakref.finalize(handlers["[a](1) {0}"], \
+handlers["[a](1) {0}"].close)
 """
 
 

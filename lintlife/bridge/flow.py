@@ -26,7 +26,8 @@ _BY_WORD: tuple[tuple[Kind, set[str]], ...] = (
     ("sets", {"reset", "assign", "setref", "xsetref"}),
 )
 _PLAIN_TYPES = re.compile(
-    r"(?:const |std::|ffi::|[ *&]|\b(?:int\w*|uint\w*|long|char|bool|float|double|size_t|[sS]tring\w*)\b)*"
+    r"(?:const |std::|ffi::|[ *&]"
+    r"|\b(?:int\w*|uint\w*|long|char|bool|float|double|size_t|[sS]tring\w*)\b)*"
 )
 
 

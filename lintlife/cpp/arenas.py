@@ -150,7 +150,7 @@ class Arenas:
         if not callees and call.generics:
             if arena := self._unseen_arena(call):
                 return Construction(call.span, call.generics[0], call.identifier, arena)
-            # The receiver's type is hidden, as behind a template's base; the name may still be unique.
+            # A template's base can hide the receiver's type; the name may still be unique.
             callees = (
                 self._scope.functions(call.identifier)
                 if call.receiver and not self._scope.records_of(call.receiver)

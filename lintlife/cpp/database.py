@@ -9,7 +9,7 @@ from typing import Any
 from lintlife.cpp import commands
 from lintlife.cpp.commands import Flag
 from lintlife.errors import CannotCheck, UsageError
-from lintlife.files import read_bytes
+from lintlife.files import read_bytes, shared_depth
 from lintlife.language import Language
 from lintlife.project import Project
 
@@ -61,10 +61,7 @@ class Database:
         return folders
 
     def _nearest(self, path: str) -> str | None:
-        def shared_depth(folder: str) -> int:
-            return len(os.path.commonprefix([folder.split(os.sep), path.split(os.sep)]))
-
-        folder = max(self._by_folder, key=shared_depth, default=None)
+        folder = max(self._by_folder, key=lambda other: shared_depth(other, path), default=None)
         stem = os.path.splitext(os.path.basename(path))[0] + "."
         neighbours = self._by_folder[folder] if folder else []
         return min(neighbours, key=lambda p: not os.path.basename(p).startswith(stem), default=None)

@@ -39,6 +39,8 @@ _HANDLE_USE = re.compile(
     r"(?<![\w.>:])(?:this->)?([^\W\d]\w*+)\s*+(\(|\[|=(?!=)|(?:\.|->)\s*+(\w++))"
 )
 _MACRO_STATEMENT = re.compile(r"\b[A-Z][A-Z0-9_]{3,}+(?=\s*(?:\(\))?\s*;)")
+# The type in `if (Guard guard{})`: a guard that can fail.
+_GUARD = re.compile(r"(?:(?<=\bif \()|(?<=\bif\())[\w:]++(?=\s++\w++\s*+[{;])")
 _HANDLE_METHODS = {
     "attr",
     "cast",
@@ -75,6 +77,15 @@ class Released(NamedTuple):
     cause: Span
 
 
+def _attaches_thread(body: Span) -> bool:
+    """The code names a call that takes the GIL, perhaps one behind a table of pointers."""
+    names = (words_in(word) for word in body.words)
+    return any(
+        name & {"gil", "gilstate", "tstate"} and name & {"ensure", "acquire", "attach"}
+        for name in names
+    )
+
+
 class Gil:
     def __init__(self, file: CppFile) -> None:
         self._file = file
@@ -99,7 +110,7 @@ class Gil:
                     yield Released(rest.part(stop=end.start), start)
 
     def _is_guard(self, local: Variable, names: tuple[str, ...]) -> bool:
-        """One of the table's guards, or a class whose constructor makes one of the table's calls."""
+        """A guard from the table, or a class whose constructor makes a call from it."""
         word = last_word(local.type.code)
         if local.is_indirect or word in names:
             return not local.is_indirect
@@ -134,6 +145,10 @@ class Gil:
                     and (is_named_so or self._is_guard(local, self._facts.gil_acquirers))
                 ):
                     held.append(block_around(local.name).part(local.type.start))
+        for guard in span.find_all(_GUARD):
+            records = self._scope.records_named(last_word(guard.code), guard)
+            if any(_attaches_thread(record.body) for record in records):
+                held.append(block_around(guard).part(guard.start))
         for start in span.find_all(reach.any_of((*self._facts.gil_acquirers, "Py_BLOCK_THREADS"))):
             rest = span.part(start.start)
             ends = list(rest.find_all(r"\bPyGILState_Release\b|\bPy_UNBLOCK_THREADS\b"))

@@ -9,7 +9,7 @@ from glob import escape, glob
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from lintlife.files import is_within
+from lintlife.files import is_within, shared_depth
 from lintlife.ignore import is_environment
 from lintlife.project import Project
 
@@ -85,10 +85,9 @@ class Headers:
         """Of the files whose path ends in the spelling, the one nearest to the includer."""
         suffix = os.sep + os.path.normpath(spelling)
         paths = (p for p in self._by_name.get(os.path.basename(spelling), ()) if p.endswith(suffix))
-        here = includer.split(os.sep)
 
         def distance(folder: str) -> tuple[int, bool, int, str]:
-            shared = len(os.path.commonprefix([folder.split(os.sep), here]))
+            shared = shared_depth(folder, includer)
             return -shared, os.path.basename(folder) != "include", len(folder), folder
 
         nearest = min((path.removesuffix(suffix) for path in paths), key=distance, default=None)

@@ -60,7 +60,8 @@ UNUSED_SUPPRESSION = Rule(
 )
 
 _DIRECTIVE = re.compile(
-    r"(?:#|//|/\*)[ \t]*(?P<all>lintlife:[ \t]*(?P<verb>[\w-]*)[ \t]*(?:\[(?P<rules>[^\[\]\n]*)\])?)"
+    r"(?:#|//|/\*)[ \t]*"
+    r"(?P<all>lintlife:[ \t]*(?P<verb>[\w-]*)[ \t]*(?:\[(?P<rules>[^\[\]\n]*)\])?)"
 )
 _VERBS = ("ignore", "ignore-file")
 _COMMENT_LINES = re.compile(r"(?:[ \t]*(?:#(?![a-z])|//)[^\n]*\n)*")

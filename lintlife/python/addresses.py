@@ -10,7 +10,7 @@ from lintlife.names import listed
 from lintlife.python import syntax
 from lintlife.python.changes import Kind
 from lintlife.python.module import Module
-from lintlife.python.syntax import Call, Expression, Scope, Use
+from lintlife.python.syntax import Call, Expression, Use
 from lintlife.python.values import Derived, Frame, Function, Member, Operand, Result, Value
 
 _PROTOTYPES = {"ctypes.CFUNCTYPE", "ctypes.WINFUNCTYPE", "ctypes.PYFUNCTYPE"}

@@ -77,7 +77,7 @@ class Destructor:
         return not self.is_guarded(change)
 
     def may_be_its_own(self, change: Change) -> bool:
-        """It leaves a context that it entered, or changes an object that it only got from somewhere."""
+        """It leaves a context that it entered, or changes an object that it was only handed."""
         if any(
             frame.scope.name == "__exit__"
             and frame.scope.owner not in self._module.objects.lineage(self.cls)

@@ -132,7 +132,7 @@ class Lifespans:
         return any(self._is_decorator(s) for s in scope.chain() if s.kind == "function")
 
     def fills_table(self, effect: Effect) -> bool:
-        """Applies a decorator, or lies in a function that its module calls over and over on import."""
+        """Applies a decorator, or lies in a function that its module calls repeatedly on import."""
         site, function = effect.site, effect.site.scope.outermost_function
         if any(
             d.contains(site) or getattr(site, "function", None) is d

@@ -149,8 +149,7 @@ def _undoes(module: Module, change: Change, other: Change) -> bool:
             (
                 bool(is_exact)
                 or not is_conditional
-                or change.key is not None
-                and other.frame.caller is None
+                or (change.key is not None and other.frame.caller is None)
             )
             and change.kind is Kind.ADD
             and _is_same_entry(module, change, other)

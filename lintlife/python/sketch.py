@@ -15,7 +15,8 @@ _CALL = re.compile(r"(?<![\w.])(\w++)((?:\.\w++)*+)\(")
 _CHAINED_CALL = re.compile(r"\)\.(\w++)\(")
 _BINDING = re.compile(r"\n[ \t]++(?:for )?(\w++(?:, ?\w++)*+)(?::[^\n=]++)?(?: ?=| in )([^\n]*+)")
 _FOREIGN_RESULT = re.compile(
-    r" *+(?!self\.\w++\()(?:\w++\.)++(?!partial|wraps|items|values|get|pop|copy|__new__|make|create|bind)[a-z_]\w*+\("
+    r" *+(?!self\.\w++\()(?:\w++\.)++"
+    r"(?!partial|wraps|items|values|get|pop|copy|__new__|make|create|bind)[a-z_]\w*+\("
 )
 _RETURNING_NOTHING = (".add(", ".append(", ".extend(", ".update(", ".insert(", ".put(")
 _ANNOTATED = re.compile(r"(\n[ \t]*+(?!else|try|finally)[\w.]++): [^\n=]{1,200} =")

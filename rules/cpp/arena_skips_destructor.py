@@ -114,7 +114,8 @@ def _hazard(file: CppFile, construction: Construction, made: Type, owned: Owned)
         at=construction.span,
         label="constructed in the arena",
         trail=(*blame, *owned.evidence, *construction.trail),
-        help="keep such objects in an owning container such as std::deque, or have the arena record destructors",
+        help="keep such objects in an owning container such as std::deque, "
+        "or have the arena record destructors",
         confidence=CONFIDENCE[owned.what].at_most(
             Confidence.HIGH if construction.arena.is_visible else Confidence.MEDIUM
         ),

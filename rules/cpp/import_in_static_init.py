@@ -29,7 +29,8 @@ namespace py = pybind11;
 
 const py::object& codec() {
   PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> module;
-  return module.call_once_and_store_result([] { return py::module_::import("codec"); }).get_stored();
+  return module.call_once_and_store_result([] { return py::module_::import("codec"); })
+      .get_stored();
 }
 ```
 
@@ -56,10 +57,12 @@ def _hazards(file: CppFile) -> Iterator[Hazard]:
     for variable, found, imports, runs_at_import in python_initialisers(file):
         action = "imports a module" if imports else "calls Python"
         yield Hazard(
-            f"initialising `{variable.identifier}` {action} under a C++ lock, so two threads can deadlock",
+            f"initialising `{variable.identifier}` {action} under a C++ lock, "
+            "so two threads can deadlock",
             at=variable.name,
             label="other threads wait here, holding the GIL",
             trail=found.trail(f"{action}, which can give up the GIL"),
-            help="use `gil_safe_call_once_and_store`, or assign a null `PyObject*` static after a test",
+            help="use `gil_safe_call_once_and_store`, "
+            "or assign a null `PyObject*` static after a test",
             confidence=Confidence.LOW if runs_at_import else Confidence.HIGH,
         )

@@ -65,11 +65,13 @@ def _hazards(file: CppFile) -> Iterator[Hazard]:
                 at=view.call.span,
                 label="does not copy",
                 trail=(Step(view.local.name, "freed when the function returns"), escape),
-                help="copy the data, or move it to the heap and give the view a capsule that frees it",
+                help="copy the data, or move it to the heap "
+                "and give the view a capsule that frees it",
             )
         elif view.none_base and not _is_tied(file, view):
             yield Hazard(
-                "this array has `None` as its base, so it neither copies its data nor keeps the owner",
+                "this array has `None` as its base, "
+                "so it neither copies its data nor keeps the owner",
                 at=view.call.span,
                 label="points to memory that it does not own",
                 trail=(Step(view.none_base, "switches off the copy"), escape),

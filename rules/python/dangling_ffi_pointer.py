@@ -31,7 +31,8 @@ def play(library, samples):
 
 - `.ctypes.data_as(...)`, which keeps the array, and addresses that are only compared or printed.
 - Views such as `.reshape()` or `.detach()`, whose memory belongs to another object.
-- A callback that is stored or returned, or given to a function that is not named like a registration.
+- A callback that is stored or returned, or given to a function that is not named like a
+  registration.
 """
 
 from collections.abc import Iterator
@@ -97,11 +98,13 @@ def dangling_ffi_pointer(module: Module) -> Verdicts:
         ):
             if not is_kept(module, callback, frame):
                 yield Hazard(
-                    f"`{call.name}` keeps the address of a callback that dies when `{function.name}` returns",
+                    f"`{call.name}` keeps the address of a callback "
+                    f"that dies when `{function.name}` returns",
                     at=call,
                     label="gets a bare function pointer",
                     trail=(Step(origin, "nothing keeps this callback"),),
-                    help="store the callback on `self` or in a module variable while it may be called",
+                    help="store the callback on `self` or in a module variable "
+                    "while it may be called",
                     confidence=Confidence.MEDIUM,
                 )
 
@@ -125,7 +128,8 @@ def _of_address(module: Module, address: Address) -> Iterator[Hazard]:
         maker.name == "astype" or not maker.name.startswith(SOMETIMES_COPYING)
     )
     yield Hazard(
-        f"`{expression}` is the address of a {'temporary' if is_temporary else 'local buffer'} that is freed before it is used",
+        f"`{expression}` is the address of a {'temporary' if is_temporary else 'local buffer'} "
+        "that is freed before it is used",
         at=expression,
         label="a bare integer that keeps nothing alive",
         trail=(

@@ -74,7 +74,8 @@ def dead_weak_callback(module: Module) -> Verdicts:
 
 def _dead_at_once(weak: WeakTemporary) -> Hazard:
     return Hazard(
-        f"the weak reference to `{weak.subject}` is dead at once: nothing else holds that {weak.noun}",
+        f"the weak reference to `{weak.subject}` is dead at once: "
+        f"nothing else holds that {weak.noun}",
         at=weak.site,
         label=weak.label("holds it only weakly"),
         trail=(*weak.route("holds it only weakly"), Step(weak.origin, f"a new {weak.noun}")),
@@ -89,7 +90,8 @@ def _never_called(module: Module, hook: Hook) -> Hazard | None:
     if (maker := next(filter(None, makers), None)) is None:
         return None
     return Hazard(
-        f"the callback `{hook.callback}` does nothing: calling a weak reference only returns its target",
+        f"the callback `{hook.callback}` does nothing: "
+        "calling a weak reference only returns its target",
         at=hook.site,
         label="the target is never called",
         trail=(*hook.route("registers the callback"), Step(maker.call, "a weak reference")),

@@ -36,7 +36,8 @@ class Scratch:
 
 - Code under a test of `sys.is_finalizing()`, or of whether the loop still runs.
 - Code under a handler that covers the error.
-- At low confidence only: an import on a helper's error path, or far from the destructor behind conditions.
+- At low confidence only: an import on a helper's error path, or far from the destructor behind
+  conditions.
 """
 
 from lintlife.finding import Confidence

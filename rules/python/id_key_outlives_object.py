@@ -63,7 +63,8 @@ def id_key_outlives_object(module: Module) -> Verdicts:
 def _hazard(module: Module, key: IdKey, store: Change) -> Hazard:
     is_likely = key.is_foreign and (key.is_shared or key.is_cache)
     return Hazard(
-        f"`{describe(store.place)}` is keyed by `id({key.subject})`, which another object can reuse",
+        f"`{describe(store.place)}` is keyed by `id({key.subject})`, "
+        "which another object can reuse",
         at=store.site,
         label=f"outlives `{key.subject}`",
         trail=(

@@ -1,0 +1,153 @@
+"""Every command and setting in the docs is run."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+import yaml
+
+from lintlife import cli, config
+from lintlife.engine import baseline
+from lintlife.engine.registry import all_rules
+from lintlife.facts import Facts
+
+CHECKOUT = Path(__file__).parent.parent
+PAGES = {
+    p.name: p.read_text() for p in (CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")))
+}
+HEADINGS = ["Why it matters", "Example", "Use instead", "Not reported"]
+
+
+def blocks(language, page):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE)
+
+
+def pages_with(language):
+    return [page for page in PAGES if blocks(language, page) and page != "rules.md"]
+
+
+@pytest.fixture
+def example(workspace, monkeypatch):
+    shutil.copytree(CHECKOUT / "examples", workspace.root, dirs_exist_ok=True)
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    return workspace.commit()
+
+
+def shell(line):
+    run = subprocess.run(["bash", "-c", line], capture_output=True, text=True)
+    assert run.returncode in (0, 1), f"{line}: {run.stderr}"
+    assert not re.search("error: |Traceback|not found", run.stderr), f"{line}: {run.stderr}"
+    return run
+
+
+def test_the_rules_page_is_current():
+    generated = subprocess.check_output(
+        [sys.executable, CHECKOUT / "scripts/rule_docs.py"], text=True
+    )
+    assert PAGES["rules.md"] == generated, "run: python scripts/rule_docs.py > docs/rules.md"
+
+
+@pytest.mark.parametrize("rule", all_rules().values(), ids=all_rules())
+def test_each_rule_has_the_fixed_headings(rule):
+    assert re.findall(r"^## (.*)", rule.documentation, re.MULTILINE) == HEADINGS
+    assert set(rule.supersedes) <= set(all_rules())
+
+
+@pytest.mark.parametrize("page", pages_with("sh"))
+def test_commands(example, page):
+    for line in "".join(blocks("sh", page)).splitlines():
+        words = line.split()
+        if words[0] in ("lintlife", "eval"):
+            shell(line)
+        else:  # set-up and benchmarks, which other tests, and CI itself, run
+            script = next(
+                (word for word in words if word.startswith(("scripts/", "benchmarks/"))), ""
+            )
+            assert words[:2] == ["pip", "install"] or (CHECKOUT / script).is_file()
+
+
+@pytest.mark.parametrize("page", pages_with("toml"))
+def test_settings(example, page):
+    for settings in blocks("toml", page):
+        example.write(
+            {"pyproject.toml": settings, "lintlife-baseline.json": baseline.serialize({})}
+        )
+        assert example.check("python").findings
+
+
+@pytest.mark.parametrize("page", pages_with("python"))
+def test_python_examples(example, page):
+    for code in blocks("python", page):
+        example.write({"snippet.py": code})
+        subprocess.run([sys.executable, "snippet.py"], check=True, capture_output=True)
+        assert example.places("snippet.py") == []
+
+
+def test_ci_jobs(example):
+    github, gitlab = map(yaml.safe_load, blocks("yaml", "ci.md")[2:])
+    steps = github["jobs"]["lintlife"]["steps"]
+    shell(steps[-2]["run"])
+    assert json.loads(Path(steps[-1]["with"]["sarif_file"]).read_text())["runs"][0]["results"]
+    shell(gitlab["lintlife"]["script"][-1])
+    assert json.loads(Path(gitlab["lintlife"]["artifacts"]["reports"]["codequality"]).read_text())
+
+
+def test_the_readme_shows_a_real_finding(workspace):
+    shutil.copytree(CHECKOUT / "examples", workspace.root / "examples")
+    assert blocks("text", "README.md")[0] in workspace.run("check", "examples/python").stdout
+
+
+def test_the_baseline_example_is_readable():
+    assert sum(baseline.parse(blocks("json", "suppressions.md")[0].encode()).values()) == 1
+
+
+def test_every_flag_setting_and_json_key_is_documented(example):
+    text = "".join(PAGES.values())
+    flags = [max(option.opts, key=len) for option in cli.check.params[1:]]
+    keys = [key for key in config.KEYS if key != "cpp"] + [f"cpp.{key}" for key in config.CPP_KEYS]
+    report = example.report("python")
+    keys += [
+        *report,
+        *report["summary"],
+        *report["findings"][0],
+        *report["findings"][0]["location"],
+    ]
+    assert [name for name in (*flags, *keys) if not re.search(f"`{name}[` ]", text)] == []
+    table = (CHECKOUT / "rules/facts.toml").read_text()
+    assert all(f"\n{field.name.replace('_', '-')} = " in table for field in fields(Facts))
+
+
+def test_links_lead_somewhere():
+    for name, text in PAGES.items():
+        folder = CHECKOUT if name == "README.md" else CHECKOUT / "docs"
+        for target, anchor in re.findall(
+            r"\]\(([\w./-]*)#?([\w-]*)\)", re.sub(r"(?s)```.*?```", "", text)
+        ):
+            linked = (folder / (target or name)).read_text()
+            titles = [
+                title.lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", linked)
+            ]
+            assert not anchor or anchor in titles, f"{name}: {target}#{anchor}"
+
+
+def test_the_benchmarks_run(example, tmp_path):
+    def benchmark(name, *arguments):
+        command = [sys.executable, CHECKOUT / "benchmarks" / name, *arguments]
+        return subprocess.run(
+            command, capture_output=True, text=True, env={**os.environ, "PATH": ""}
+        )
+
+    (example.root / "src/module.cc").unlink()  # slow to parse
+    speed = benchmark("speed.py", ".", "--runs", "1", "--single", "python/pipeline/__init__.py")
+    assert (speed.returncode, "x as fast as one" in speed.stdout) == (0, True), speed.stderr
+    corpus = benchmark("corpus.py", tmp_path, example.root.name)
+    assert (corpus.returncode, "src/planner.cc\t7\tarena-skips-destructor\t+" in corpus.stdout) == (
+        1,
+        True,
+    )

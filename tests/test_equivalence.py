@@ -1,0 +1,182 @@
+"""Neither speed nor spelling changes a finding."""
+
+import ast
+import random
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from casefiles import CASES
+from samples import ARENA_PROJECT, BRIDGE_PROJECT, OWNING_NODE, PINNED, PLAIN_NODE, UNPINNED
+
+from lintlife import Confidence
+from lintlife.config import Flags
+from lintlife.engine import checker
+from lintlife.engine.run import Options, Run
+
+PYTHON_CASES = [c for c in CASES if all(name.endswith(".py") for name in c.files)]
+ONE_FILE_CASES = [c for c in PYTHON_CASES if list(c.files) == ["main.py"]]
+
+
+def everything(*paths, **options):
+    result = Run(
+        list(map(str, paths)), Flags(min_confidence=Confidence.LOW), Options(**options)
+    ).execute()
+    assert result.internal_errors == ()
+    return result.findings, result.not_checked
+
+
+def side_by_side(cases):
+    return {
+        f"case{n}/{name}": text for n, case in enumerate(cases) for name, text in case.files.items()
+    }
+
+
+def test_the_screen_the_cache_and_the_workers_change_nothing(workspace):
+    shutil.copytree(Path(__file__).parent.parent / "examples", workspace.root / "pipeline")
+    workspace.write(side_by_side(PYTHON_CASES))
+    expected = everything(screen=False, cache=False)
+    assert len(expected[0]) > 100
+    assert everything(jobs=1) == expected
+    assert everything() == expected
+    assert everything(cache=False, jobs=3) == expected
+
+
+@pytest.mark.parametrize("rule", sorted({case.rule for case in PYTHON_CASES}))
+def test_the_index_keeps_each_case_on_its_own(workspace, monkeypatch, rule):
+    """Side by side, one case's names could keep another's functions."""
+    monkeypatch.setattr(checker, "MANY_FILES", 1)
+    for number, case in enumerate(
+        c for c in PYTHON_CASES if c.rule == rule and c.lines_marked("HAZARD")
+    ):
+        workspace.write({f"{number}/{name}": text for name, text in case.files.items()})
+        monkeypatch.chdir(workspace.root / str(number))
+        assert rule in [finding.rule for finding in everything(cache=False, jobs=1)[0]], case.title
+
+
+def test_the_cpp_screen_changes_nothing(workspace, monkeypatch):
+    cheap = [
+        c for c in CASES if c.language == "cpp" and b"pybind11" not in b"".join(c.files.values())
+    ]
+    workspace.write(side_by_side(random.Random(1).sample(cheap, 12)))
+    expected = everything(screen=False, cache=False)
+    assert expected[0]
+    monkeypatch.setattr(checker, "MANY_FILES", 1)
+    assert everything(cache=False) == expected
+
+
+def test_a_file_alone_has_the_findings_that_it_has_in_the_tree(workspace):
+    several = [case for case in PYTHON_CASES if len(case.files) > 1]
+    files = side_by_side(several) | ARENA_PROJECT | BRIDGE_PROJECT
+    whole, _ = everything(workspace.write(files).root, cache=False)
+    assert len(whole) > 20
+    for name in files:
+        alone = [f for f in everything(name, cache=False)[0] if f.location.path == name]
+        assert alone == [finding for finding in whole if finding.location.path == name]
+
+
+VERSIONS = {
+    "child.py": [
+        "import weakref\nfrom base import Base\n"
+        "class C(Base):\n    def f(self):\n        weakref.finalize(self, self.end)\n"
+    ],
+    "base.py": [
+        None,
+        "class Base:\n    def end(self): ...\n",
+        "class Base:\n    @staticmethod\n    def end(): ...\n",
+    ],
+    "user.py": [
+        "import hooks\nclass U:\n    def f(self):\n        hooks.note(self.f)\n",
+        PINNED,
+        UNPINNED,
+    ],
+    "hooks.py": [
+        None,
+        "L = []\ndef note(f):\n    L.append(f)\n",
+        "def note(f):\n    f()\n",
+        "def note(:\n",
+    ],
+    "pruner.py": [None, "import hooks\ndef drop(f):\n    hooks.L.remove(f)\ndrop(0)\n"],
+    "include/core/node.h": [OWNING_NODE, PLAIN_NODE, None],
+    "src/end.cc": [None, '#include "core/node.h"\nvoid end(Node* n) { n->~Node(); }\n'],
+    "module.cc": [
+        BRIDGE_PROJECT["module.cc"],
+        BRIDGE_PROJECT["module.cc"].replace("PyDict_Clear", "PyDict_Size"),
+        None,
+    ],
+}
+
+
+@pytest.mark.parametrize(("seed", "many"), [(1, 1), (2, 1), (3, 40)])
+def test_random_edits_leave_no_stale_result(workspace, monkeypatch, seed, many):
+    monkeypatch.setattr(checker, "MANY_FILES", many)
+    choose, seen = random.Random(seed), set()
+    workspace.write(
+        ARENA_PROJECT | BRIDGE_PROJECT | {n: texts[0] for n, texts in VERSIONS.items() if texts[0]}
+    )
+    for _ in range(15):
+        for name in choose.sample(sorted(VERSIONS), 2):
+            (workspace.root / name).unlink(missing_ok=True)
+            if text := choose.choice(VERSIONS[name]):
+                workspace.write({name: text})
+        uncached = everything(cache=False)
+        assert everything() == uncached
+        seen.add(uncached)
+    assert len(seen) > 3
+
+
+def renamed(source, choose):
+    """Gives new names to classes, to `self`, and to the module's own tables."""
+    tree = ast.parse(source)
+    names = [node.name for node in tree.body if isinstance(node, ast.ClassDef)] + ["self"]
+    names += re.findall(r"^([A-Z_]+) =", source, re.MULTILINE)
+    for name in names:
+        source = re.sub(rf"\b{name}\b", f"{name[0]}x{choose.randrange(10**6)}", source)
+    return {"main.py": source}
+
+
+def aliased(source, choose):
+    for module in re.findall(r"^import (\w+)$", source, re.MULTILINE):
+        alias = f"m{choose.randrange(10**6)}"
+        source = re.sub(rf"(?<![\w.\"'])(?<!from ){module}\.", f"{alias}.", source)
+        source = re.sub(rf"(?<=[(, ]){module}(?=[,)])", alias, source)
+        source = re.sub(rf"(?m)^import {module}$", f"import {module} as {alias}", source)
+    return {"main.py": source}
+
+
+def reformatted(source, choose):
+    spread = re.sub(
+        r"\((?=\w)", lambda _: choose.choice(["(", "(\n   "]), ast.unparse(ast.parse(source))
+    )
+    return {"main.py": spread if "f'" not in spread else ast.unparse(ast.parse(source))}
+
+
+def helpers_moved(source, choose):
+    """Moves all that precedes the last class into another module."""
+    body = ast.parse(source).body
+    if not isinstance(body[-1], ast.ClassDef) or "global" in source:
+        return {"main.py": source}
+    home, helpers = f"helpers{choose.randrange(10**6)}", ast.unparse(ast.Module(body[:-1], []))
+    names = re.findall(r"^(?:(?:async )?def |class )?(\w+)(?= ?[=(:])", helpers, re.MULTILINE)
+    imports = [ast.unparse(node) for node in body if isinstance(node, ast.Import | ast.ImportFrom)]
+    imports += [f"from {home} import {name}" for name in names if name not in ("try", "else")]
+    return {f"{home}.py": helpers, "main.py": "\n".join([*imports, ast.unparse(body[-1])])}
+
+
+@pytest.mark.parametrize("change", [renamed, aliased, reformatted, helpers_moved])
+def test_spelling_changes_no_finding_that_rests_on_evidence(workspace, change):
+    def certain(prefix):
+        found = workspace.check(prefix, min_confidence="high").findings
+        return sorted((f.location.path.split("/")[1], f.rule) for f in found)
+
+    choose = random.Random(0)
+    for case in (c for c in ONE_FILE_CASES if b"noqa" not in c.files["main.py"]):
+        folder, source = re.sub(r"\W+", "_", str(case)), case.files["main.py"].decode()
+        workspace.write({f"before/{folder}/main.py": source})
+        workspace.write(
+            {f"after/{folder}/{name}": text + "\n" for name, text in change(source, choose).items()}
+        )
+    before = certain("before")
+    assert len(before) > 50
+    assert certain("after") == before
