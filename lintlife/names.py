@@ -1,8 +1,17 @@
-"""Matching names against the lists in the table of facts."""
+"""What names say: of files, of identifiers, and against the lists in the table of facts."""
 
 import re
 from fnmatch import translate
 from functools import cache
+
+_TEST_CODE = re.compile(
+    r"(?:^|/)(?:(?:\w+_|_)?tests?|unittests)/|(?:^|/)(?:test_[^/]*|conftest\.py|tests\.py)$"
+    r"|_(?:unit)?test\.\w+$"
+)
+
+
+def is_test_code(relative_path: str) -> bool:
+    return _TEST_CODE.search(relative_path.replace("\\", "/")) is not None
 
 
 def listed(name: str, globs: tuple[str, ...]) -> bool:

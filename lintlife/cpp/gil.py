@@ -172,6 +172,9 @@ class Gil:
     def checks_shutdown(self, body: Span, before: Reached) -> bool:
         """By one of the table's calls, or by testing a flag that is named for it."""
         checks = reach.any_of(self._facts.shutdown_checks)
+        guards = self._scope.records_named(last_word(before.span.code), before.span)
+        if any(_attaches_thread(guard.body) and guard.body.search(checks) for guard in guards):
+            return True
         for point in (*before.calls, before.span):
             functions = point.source.outline.functions_around(point)
             earlier = (functions[0].body if functions else body).part(

@@ -1,7 +1,6 @@
 """Runs the rules on one file, inside a worker."""
 
 import os
-import re
 import traceback
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -14,13 +13,9 @@ from lintlife.errors import CannotCheck
 from lintlife.files import relative_to
 from lintlife.finding import Confidence, Finding, Location, NotChecked, TrailStep
 from lintlife.frontend import Focus, front_end
+from lintlife.names import is_test_code
 from lintlife.project import Project, Question
 from lintlife.rule import Hazard, Rule, Site
-
-_TEST_CODE = re.compile(
-    r"(?:^|/)(?:(?:\w+_|_)?tests?|unittests)/|(?:^|/)(?:test_[^/]*|conftest\.py|tests\.py)$"
-    r"|_(?:unit)?test\.\w+$"
-)
 
 
 class Plan(NamedTuple):
@@ -91,7 +86,7 @@ def _finding(rule: Rule, hazard: Hazard, project: Project) -> Finding:
     for site, label in hazard.trail:
         if (place := _locate(site, project)) != location:
             steps.setdefault(place, TrailStep(place, label))
-    in_tests = rule.low_in_tests and _TEST_CODE.search(location.path)
+    in_tests = rule.low_in_tests and is_test_code(location.path)
     symbol = hazard.at.symbol()
     return Finding(
         rule=rule.name,

@@ -12,7 +12,7 @@ from lintlife.python.effects import CATCH_ALL
 from lintlife.python.module import Module
 from lintlife.python.screen import is_switch_name
 from lintlife.python.syntax import Block, Call, Expression, Node, Scope, Use, spelled_words
-from lintlife.python.values import External, Frame, Literal, Operand, Value
+from lintlife.python.values import External, Frame, Literal, Operand, Value, Variable
 
 _CANNOT_FAIL = frozenset(
     {
@@ -52,6 +52,8 @@ def unguarded_patches(module: Module, function: Scope) -> Iterator[Patch]:
     for index, change in enumerate(changes):
         same = [other for other in changes if _same_target(module, change, other)]
         if _is_cleanup(change.site.block) or _is_deferred(function):
+            continue
+        if _is_scratch(change.place, function):
             continue
         later = [o for o in changes[index + 1 :] if o in same and change.site.can_precede(o.site)]
         undos = [other for other in later if _undoes(module, change, other)]
@@ -108,6 +110,14 @@ def _shared_changes(module: Module, function: Scope) -> list[Change]:
             and change.kind is not Kind.COUNT
         )
     ]
+
+
+def _is_scratch(place: Value, function: Scope) -> bool:
+    """A global that the enclosing function sets afresh on each call."""
+    return isinstance(place, Variable) and any(
+        store.scope is function.parent and store.scope.kind == "function"
+        for store in function.file.global_stores(place.name)
+    )
 
 
 def _is_switch(call: Call) -> bool:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 
 from lintlife.language import Language
+from lintlife.names import is_test_code
 from lintlife.python import syntax
 from lintlife.python.changes import Change, Changes, Kind
 from lintlife.python.evaluator import Evaluator
 from lintlife.python.source import SourceFile
-from lintlife.python.syntax import Scope
 from lintlife.python.values import (
     ClassObject,
     Container,
@@ -239,9 +240,10 @@ class Places:
         reads = rf" in [\w.]*\b{name}\b(?!:|\.)|\b{name}(?:\.get\(|\[[^\n]*\](?![ \t]*=[^=]))"
         return home is not None and re.search(reads, home.scope.file.text) is not None
 
-    def is_used(self, function: Scope, through: Value | None = None) -> bool:
-        """Whether anything in the project refers to a function, or calls it implicitly."""
-        name = function.name
+    def can_run(self, removal: Change, through: Value) -> bool:
+        """Whether the project refers to a removal's function, or calls it implicitly."""
+        function = removal.node.scope.outermost_function
+        project, name = self._evaluator.project, function.name
         if (
             name.startswith("__")
             or function.decorators[function.is_decorated("classmethod", "staticmethod") :]
@@ -255,11 +257,12 @@ class Places:
                 for use in uses
             ):
                 return True
-            return bool(
-                self._evaluator.project.mentioning(Language.PYTHON, f"{through.name}.{name}")
+            # A reset that only tests call frees nothing in a real program.
+            return any(
+                removal.kind is not Kind.EMPTY
+                or not is_test_code(os.path.relpath(path, project.root))
+                for path in project.mentioning(Language.PYTHON, f"{through.name}.{name}")
             )
         if file.attributes(name) or any(name in s.reads for s in file.scopes_mentioning(name)):
             return True
-        return any(
-            p != file.path for p in self._evaluator.project.mentioning(Language.PYTHON, name)
-        )
+        return any(p != file.path for p in project.mentioning(Language.PYTHON, name))

@@ -88,7 +88,7 @@ def is_undone(module: Module, store: Change, owner: Scope | None) -> bool:
                 return True
         elif cls and function.owner in module.objects.lineage(cls):
             return True
-        elif module.places.is_used(function, root_of(store.place)):
+        elif module.places.can_run(removal, root_of(store.place)):
             if not destructor or not _is_used_only_by(function, only_when_dead):
                 return True
     return False
