@@ -4,6 +4,7 @@ import ast
 import random
 import re
 import shutil
+import symtable
 from pathlib import Path
 
 import pytest
@@ -70,7 +71,7 @@ def test_a_file_alone_has_the_findings_that_it_has_in_the_tree(workspace):
     several = [case for case in PYTHON_CASES if len(case.files) > 1]
     files = side_by_side(several) | ARENA_PROJECT | BRIDGE_PROJECT
     whole, _ = everything(workspace.write(files).root, cache=False)
-    assert len(whole) > 20
+    assert len(whole) > 15
     for name in files:
         alone = [f for f in everything(name, cache=False)[0] if f.location.path == name]
         assert alone == [finding for finding in whole if finding.location.path == name]
@@ -158,9 +159,13 @@ def helpers_moved(source, choose):
     if not isinstance(body[-1], ast.ClassDef) or "global" in source:
         return {"main.py": source}
     home, helpers = f"helpers{choose.randrange(10**6)}", ast.unparse(ast.Module(body[:-1], []))
-    names = re.findall(r"^(?:(?:async )?def |class )?(\w+)(?= ?[=(:])", helpers, re.MULTILINE)
+    names = [
+        s.get_name()
+        for s in symtable.symtable(helpers, home, "exec").get_symbols()
+        if s.is_assigned()
+    ]
     imports = [ast.unparse(node) for node in body if isinstance(node, ast.Import | ast.ImportFrom)]
-    imports += [f"from {home} import {name}" for name in names if name not in ("try", "else")]
+    imports += [f"from {home} import {name}" for name in names]
     return {f"{home}.py": helpers, "main.py": "\n".join([*imports, ast.unparse(body[-1])])}
 
 

@@ -27,11 +27,13 @@ from lintlife.language import Language
 _STACK_SIZE = 256 * MEGABYTE
 _RECURSION_LIMIT = 100_000
 _GC_THRESHOLD = 500_000
+_OBJECTS_KEPT = 2_500_000  # about 250 MB of parsed files
 _IMPORTS_GIVEN_UP = 3
 _TICK = 0.25
 
 _session: Session
 _scratch: str
+_objects_at_rest: int
 
 
 class Task(NamedTuple):
@@ -123,6 +125,13 @@ def _start_worker(session: Session, scratch: str) -> None:
     threading.stack_size(_STACK_SIZE)
     gc.freeze()
     gc.set_threshold(_GC_THRESHOLD)
+    _collect_garbage()
+
+
+def _collect_garbage() -> None:
+    global _objects_at_rest
+    gc.collect()
+    _objects_at_rest = sys.getallocatedblocks()
 
 
 def _exit_with_parent() -> None:
@@ -172,7 +181,10 @@ def _work(number: int, task: Task) -> Outcome:
     except RuntimeError as error:
         raise MemoryError from error
     thread.join()
-    if has_parsed.is_set() and task.target.language is Language.CPP:
+    if sys.getallocatedblocks() > _objects_at_rest + _OBJECTS_KEPT:
+        project.forget_services()
+        _collect_garbage()
+    elif has_parsed.is_set() and task.target.language is Language.CPP:
         gc.collect()  # a translation unit is huge, and counts as one object
     if task.fatal_imports:
         outcomes[0].dependencies = None

@@ -153,12 +153,11 @@ class Index:
         for function in sketch.functions:
             key = self._key(function)
             self._add_function(function, key, relays)
-            for relay in (
-                (r for name in function.called & imported.keys() for r in imported[name])
-                if imported
-                else ()
-            ):
-                self._relays[relay].add(key)
+            for name in function.called & imported.keys() if imported else ():
+                fields = (m[0] for m in _FIELD_ALIAS.findall(function.body) if m[1] == name)
+                leads = {key, *fields}
+                for relay in imported[name]:
+                    self._relays[relay] |= leads
 
     def _key(self, function: Definition) -> str:
         if not function.owner:

@@ -128,8 +128,11 @@ class _Candidates:
                 re.escape(name.removesuffix("()")) for name in self._facts.address_accessors
             ]
         elif sign is Sign.CACHES_CALLS:
+            imported = set(WORD.findall(" ".join(self._sketch.imports)))
             caches = (
-                name for name in self._facts.method_caches if name.partition(".")[0] in self._words
+                name
+                for name in self._facts.method_caches
+                if name.partition(".")[0] in self._words or last_part(name) in imported
             )
             patterns = [rf"{last_part(name)}\b(?![.\[]| =)" for name in caches]
         else:
@@ -201,10 +204,16 @@ class _Candidates:
         )
         return {*assigned, *re.findall(r"property\s++def (\w++)", code)}
 
+    @cached_property
+    def _callable_words(self) -> tuple[str, ...]:
+        renamed = re.findall(r"(\w++) as (\w++)", " ".join(self._sketch.imports))
+        aliases = (alias for name, alias in renamed if f"{name}(".startswith(CALLABLE_WORDS))
+        return (*CALLABLE_WORDS, *aliases)
+
     def _callables(self, function: Definition) -> set[str]:
         """The words that may stand for a closure, a bound method or what makes one."""
         body = function.body
-        words = {word.strip(" (") for word in CALLABLE_WORDS if word in body}
+        words = {word.strip(" (") for word in self._callable_words if word in body}
         words.update(map(last_part, self._index.makers.intersection(function.callees(body))))
         attributes = self._index.methods.intersection(_UNCALLED_ATTRIBUTE.findall(body))
         return words | (attributes - self._fields if attributes else attributes)
