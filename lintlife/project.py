@@ -68,9 +68,6 @@ class Project:
         instance: T = self._services[factory]
         return instance
 
-    def forget_services(self) -> None:
-        self._services.clear()
-
     def answer(self, question: Question) -> Any:
         if self._asked is not None:
             self._asked.add(question)

@@ -27,7 +27,7 @@ from lintlife.language import Language
 _STACK_SIZE = 256 * MEGABYTE
 _RECURSION_LIMIT = 100_000
 _GC_THRESHOLD = 500_000
-_OBJECTS_KEPT = 2_500_000  # about 250 MB of parsed files
+_GARBAGE_ALLOWED = 1_500_000  # objects; with so high a threshold, old cycles would wait too long
 _IMPORTS_GIVEN_UP = 3
 _TICK = 0.25
 
@@ -181,11 +181,10 @@ def _work(number: int, task: Task) -> Outcome:
     except RuntimeError as error:
         raise MemoryError from error
     thread.join()
-    if sys.getallocatedblocks() > _objects_at_rest + _OBJECTS_KEPT:
-        project.forget_services()
+    # A translation unit is huge, and counts as one object.
+    has_unit = has_parsed.is_set() and task.target.language is Language.CPP
+    if has_unit or sys.getallocatedblocks() > _objects_at_rest + _GARBAGE_ALLOWED:
         _collect_garbage()
-    elif has_parsed.is_set() and task.target.language is Language.CPP:
-        gc.collect()  # a translation unit is huge, and counts as one object
     if task.fatal_imports:
         outcomes[0].dependencies = None
     return outcomes[0]
