@@ -182,3 +182,21 @@ def wraps_previous(module: Module, store: Change) -> Held | None:
         return None
     held = module.holding.held_by([store.value])
     return next((h for h in held if h.through_callable and h.value == store.place), None)
+
+
+def looks_like_leak(module: Module, store: Change, path: Held) -> bool:
+    """Registries of functions look the same as leaks, until something shows an object."""
+    if not module.places.is_permanent(store.place) or is_named_attribute(module, store):
+        return False
+    root = root_of(path.value)
+    if not isinstance(root, Parameter):
+        return True
+    is_registration = "register" in words_in(root.scope.name) and store.key is not None
+    if is_registration or module.lifespans.fills_table(store):
+        return False
+    tested = module.effects.guard_ingredients(store) if store.frame.caller else ()
+    if any(isinstance(value, Variable) and value != store.place for value in tested):
+        return False  # queued only in some state of the helper's module
+    is_direct = store.frame.caller is None and root.scope.formals[root.name].kind not in "**"
+    is_object = module.lifespans.is_used_as_object(root)
+    return (is_object and is_direct) or (accumulates(module, store) and (is_object or is_direct))

@@ -48,22 +48,20 @@ class Chart:
 from collections.abc import Iterator
 
 from lintlife.finding import Confidence
-from lintlife.names import words_in
 from lintlife.python.changes import Change
 from lintlife.python.effects import Invoked
 from lintlife.python.holding import Held
 from lintlife.python.module import Module
 from lintlife.python.retention import (
-    accumulates,
     has_one_slot,
-    is_named_attribute,
     is_undone,
+    looks_like_leak,
     pinned_object,
     shared_stores,
     wraps_previous,
 )
 from lintlife.python.syntax import Scope, Use
-from lintlife.python.values import Parameter, Receiver, Variable, describe, root_of
+from lintlife.python.values import Parameter, Receiver, describe
 from lintlife.rule import Hazard, Sign, Verdicts, rule
 
 HELP = "hold the object through a weak reference, or remove the entry when its owner is closed"
@@ -108,26 +106,10 @@ def _stored(module: Module, store: Change) -> Hazard | None:
         label="kept for the life of the process",
         trail=(*path.trail, *store.trail, *module.places.declaration(store.place)),
         help=HELP,
-        confidence=_confidence(module, path) if _is_likely(module, store, path) else Confidence.LOW,
+        confidence=_confidence(module, path)
+        if looks_like_leak(module, store, path)
+        else Confidence.LOW,
     )
-
-
-def _is_likely(module: Module, store: Change, path: Held) -> bool:
-    """Registries of functions look the same as leaks, until something shows an object."""
-    if not module.places.is_permanent(store.place) or is_named_attribute(module, store):
-        return False
-    root = root_of(path.value)
-    if not isinstance(root, Parameter):
-        return True
-    is_registration = "register" in words_in(root.scope.name) and store.key is not None
-    if is_registration or module.lifespans.fills_table(store):
-        return False
-    tested = module.effects.guard_ingredients(store) if store.frame.caller else ()
-    if any(isinstance(value, Variable) and value != store.place for value in tested):
-        return False  # queued only in some state of the helper's module
-    is_direct = store.frame.caller is None and root.scope.formals[root.name].kind not in "**"
-    is_object = module.lifespans.is_used_as_object(root)
-    return (is_object and is_direct) or (accumulates(module, store) and (is_object or is_direct))
 
 
 def _confidence(module: Module, path: Held) -> Confidence:
