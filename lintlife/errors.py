@@ -23,5 +23,5 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 
     choices = sorted(choices)
     longer = [choice for choice in choices if word and choice.startswith(word)]
-    nearest = get_close_matches(word, longer or choices, n=1, cutoff=0)
+    nearest = get_close_matches(word.lower(), longer or choices, n=1, cutoff=0)
     return f"; did you mean `{nearest[0]}`?" if nearest else ""

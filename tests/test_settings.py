@@ -57,6 +57,7 @@ def test_strict_and_force_exclude_settings(workspace):
         ("select = 'ALL'", "`tool.lintlife.select` must be a list of strings"),
         ("ignore = ['droped-task']", "unknown rule `droped-task`; did you mean `dropped-task`?"),
         ("min-confidence = 'hihg'", "did you mean `high`?"),
+        ("min-confidence = 'LOW'", "did you mean `low`?"),
         ("strict = 1", "must be true or false"),
         ("max-seconds = -1", "must be a positive number"),
         ("cpp = 3", "`tool.lintlife.cpp` must be a table"),
