@@ -77,6 +77,7 @@ def lintlife() -> None:
 @click.option("--force-exclude/--no-force-exclude", default=None, help="Exclude named paths too.")
 @click.option("--config", metavar="FILE", help="Read settings from this file alone.")
 @click.option("--baseline", metavar="FILE", help="Hide the findings recorded in this file.")
+@click.option("--no-baseline", is_flag=True, help="Show what the configured baseline hides.")
 @click.option("--write-baseline", metavar="FILE", help="Record today's findings in this file.")
 @click.option("--changed-since", metavar="REF", help="Show only findings that touch a change.")
 @click.option("--shard", metavar="K/N", callback=_shard, help="Check part K of N of the files.")
@@ -103,6 +104,7 @@ def check(paths: tuple[str, ...], **given: Any) -> int:
     from lintlife.report.progress import ProgressBar
 
     given["select"] = given["select"] or None
+    given["baseline"] = "" if given["no_baseline"] else given["baseline"]
     given["min_confidence"] = given["min_confidence"] and Confidence(given["min_confidence"])
     flags = Flags(**{field.name: given[field.name] for field in dataclasses.fields(Flags)})
     output = Output(

@@ -74,3 +74,10 @@ def test_a_bad_baseline_is_refused_and_left_alone(workspace, content, message):
         workspace.check(baseline="base.json")
     assert workspace.run("check", "--write-baseline", "base.json").returncode == 2
     assert (workspace.root / "base.json").read_text() == content
+
+
+def test_a_configured_baseline_can_be_set_aside(workspace):
+    write(workspace.write({"a.py": PINNED}))
+    workspace.write({"lintlife.toml": 'baseline = "base.json"\n'})
+    assert workspace.run("check").returncode == 0
+    assert workspace.run("check", "--no-baseline").returncode == 1

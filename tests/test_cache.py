@@ -139,3 +139,9 @@ def test_concurrent_runs_agree(workspace):
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(3)]
     outputs = {run.communicate()[0] for run in runs}
     assert outputs == {workspace.run("check", "--no-cache").stdout, workspace.run("check").stdout}
+
+
+def test_settings_that_change_no_analysis_keep_the_cache(workspace, analysed):
+    cached(workspace.write({"a.py": PINNED}))
+    assert len(cached(workspace.write({"lintlife.toml": "strict = true\n"}))) == 1
+    assert analysed == ["a.py"]

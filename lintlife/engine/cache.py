@@ -112,7 +112,7 @@ class Cache:
             s = project.settings
             parsing = (
                 s.facts,
-                s.max_file_size,
+                float(s.max_file_size),
                 s.include_dirs,
                 s.defines,
                 s.std,
