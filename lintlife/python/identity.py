@@ -54,6 +54,8 @@ class IdKey:
     @property
     def is_cache(self) -> bool:
         """Whether the function can return what an earlier call stored."""
+        if isinstance(root_of(self.store.place), Parameter):
+            return False  # the caller's memo, which lives no longer than its traversal
         returned = self.module.calls.returned(self.store.frame)
         entries = (base for value in returned for base in bases_of(value) if isinstance(base, Item))
         return any(entry.base == self.store.place for entry in entries)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+
+from lintlife.language import Language
 from lintlife.names import words_in
 from lintlife.python import syntax
 from lintlife.python.changes import Change, Changes, Kind
@@ -86,6 +89,14 @@ class Lifespans:
         made = [call for call in cls.file.module.calls if call.name == cls.name]
         named = {id(e.value) for e in cls.file.module.events if isinstance(e, syntax.Assign)}
         return self.is_enumeration(cls) or sum(id(call) in named for call in made) > 1
+
+    def is_plug_in(self, cls: Scope) -> bool:
+        """Other files name the class but none calls it: a framework makes it, seldom often."""
+        project = self._evaluator.project
+        call = re.compile(rf"(?<!class )(?<![\w`]){cls.name}\(")
+        callers = project.mentioning(Language.PYTHON, f"{cls.name}(")
+        is_called = any(call.search(project.text(path)) for path in callers)
+        return not is_called and len(project.mentioning(Language.PYTHON, cls.name)) > 1
 
     def runs_once(self, effect: Effect) -> bool:
         """Under a test of a shared flag that the same function sets."""

@@ -110,7 +110,8 @@ class Places:
         """A mutable default, or a variable that a returned closure keeps between its calls."""
         root, function = root_of(change.place), change.frame.scope
         if isinstance(root, Parameter):
-            return isinstance(root.scope.formals[root.name].default, syntax.Display)
+            default = root.scope.formals[root.name].default
+            return isinstance(default, syntax.Display) and default.kind != "tuple"
         if not isinstance(root, Container | Result) or root.frame.scope is function:
             return False
         returned = (

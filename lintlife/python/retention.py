@@ -9,7 +9,7 @@ from lintlife.python.changes import Change, Kind
 from lintlife.python.effects import Effect, every_call, no_call
 from lintlife.python.holding import Held
 from lintlife.python.module import Module
-from lintlife.python.syntax import Scope, Use
+from lintlife.python.syntax import Assign, Attribute, Scope, Use
 from lintlife.python.values import (
     ClassObject,
     Derived,
@@ -58,7 +58,13 @@ def is_named_attribute(module: Module, store: Change) -> bool:
     """`setattr` with a name that comes from elsewhere patches one of a fixed set of slots."""
     is_attribute = isinstance(store.place, Member) and store.place.name == "__dict__"
     is_computed = any(isinstance(key, Derived | Result) for key in module.values(store.key))
-    return is_attribute and not is_computed
+    assigned = (str(e.target) for e in store.node.scope.events if isinstance(e, Assign))
+    is_generated = (
+        store.key is not None
+        and isinstance(store.key.expression, Attribute)
+        and str(store.key.expression) in assigned
+    )
+    return is_attribute and not is_computed and not is_generated
 
 
 def has_one_slot(module: Module, store: Change) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from lintlife.names import words_in
 from lintlife.python import syntax
@@ -18,12 +17,7 @@ _SCHEDULERS = ("add_signal_handler", "call_soon", "call_soon_threadsafe", "call_
 _NOT_KEEPING = ("add_done_callback", "set_name")
 
 
-@dataclass(frozen=True, eq=False)
-class DroppedTask(Effect):
-    is_certain: bool  # False if the loop is known only by its name
-
-
-def dropped_tasks(module: Module, scope: Scope) -> Iterator[DroppedTask]:
+def dropped_tasks(module: Module, scope: Scope) -> Iterator[Effect]:
     frame = module.evaluator.root(scope)
     for expression in _thrown_away(scope):
         values = module.evaluator.evaluate(expression, frame)
@@ -32,9 +26,8 @@ def dropped_tasks(module: Module, scope: Scope) -> Iterator[DroppedTask]:
         )
         for value in (*values, *inside):
             if isinstance(value, Result) and value.frame.root is frame:
-                is_certain = _starts_task(module, value)
-                if is_certain is not None and not _is_kept_on_the_way(module, value):
-                    yield DroppedTask(value.call, value.frame, is_certain)
+                if _starts_task(module, value) and not _is_kept_on_the_way(module, value):
+                    yield Effect(value.call, value.frame)
 
 
 def _thrown_away(scope: Scope) -> Iterator[Expression]:
@@ -83,8 +76,7 @@ def _waits_afterwards(scope: Scope, binding: syntax.Assign) -> bool:
     )
 
 
-def _starts_task(module: Module, result: Result) -> bool | None:
-    """True for certain, False by the receiver's name alone, None if it is no task."""
+def _starts_task(module: Module, result: Result) -> bool:
     for invocation in module.calls.invocations(result.call, result.frame):
         callee = invocation.callee
         if invocation.name in _STARTERS:
@@ -93,8 +85,8 @@ def _starts_task(module: Module, result: Result) -> bool | None:
             if module.objects.makers(callee.base) & _LOOP_GETTERS:
                 return True
             if "loop" in words_in(describe(callee.base).rpartition(".")[2]):
-                return False
-    return None
+                return True
+    return False
 
 
 def _is_kept_on_the_way(module: Module, task: Result) -> bool:

@@ -51,7 +51,7 @@ from lintlife.cpp.views import View, escaping_views
 from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
 
 
-@rule(triggers=(Sign.MEMORY_VIEW,))
+@rule(triggers=(Sign.MEMORY_VIEW,), low_in_tests=True)
 def view_without_owner(file: CppFile) -> Verdicts:
     return file.verdicts(_hazards(file))
 

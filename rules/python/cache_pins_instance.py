@@ -36,7 +36,8 @@ class Catalogue:
 
 - Static and class methods, enumerations, `maxsize=0`, and lines marked `# noqa: B019`.
 - At low confidence only: a class that enforces one instance, a cache that is cleared, and a
-  bounded cache on a class with its own `__hash__`, whose equal instances share entries.
+  bounded cache on a class with its own `__hash__`, whose equal instances share entries, or on one
+  that the project names but never calls, such as a plug-in.
 """
 
 from lintlife.finding import Confidence
@@ -62,7 +63,9 @@ def cache_pins_instance(module: Module) -> Verdicts:
             is_lasting = module.lifespans.has_one_instance(
                 cls
             ) or "builtins.type" in module.objects.foreign_bases(cls)
-            is_value = size is not None and module.objects.definer(cls, "__hash__") is not None
+            is_small = size is not None and (
+                module.objects.definer(cls, "__hash__") or module.lifespans.is_plug_in(cls)
+            )
             confidence = Confidence.HIGH if size is None else Confidence.MEDIUM
             kept = f"every `{cls.name}`" if size is None else f"up to {size} `{cls.name}` objects"
             yield Hazard(
@@ -73,5 +76,5 @@ def cache_pins_instance(module: Module) -> Verdicts:
                     Step(method.definition, f"`{next(iter(method.formals))}` is part of each key"),
                 ),
                 help="make the cache in `__init__`, or use `functools.cached_property`",
-                confidence=Confidence.LOW if is_cleared or is_lasting or is_value else confidence,
+                confidence=Confidence.LOW if is_cleared or is_lasting or is_small else confidence,
             )

@@ -56,5 +56,5 @@ def dropped_task(module: Module) -> Verdicts:
                     label="the event loop holds it only weakly",
                     trail=task.route("starts the task"),
                     help="await the task, start it in an `asyncio.TaskGroup`, or keep it in a set",
-                    confidence=Confidence.HIGH if task.is_certain else Confidence.MEDIUM,
+                    confidence=Confidence.MEDIUM,  # whatever it awaits may keep it, unseen
                 )
