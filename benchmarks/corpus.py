@@ -64,13 +64,15 @@ def findings_of(folder: Path) -> dict[Key, lintlife.Finding]:
 
 
 def print_precision(found: dict[Key, lintlife.Finding], verdicts: dict[Key, str]) -> None:
-    total, real = Counter[str](), Counter[str]()
+    total, real, disputed = Counter[str](), Counter[str](), Counter[str]()
     for key, finding in found.items():
         for group in (finding.rule, f"all {finding.confidence}", "all") if key in verdicts else ():
             total[group] += 1
             real[group] += verdicts[key] == "real"
+            disputed[group] += verdicts[key] == "disputed"
     for group in sorted(total, key=lambda name: (name.startswith("all"), name)):
-        print(f"{group:28}{real[group]:4} of {total[group]:3}  {real[group] / total[group]:4.0%}")
+        share = f"{real[group]:4} of {total[group]:3}  {real[group] / total[group]:4.0%}"
+        print(f"{group:28}{share}  {disputed[group]} disputed")
 
 
 def main() -> int:

@@ -11,7 +11,7 @@ from lintlife.python.effects import Effect, Invoked
 from lintlife.python.module import Module
 from lintlife.python.screen import TEARDOWN_NAME
 from lintlife.python.syntax import Node, Scope
-from lintlife.python.values import Member, Native, Operand, Receiver, Value, bases_of
+from lintlife.python.values import Member, Native, Operand, Receiver, Result, Value, bases_of
 from lintlife.rule import Step, Trail
 
 _COMPARISONS = ("Is", "IsNot", "Equal", "NotEqual")
@@ -72,7 +72,11 @@ class Destructor:
         if change.kind is not Kind.EMPTY and self.is_own(change.key) and not is_any_entry:
             if not is_attribute or change.kind is Kind.REMOVE:
                 return False
-        if self._is_own_entry(change.place) or self._initialises(change):
+        if (
+            self._is_own_entry(change.place)
+            or self._initialises(change)
+            or self._is_put_back(change)
+        ):
             return False
         return not self.is_guarded(change)
 
@@ -84,6 +88,9 @@ class Destructor:
             for _, frame in change.levels
         ):
             return True
+        function = change.frame.scope
+        if function is not function.outermost_function and len(change.levels) > 3:
+            return True  # a distant decorator's bookkeeping, which any call does
         holders = bases_of(change.place)[1:]
         through_instance = bool(holders) and holders[-1] == self._instance
         return through_instance and not any(
@@ -95,6 +102,20 @@ class Destructor:
         value = change.value.expression if change.value else None
         return isinstance(value, syntax.Operation | syntax.Call | syntax.Display) and (
             change.place in self._module.effects.ingredients(change.value)
+        )
+
+    def _is_put_back(self, change: Change) -> bool:
+        """One function saves the old state, changes it, and restores what it saved."""
+        same = [c for c in self.changes if c.frame is change.frame and c.place == change.place]
+        first, last = same[0], same[-1]
+        if first is last or last.kind is not Kind.SET:
+            return False
+        arguments = last.node.arguments if isinstance(last.node, syntax.Call) else ()
+        given = (last.value, *(Operand(argument.value, last.frame) for argument in arguments))
+        return any(
+            value == change.place or (isinstance(value, Result) and value.call is first.node)
+            for operand in given
+            for value in self._module.values(operand)
         )
 
     def _is_own_entry(self, place: Value) -> bool:

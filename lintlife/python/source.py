@@ -69,12 +69,15 @@ class SourceFile:
     def _position(self, node: Node) -> tuple[int, int, int, int]:
         from libcst.metadata import MetadataWrapper, PositionProvider
 
+        from lintlife.python.chains import balance_chains
+
         part = node.part
         if not part.positions:
             copy = SourceFile(self.path, "")
             copy.parts = self.parts
             scope = Scope("function", "", copy.module, copy) if part.name else copy.module
             tree, origins = copy._lower(part, scope)
+            balance_chains(origins)
             ranges = MetadataWrapper(tree, unsafe_skip_copy=True).resolve(PositionProvider)
             for origin in origins:
                 start, end = ranges[origin].start, ranges[origin].end
