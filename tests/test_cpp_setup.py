@@ -152,6 +152,22 @@ void plan(Arena& arena) {{
     assert (run.stderr.count("vendor/sdk.h"), run.stderr.count(ARENA_RULE)) == (1, 2)
 
 
+def test_twin_aliases_hide_nothing_in_code_that_clang_drops(workspace):
+    source = f"""
+#include <vendor/sdk.h>
+#include "outer.h"
+struct First {{ using Item = Outer::Item; }};
+struct Second {{
+  using Item = Outer::Item;
+  Arena* arena;
+  void add(sdk::Key key) {{ items[key] = arena->make<Item>(); }}
+}};
+"""
+    header = f"{ARENA_HEADER}{OWNING_NODE}struct Outer {{ struct Item {{ Buffer buffer; }}; }};\n"
+    found = workspace.write({"a.cc": source, "outer.h": header}).check().findings
+    assert [finding.location.line for finding in found] == [8]
+
+
 def test_a_header_that_is_not_self_contained(workspace):
     body = "inline Node* plan(Arena& arena) { return arena.make<Node>(); }\n"
     source = '#include "core/arena.h"\n#include "core/node.h"\n#include "plan.inl"\n'

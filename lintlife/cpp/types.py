@@ -214,6 +214,8 @@ class Spelling:
         if (known and not is_shadowed) or meanings[0].startswith("std::"):
             return Type("class", known or meanings[0], arguments, is_spelled=True)
         aliases = [alias for alias in scope.aliases(word) if at not in alias.target]
+        if "::" in name and records:  # two `using X = Outer::X` would lead to each other
+            aliases = [alias for alias in aliases if last_word(alias.target.code) != word]
         aliases.sort(key=lambda alias: alias.target.source is not at.written.source)
         if aliases and (
             not records
