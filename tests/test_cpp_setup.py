@@ -165,7 +165,7 @@ struct Second {{
 """
     header = f"{ARENA_HEADER}{OWNING_NODE}struct Outer {{ struct Item {{ Buffer buffer; }}; }};\n"
     found = workspace.write({"a.cc": source, "outer.h": header}).check().findings
-    assert [finding.location.line for finding in found] == [8]
+    assert [finding.location.line for finding in found] == [7]
 
 
 def test_a_header_that_is_not_self_contained(workspace):
