@@ -135,6 +135,15 @@ class Project:
         files = self.tree.own_files[Language(language)]
         return tuple(p for p in files if needle in (t := self.searchable(p)) and whole.search(t))
 
+    @query
+    def all_content(self, language: str) -> list[tuple[str, str]]:
+        """All that `mentioning` rests on."""
+        return [(path, self.content(path)) for path in self.tree.own_files[Language(language)]]
+
+    def has_read_all(self, language: str) -> bool:
+        files = self.tree.own_files[Language(language)]
+        return all(("content", path) in self._answers for path in files)
+
     def searchable(self, path: str) -> bytes:
         """A file as UTF-8, for use inside a query."""
         if (data := self._searched.get(path)) is None:

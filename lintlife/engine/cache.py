@@ -21,6 +21,7 @@ from lintlife.project import Project, digest
 
 MOST_ENTRIES = 50_000
 MOST_BYTES = 200 * MEGABYTE
+_SEARCH = "mentioning"
 _SUFFIX = ".entry"
 _MARKER = "CACHEDIR.TAG"
 _MARKER_TEXT = b"Signature: 8a477f597d28d172789f06886806bc55\n# lintlife's cache; safe to delete\n"
@@ -46,9 +47,16 @@ class Cache:
             return None
         if not hmac.compare_digest(signature, self._sign(entry, payload)):
             return None
-        outcome = Outcome.from_json(json.loads(payload))
+        searched, stored = json.loads(payload)
+        outcome = Outcome.from_json(stored)
+        # Searching again is slow, and needless while none of the searched files has changed.
+        same = [
+            [_SEARCH, language]
+            for language, answer in searched.items()
+            if project.answer_digest(("all_content", language)) == answer
+        ]
         if all(
-            project.answer_digest(tuple(question)) == answer
+            question[:2] in same or project.answer_digest(tuple(question)) == answer
             for *question, answer in outcome.dependencies or ()
         ):
             return outcome
@@ -61,7 +69,13 @@ class Cache:
             if not self._written:
                 self._create()
             entry = self._entry(project, path, variant)
-            payload = json.dumps(outcome.to_json(), separators=(",", ":")).encode()
+            languages = {row[1] for row in outcome.dependencies if row[0] == _SEARCH}
+            searched = {
+                language: project.answer_digest(("all_content", language))
+                for language in sorted(languages)
+                if project.has_read_all(language)
+            }
+            payload = json.dumps([searched, outcome.to_json()], separators=(",", ":")).encode()
             write_atomically(entry, self._sign(entry, payload) + b"\n" + payload)
         except OSError:
             self._enabled = False

@@ -18,7 +18,7 @@ from lintlife.python.syntax import Assign, Attribute, Import, Node, Scope
 if TYPE_CHECKING:
     import libcst
 
-_CHARACTERS_KEPT = 12_000_000
+_CHARACTERS_KEPT = 7_000_000
 _LEADING_FORM_FEED = re.compile(r"^[ \t\f]*\f", re.MULTILINE)
 
 
