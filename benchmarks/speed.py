@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lintlife.config import Flags
+from lintlife.cpp.libclang import bundled
 from lintlife.cpp.setup import setup_of
 from lintlife.engine.session import Session
 
@@ -35,6 +36,7 @@ class Cost(NamedTuple):
     cpu: float
     wall: float
     megabytes: float  # of the largest process
+    status: float = 0
 
 
 def measure(command: list[str], folder: Path, runs: int = 1, cores: int | None = None) -> Cost:
@@ -54,7 +56,8 @@ def measure(command: list[str], folder: Path, runs: int = 1, cores: int | None =
         if process.returncode and "lintlife" in " ".join(command[:5]):
             sys.exit(f"{' '.join(command)} exited with {process.returncode}")
         cpu = usage.ru_utime + usage.ru_stime
-        costs.append(Cost(cpu, time.perf_counter() - start, usage.ru_maxrss / 1024))
+        wall = time.perf_counter() - start
+        costs.append(Cost(cpu, wall, usage.ru_maxrss / 1024, process.returncode))
     return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
@@ -63,7 +66,7 @@ def row(title: str, cost: Cost, ratio: str = "") -> None:
 
 
 def scaled(costs: list[Cost], factor: float) -> Cost:
-    cpu, wall, memory = zip(*costs, strict=True)
+    cpu, wall, memory, _ = zip(*costs, strict=True)
     return Cost(sum(cpu) * factor, sum(wall) * factor, max(memory))
 
 
@@ -110,20 +113,22 @@ def cpp(tree: Path, size: int) -> None:
     row("src include, cold, two cores", own, f"{single.wall / own.wall:.2f}x as fast as one")
     row("src include, cold, one core", single)
     if shutil.which("clang-tidy"):
-        files, session = list((tree / "src").rglob("*.cc")), Session(str(tree), Flags())
-        costs = []
-        for path in map(str, sample(files, size)):
-            setup = setup_of(session.project_for(path), path)
-            flags = [argument for flag, _ in setup.flags for argument in flag.arguments]
-            costs.append(
-                measure(["clang-tidy", "--checks=clang-analyzer-*", path, "--", *flags], tree)
-            )
-        tidy = scaled(costs, len(files) / len(costs))
-        row(
-            f"  clang-tidy ({len(costs)} files, scaled)",
-            tidy,
-            f"{tidy.cpu / own.cpu:.0f}x lintlife",
-        )
+        tidy, count = clang_tidy(tree, size)
+        row(f"  clang-tidy ({count} files, scaled)", tidy, f"{tidy.cpu / own.cpu:.0f}x lintlife")
+
+
+def clang_tidy(tree: Path, size: int) -> tuple[Cost, int]:
+    """A file that does not compile ends early, so it is left out of the sample."""
+    files, session = list((tree / "src").rglob("*.cc")), Session(str(tree), Flags())
+    costs = []
+    for path in map(str, sample(files, size)):
+        setup = setup_of(session.project_for(path), path)
+        flags = [argument for flag, _ in setup.flags for argument in flag.arguments]
+        flags += ["-resource-dir", bundled("resource")]
+        costs.append(measure(["clang-tidy", "--checks=clang-analyzer-*", path, "--", *flags], tree))
+    if not (costs := [cost for cost in costs if not cost.status]):
+        sys.exit("clang-tidy could compile none of the sample")
+    return scaled(costs, len(files) / len(costs)), len(costs)
 
 
 def warm(tree: Path, runs: int) -> None:

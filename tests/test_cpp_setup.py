@@ -153,15 +153,15 @@ void plan(Arena& arena) {{
 
 
 def test_twin_aliases_hide_nothing_in_code_that_clang_drops(workspace):
-    source = f"""
+    source = """
 #include <vendor/sdk.h>
 #include "outer.h"
-struct First {{ using Item = Outer::Item; }};
-struct Second {{
+struct First { using Item = Outer::Item; };
+struct Second {
   using Item = Outer::Item;
   Arena* arena;
-  void add(sdk::Key key) {{ items[key] = arena->make<Item>(); }}
-}};
+  void add(sdk::Key key) { items[key] = arena->make<Item>(); }
+};
 """
     header = f"{ARENA_HEADER}{OWNING_NODE}struct Outer {{ struct Item {{ Buffer buffer; }}; }};\n"
     found = workspace.write({"a.cc": source, "outer.h": header}).check().findings
