@@ -5,7 +5,7 @@ from fnmatch import translate
 from functools import cache
 
 _TEST_CODE = re.compile(
-    r"(?:^|/)(?:(?:\w+_|_)?tests?|unittests|fuzz(?:ing|ers?)?|docs?)/|(?:^|/)(?:test_[^/]*|conftest\.py|tests\.py)$"
+    r"(?:^|/)(?:(?:\w+_|_)?tests?|unittests|testing|fuzz(?:ing|ers?)?|docs?)/|(?:^|/)(?:test_[^/]*|conftest\.py|tests\.py)$"
     r"|_(?:unit)?test\.\w+$"
 )
 

@@ -11,7 +11,16 @@ from lintlife.python.effects import Effect, Invoked
 from lintlife.python.module import Module
 from lintlife.python.screen import TEARDOWN_NAME
 from lintlife.python.syntax import Node, Scope
-from lintlife.python.values import Member, Native, Operand, Receiver, Result, Value, bases_of
+from lintlife.python.values import (
+    Member,
+    Method,
+    Native,
+    Operand,
+    Receiver,
+    Result,
+    Value,
+    bases_of,
+)
 from lintlife.rule import Step, Trail
 
 _COMPARISONS = ("Is", "IsNot", "Equal", "NotEqual")
@@ -96,6 +105,15 @@ class Destructor:
         return through_instance and not any(
             map(self._module.places.is_permanent, (change.place, *holders))
         )
+
+    def has_run_at_exit(self, effect: Effect) -> bool:
+        """Under a condition in a method that the constructor registers with `atexit`."""
+        module = self._module
+        constructor = module.objects.method(self.cls, "__init__")
+        calls = module.calls_to(constructor.scope, "atexit.register") if constructor else ()
+        hooks = (hook for call in calls for hook in module.values(call.invocation.argument(0)))
+        methods = {h.function.scope for h in hooks if isinstance(h, Method) and h.function}
+        return any(guard.test.frame.scope in methods for guard in effect.guards)
 
     def _is_recount(self, change: Change) -> bool:
         """`count = count - 1`"""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from lintlife.python.callbacks import COLLECTION_HOOKS
 from lintlife.python.changes import Change, Kind
 from lintlife.python.module import Module
-from lintlife.python.syntax import Expression, Scope
+from lintlife.python.syntax import Expression, Scope, spelled_words
 from lintlife.python.values import (
     Container,
     Derived,
@@ -52,10 +52,21 @@ class IdKey:
         )
 
     @property
+    def is_one_detail(self) -> bool:
+        """In a passing table, with two other parts of the key that would have to match as well."""
+        module, place = self.module, self.store.place
+        keys = (key.display for key in module.values(self.store.key) if isinstance(key, Container))
+        return not module.places.is_permanent(place) and any(
+            sum("id" not in spelled_words(item) for item in key.items) > 1 for key in keys
+        )
+
+    @property
     def is_cache(self) -> bool:
         """Whether the function can return what an earlier call stored."""
         if isinstance(root_of(self.store.place), Parameter):
             return False  # the caller's memo, which lives no longer than its traversal
+        if self.store.frame.scope.name == "__getitem__":
+            return False  # a mapping, whose users hold its keys
         returned = self.module.calls.returned(self.store.frame)
         entries = (base for value in returned for base in bases_of(value) if isinstance(base, Item))
         return any(entry.base == self.store.place for entry in entries)

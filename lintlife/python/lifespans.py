@@ -1,10 +1,7 @@
-"""How often code runs and how many instances a class has: what makes a leak grow, or not."""
+"""How often code runs, and whether what it pins is an object: what makes a leak grow, or not."""
 
 from __future__ import annotations
 
-import re
-
-from lintlife.language import Language
 from lintlife.names import words_in
 from lintlife.python import syntax
 from lintlife.python.changes import Change, Changes, Kind
@@ -15,6 +12,7 @@ from lintlife.python.values import (
     Function,
     Item,
     Literal,
+    Operand,
     Parameter,
     Receiver,
     Result,
@@ -54,50 +52,6 @@ class Lifespans:
         self._changes = changes
         self._effects = effects
 
-    def is_enumeration(self, cls: Scope) -> bool:
-        return any(base.startswith("enum.") for base in self._objects.foreign_bases(cls))
-
-    def has_one_instance(self, cls: Scope) -> bool:
-        """By `__new__`, a metaclass, or an accessor that remembers what it made."""
-        lineage = self._objects.lineage(cls)
-        marks = [base.value for scope in lineage for base in scope.bases] + cls.decorators
-        if any("singleton" in words_in(word) for mark in marks for word in spelled_words(mark)):
-            return True
-        makers = [scope for base in lineage for scope in base.children]
-        for scope in (*makers, *cls.file.scopes_mentioning(cls.name)):
-            if scope.kind != "function":
-                continue
-            frame = self._evaluator.root(scope)
-            is_cached = scope.is_decorated("cache", "lru_cache") and len(scope.formals) <= bool(
-                scope.owner
-            )
-            kept = self._evaluator.calls.returned(frame) if is_cached else []
-            for change in self._changes.written_in(frame):
-                if change.kind is Kind.SET and isinstance(change.place, Variable) and change.guards:
-                    kept += self._evaluator.of(change.value) if change.value else ()
-            made = (alias for value in kept for alias in self._objects.aliases(value))
-            if any(
-                isinstance(value, Result)
-                and (value.call.name == "__new__" or self._objects.class_of(value) in lineage)
-                for value in made
-            ):
-                return True
-        return False
-
-    def has_fixed_instances(self, cls: Scope) -> bool:
-        """Its module makes several named instances when imported, like an enumeration's members."""
-        made = [call for call in cls.file.module.calls if call.name == cls.name]
-        named = {id(e.value) for e in cls.file.module.events if isinstance(e, syntax.Assign)}
-        return self.is_enumeration(cls) or sum(id(call) in named for call in made) > 1
-
-    def is_plug_in(self, cls: Scope) -> bool:
-        """Other files name the class but none calls it: a framework makes it, seldom often."""
-        project = self._evaluator.project
-        call = re.compile(rf"(?<!class )(?<![\w`]){cls.name}\(")
-        callers = project.mentioning(Language.PYTHON, f"{cls.name}(")
-        is_called = any(call.search(project.text(path)) for path in callers)
-        return not is_called and len(project.mentioning(Language.PYTHON, cls.name)) > 1
-
     def runs_once(self, effect: Effect) -> bool:
         """Under a test of a shared flag that the same function sets."""
         function = effect.site.scope
@@ -114,16 +68,20 @@ class Lifespans:
             for change in self._changes.written_in(frame)
         )
 
-    def is_optional(self, change: Change) -> bool:
+    def is_optional(self, effect: Effect) -> bool:
         """Under a switch, such as a debugging flag, that is shared or seen to be off."""
-        tests = (guard.test for guard in change.guards if guard.holds)
-        flags = (
-            value for test in tests for value in self._evaluator.of(test) if value != change.place
-        )
-        return any(
+        tests = [guard.test for guard in effect.guards if guard.holds]
+        place = effect.place if isinstance(effect, Change) else None
+        flags = (value for test in tests for value in self._evaluator.of(test) if value != place)
+        return any(map(_asks_settings, tests)) or any(
             isinstance(flag, Variable) or self._objects.origins(flag) == (Literal(False),)
             for flag in flags
         )
+
+    def is_entry_point(self, function: Scope) -> bool:
+        """`main`, or a private function that only its script's last lines call."""
+        reads = _reads_of(function) if function.name.startswith("_") else []
+        return function.name == "main" or (bool(reads) and all(map(_is_in_script_block, reads)))
 
     def runs_at_import(self, scope: Scope) -> bool:
         """A decorator, or a function that its module calls only while it is imported."""
@@ -134,10 +92,7 @@ class Lifespans:
             return True
         if function.owner:
             return "builtins.type" in self._objects.foreign_bases(function.owner)
-        users = [
-            s for s in function.file.scopes_mentioning(function.name) if function.name in s.reads
-        ]
-        reads = [read for user in users for read in user.reads[function.name]]
+        reads = _reads_of(function)
         if reads and all(self._is_decorator_use(read) for read in reads):
             return True
         return any(self._is_decorator(s) for s in scope.chain() if s.kind == "function")
@@ -151,13 +106,11 @@ class Lifespans:
             for d in child.decorators
         ):
             return True
-        users = function.file.scopes_mentioning(function.name)
-        reads = [read for user in users for read in user.reads.get(function.name, ())]
-        if not reads or any(read.scope.kind == "function" for read in reads):
-            return False
-        blocks = [block for read in reads for block in read.block.chain()]
-        is_script = any(block.test and "__name__" in spelled_words(block.test) for block in blocks)
-        return not is_script and (len(reads) > 1 or any(block.kind == "loop" for block in blocks))
+        reads = _reads_of(function)
+        is_repeated = len(reads) > 1 or any(
+            block.kind == "loop" for read in reads for block in read.block.chain()
+        )
+        return is_repeated and all(map(_is_read_on_import, reads))
 
     def _is_decorator_use(self, read: syntax.Name) -> bool:
         decorators = (d for child in read.scope.children for d in child.decorators)
@@ -216,3 +169,36 @@ class Lifespans:
         return not self._objects.class_of(parameter) and not _PLAIN_NAMES.isdisjoint(
             (last, last.removesuffix("s"), last.removesuffix("es"))
         )
+
+
+def _reads_of(function: Scope) -> list[syntax.Name]:
+    users = function.file.scopes_mentioning(function.name)
+    return [read for user in users for read in user.reads.get(function.name, ())]
+
+
+def _is_in_script_block(read: syntax.Name) -> bool:
+    return any("__name__" in spelled_words(block.test) for block in read.block.chain())
+
+
+def _is_read_on_import(read: syntax.Name) -> bool:
+    """By the module's own statements, or by a private set-up function that only they call."""
+    function = read.scope.outermost_function
+    if function.kind != "function":
+        return not _is_in_script_block(read)
+    calls = _reads_of(function) if function.name.startswith("_") else []
+    return bool(calls) and all(
+        call.scope.kind == "module" and not _is_in_script_block(call) for call in calls
+    )
+
+
+def _asks_settings(test: Operand) -> bool:
+    """`config.tracing` or `settings.is_tracing()`, of a name that the module binds."""
+    asked = test.expression
+    if isinstance(asked, syntax.Call) and not asked.arguments:
+        asked = asked.function
+    holder = asked.base if isinstance(asked, syntax.Attribute) else None
+    return (
+        isinstance(holder, syntax.Name)
+        and holder.scope.binder_of(holder.key).kind == "module"
+        and not words_in(holder.text).isdisjoint(("config", "settings", "flags"))
+    )

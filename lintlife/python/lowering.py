@@ -154,7 +154,7 @@ class Lowering(ExpressionLowering):
             self.assign(node.target, element, node.target)
             self.statements(node.body.body)
         if node.orelse:
-            self._suite(Block("else", self.block), node.orelse.body)
+            self._suite(Block("else", self.block, element.source), node.orelse.body)
 
     def _on_While(self, node: cst.While) -> None:
         self._suite(Block("loop", self.block, self.expression(node.test, Use.INSPECTED)), node.body)

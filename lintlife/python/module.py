@@ -15,6 +15,7 @@ from lintlife.python.effects import Effect, Effects, Follow, Invoked
 from lintlife.python.evaluator import Evaluator
 from lintlife.python.handover import Handover
 from lintlife.python.holding import Holding
+from lintlife.python.instances import Instances
 from lintlife.python.lifespans import Lifespans
 from lintlife.python.places import Places
 from lintlife.python.source import SourceFile
@@ -44,6 +45,7 @@ class Module:
         self.holding = Holding(self.evaluator, self.effects, self.changes)
         self.places = Places(self.evaluator, self.changes)
         self.lifespans = Lifespans(self.evaluator, self.changes, self.effects)
+        self.instances = Instances(self.evaluator, self.changes)
         self.handover = Handover(self.evaluator)
         self._walks: dict[Scope, list[Effect]] = {}
         self._handovers: dict[Scope, list[Invoked]] = {}

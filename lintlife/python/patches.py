@@ -12,7 +12,16 @@ from lintlife.python.effects import CATCH_ALL
 from lintlife.python.module import Module
 from lintlife.python.screen import is_switch_name
 from lintlife.python.syntax import Block, Call, Expression, Node, Scope, Use, spelled_words
-from lintlife.python.values import External, Frame, Literal, Operand, Value, Variable
+from lintlife.python.values import (
+    External,
+    Frame,
+    Literal,
+    Member,
+    Operand,
+    Value,
+    Variable,
+    bases_of,
+)
 
 _CANNOT_FAIL = frozenset(
     {
@@ -59,6 +68,8 @@ def unguarded_patches(module: Module, function: Scope) -> Iterator[Patch]:
         undos = [other for other in later if _undoes(module, change, other)]
         undo = next((u for u in undos if not _is_cleanup(u.site.block, change.site.block)), None)
         if undo is None or any(u.site.order < undo.site.order and _is_final(u) for u in undos):
+            continue
+        if _is_alternative(change, undo) or _is_wiped_finally(change, changes):
             continue
         busy = {other.site for other in changes}
         for risk in function.events:
@@ -189,6 +200,23 @@ def _is_conditional(change: Change, later: Change) -> bool:
     return any(
         b.kind == "if" and b.test and _shape(b.test) not in tested for b in later.site.block.chain()
     )
+
+
+def _is_alternative(change: Change, undo: Change) -> bool:
+    """The undo lies deep in an `else`, so most ways through the function keep the change."""
+    own = [block for block in undo.site.block.chain() if not change.site.block.is_inside(block)]
+    tests = [block for block in own if block.kind == "if"]
+    return len(tests) > 1 and any(not block.holds for block in tests[1:])
+
+
+def _is_wiped_finally(change: Change, changes: list[Change]) -> bool:
+    """A `finally` around it empties the whole object that holds the place."""
+    holders = bases_of(change.place)[1:]
+    wiped = (*holders, *(Member(holder, "__dict__") for holder in holders))
+    tries = (block for block in change.site.block.chain() if block.kind == "try")
+    finals = [part for block in tries for part in block.siblings if part.kind == "finally"]
+    emptied = (c.place for c in changes if c.kind is Kind.EMPTY and c.site.block in finals)
+    return any(place in wiped for place in emptied)
 
 
 def _shape(test: Expression) -> tuple[str, ...]:

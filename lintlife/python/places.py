@@ -103,6 +103,12 @@ class Places:
             return is_own and self.is_permanent(place.base, depth + 1)
         return self.is_shared(place)
 
+    def may_pass(self, place: Value) -> bool:
+        """A field of a thread-local or a context object, which may be gone or replaced soon."""
+        return (isinstance(place, Member) and not self.is_permanent(place.base)) or any(
+            "threading.local" in self._objects.makers(base) for base in bases_of(place)
+        )
+
     def outlives_call(self, place: Value) -> bool:
         return isinstance(root_of(place), Receiver) or self.is_shared(place)
 

@@ -22,7 +22,7 @@ class Block:
 
     kind: BlockKind
     parent: Block | None = None
-    test: Expression | None = None  # a condition, a context manager or the exceptions caught
+    test: Expression | None = None  # a condition, a context, what is caught, or what `for` searched
     holds: bool = True
     siblings: list[Block] = field(default_factory=list)  # all the parts of its `if` or `try`
     exits: bool = False

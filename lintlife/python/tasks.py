@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from lintlife.names import words_in
 from lintlife.python import syntax
 from lintlife.python.effects import Effect
 from lintlife.python.module import Module
 from lintlife.python.syntax import Call, Expression, Scope, Use
-from lintlife.python.values import Container, Frame, Member, Result, Value, describe
+from lintlife.python.values import Container, Frame, Member, Result, Value
+from lintlife.python.waiting import Keeper, Wait, is_event_loop, waits_of
 
 _STARTERS = ("asyncio.create_task", "asyncio.ensure_future")
-_LOOP_GETTERS = {"asyncio.get_event_loop", "asyncio.get_running_loop", "asyncio.new_event_loop"}
 _SCHEDULERS = ("add_signal_handler", "call_soon", "call_soon_threadsafe", "call_later", "call_at")
 _NOT_KEEPING = ("add_done_callback", "set_name")
 
@@ -28,6 +27,13 @@ def dropped_tasks(module: Module, scope: Scope) -> Iterator[Effect]:
             if isinstance(value, Result) and value.frame.root is frame:
                 if _starts_task(module, value) and not _is_kept_on_the_way(module, value):
                     yield Effect(value.call, value.frame)
+
+
+def waits_of_task(module: Module, task: Effect) -> list[Wait]:
+    started = (call.invocation.argument(0, "coro") for call in module.effects.invoked(task))
+    given = [(o.expression, o.frame) for o in started if o and o.expression]
+    waits = [wait for expression, at in given for wait in waits_of(module, expression, at)]
+    return waits if given else [Wait(task.node, Keeper.UNKNOWN)]
 
 
 def _thrown_away(scope: Scope) -> Iterator[Expression]:
@@ -82,9 +88,7 @@ def _starts_task(module: Module, result: Result) -> bool:
         if invocation.name in _STARTERS:
             return True
         if isinstance(callee, Member) and callee.name == "create_task":
-            if module.objects.makers(callee.base) & _LOOP_GETTERS:
-                return True
-            if "loop" in words_in(describe(callee.base).rpartition(".")[2]):
+            if is_event_loop(module, callee.base):
                 return True
     return False
 

@@ -59,7 +59,7 @@ HELP = "leak it on purpose (`static auto& x = *new T`), or clear it from a Pytho
 HELP_FOR_IMPORTS = "store it with `gil_safe_call_once_and_store`, or import it on each call"
 
 
-@rule(triggers=(Sign.STATIC_HANDLE,))
+@rule(triggers=(Sign.STATIC_HANDLE,), low_in_tests=True)
 def static_python_handle(file: CppFile) -> Verdicts:
     for static in file.statics:
         variable = static.variable

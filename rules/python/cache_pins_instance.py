@@ -36,13 +36,15 @@ class Catalogue:
 
 - Static and class methods, enumerations, `maxsize=0`, and lines marked `# noqa: B019`.
 - At low confidence only: a class that enforces one instance, a cache that is cleared, and a
-  bounded cache on a class with its own `__hash__`, whose equal instances share entries, or on one
-  that the project names but never calls, such as a plug-in.
+  bounded cache on a class with its own `__hash__`, whose equal instances share entries, on one
+  with `__slots__` for a field or two, or on one that the project names but never calls, such as
+  a plug-in.
 """
 
 from lintlife.finding import Confidence
 from lintlife.python.decorators import method_caches
 from lintlife.python.module import Module
+from lintlife.python.syntax import Scope
 from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
 
 
@@ -54,18 +56,13 @@ from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
 def cache_pins_instance(module: Module) -> Verdicts:
     for cls in module.classes:
         for cache, method, size in method_caches(module, cls):
-            if size == 0 or module.lifespans.is_enumeration(cls):
+            if size == 0 or module.instances.is_enumeration(cls):
                 continue
             if method.definition is None or module.is_waived("B019", cache, method.definition):
                 continue
             clears = module.file.attributes("cache_clear")
             is_cleared = any(str(clear.base).endswith(f".{method.name}") for clear in clears)
-            is_lasting = module.lifespans.has_one_instance(
-                cls
-            ) or "builtins.type" in module.objects.foreign_bases(cls)
-            is_small = size is not None and (
-                module.objects.definer(cls, "__hash__") or module.lifespans.is_plug_in(cls)
-            )
+            is_harmless = is_cleared or _pins_little(module, cls, size)
             confidence = Confidence.HIGH if size is None else Confidence.MEDIUM
             kept = f"every `{cls.name}`" if size is None else f"up to {size} `{cls.name}` objects"
             yield Hazard(
@@ -76,5 +73,15 @@ def cache_pins_instance(module: Module) -> Verdicts:
                     Step(method.definition, f"`{next(iter(method.formals))}` is part of each key"),
                 ),
                 help="make the cache in `__init__`, or use `functools.cached_property`",
-                confidence=Confidence.LOW if is_cleared or is_lasting or is_small else confidence,
+                confidence=Confidence.LOW if is_harmless else confidence,
             )
+
+
+def _pins_little(module: Module, cls: Scope, size: object) -> bool:
+    instances = module.instances
+    if instances.has_one_instance(cls) or "builtins.type" in module.objects.foreign_bases(cls):
+        return True
+    shares_entries = module.objects.definer(cls, "__hash__") is not None
+    return size is not None and (
+        shares_entries or instances.is_slim(cls) or instances.is_plug_in(cls)
+    )

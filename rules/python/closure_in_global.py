@@ -114,7 +114,7 @@ def _stored(module: Module, store: Change) -> Hazard | None:
 
 def _confidence(module: Module, path: Held) -> Confidence:
     if isinstance(path.value, Receiver):
-        if module.lifespans.has_one_instance(path.value.cls):
+        if module.instances.has_one_instance(path.value.cls):
             return Confidence.LOW
         return Confidence.HIGH if path.is_certain else Confidence.MEDIUM
     is_known = isinstance(path.value, Parameter) and module.objects.class_of(path.value)

@@ -36,8 +36,8 @@ class Scratch:
 
 - Code under a test of `sys.is_finalizing()`, or of whether the loop still runs.
 - Code under a handler that covers the error.
-- At low confidence only: an import on a helper's error path, or far from the destructor behind
-  conditions.
+- At low confidence only: an import on a helper's error path, far from the destructor behind
+  conditions, or in a method that the class has also given to `atexit`.
 """
 
 from lintlife.finding import Confidence
@@ -99,11 +99,12 @@ def _hazard(destructor: Destructor, effect: Effect, action: str, remedy: str) ->
     blocks = [block for block, frame in effect.blocks() if frame.caller]
     on_error_path = any(block.kind == "except" for block in blocks)
     is_remote = effect.frame.depth > 1 and any(block.kind == "if" for block in blocks)
+    is_unlikely = on_error_path or is_remote or destructor.has_run_at_exit(effect)
     return Hazard(
         f"collecting a `{destructor.cls.name}` {action}, which fails at interpreter exit",
         at=destructor.site(effect),
         label=effect.label(action),
         trail=(*destructor.heading(), *effect.route(action)),
         help=remedy,
-        confidence=Confidence.LOW if on_error_path or is_remote else Confidence.HIGH,
+        confidence=Confidence.LOW if is_unlikely else Confidence.HIGH,
     )

@@ -42,6 +42,8 @@ class Plugin:
 - Removing the instance's own entry.
 - A release by the last user, or under a check that this instance is the owner.
 - An effect behind a parameter that the destructor switches off.
+- At low confidence only: a class that enforces one instance, a function's own scope guard, and a
+  change to an object that the instance was only handed.
 """
 
 from lintlife.finding import Confidence
@@ -79,10 +81,13 @@ def del_mutates_global(module: Module) -> Verdicts:
                     yield _suspected(module, destructor, call, callee.name)
 
 
+def _is_alone(module: Module, destructor: Destructor) -> bool:
+    instances = module.instances
+    return instances.has_one_instance(destructor.cls) or instances.is_scope_guard(destructor.cls)
+
+
 def _certain(module: Module, destructor: Destructor, change: Change) -> Hazard:
-    is_doubtful = module.lifespans.has_one_instance(destructor.cls) or destructor.may_be_its_own(
-        change
-    )
+    is_doubtful = _is_alone(module, destructor) or destructor.may_be_its_own(change)
     return Hazard(
         f"collecting any `{destructor.cls.name}` {change.action}, which others share",
         at=destructor.site(change),
@@ -97,12 +102,11 @@ def _certain(module: Module, destructor: Destructor, change: Change) -> Hazard:
 
 def _suspected(module: Module, destructor: Destructor, call: Invoked, name: str) -> Hazard:
     action = "takes nothing from this instance"
-    is_alone = module.lifespans.has_one_instance(destructor.cls)
     return Hazard(
         f"collecting any `{destructor.cls.name}` calls `{name}`, which seems to reset shared state",
         at=destructor.site(call),
         label=call.label(action),
         trail=(*destructor.heading(), *call.route(action)),
         help=HELP,
-        confidence=Confidence.LOW if is_alone else Confidence.MEDIUM,
+        confidence=Confidence.LOW if _is_alone(module, destructor) else Confidence.MEDIUM,
     )

@@ -33,12 +33,16 @@ def notify(work):
 
 - A task that is awaited, stored, returned or passed on, or that a task group starts.
 - Lines marked `# noqa: RUF006`.
+- At low confidence only: a task that waits only on timers, the event loop, and objects that
+  something else is seen to keep.
 """
 
 from lintlife.finding import Confidence
+from lintlife.python.effects import Effect
 from lintlife.python.module import Module
-from lintlife.python.tasks import dropped_tasks
-from lintlife.rule import Hazard, Verdicts, rule
+from lintlife.python.tasks import dropped_tasks, waits_of_task
+from lintlife.python.waiting import Keeper, Wait
+from lintlife.rule import Hazard, Step, Verdicts, rule
 
 
 @rule(
@@ -50,11 +54,20 @@ def dropped_task(module: Module) -> Verdicts:
     for scope in module.scopes:
         for task in dropped_tasks(module, scope):
             if not module.is_waived("RUF006", task.site):
-                yield Hazard(
-                    f"nothing keeps the task from `{task.site}`, so it can be collected unfinished",
-                    at=task.site,
-                    label="the event loop holds it only weakly",
-                    trail=task.route("starts the task"),
-                    help="await the task, start it in an `asyncio.TaskGroup`, or keep it in a set",
-                    confidence=Confidence.MEDIUM,  # whatever it awaits may keep it, unseen
-                )
+                yield _hazard(task, waits_of_task(module, task))
+
+
+def _hazard(task: Effect, waits: list[Wait]) -> Hazard:
+    lost = [wait.node for wait in waits if wait.keeper is Keeper.NOBODY]
+    is_safe = bool(waits) and all(wait.keeper is Keeper.SEEN for wait in waits)
+    return Hazard(
+        f"nothing keeps the task from `{task.site}`, so it can be collected unfinished",
+        at=task.site,
+        label="the event loop holds it only weakly",
+        trail=(
+            *task.route("starts the task"),
+            *(Step(node, "waits on something that only the task refers to") for node in lost[:1]),
+        ),
+        help="await the task, start it in an `asyncio.TaskGroup`, or keep it in a set",
+        confidence=Confidence.HIGH if lost else Confidence.LOW if is_safe else Confidence.MEDIUM,
+    )

@@ -37,7 +37,7 @@ class Producer:
 
 - A hook that the class unregisters, or that holds the instance weakly.
 - A hook that is registered once, under a flag.
-- At low confidence only: a class that enforces one instance.
+- At low confidence only: a class that enforces one instance, and a hook that a setting turns on.
 """
 
 from lintlife.finding import Confidence
@@ -78,6 +78,8 @@ def _verdict(module: Module, hook: Hook) -> Hazard | None:
         return None
     is_certain = path.is_certain and isinstance(path.value, Receiver)
     confidence = Confidence.HIGH if is_certain else Confidence.MEDIUM
+    if module.instances.has_one_instance(cls) or module.lifespans.is_optional(hook):
+        confidence = Confidence.LOW
     return Hazard(
         f"no `{cls.name}` can ever be collected: `{hook.invocation.name}` holds each one",
         at=hook.site,
@@ -88,7 +90,7 @@ def _verdict(module: Module, hook: Hook) -> Hazard | None:
             if at_exit
             else "register a function that calls a `weakref.WeakMethod` if it is still alive"
         ),
-        confidence=Confidence.LOW if module.lifespans.has_one_instance(cls) else confidence,
+        confidence=confidence,
     )
 
 

@@ -48,8 +48,8 @@ class Tracker:
 
 - A callback that holds only an id, a class or a weak reference to the watcher.
 - A handle that is detached, or returned to the caller.
-- At low confidence only: a class that enforces one instance, and a callback that cannot be seen
-  through.
+- At low confidence only: a class that enforces one instance or one for each key, and a callback
+  that cannot be seen through.
 """
 
 from lintlife.finding import Confidence
@@ -79,7 +79,8 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
         owner = describe(path.value)
         message = f"`{owner}` lives as long as `{finalizer.name}`: the finalizer holds it"
         confidence = Confidence.HIGH if path.is_certain else Confidence.MEDIUM
-        if module.lifespans.has_one_instance(path.value.cls):
+        cls = path.value.cls
+        if module.instances.has_one_instance(cls) or module.instances.are_memoised(cls):
             confidence = Confidence.LOW
     else:
         message = f"whatever `{finalizer.callback}` holds lives as long as `{finalizer.name}`"

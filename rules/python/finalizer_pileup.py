@@ -48,7 +48,7 @@ from lintlife.python.changes import Change, Kind
 from lintlife.python.effects import Effect
 from lintlife.python.finalizers import FINALIZE, Finalizer, judge_finalizers
 from lintlife.python.module import Module
-from lintlife.python.values import Item, Parameter, describe, root_of
+from lintlife.python.values import Item, Operand, Parameter, describe, root_of
 from lintlife.rule import Hazard, Step, Verdicts, rule
 
 
@@ -92,8 +92,11 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
 
 
 def _tests_table(module: Module, effect: Effect, store: Change) -> bool:
-    """Under a condition that reads the table, or in the handler of a failed look-up."""
+    """Under a condition that reads the table, or after a look-up or a search that failed."""
     blocks = [block for block, _ in effect.blocks()]
+    searched = (Operand(b.test, frame) for b, frame in effect.blocks() if b.kind == "else")
+    if store.place in module.effects.ingredients(*searched):
+        return True
     after_hit = any(
         block.kind == "try" and block.exits
         for other in store.node.block.chain()

@@ -37,7 +37,8 @@ def size_of(document):
 - An entry that a finalizer, the object's own class or the same function removes.
 - A memo in a local variable, and a table keyed by classes or functions.
 - At low confidence only: an instance's table that is not a cache of its method's argument, since
-  such tables usually describe objects that the instance's owner keeps.
+  such tables usually describe objects that the instance's owner keeps, or whose key has two other
+  parts.
 """
 
 from lintlife.finding import Confidence
@@ -61,7 +62,7 @@ def id_key_outlives_object(module: Module) -> Verdicts:
 
 
 def _hazard(module: Module, key: IdKey, store: Change) -> Hazard:
-    is_likely = key.is_foreign and (key.is_shared or key.is_cache)
+    is_likely = key.is_foreign and (key.is_shared or key.is_cache) and not key.is_one_detail
     return Hazard(
         f"`{describe(store.place)}` is keyed by `id({key.subject})`, "
         "which another object can reuse",

@@ -33,7 +33,8 @@ class Session:
 
 - Weak or bounded containers, and entries that ordinary code removes.
 - Interning tables, enumerations, and names or other plain data.
-- At low confidence only: a table in which instances are looked up by a name of their own.
+- At low confidence only: a table in which instances are looked up by a name of their own, a
+  store that a setting turns on, and a class whose only instances are constants of its package.
 """
 
 from lintlife.finding import Confidence
@@ -70,7 +71,7 @@ def _verdict(module: Module, store: Change, cls: Scope) -> Hazard | None:
     held = [h for h in module.holding.held_by([store.value, store.key]) if not h.through_callable]
     path = next((h for h in held if _is_instance(h, cls)), None)
     path = path or next((h for h in held if _is_given(module, h, store)), None)
-    if path is None or module.lifespans.has_fixed_instances(cls) or _interns(module, store):
+    if path is None or module.instances.has_fixed_instances(cls) or _interns(module, store):
         return None
     is_instance = _is_instance(path, cls)
     if "builtins.type" in module.objects.foreign_bases(cls) or is_undone(
@@ -79,10 +80,11 @@ def _verdict(module: Module, store: Change, cls: Scope) -> Hazard | None:
         return None
     confidence = Confidence.HIGH if is_instance else Confidence.MEDIUM
     if (
-        module.lifespans.has_one_instance(cls)
+        module.instances.has_one_instance(cls)
         or _is_directory(module, store, cls)
         or not module.places.is_permanent(store.place)
         or module.lifespans.is_optional(store)
+        or module.instances.are_made_at_import(cls)
     ):
         confidence = Confidence.LOW
     subject = f"no `{cls.name}`" if is_instance else f"no `{store.value}` given to a `{cls.name}`"

@@ -38,14 +38,15 @@ def rehearse(job):
 ## Not reported
 
 - An undo in `finally`, in a handler for `BaseException`, or on an `ExitStack`.
-- A change that the function never undoes.
-- At low confidence only: an undo that `except Exception` covers, and a patch in `main`, where an
-  exception ends the process anyway.
+- A change that the function never undoes, or undoes only in one of two alternatives.
+- At low confidence only: an undo that `except Exception` covers, and a patch in a script's entry
+  point, where an exception ends the process anyway.
 """
 
 from lintlife.finding import Confidence
 from lintlife.python.module import Module
-from lintlife.python.patches import unguarded_patches
+from lintlife.python.patches import Patch, unguarded_patches
+from lintlife.python.syntax import Scope
 from lintlife.python.values import describe
 from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
 
@@ -53,18 +54,23 @@ from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
 @rule(triggers=(Sign.PATCHES_SHARED_STATE,), supersedes=("closure-in-global",), low_in_tests=True)
 def unguarded_global_patch(module: Module) -> Verdicts:
     for function in module.functions:
-        for change, undo, risk, is_partly_guarded in unguarded_patches(module, function):
+        for patch in unguarded_patches(module, function):
+            change = patch.change
             yield Hazard(
                 f"an exception leaves the change to `{describe(change.place)}` in place",
                 at=change.site,
                 label=change.label(change.action),
                 trail=(
                     *change.trail,
-                    Step(risk, "if this raises"),
-                    Step(undo.site, "this undo never runs"),
+                    Step(patch.risk, "if this raises"),
+                    Step(patch.undo.site, "this undo never runs"),
                 ),
                 help="undo the change in a `finally` block, or use a context manager",
-                confidence=Confidence.LOW
-                if is_partly_guarded or function.name == "main"
-                else Confidence.HIGH,
+                confidence=_confidence(module, function, patch),
             )
+
+
+def _confidence(module: Module, function: Scope, patch: Patch) -> Confidence:
+    if patch.is_partly_guarded or module.lifespans.is_entry_point(function):
+        return Confidence.LOW
+    return Confidence.MEDIUM if module.places.may_pass(patch.change.place) else Confidence.HIGH
