@@ -177,4 +177,5 @@ def main() -> NoReturn:
             raise
         _warn(f"error: lintlife has a bug; please report it: {error!r}")
         code = ERROR
+    gc.freeze()  # spares a last collection of all that was read
     sys.exit(code)

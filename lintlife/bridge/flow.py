@@ -11,6 +11,7 @@ from lintlife.cpp.expressions import assignments, bare, calls, last_call, return
 from lintlife.cpp.scope import Scope
 from lintlife.cpp.source import Span
 from lintlife.cpp.syntax import Call, Function, Variable
+from lintlife.language import HEADER_SUFFIXES, suffix_of
 from lintlife.names import words_in
 from lintlife.rule import Step, Trail
 
@@ -96,10 +97,17 @@ class Flow:
                     step = Step(call.head, f"calls `{call.identifier}`")
                     yield from (
                         t._replace(trail=(step, *t.trail))
-                        for t in self._run(callee, inner, (*active, callee))
+                        for t in self._where(callee)._run(callee, inner, (*active, callee))
                     )
             if all(self._scope.is_library(callee.body.source) for callee in callees):
                 yield from self._of_opaque(call, receiver, context)
+
+    def _where(self, callee: Function) -> Flow:
+        """A function in another source file sees that file's own names."""
+        path = callee.body.written.source.path
+        if path == self._scope.source.path or suffix_of(path) in HEADER_SUFFIXES:
+            return self
+        return Flow(Scope(self._scope.project, path))
 
     def _bind_locals(self, function: Function, context: Context) -> None:
         for call in calls(

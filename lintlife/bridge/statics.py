@@ -101,7 +101,7 @@ class Traffic:
 
     def is_cleaned_up(self) -> bool:
         """By a callback that `atexit`, or a capsule on the module, runs in time."""
-        for path in self._paths:
+        for path in dict.fromkeys((*self._paths, *self._distant_hooks())):
             scope = Scope(self._project, path)
             for hook in _exit_hooks(scope):
                 touches = (t for f in scope.callables(hook) for t in Flow(scope).touches(f, {}))
@@ -113,6 +113,19 @@ class Traffic:
                 ):
                     return True
         return bool(self._cleaners) and runs_at_exit(self._project, self._cleaners)
+
+    def _distant_hooks(self) -> Iterator[str]:
+        """Files with an exit hook that name a function which uses the static, or its accessor."""
+        functions = self._scope.source.outline.functions
+        near = {self._static.identifier}
+        for _ in range(2):
+            near |= {f.identifier for f in functions if not near.isdisjoint(f.body.words)}
+        near.remove(self._static.identifier)
+        for word in ("capsule", "PyCapsule_New", "atexit") if near else ():
+            for path in self._project.mentioning(Language.CPP, word)[:_MOST_FILES]:
+                hooks = _exit_hooks(Scope(self._project, path))
+                if any(not near.isdisjoint(hook.words) for hook in hooks):
+                    yield path
 
     @cached_property
     def _cleaners(self) -> list[Export]:

@@ -53,7 +53,12 @@ def borrows(scope: Scope, binding: Binding) -> Iterator[Borrow]:
         and not scope.records_named(last_word(cls.code), cls)
     ):
         for number, given in enumerate(init.generics, 2):
-            if given.code.endswith("*") and _is_instance_reference(scope, given, True):
+            is_copy = "const" in given.words and last_word(cls.code) in given.words
+            if (
+                given.code.endswith("*")
+                and not is_copy
+                and _is_instance_reference(scope, given, True)
+            ):
                 step = Step(given, "a raw pointer to an object that Python owns")
                 yield Borrow(1, number, f"its `{given}` argument", (step,), is_visible=False)
 
@@ -134,7 +139,9 @@ def _proxy(
     if written is None or (call and call.receiver):
         return ()
     records = scope.records_named(last_word(written.code.removeprefix("new ")), written)
-    for index, argument in enumerate(arguments if records else ()):
+    if not records or scope.is_library(records[0].name.source):
+        return ()  # a binding library's own types are told of their owners in their own ways
+    for index, argument in enumerate(arguments):
         root = "".join(bare(argument).words[:1])
         is_own = names.get(root) == 1 and bare(argument).code == root
         is_own = (

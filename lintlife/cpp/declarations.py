@@ -30,6 +30,10 @@ _WITH_ARGUMENTS = ("decltype", "alignas", "__attribute__", "__declspec")
 _STATEMENT_START = re.compile(
     r"(?:[;{}]|\b(?:for|if|while|switch)\s*+\(|\w[ \t]*+:(?=[ \t]*\n))\s*+(?=[^\W\d]|\[\[|::)"
 )
+_ONLY_A_TYPE = re.compile(
+    rf"^(?:const|struct|typename)\s|^(?:{'|'.join(sorted(BUILTIN_TYPES))})[\s\w]*$|(?:[*&]|\bconst)$"
+)
+_LIKELY_A_TYPE = re.compile(r"(?:\w+::)*[A-Z][a-z]\w*|\w+(?:::\w+)+(?:<.*>)?|\w+<.*>", re.DOTALL)
 _BARE_MACRO = re.compile(r"(?:Py_\w+_THREADS|else)\b\s*")
 _STATEMENT_PART = re.compile(r"[;)}({\[]")
 
@@ -135,10 +139,9 @@ def looks_like_parameters(arguments: Span) -> bool:
     parts = arguments.split()
     if not parts or any(variables(part) for part in parts):
         return True
-    is_type = r"(?:const\s+)?[\w:]+(?:<.*>)?[\s\w]*[*&]+|(?:\w+::)*[A-Z][a-z]\w*|\w+::\w+(?:<.*>)?"
-    return all(
-        part.code in BUILTIN_TYPES or re.fullmatch(is_type, part.code, re.DOTALL) for part in parts
-    )
+    if any(_ONLY_A_TYPE.search(part.code) for part in parts):
+        return True
+    return all(_LIKELY_A_TYPE.fullmatch(part.code) for part in parts)
 
 
 def last_word(name: str) -> str:

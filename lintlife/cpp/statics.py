@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from lintlife.cpp.declarations import BUILTIN_TYPES, last_word
 from lintlife.cpp.scope import Scope
 from lintlife.cpp.source import Source, Span
 from lintlife.cpp.syntax import Variable
@@ -23,6 +24,19 @@ class Static:
     variable: Variable | None  # None if only libclang sees it
     is_thread_local: bool
     is_resolved: bool  # by libclang
+
+
+def stays_empty(scope: Scope, variable: Variable) -> bool:
+    """A constant that nothing initialises, such as a stand-in for a missing entry."""
+    records = scope.records_named(last_word(variable.type.code), variable.type)
+    fields = (field for record in records for field in record.fields)
+    is_filled = any(f.initializer and BUILTIN_TYPES.isdisjoint(f.type.words) for f in fields)
+    return (
+        "const" in variable.type.code.partition("<")[0].split()
+        and not variable.initializer
+        and not is_filled
+        and not scope.constructors(variable.type, 0)
+    )
 
 
 def spelled_statics(scope: Scope) -> Iterator[Variable]:

@@ -1,7 +1,6 @@
 """Analysis in processes that may crash, hang or run out of memory without ending the run."""
 
 import contextlib
-import gc
 import multiprocessing
 import os
 import sys
@@ -14,6 +13,7 @@ from typing import NamedTuple
 
 import pebble
 
+from lintlife.engine import memory
 from lintlife.engine.analysis import Plan, analyse, describe_bug
 from lintlife.engine.outcome import Outcome
 from lintlife.engine.registry import all_rules
@@ -26,14 +26,13 @@ from lintlife.language import Language
 # Parsers recurse once for each `elif` or operand of a chain.
 _STACK_SIZE = 256 * MEGABYTE
 _RECURSION_LIMIT = 100_000
-_GC_THRESHOLD = 500_000
-_GARBAGE_ALLOWED = 1_500_000  # objects; with so high a threshold, old cycles would wait too long
+GROWTH_ALLOWED = 450 * MEGABYTE
 _IMPORTS_GIVEN_UP = 3
 _TICK = 0.25
 
 _session: Session
 _scratch: str
-_objects_at_rest: int
+_resident_at_start: int
 
 
 class Task(NamedTuple):
@@ -41,6 +40,11 @@ class Task(NamedTuple):
     rules: tuple[str, ...]
     plan: Plan
     fatal_imports: tuple[str, ...] = ()
+
+
+class Report(NamedTuple):
+    outcome: Outcome
+    growth: int  # of the worker since it started, in bytes
 
 
 def run_tasks(
@@ -52,33 +56,48 @@ def run_tasks(
     method = "fork" if "fork" in multiprocessing.get_all_start_methods() else "spawn"
     if method == "fork" and any(task.target.language is Language.PYTHON for task in tasks):
         import_module("lintlife.python.lowering")  # once, rather than in each worker
+    waiting = list(reversed(list(enumerate(tasks))))
     with tempfile.TemporaryDirectory(prefix="lintlife-") as scratch:
-        pool = pebble.ProcessPool(
-            max_workers=min(jobs, len(tasks)),
-            initializer=_start_worker,
-            initargs=[session, scratch],
-            context=multiprocessing.get_context(method),
-        )
-        waiting = list(reversed(list(enumerate(tasks))))
-        running: dict[Future[Outcome], tuple[int, Task]] = {}
-        try:
-            while waiting or running:
-                while waiting and len(running) < 4 * jobs:
-                    number, task = waiting.pop()
-                    limit = session.configuration.for_file(task.target.path).max_seconds
-                    running[pool.schedule(_work, [number, task], timeout=limit)] = number, task
-                tick()
-                for future in wait(running, _TICK, FIRST_COMPLETED).done:
-                    number, task = running.pop(future)
-                    if (error := future.exception()) is None:
-                        yield task, future.result()
-                    elif retry := _without_fatal_import(task, os.path.join(scratch, str(number))):
-                        waiting.append((number, retry))
-                    else:
-                        yield task, _failure(session, task.target, error)
-        finally:
-            pool.stop()  # type: ignore[no-untyped-call]
-            pool.join()
+        while waiting:
+            pool = pebble.ProcessPool(
+                max_workers=min(jobs, len(waiting)),
+                initializer=_start_worker,
+                initargs=[session, scratch],
+                context=multiprocessing.get_context(method),
+            )
+            try:
+                yield from _feed(pool, session, scratch, waiting, 4 * jobs, tick)
+            finally:
+                pool.stop()  # type: ignore[no-untyped-call]
+                pool.join()
+
+
+def _feed(
+    pool: pebble.ProcessPool,
+    session: Session,
+    scratch: str,
+    waiting: list[tuple[int, Task]],
+    backlog: int,
+    tick: Callable[[], None],
+) -> Iterator[tuple[Task, Outcome]]:
+    """Until all is done, or a worker has grown so much that a fresh pool should take over."""
+    running: dict[Future[Report], tuple[int, Task]] = {}
+    is_worn = False
+    while running or (waiting and not is_worn):
+        while waiting and not is_worn and len(running) < backlog:
+            number, task = waiting.pop()
+            limit = session.configuration.for_file(task.target.path).max_seconds
+            running[pool.schedule(_work, [number, task], timeout=limit)] = number, task
+        tick()
+        for future in wait(running, _TICK, FIRST_COMPLETED).done:
+            number, task = running.pop(future)
+            if (error := future.exception()) is None:
+                is_worn |= future.result().growth > GROWTH_ALLOWED
+                yield task, future.result().outcome
+            elif retry := _without_fatal_import(task, os.path.join(scratch, str(number))):
+                waiting.append((number, retry))
+            else:
+                yield task, _failure(session, task.target, error)
 
 
 def _without_fatal_import(task: Task, breadcrumb: str) -> Task | None:
@@ -116,22 +135,14 @@ def _failure(session: Session, target: Target, error: BaseException) -> Outcome:
 
 
 def _start_worker(session: Session, scratch: str) -> None:
-    global _session, _scratch
-    _session, _scratch = session, scratch
+    global _session, _scratch, _resident_at_start
+    _session, _scratch, _resident_at_start = session, scratch, memory.resident()
     os.environ.update(TMPDIR=scratch, TEMP=scratch, TMP=scratch)  # libclang's preambles
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # a dying parser's last words
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     sys.setrecursionlimit(_RECURSION_LIMIT)
     threading.stack_size(_STACK_SIZE)
-    gc.freeze()
-    gc.set_threshold(_GC_THRESHOLD)
-    _collect_garbage()
-
-
-def _collect_garbage() -> None:
-    global _objects_at_rest
-    gc.collect()
-    _objects_at_rest = sys.getallocatedblocks()
+    memory.collect_seldom()
 
 
 def _exit_with_parent() -> None:
@@ -141,15 +152,7 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _limit_memory(megabytes: float) -> None:
-    with contextlib.suppress(ImportError, OSError, ValueError):
-        import resource
-
-        _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
-        resource.setrlimit(resource.RLIMIT_DATA, (int(megabytes * MEGABYTE) + _STACK_SIZE, ceiling))
-
-
-def _work(number: int, task: Task) -> Outcome:
+def _work(number: int, task: Task) -> Report:
     @contextlib.contextmanager
     def parsing(path: str) -> Iterator[None]:
         if path in task.fatal_imports:
@@ -174,7 +177,7 @@ def _work(number: int, task: Task) -> Outcome:
     outcomes: list[Outcome] = []
     project = _session.project_for(task.target.path)
     project.parsing = parsing
-    _limit_memory(project.settings.max_memory)
+    memory.limit(int(project.settings.max_memory * MEGABYTE) + _STACK_SIZE)
     thread = threading.Thread(target=work)  # for its large stack
     try:
         thread.start()
@@ -183,8 +186,8 @@ def _work(number: int, task: Task) -> Outcome:
     thread.join()
     # A translation unit is huge, and counts as one object.
     has_unit = has_parsed.is_set() and task.target.language is Language.CPP
-    if has_unit or sys.getallocatedblocks() > _objects_at_rest + _GARBAGE_ALLOWED:
-        _collect_garbage()
+    if has_unit or memory.has_much_garbage():
+        memory.collect()
     if task.fatal_imports:
         outcomes[0].dependencies = None
-    return outcomes[0]
+    return Report(outcomes[0], memory.resident() - _resident_at_start)

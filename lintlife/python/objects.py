@@ -149,7 +149,9 @@ class Objects:
     def _bound(self, definer: Scope, name: str, through: Value, site: Node | None) -> Values:
         values: list[Value] = []
         for value in self._evaluator.declared(definer, name):
-            if not isinstance(value, Function) or value.scope.is_decorated("staticmethod"):
+            if not isinstance(through, ClassObject) and self._is_descriptor(value):
+                values.append(Member(through, name, site))
+            elif not isinstance(value, Function) or value.scope.is_decorated("staticmethod"):
                 values.append(value)
             elif value.scope.is_decorated("classmethod"):
                 cls = through.scope if isinstance(through, ClassObject) else self.class_of(through)
@@ -161,6 +163,11 @@ class Objects:
             else:
                 values.append(Method(through, name, value, site))
         return tuple(values)
+
+    def _is_descriptor(self, value: Value) -> bool:
+        """A class attribute that gives each instance a value of its own."""
+        cls = self.class_of(value) if isinstance(value, Variable) else None
+        return cls is not None and self.definer(cls, "__get__") is not None
 
     def _stores_in(self, cls: Scope, name: str) -> list[Assign]:
         """Each `self.name = value` in the methods of this very class."""

@@ -62,7 +62,7 @@ def unguarded_patches(module: Module, function: Scope) -> Iterator[Patch]:
         same = [other for other in changes if _same_target(module, change, other)]
         if _is_cleanup(change.site.block) or _is_deferred(function):
             continue
-        if _is_scratch(change.place, function):
+        if _is_scratch(change.place, function) or _is_refill(module, change):
             continue
         later = [o for o in changes[index + 1 :] if o in same and change.site.can_precede(o.site)]
         undos = [other for other in later if _undoes(module, change, other)]
@@ -128,6 +128,20 @@ def _is_scratch(place: Value, function: Scope) -> bool:
     return isinstance(place, Variable) and any(
         store.scope is function.parent and store.scope.kind == "function"
         for store in function.file.global_stores(place.name)
+    )
+
+
+def _is_refill(module: Module, change: Change) -> bool:
+    """`if not pool: pool.append(...)`, before taking one out."""
+    block = change.node.block
+    is_if_empty = (
+        block.kind == "if" and block.holds and getattr(block.test, "operator", "") == "Not"
+    )
+    return (
+        is_if_empty
+        and change.kind is Kind.ADD
+        and change.key is None
+        and change.place in module.effects.guard_ingredients(change)
     )
 
 

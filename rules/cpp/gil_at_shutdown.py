@@ -54,6 +54,7 @@ std::shared_ptr<void> share(py::object value) {
 
 from collections.abc import Iterator
 
+from lintlife.bridge.statics import Traffic
 from lintlife.cpp import reach
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.reach import Reached
@@ -83,13 +84,18 @@ def _hazards(file: CppFile) -> Iterator[Hazard]:
             )
     for variable, destructor in file.static_destructors:
         cause = Step(variable.name, "destroyed after the interpreter has gone")
-        yield from _of_body(
+        hazards = _of_body(
             file,
             destructor.body,
             f"the destructor of `{variable.identifier}`",
             cause,
             True,
             variable.name,
+        )
+        # A hook can release what the static points to, but cannot skip its own destructor.
+        is_own = destructor.owner in variable.type.words
+        yield from (
+            h for h in hazards if is_own or not Traffic(file.scope, variable).is_cleaned_up()
         )
 
 

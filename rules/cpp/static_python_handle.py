@@ -41,7 +41,8 @@ PYBIND11_MODULE(example, m) {
 ## Not reported
 
 - Pointers, references and borrowed handles; a leaked `new`; `.release()`; a wrapper or deleter
-  that destroys nothing; `gil_safe_call_once_and_store`; nanobind's `std::function`.
+  that destroys nothing; `gil_safe_call_once_and_store`; nanobind's `std::function`; a constant
+  that nothing initialises.
 - A static that a callback clears, registered with Python's `atexit` or as a module capsule, on
   either side of the boundary. An exported `clear()` that nothing registers is no fix, and neither
   is `m_free` or `Py_AtExit`.
@@ -51,7 +52,7 @@ PYBIND11_MODULE(example, m) {
 from lintlife.bridge.statics import Traffic
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.ownership import Owned, Owns
-from lintlife.cpp.statics import Static
+from lintlife.cpp.statics import Static, stays_empty
 from lintlife.finding import Confidence
 from lintlife.rule import Hazard, Sign, Step, Trail, Verdicts, rule
 
@@ -67,6 +68,8 @@ def static_python_handle(file: CppFile) -> Verdicts:
         if owned is None or (
             owned.what is Owns.CALLABLE and not file.can_come_from_python(owned.type)
         ):
+            continue
+        if variable and stays_empty(file.scope, variable):
             continue
         if owned.what is Owns.UNKNOWN or file.is_inactive(static.name):
             if variable in file.candidate_statics and (

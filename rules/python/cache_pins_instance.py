@@ -35,10 +35,10 @@ class Catalogue:
 ## Not reported
 
 - Static and class methods, enumerations, `maxsize=0`, and lines marked `# noqa: B019`.
-- At low confidence only: a class that enforces one instance, a cache that is cleared, and a
-  bounded cache on a class with its own `__hash__`, whose equal instances share entries, on one
-  with `__slots__` for a field or two, or on one that the project names but never calls, such as
-  a plug-in.
+- At low confidence only: a class that enforces one instance, or whose only instances are constants
+  of its package; a cache that is cleared, or has one entry; and a bounded cache on a class with
+  its own `__hash__`, with `__slots__` for a field or two, or that the project names but never
+  calls, such as a plug-in.
 """
 
 from lintlife.finding import Confidence
@@ -80,6 +80,8 @@ def cache_pins_instance(module: Module) -> Verdicts:
 def _pins_little(module: Module, cls: Scope, size: object) -> bool:
     instances = module.instances
     if instances.has_one_instance(cls) or "builtins.type" in module.objects.foreign_bases(cls):
+        return True
+    if size == 1 or instances.are_made_at_import(cls):
         return True
     shares_entries = module.objects.definer(cls, "__hash__") is not None
     return size is not None and (
