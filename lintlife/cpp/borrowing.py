@@ -8,10 +8,10 @@ from typing import NamedTuple
 from lintlife.cpp import reach
 from lintlife.cpp.bindings import Binding, bound_class, implementations
 from lintlife.cpp.declarations import BUILTIN_TYPES, SPECIFIERS, last_word
-from lintlife.cpp.expressions import assignments, bare, calls, last_call, returned
+from lintlife.cpp.expressions import assignments, bare, call_around, calls, last_call, returned
 from lintlife.cpp.scope import Scope
 from lintlife.cpp.source import Span
-from lintlife.cpp.syntax import Function, Variable
+from lintlife.cpp.syntax import Call, Function, Variable
 from lintlife.rule import Step, Trail
 
 _INSERTERS = ("push_back", "emplace_back", "insert", "emplace", "push", "push_front")
@@ -141,6 +141,13 @@ def _proxy(
     records = scope.records_named(last_word(written.code.removeprefix("new ")), written)
     if not records or scope.is_library(records[0].name.source):
         return ()  # a binding library's own types are told of their owners in their own ways
+    own = (
+        [function.owner]
+        if first == 2
+        else [w for p in function.parameters[:1] for w in p.type.words]
+    )
+    if len(arguments) == 1 and records[0].identifier in own:
+        return ()  # a copy
     for index, argument in enumerate(arguments):
         root = "".join(bare(argument).words[:1])
         is_own = names.get(root) == 1 and bare(argument).code == root
@@ -245,25 +252,25 @@ def _kept_by_address(scope: Scope, function: Function, parameter: Variable, dept
             container = scope.variable_named_by(call.receiver)
             if container and "*" in container.type.code:
                 return kept_in(container, call.span)
-        is_construction = body.source.code[body.source.before(call.start) - 1] in (
-            ":",
-            ",",
-            ")",
-            "w",
-        ) and function.identifier in (function.owner, "lambda")
+        if field:
+            continue  # copied into a member
         is_on_instance = (
             call.receiver is not None
             and function.parameters
             and call.receiver.code == function.parameters[0].identifier
         )
-        callees = scope.constructors(call.name, len(arguments)) if is_construction else []
+        callees = (
+            scope.constructors(call.name, len(arguments))
+            if _builds_instance(function, call)
+            else []
+        )
         if call.identifier in ("make_unique", "make_shared") and any(
             call.name in r for r in returned(function)
         ):
             callees = scope.constructors(call.generics[0], len(arguments)) if call.generics else []
-        for callee in callees or (
-            scope.callees(call) if is_on_instance or (function.owner and not call.receiver) else []
-        ):
+        if not callees and (is_on_instance or (function.owner and not call.receiver)):
+            callees = [f for f in scope.callees(call) if f.identifier != f.owner]
+        for callee in callees:
             inner = callee.parameters[positions[0] : positions[0] + 1]
             if (
                 callee.owner
@@ -273,3 +280,15 @@ def _kept_by_address(scope: Scope, function: Function, parameter: Variable, dept
             ):
                 return (Step(call.head, f"passes `{name}` on"), *trail)
     return ()
+
+
+def _builds_instance(function: Function, call: Call) -> bool:
+    """A base's initialiser or a `new`, rather than a temporary that is passed to something."""
+    source = call.name.source
+    previous = source.code[source.before(call.start) - 1]
+    if function.identifier not in (function.owner, "lambda"):
+        return False
+    around = call_around(call.span)
+    return previous in ")w" or (
+        previous in ":," and not (around and around[0].name in function.body)
+    )

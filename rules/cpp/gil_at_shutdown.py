@@ -93,7 +93,7 @@ def _hazards(file: CppFile) -> Iterator[Hazard]:
             variable.name,
         )
         # A hook can release what the static points to, but cannot skip its own destructor.
-        is_own = destructor.owner in variable.type.words
+        is_own = destructor.owner in variable.type.words and not destructor.body.search(r"\bif\b")
         yield from (
             h for h in hazards if is_own or not Traffic(file.scope, variable).is_cleaned_up()
         )

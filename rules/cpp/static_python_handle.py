@@ -46,7 +46,8 @@ PYBIND11_MODULE(example, m) {
 - A static that a callback clears, registered with Python's `atexit` or as a module capsule, on
   either side of the boundary. An exported `clear()` that nothing registers is no fix, and neither
   is `m_free` or `Py_AtExit`.
-- At low confidence only: a type-erased callable that no exported function can fill.
+- At low confidence only: a type-erased callable that no exported function can fill, and an object
+  whose initialiser takes an extra reference, so that it is never freed.
 """
 
 from lintlife.bridge.statics import Traffic
@@ -101,6 +102,7 @@ def _hazard(file: CppFile, static: Static, owned: Owned, filler: Trail | None) -
     initializer = static.variable.initializer if static.variable else None
     is_proved = static.is_resolved or not file.unit.problems
     confidence = Confidence.HIGH if is_proved else Confidence.MEDIUM
+    is_immortal = initializer is not None and initializer.search(r"\.\s*inc_ref\s*\(\s*\)\s*;")
     return Hazard(
         f"`{static.identifier}` holds {held}, and is destroyed after the interpreter has gone",
         at=static.name,
@@ -109,5 +111,5 @@ def _hazard(file: CppFile, static: Static, owned: Owned, filler: Trail | None) -
         else "destroyed at process exit",
         trail=(*blame, *owned.evidence, *(filler or ())),
         help=HELP_FOR_IMPORTS if initializer and "import" in initializer.code else HELP,
-        confidence=Confidence.LOW if is_erased and not filler else confidence,
+        confidence=Confidence.LOW if is_immortal or (is_erased and not filler) else confidence,
     )

@@ -42,8 +42,9 @@ class Plugin:
 - Removing the instance's own entry.
 - A release by the last user, or under a check that this instance is the owner.
 - An effect behind a parameter that the destructor switches off.
-- At low confidence only: a class that enforces one instance, a function's own scope guard, and a
-  change to an object that the instance was only handed.
+- At low confidence only: a class that enforces one instance, or whose only instances are constants
+  of its package; a function's own scope guard; and a change to an object that the instance
+  was only handed.
 """
 
 from lintlife.finding import Confidence
@@ -82,8 +83,12 @@ def del_mutates_global(module: Module) -> Verdicts:
 
 
 def _is_alone(module: Module, destructor: Destructor) -> bool:
-    instances = module.instances
-    return instances.has_one_instance(destructor.cls) or instances.is_scope_guard(destructor.cls)
+    instances, cls = module.instances, destructor.cls
+    return (
+        instances.has_one_instance(cls)
+        or instances.is_scope_guard(cls)
+        or instances.are_made_at_import(cls)
+    )
 
 
 def _certain(module: Module, destructor: Destructor, change: Change) -> Hazard:

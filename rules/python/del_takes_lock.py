@@ -67,7 +67,7 @@ from lintlife.python.values import Receiver, Result, bases_of
 from lintlife.rule import Hazard, Sign, Step, Trail, Verdicts, rule
 
 
-@rule(triggers=("__del__", "weakref", *FINALIZE, Sign.OVERRIDES_TEARDOWN))
+@rule(triggers=("__del__", "weakref", *FINALIZE, Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
 def del_takes_lock(module: Module) -> Verdicts:
     for destructor in destructors(module):
         for taken in acquisitions(module, destructor.effects):
