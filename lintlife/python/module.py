@@ -66,7 +66,11 @@ class Module:
         return view
 
     def is_in_focus(self, function: Scope) -> bool:
-        return self._focus is None or function.name in self._focus
+        if self._focus is None or function.name in self._focus:
+            return True
+        return (
+            function.owner is not None and f"{function.owner.name}.{function.name}" in self._focus
+        )
 
     @property
     def functions(self) -> list[Scope]:

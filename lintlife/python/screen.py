@@ -73,7 +73,7 @@ def candidate_functions(project: Project, path: str, rules: Sequence[Rule]) -> F
 
 
 class _Candidates:
-    """Names of functions in one file, with "" for the code outside them."""
+    """Functions of one file, as `name` or `Class.name`, with "" for the code outside them."""
 
     def __init__(self, project: Project, index: Index, sketch: Sketch) -> None:
         self._facts = project.facts
@@ -107,7 +107,7 @@ class _Candidates:
 
     def _where(self, pattern: str) -> set[str]:
         search = re.compile(pattern).search
-        names = {f.name for f in self._sketch.functions if search(f.signature) or search(f.body)}
+        names = {f.title for f in self._sketch.functions if search(f.signature) or search(f.body)}
         lines = self._sketch.top_level.split("\n")
         for number, line in enumerate(lines):
             if "import " not in line and search(line):
@@ -134,9 +134,9 @@ class _Candidates:
                 for name in self._facts.method_caches
                 if name.partition(".")[0] in self._words or last_part(name) in imported
             )
-            patterns = [rf"{last_part(name)}\b(?![.\[]| =)" for name in caches]
+            patterns = [rf"{n}\b(?<!\w{n})(?![.\[]| =)" for n in map(last_part, caches)]
         else:
-            return {f.name for f in self._sketch.functions if self._shows(sign, f)}
+            return {f.title for f in self._sketch.functions if self._shows(sign, f)}
         return set[str]().union(*map(self._matching, patterns))
 
     def _shows(self, sign: Sign, function: Definition) -> bool:

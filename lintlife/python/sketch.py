@@ -21,6 +21,7 @@ _FOREIGN_RESULT = re.compile(
 _RETURNING_NOTHING = (".add(", ".append(", ".extend(", ".update(", ".insert(", ".put(")
 _ANNOTATED = re.compile(r"(\n[ \t]*+(?!else|try|finally)[\w.]++): [^\n=]{1,200} =")
 _HEADER = re.compile(r"\n([ \t]*+)(?:async[ \t]+)?(def|class)[ \t]+(\w+)([^\n]*)")
+_COMPOUND = re.compile(r"\n([ \t]*+)(?:if|try|with|for|while|match)\b[^\n]*:[ \t]*+$", re.MULTILINE)
 _CONTINUATION = re.compile(r"\n(?:(?<=[(\[{,\\]\n)\s*+|\s*+(?=[)\]}]))")
 _ASSIGNS = r"[ \t]*+(?:[-+|]?=(?!=)|,[\w., ]{1,80}+= )"
 _STORE = re.compile(rf"\.(?:(?:{'|'.join(sorted(MUTATORS))})\(|\w++{_ASSIGNS})|\]{_ASSIGNS}")
@@ -45,6 +46,7 @@ class Definition:
     def __init__(self, name: str, owner: str, signature: str, body: str, sketch: Sketch) -> None:
         self.name = name
         self.owner = owner
+        self.title = f"{owner}.{name}" if owner else name
         self.body = body
         self.signature = signature
         self.parameters: list[str] = re.findall(r"[(,]\s*+\**+(\w++)", signature)
@@ -179,7 +181,9 @@ class Sketch:
         owners: list[tuple[int, str]] = []
         while header := _HEADER.search(code, position):
             indent, keyword, name, rest = header.groups()
-            owners = [owner for owner in owners if owner[0] < len(indent)]
+            passed = _COMPOUND.findall(code, position, header.start())
+            shallowest = min(map(len, (indent, *passed)))
+            owners = [owner for owner in owners if owner[0] < shallowest]
             if keyword == "class":
                 self.classes.setdefault(name, []).extend(WORD.findall(rest))
                 owners.append((len(indent), name))
