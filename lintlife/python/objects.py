@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 _MOST_ALIASES = 24
 _LONGEST_CHAIN = 6
+_LAST_GENERATION = 1  # a field may hold a new object of its own class, without end
 
 
 class Objects:
@@ -86,7 +87,9 @@ class Objects:
             return root
         if (method, receiver) not in self._frames:
             arguments = {next(iter(method.formals)): Operand(None, root, receiver)}
-            self._frames[method, receiver] = Frame(method, root.outer, arguments)
+            self._frames[method, receiver] = Frame(
+                method, root.outer, arguments, generation=_generation(receiver) + 1
+            )
         return self._frames[method, receiver]
 
     def class_of(self, value: Value) -> Scope | None:
@@ -239,7 +242,7 @@ class Objects:
 
     def _stored_on(self, base: Value, name: str) -> Iterator[Value]:
         evaluator = self._evaluator
-        if (cls := self.class_of(base)) is None:
+        if (cls := self.class_of(base)) is None or _generation(base) > _LAST_GENERATION:
             return
         made = next((alias for alias in self.aliases(base) if isinstance(alias, Result)), None)
         constructor = made and evaluator.calls.constructor(made)
@@ -284,3 +287,8 @@ def _is_property(scope: Scope) -> bool:
 
 def _is_first_parameter(name: syntax.Name) -> bool:
     return name.key == next(iter(name.scope.binder_of(name.key).formals), None)
+
+
+def _generation(value: Value) -> int:
+    made = bases_of(value)[-1]
+    return made.frame.root.generation if isinstance(made, Result) else 0

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 # Defaults are evaluated in the skeleton, after all of its own nodes as far as order can tell.
 FIRST_ORDER_IN_FUNCTION = 1 << 30
 _STUB = "_lintlife_function_"
+_IDLE_LINE = re.compile(r"""[ \t]*+(?:#[^"'{}\\]*+)?""")
 _NAME_START = re.compile(r"[ \t]*(?:async\s+)?def\s+")
 
 
@@ -27,6 +28,17 @@ class Part:
     name: str = ""
     name_column: int = 0
     positions: list[tuple[int, int, int, int]] = field(default_factory=list)
+
+    def drop_idle_lines(self) -> None:
+        """libcst makes four nodes for each empty line or comment. Inside a string, none matters."""
+        rows = self.text.split("\n")
+        kept = [
+            index
+            for index, row in enumerate(rows[:-1])
+            if not _IDLE_LINE.fullmatch(row) or rows[index - 1].endswith("\\")
+        ]
+        self.text = "\n".join((*(rows[index] for index in kept), rows[-1]))
+        self.lines = [*(self.lines[index] for index in kept), *self.lines[len(rows) - 1 :]]
 
 
 def split(text: str) -> tuple[Part, list[Part]]:

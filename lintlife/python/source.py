@@ -43,6 +43,7 @@ class SourceFile:
 
         from lintlife.python.lowering import Lowering
 
+        part.drop_idle_lines()
         try:
             tree = libcst.parse_module(part.text)
         except (libcst.ParserSyntaxError, libcst.CSTValidationError) as error:
@@ -167,7 +168,7 @@ class SourceFile:
 def _syntax_error(part: Part, error: Exception) -> CannotCheck:
     text = part.text
     if conflict := re.search(r"^<{7} ", text, re.MULTILINE):
-        line = text.count("\n", 0, conflict.start()) + 1
+        line = part.lines[text.count("\n", 0, conflict.start())]
         return CannotCheck("has merge-conflict markers", "resolve the conflict", line)
     detail = str(getattr(error, "message", error)).partition("\n")[0]
     detail = re.sub(r"^parser error: |error at \d+:\d+: ", "", detail)

@@ -18,6 +18,7 @@ class Frame:
     caller: Frame | None = None
     call: Node | None = None
     depth: int = 0
+    generation: int = 0  # how many objects in turn were made by a method of the one before
     reachable: dict[Block, bool] = field(default_factory=dict)
 
     def calls(self) -> list[tuple[Node, Frame]]:
