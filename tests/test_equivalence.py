@@ -185,3 +185,12 @@ def test_spelling_changes_no_finding_that_rests_on_evidence(workspace, change):
     before = certain("before")
     assert len(before) > 50
     assert certain("after") == before
+
+
+def test_replacing_grown_workers_loses_nothing(workspace, monkeypatch):
+    leak = "import atexit\nclass A:\n    def f(self):\n        atexit.register(self.f)\n"
+    workspace.write({f"m{number}.py": leak for number in range(12)})
+    expected = workspace.places(jobs=1)
+    monkeypatch.setattr("lintlife.engine.workers.GROWTH_ALLOWED", -(1 << 40))
+    assert len(expected) == 12
+    assert workspace.places(jobs=1) == expected

@@ -12,6 +12,7 @@ from lintlife.python.module import Module
 from lintlife.python.screen import TEARDOWN_NAME
 from lintlife.python.syntax import Node, Scope
 from lintlife.python.values import (
+    Literal,
     Member,
     Method,
     Native,
@@ -84,6 +85,7 @@ class Destructor:
         if (
             self._is_own_entry(change.place)
             or self._initialises(change)
+            or self._is_in_lazy_accessor(change)
             or self._is_put_back(change)
         ):
             return False
@@ -152,6 +154,20 @@ class Destructor:
         tested = self._module.effects.guard_ingredients(change)
         is_memo = change.place in tested or change.kind is Kind.ADD
         return not is_reset and on_first_use and is_memo and not isinstance(change.place, Native)
+
+    def _is_in_lazy_accessor(self, change: Change) -> bool:
+        """A helper that makes a shared object on first use, or notes that it has tried."""
+        module, frame = self._module, change.frame
+        if frame.caller is None or not any(
+            map(module.places.is_shared, module.calls.returned(frame))
+        ):
+            return False
+        return any(
+            module.calls.literal(other.value) in (None, Literal(True))
+            and other.place in module.effects.guard_ingredients(other)
+            for other in self.changes
+            if other.frame is frame and other.kind is Kind.SET
+        )
 
     def is_guarded(self, effect: Effect) -> bool:
         """By a check that this instance is the owner, or the last user."""

@@ -60,29 +60,36 @@ class Instances:
 
     def is_plug_in(self, cls: Scope) -> bool:
         """Other files name the class but none calls it: a framework makes it, seldom often."""
+        users = self._evaluator.project.mentioning(Language.PYTHON, cls.name)
+        return len(users) > 1 and not self._files_calling(cls)
+
+    def _files_calling(self, cls: Scope) -> list[str]:
         project = self._evaluator.project
         call = re.compile(rf"(?<!class )(?<![\w`]){cls.name}\(")
         callers = project.mentioning(Language.PYTHON, f"{cls.name}(")
-        is_called = any(call.search(project.text(path)) for path in callers)
-        return not is_called and len(project.mentioning(Language.PYTHON, cls.name)) > 1
+        return [path for path in callers if call.search(project.text(path))]
+
+    def _has_subclass(self, cls: Scope) -> bool:
+        project = self._evaluator.project
+        header = re.compile(rf"class \w+(?:\[.*\])?\([^:]*\b{cls.name}\b")
+        users = project.mentioning(Language.PYTHON, cls.name)
+        return any(header.search(project.text(path)) for path in users)
 
     def are_made_at_import(self, cls: Scope, depth: int = 0) -> bool:
         """Each is a constant of a package's module, or a part of one. Tests count as makers."""
-        paths = self._evaluator.project.mentioning(Language.PYTHON, cls.name)
+        paths = self._files_calling(cls)
         if len(paths) > _MOST_FILES_SEARCHED or depth > 1:
             return False
-        files = list(filter(None, map(self._evaluator.importer.load, paths)))
-        scopes = [scope for file in files for scope in file.scopes_mentioning(cls.name)]
-        classes = (child for scope in scopes for child in scope.children)
-        if any(cls.name in spelled_words(b.value) for child in classes for b in child.bases):
-            return False
+        files = filter(None, map(self._evaluator.importer.load, paths))
+        scopes = (scope for file in files for scope in file.scopes_mentioning(cls.name))
         made = [call for scope in scopes for call in scope.calls if call.name == cls.name]
-        return bool(made) and all(
+        are_constant = all(
             self.are_made_at_import(call.scope.owner, depth + 1)
             if call.scope.owner and call.scope.name == "__init__"
             else self._is_constant(call)
             for call in made
         )
+        return bool(made) and are_constant and not self._has_subclass(cls)
 
     def _is_constant(self, call: Call) -> bool:
         marker = os.path.join(os.path.dirname(call.scope.file.path), "__init__.py")

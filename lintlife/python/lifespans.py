@@ -78,6 +78,15 @@ class Lifespans:
             for flag in flags
         )
 
+    def is_switched_off(self, effect: Effect) -> bool:
+        """Under a shared flag that is only ever seen to be `False`."""
+        tests = (guard.test for guard in effect.guards if guard.holds)
+        flags = (value for test in tests for value in self._evaluator.of(test))
+        return any(
+            isinstance(flag, Variable) and self._objects.origins(flag) == (Literal(False),)
+            for flag in flags
+        )
+
     def is_entry_point(self, function: Scope) -> bool:
         """`main`, or a private function that only its script's last lines call."""
         reads = _reads_of(function) if function.name.startswith("_") else []

@@ -28,7 +28,7 @@ def acquisitions(module: Module, effects: Iterable[Effect]) -> Iterator[Acquisit
             for lock in module.evaluator.evaluate(spelled, effect.frame):
                 origins = module.objects.aliases(lock)
                 is_certain = any(isinstance(origin, Result) for origin in origins)
-                if not is_certain and isinstance(lock, Member):
+                if not is_certain and isinstance(lock, Member) and len(origins) == 1:
                     stores = spelled.scope.file.attribute_stores(lock.name)
                     values = (store.value for store in stores if store.value)
                     origins = [v for value in values for v in module.evaluator.where_written(value)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from lintlife.python.evaluator import Evaluator
 
 _MOST_ALIASES = 24
+_STANDARD = sys.stdlib_module_names
 _LONGEST_CHAIN = 6
 _LAST_GENERATION = 1  # a field may hold a new object of its own class, without end
 
@@ -169,8 +171,16 @@ class Objects:
 
     def _is_descriptor(self, value: Value) -> bool:
         """A class attribute that gives each instance a value of its own."""
-        cls = self.class_of(value) if isinstance(value, Variable) else None
-        return cls is not None and self.definer(cls, "__get__") is not None
+        if not isinstance(value, Variable) or value.scope.kind != "class":
+            return False
+        made = (store.value for store in value.scope.bindings.get(value.name, ()))
+        if any(isinstance(c, syntax.Call) and c.name.lower().endswith("field") for c in made):
+            return True
+        if cls := self.class_of(value):
+            return self.definer(cls, "__get__") is not None
+        # What a framework makes, in a class that may derive from its own, is taken for one.
+        packages = {name.partition(".")[0] for name in self.makers(value)}
+        return bool(value.scope.bases and packages - _STANDARD)
 
     def _stores_in(self, cls: Scope, name: str) -> list[Assign]:
         """Each `self.name = value` in the methods of this very class."""

@@ -26,21 +26,10 @@ from lintlife.python.values import (
 _CANNOT_FAIL = frozenset(
     {
         *("len", "isinstance", "id", "type", "hasattr", "getattr", "globals", "vars", "print"),
-        *(
-            "str",
-            "repr",
-            "list",
-            "dict",
-            "set",
-            "tuple",
-            "bool",
-            "range",
-            "enumerate",
-            "zip",
-            "get",
-        ),
-        *("items", "keys", "values", "copy", "format", "join", "debug", "info", "warning", "time"),
-        *("StringIO", "BytesIO", "getvalue", "perf_counter", "monotonic", "startswith", "endswith"),
+        *("str", "repr", "list", "dict", "set", "tuple", "bool", "range", "enumerate", "zip"),
+        *("get", "items", "keys", "values", "copy", "format", "join", "startswith", "endswith"),
+        *("debug", "info", "warning", "time", "perf_counter", "monotonic", "hex", "exc_info"),
+        *("StringIO", "BytesIO", "getvalue"),
     }
 )
 _DEFERRING = frozenset({"callback", "addCleanup", "addfinalizer"})
@@ -58,7 +47,10 @@ def unguarded_patches(module: Module, function: Scope) -> Iterator[Patch]:
     if function.is_generator and function.is_decorated("fixture"):
         return  # pytest resumes a fixture whatever the test does
     changes = _shared_changes(module, function)
+    reported: set[tuple[Value, str]] = set()  # one `finally` mends all changes to a place
     for index, change in enumerate(changes):
+        if (change.place, str(change.key)) in reported:
+            continue
         same = [other for other in changes if _same_target(module, change, other)]
         if _is_cleanup(change.site.block) or _is_deferred(function):
             continue
@@ -75,9 +67,12 @@ def unguarded_patches(module: Module, function: Scope) -> Iterator[Patch]:
         for risk in function.events:
             if risk in busy or not _can_raise(risk) or _is_part_of(risk, undo.site):
                 continue
+            if _ends_process(risk, undo.site):
+                continue
             if change.site.can_precede(risk) and risk.can_precede(undo.site):
                 caught = _protection(risk, undo, same)
                 if "BaseException" not in caught:
+                    reported.add((change.place, str(change.key)))
                     yield Patch(change, undo, risk, "Exception" in caught)
                     break
 
@@ -245,6 +240,11 @@ def _is_standard_stream(module: Module, operand: Operand) -> bool:
 
 def _is_same_entry(module: Module, added: Change, removed: Change) -> bool:
     entry = added.key or added.value
+    if (
+        module.calls.literal(removed.key) == Literal(0)
+        and getattr(added.node, "name", "") == "append"
+    ):
+        return False  # a queue
     if removed.key is None or (added.key is None and module.calls.literal(removed.key)):
         return added.key is None  # a stack
     return str(entry) == str(removed.key) or not set(module.values(entry)).isdisjoint(
@@ -301,6 +301,13 @@ def _can_raise(event: Node) -> bool:
             )
         )
     return isinstance(event, syntax.Suspend)
+
+
+def _ends_process(event: Node, undo: Node) -> bool:
+    """It lies in a branch that leaves by `os._exit`, as a forked child does."""
+    exits = (call for call in event.scope.calls if call.name == "_exit")
+    branches = {b for call in exits for b in call.block.chain() if b.kind == "if"}
+    return any(event.block.is_inside(b) and not undo.block.is_inside(b) for b in branches)
 
 
 def _is_part_of(event: Node, statement: Node) -> bool:

@@ -36,8 +36,8 @@ class Catalogue:
 
 - Static and class methods, enumerations, `maxsize=0`, and lines marked `# noqa: B019`.
 - At low confidence only: a class that enforces one instance, or whose only instances are constants
-  of its package; a cache that is cleared, or has one entry; and a bounded cache on a class with
-  its own `__hash__`, with `__slots__` for a field or two, or that the project names but never
+  of its package; a cache that is cleared, or has one entry; and a bounded cache on a class that is
+  hashed by value, with `__slots__` for a field or two, or that the project names but never
   calls, such as a plug-in.
 """
 
@@ -83,7 +83,7 @@ def _pins_little(module: Module, cls: Scope, size: object) -> bool:
         return True
     if size == 1 or instances.are_made_at_import(cls):
         return True
-    shares_entries = module.objects.definer(cls, "__hash__") is not None
+    shares_entries = bool(module.objects.definer(cls, "__hash__") or module.objects.fields(cls))
     return size is not None and (
         shares_entries or instances.is_slim(cls) or instances.is_plug_in(cls)
     )

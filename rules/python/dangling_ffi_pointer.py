@@ -88,7 +88,8 @@ SOMETIMES_COPYING = (
 def dangling_ffi_pointer(module: Module) -> Verdicts:
     for address in addresses(module):
         yield from _of_address(module, address)
-    for function in module.functions:
+    # A generator keeps its locals while its caller goes on.
+    for function in (f for f in module.functions if not f.is_generator):
         frame = module.evaluator.root(function)
         registrations = (
             c for c in function.calls if words_in(c.name) & REGISTERING_WORDS and not is_mutation(c)

@@ -126,6 +126,6 @@ def _is_directory(module: Module, store: Change, cls: Scope) -> bool:
     if any(map(module.calls.id_subject, parts)) or module.objects.method(cls, "__del__"):
         return False
     aliases = (alias for part in parts for alias in module.objects.aliases(part))
-    return any(isinstance(alias, Parameter) for alias in aliases) and module.places.is_looked_up(
-        store.place
-    )
+    is_field = any(getattr(part, "name", "") in module.objects.fields(cls) for part in parts)
+    is_given = is_field or any(isinstance(alias, Parameter) for alias in aliases)
+    return is_given and module.places.is_looked_up(store.place)

@@ -39,8 +39,10 @@ def rehearse(job):
 
 - An undo in `finally`, in a handler for `BaseException`, or on an `ExitStack`.
 - A change that the function never undoes, or undoes only in one of two alternatives.
-- At low confidence only: an undo that `except Exception` covers, and a patch in a script's entry
-  point, where an exception ends the process anyway.
+- A second change to the same place in one function.
+- At low confidence only: an undo that `except Exception` covers; a patch under a flag that starts
+  off, such as one for debugging; and one in a script's entry point, where an exception ends the
+  process anyway.
 """
 
 from lintlife.finding import Confidence
@@ -72,5 +74,7 @@ def unguarded_global_patch(module: Module) -> Verdicts:
 
 def _confidence(module: Module, function: Scope, patch: Patch) -> Confidence:
     if patch.is_partly_guarded or module.lifespans.is_entry_point(function):
+        return Confidence.LOW
+    if module.lifespans.is_switched_off(patch.change):
         return Confidence.LOW
     return Confidence.MEDIUM if module.places.may_pass(patch.change.place) else Confidence.HIGH
