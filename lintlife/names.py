@@ -5,8 +5,8 @@ from fnmatch import translate
 from functools import cache
 
 _TEST_CODE = re.compile(
-    r"(?:^|/)(?:(?:\w+_|_)?tests?|unittests|testing|fuzz(?:ing|ers?)?|docs?)/|(?:^|/)(?:test_[^/]*|conftest\.py|tests\.py)$"
-    r"|_(?:unit)?test\.\w+$"
+    r"(?:^|/)(?:(?:\w+_|_)?tests?|unittests|testing|fuzz(?:ing|ers?)?)/|^docs/"
+    r"|(?:^|/)(?:test_[^/]*|conftest\.py|tests\.py)$|_(?:unit)?test\.\w+$"
 )
 
 
