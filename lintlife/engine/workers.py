@@ -26,7 +26,7 @@ from lintlife.language import Language
 # Parsers recurse once for each `elif` or operand of a chain.
 _STACK_SIZE = 256 * MEGABYTE
 _RECURSION_LIMIT = 100_000
-GROWTH_ALLOWED = 450 * MEGABYTE
+GROWTH_ALLOWED = 400 * MEGABYTE
 _IMPORTS_GIVEN_UP = 3
 _TICK = 0.25
 
