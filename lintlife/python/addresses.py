@@ -100,7 +100,8 @@ def c_callbacks(module: Module, call: Call) -> Iterator[tuple[Value, Expression]
     ):
         makers: list[tuple[Expression, Expression]] = []
         if isinstance(value, Result) and value.frame is frame and value.call.arguments:
-            makers = [(value.call.function, value.call)]
+            is_null = isinstance(value.call.arguments[0].value, syntax.Constant)
+            makers = [] if is_null else [(value.call.function, value.call)]
         elif isinstance(value, Function) and value.outer is frame:
             makers = [(decorator, decorator) for decorator in value.scope.decorators]
         for prototype, site in makers:

@@ -24,6 +24,7 @@ from lintlife.python.values import (
 )
 from lintlife.rule import Step, Trail
 
+_PROTOTYPE_FIELDS = ("restype", "argtypes", "errcheck")  # set before a call through ctypes
 _COMPARISONS = ("Is", "IsNot", "Equal", "NotEqual")
 
 
@@ -71,6 +72,8 @@ class Destructor:
     def harms_others(self, change: Change) -> bool:
         is_attribute = isinstance(change.place, Member) and change.place.name == "__dict__"
         if change.kind is Kind.COUNT or self._is_recount(change):
+            return False
+        if getattr(change.place, "name", "") in _PROTOTYPE_FIELDS:
             return False
         if change.kind is Kind.ADD and (
             change.key is None or getattr(change.node, "name", "") == "setdefault"
@@ -152,7 +155,8 @@ class Destructor:
         is_reset = self._module.calls.literal(change.value) is not None or self.is_own(change.value)
         on_first_use = any(b.kind in ("if", "after", "except") for b in change.node.block.chain())
         tested = self._module.effects.guard_ingredients(change)
-        is_memo = change.place in tested or change.kind is Kind.ADD
+        after_miss = change.node.block.kind == "except"
+        is_memo = change.place in tested or change.kind is Kind.ADD or after_miss
         return not is_reset and on_first_use and is_memo and not isinstance(change.place, Native)
 
     def _is_in_lazy_accessor(self, change: Change) -> bool:

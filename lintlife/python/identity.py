@@ -19,6 +19,7 @@ from lintlife.python.values import (
     Result,
     Value,
     bases_of,
+    describe,
     root_of,
 )
 
@@ -37,8 +38,29 @@ class IdKey:
 
     @property
     def is_shared(self) -> bool:
-        return self.module.places.is_shared(self.store.place) or self.module.places.is_memo(
-            self.store
+        places = self.module.places
+        return places.is_shared(self.store.place) or (
+            places.is_memo(self.store) and not self._is_handed_on
+        )
+
+    @property
+    def _is_handed_on(self) -> bool:
+        """A memo that is passed down a recursion serves one traversal."""
+        frame = self.store.frame
+        given = (a.value for call in frame.scope.calls for a in call.arguments)
+        return any(self.store.place in self.module.evaluator.evaluate(a, frame) for a in given)
+
+    @property
+    def table(self) -> str:
+        """In the user's words."""
+        written = getattr(self.store.node, "target", None) or getattr(
+            self.store.node, "function", None
+        )
+        is_nameless = isinstance(self.store.place, Container | Result)
+        return (
+            str(written.parts()[0])
+            if is_nameless and written and written.parts()
+            else describe(self.store.place)
         )
 
     @property
@@ -63,7 +85,7 @@ class IdKey:
     @property
     def is_cache(self) -> bool:
         """Whether the function can return what an earlier call stored."""
-        if isinstance(root_of(self.store.place), Parameter):
+        if not self.module.places.outlives_call(self.store.place):
             return False  # the caller's memo, which lives no longer than its traversal
         if self.store.frame.scope.name == "__getitem__":
             return False  # a mapping, whose users hold its keys

@@ -25,6 +25,12 @@ class Instances:
     def is_enumeration(self, cls: Scope) -> bool:
         return any(base.startswith("enum.") for base in self._objects.foreign_bases(cls))
 
+    def is_metaclass(self, cls: Scope) -> bool:
+        makers = (method for method in cls.children if method.name in ("__new__", "__init__"))
+        return "builtins.type" in self._objects.foreign_bases(cls) or (
+            bool(cls.bases) and any(list(maker.formals)[2:3] == ["bases"] for maker in makers)
+        )
+
     def has_one_instance(self, cls: Scope) -> bool:
         """By `__new__`, a metaclass, or an accessor that remembers what it made."""
         lineage = self._objects.lineage(cls)
@@ -58,10 +64,15 @@ class Instances:
         named = {id(e.value) for e in cls.file.module.events if isinstance(e, syntax.Assign)}
         return self.is_enumeration(cls) or sum(id(call) in named for call in made) > 1
 
-    def is_plug_in(self, cls: Scope) -> bool:
-        """Other files name the class but none calls it: a framework makes it, seldom often."""
-        users = self._evaluator.project.mentioning(Language.PYTHON, cls.name)
-        return len(users) > 1 and not self._files_calling(cls)
+    def are_made_seldom(self, cls: Scope) -> bool:
+        """Only one module of a package calls the class, or none does and a framework makes it."""
+        callers = self._files_calling(cls)
+        if callers:
+            return len(callers) == 1 and self._is_in_package(callers[0])
+        return len(self._evaluator.project.mentioning(Language.PYTHON, cls.name)) > 1
+
+    def _is_in_package(self, path: str) -> bool:
+        return self._evaluator.project.is_file(os.path.join(os.path.dirname(path), "__init__.py"))
 
     def _files_calling(self, cls: Scope) -> list[str]:
         project = self._evaluator.project
@@ -92,12 +103,11 @@ class Instances:
         return bool(made) and are_constant and not self._has_subclass(cls)
 
     def _is_constant(self, call: Call) -> bool:
-        marker = os.path.join(os.path.dirname(call.scope.file.path), "__init__.py")
         return (
             call.scope.kind == "module"
             and call.block.parent is None
             and any([s.value for s in stores] == [call] for stores in call.scope.bindings.values())
-            and self._evaluator.project.is_file(marker)
+            and self._is_in_package(call.scope.file.path)
         )
 
     def are_memoised(self, cls: Scope) -> bool:

@@ -78,6 +78,12 @@ class Lifespans:
             for flag in flags
         )
 
+    def is_on_request(self, effect: Effect) -> bool:
+        """Under an argument that is `False` unless a caller asks."""
+        tests = (guard.test for guard in effect.guards if guard.holds)
+        given = (v for test in tests for v in self._evaluator.of(test) if isinstance(v, Parameter))
+        return any(getattr(p.scope.formals[p.name].default, "value", None) is False for p in given)
+
     def is_switched_off(self, effect: Effect) -> bool:
         """Under a shared flag that is only ever seen to be `False`."""
         tests = (guard.test for guard in effect.guards if guard.holds)
@@ -88,9 +94,11 @@ class Lifespans:
         )
 
     def is_entry_point(self, function: Scope) -> bool:
-        """`main`, or a private function that only its script's last lines call."""
+        """`main`, or a private function that only its script's last lines call, unguarded."""
         reads = _reads_of(function) if function.name.startswith("_") else []
-        return function.name == "main" or (bool(reads) and all(map(_is_in_script_block, reads)))
+        is_caught = any(b.kind in ("try", "with") for read in reads for b in read.block.chain())
+        is_last = bool(reads) and all(map(_is_in_script_block, reads))
+        return function.name == "main" or (is_last and not is_caught)
 
     def runs_at_import(self, scope: Scope) -> bool:
         """A decorator, or a function that its module calls only while it is imported."""

@@ -54,8 +54,6 @@ class Places:
                 return True
             case Result():
                 return not self._objects.makers(place).isdisjoint(self._facts.process_wide_objects)
-            case Item(base) if "ctypes.CDLL" in self._objects.makers(base):
-                return False  # each look-up makes a new function object
             case Member(base) | Item(base) if depth < 8:
                 if self.is_shared(base, depth + 1):
                     return True

@@ -33,7 +33,15 @@ def waits_of_task(module: Module, task: Effect) -> list[Wait]:
     started = (call.invocation.argument(0, "coro") for call in module.effects.invoked(task))
     given = [(o.expression, o.frame) for o in started if o and o.expression]
     waits = [wait for expression, at in given for wait in waits_of(module, expression, at)]
-    return waits if given else [Wait(task.node, Keeper.UNKNOWN)]
+    # Of a coroutine that is wholly out of sight, the worst is assumed.
+    is_unseen = not given or any(
+        wait.node is expression for wait in waits for expression, _ in given
+    )
+    return (
+        [Wait(task.node, Keeper.DOUBTFUL)]
+        if is_unseen and all(w.keeper is Keeper.UNKNOWN for w in waits)
+        else waits
+    )
 
 
 def _thrown_away(scope: Scope) -> Iterator[Expression]:

@@ -89,13 +89,15 @@ def _noun(module: Module, value: Value, written: Operand) -> str | None:
 
 
 def _escapes(module: Module, made: Result) -> bool:
-    """Whether its constructor hands the new object to anything."""
-    constructor = module.calls.constructor(made)
-    if constructor is None:
-        return False
-    receiver = next(iter(constructor.scope.formals), "")
-    bases = {a.base for uses in constructor.scope.attributes.values() for a in uses}
-    return any(read not in bases for read in constructor.scope.reads.get(receiver, ()))
+    """Whether its constructor, or a base's, hands the new object to anything."""
+    cls = module.objects.class_of(made)
+    lineage = module.objects.lineage(cls) if cls else []
+    for constructor in (m for base in lineage for m in base.children if m.name == "__init__"):
+        receiver = next(iter(constructor.formals), "")
+        bases = {a.base for uses in constructor.attributes.values() for a in uses}
+        if any(read not in bases for read in constructor.reads.get(receiver, ())):
+            return True
+    return False
 
 
 def _is_kept(module: Module, weak: Effect, written: Operand, value: Value) -> bool:

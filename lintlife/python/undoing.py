@@ -109,10 +109,10 @@ def _is_standard_stream(module: Module, operand: Operand) -> bool:
 
 def _is_same_entry(module: Module, added: Change, removed: Change) -> bool:
     entry = added.key or added.value
-    if (
+    takes_first = getattr(removed.node, "name", "") == "popleft" or (
         module.calls.literal(removed.key) == Literal(0)
-        and getattr(added.node, "name", "") == "append"
-    ):
+    )
+    if takes_first and getattr(added.node, "name", "") == "append":
         return False  # a queue
     if removed.key is None or (added.key is None and module.calls.literal(removed.key)):
         return added.key is None  # a stack

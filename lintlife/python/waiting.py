@@ -32,8 +32,9 @@ _WAKES = ("set", "set_result", "notify", "notify_all", "put", "put_nowait", "tas
 
 class Keeper(Enum):
     NOBODY = auto()  # the coroutine made it, and told no one
+    DOUBTFUL = auto()  # a future, an event or a stream that nothing is seen to keep
+    UNKNOWN = auto()  # what another coroutine waits on, out of sight
     SEEN = auto()
-    UNKNOWN = auto()
 
 
 class Wait(NamedTuple):
@@ -66,14 +67,14 @@ def waits_of(module: Module, awaited: Expression, frame: Frame) -> Iterator[Wait
 
 def _waits_inside(module: Module, frame: Frame) -> Iterator[Wait]:
     for event in frame.scope.events:
-        if isinstance(event, syntax.Suspend) and module.calls.can_run(event, frame):
+        if isinstance(event, syntax.Enter):
+            yield Wait(event, Keeper.UNKNOWN)
+        elif isinstance(event, syntax.Suspend) and module.calls.can_run(event, frame):
             values = module.evaluator.evaluate(event.value, frame)
-            if (
-                not isinstance(event.value, Call)
-                and values
-                and all(_keeper_of(module, value) is Keeper.SEEN for value in values)
-            ):
-                yield Wait(event, Keeper.SEEN)
+            is_named = not isinstance(event.value, Call)
+            keepers = {_keeper_of(module, value) for value in values} if is_named else set()
+            if len(keepers) == 1 and keepers != {Keeper.UNKNOWN}:
+                yield Wait(event, keepers.pop())
             else:
                 yield from waits_of(module, event.value, frame)
 
@@ -88,15 +89,16 @@ def _keeper_of_call(module: Module, invocation: Invocation) -> Keeper:
         return Keeper.SEEN
     if isinstance(callee, Member) and callee.name in _WAITS:
         return _keeper_of(module, callee.base)
-    return Keeper.UNKNOWN
+    # The loop holds a stream's reader only weakly.
+    return Keeper.DOUBTFUL if invocation.call.name.startswith("read") else Keeper.UNKNOWN
 
 
 def _keeper_of(module: Module, awaitable: Value) -> Keeper:
     root = root_of(awaitable)
     if isinstance(root, Receiver):
-        return Keeper.SEEN if _is_woken_by(module, root.cls, awaitable) else Keeper.UNKNOWN
+        return Keeper.SEEN if _is_woken_by(module, root.cls, awaitable) else Keeper.DOUBTFUL
     if not isinstance(awaitable, Result):
-        return Keeper.SEEN if module.places.is_permanent(awaitable) else Keeper.UNKNOWN
+        return Keeper.SEEN if module.places.is_permanent(awaitable) else Keeper.DOUBTFUL
     frame = awaitable.frame
     if awaitable in module.calls.returned(frame.root):
         return Keeper.SEEN
@@ -110,7 +112,9 @@ def _keeper_of(module: Module, awaitable: Value) -> Keeper:
         return Keeper.SEEN
     is_primitive = module.objects.makers(awaitable) & _PRIMITIVES
     is_new = is_primitive or awaitable.call.name == "create_future"
-    return Keeper.NOBODY if is_new and _is_private(awaitable) else Keeper.UNKNOWN
+    if not is_new:
+        return Keeper.UNKNOWN
+    return Keeper.NOBODY if _is_private(awaitable) else Keeper.DOUBTFUL
 
 
 def _is_woken_by(module: Module, cls: Scope, field: Value) -> bool:

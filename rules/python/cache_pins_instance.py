@@ -37,8 +37,8 @@ class Catalogue:
 - Static and class methods, enumerations, `maxsize=0`, and lines marked `# noqa: B019`.
 - At low confidence only: a class that enforces one instance, or whose only instances are constants
   of its package; a cache that is cleared, or has one entry; and a bounded cache on a class that is
-  hashed by value, with `__slots__` for a field or two, or that the project names but never
-  calls, such as a plug-in.
+  hashed by value, with `__slots__` for a field or two, or that a package calls in one module at
+  most, such as a plug-in.
 """
 
 from lintlife.finding import Confidence
@@ -58,6 +58,9 @@ def cache_pins_instance(module: Module) -> Verdicts:
         for cache, method, size in method_caches(module, cls):
             if size == 0 or module.instances.is_enumeration(cls):
                 continue
+            uses = module.file.attributes(method.name)
+            if uses and all(str(use.base) == cls.name for use in uses) and not _uses_self(method):
+                continue  # a static method in all but name
             if method.definition is None or module.is_waived("B019", cache, method.definition):
                 continue
             clears = module.file.attributes("cache_clear")
@@ -77,13 +80,21 @@ def cache_pins_instance(module: Module) -> Verdicts:
             )
 
 
+def _uses_self(method: Scope) -> bool:
+    return any(
+        str(use.base) in list(method.formals)[:1]
+        for uses in method.attributes.values()
+        for use in uses
+    )
+
+
 def _pins_little(module: Module, cls: Scope, size: object) -> bool:
     instances = module.instances
-    if instances.has_one_instance(cls) or "builtins.type" in module.objects.foreign_bases(cls):
+    if instances.has_one_instance(cls) or instances.is_metaclass(cls):
         return True
     if size == 1 or instances.are_made_at_import(cls):
         return True
     shares_entries = bool(module.objects.definer(cls, "__hash__") or module.objects.fields(cls))
     return size is not None and (
-        shares_entries or instances.is_slim(cls) or instances.is_plug_in(cls)
+        shares_entries or instances.is_slim(cls) or instances.are_made_seldom(cls)
     )

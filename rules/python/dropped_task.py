@@ -33,8 +33,8 @@ def notify(work):
 
 - A task that is awaited, stored, returned or passed on, or that a task group starts.
 - Lines marked `# noqa: RUF006`.
-- At low confidence only: a task that waits only on timers, the event loop, and objects that
-  something else is seen to keep.
+- At low confidence only: one of the project's own coroutines, unless it waits on a stream, or on
+  a future, event or queue that nothing else is seen to keep.
 """
 
 from lintlife.finding import Confidence
@@ -59,7 +59,7 @@ def dropped_task(module: Module) -> Verdicts:
 
 def _hazard(task: Effect, waits: list[Wait]) -> Hazard:
     lost = [wait.node for wait in waits if wait.keeper is Keeper.NOBODY]
-    is_safe = bool(waits) and all(wait.keeper is Keeper.SEEN for wait in waits)
+    is_safe = bool(waits) and all(wait.keeper is not Keeper.DOUBTFUL for wait in waits)
     return Hazard(
         f"nothing keeps the task from `{task.site}`, so it can be collected unfinished",
         at=task.site,

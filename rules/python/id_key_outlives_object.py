@@ -45,7 +45,6 @@ from lintlife.finding import Confidence
 from lintlife.python.changes import Change
 from lintlife.python.identity import IdKey, id_keys
 from lintlife.python.module import Module
-from lintlife.python.values import describe
 from lintlife.rule import Hazard, Step, Verdicts, rule
 
 
@@ -64,8 +63,7 @@ def id_key_outlives_object(module: Module) -> Verdicts:
 def _hazard(module: Module, key: IdKey, store: Change) -> Hazard:
     is_likely = key.is_foreign and (key.is_shared or key.is_cache) and not key.is_one_detail
     return Hazard(
-        f"`{describe(store.place)}` is keyed by `id({key.subject})`, "
-        "which another object can reuse",
+        f"`{key.table}` is keyed by `id({key.subject})`, which another object can reuse",
         at=store.site,
         label=f"outlives `{key.subject}`",
         trail=(

@@ -33,8 +33,9 @@ class Session:
 
 - Weak or bounded containers, and entries that ordinary code removes.
 - Interning tables, enumerations, and names or other plain data.
-- At low confidence only: a table in which instances are looked up by a name of their own, a
-  store that a setting turns on, and a class whose only instances are constants of its package.
+- At low confidence only: a table in which instances are looked up by a name of their own; a store
+  that a setting or an argument turns on; one of the interpreter's own lists; and a class whose
+  only instances are constants of its package.
 """
 
 from lintlife.finding import Confidence
@@ -44,7 +45,7 @@ from lintlife.python.index import CONSTRUCTORS
 from lintlife.python.module import Module
 from lintlife.python.retention import has_one_slot, is_named_attribute, is_undone, shared_stores
 from lintlife.python.syntax import Call, Scope
-from lintlife.python.values import Frame, Item, Parameter, Receiver, describe, root_of
+from lintlife.python.values import External, Frame, Item, Parameter, Receiver, describe, root_of
 from lintlife.rule import Hazard, Sign, Verdicts, rule
 
 
@@ -74,9 +75,7 @@ def _verdict(module: Module, store: Change, cls: Scope) -> Hazard | None:
     if path is None or module.instances.has_fixed_instances(cls) or _interns(module, store):
         return None
     is_instance = _is_instance(path, cls)
-    if "builtins.type" in module.objects.foreign_bases(cls) or is_undone(
-        module, store, cls if is_instance else None
-    ):
+    if module.instances.is_metaclass(cls) or is_undone(module, store, cls if is_instance else None):
         return None
     confidence = Confidence.HIGH if is_instance else Confidence.MEDIUM
     if (
@@ -84,6 +83,8 @@ def _verdict(module: Module, store: Change, cls: Scope) -> Hazard | None:
         or _is_directory(module, store, cls)
         or not module.places.is_permanent(store.place)
         or module.lifespans.is_optional(store)
+        or module.lifespans.is_on_request(store)
+        or isinstance(store.place, External)  # such as an import hook that installs itself
         or module.instances.are_made_at_import(cls)
     ):
         confidence = Confidence.LOW
