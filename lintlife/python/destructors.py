@@ -155,7 +155,9 @@ class Destructor:
         is_reset = self._module.calls.literal(change.value) is not None or self.is_own(change.value)
         on_first_use = any(b.kind in ("if", "after", "except") for b in change.node.block.chain())
         tested = self._module.effects.guard_ingredients(change)
-        after_miss = change.node.block.kind == "except"
+        after_miss = any(b.kind == "except" for b in change.node.block.chain()) or (
+            Literal(getattr(change.place, "name", ...)) in tested  # `hasattr`
+        )
         is_memo = change.place in tested or change.kind is Kind.ADD or after_miss
         return not is_reset and on_first_use and is_memo and not isinstance(change.place, Native)
 
