@@ -42,7 +42,7 @@ def lay_out(folder: Path, recipe: dict[str, list[str] | str | bool]) -> None:
                     ignore=lambda at, _: skipped if Path(at) == library else (),
                 )
             for path in made.rglob("*"):
-                if path.is_file() and path.suffix != ".py":
+                if path.is_file() and (path.suffix != ".py" or path.parent == made / "bin"):
                     path.unlink()
         else:
             pin = str(recipe["source"])
@@ -77,6 +77,8 @@ def print_precision(found: dict[Key, lintlife.Finding], verdicts: dict[Key, str]
 
 def main() -> int:
     recipes = tomllib.loads((HERE / "corpus.toml").read_text())
+    unseen = {pin.partition("=")[0]: {"wheels": [pin]} for pin in recipes.pop("unseen")["packages"]}
+    recipes |= unseen
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("projects", nargs="*", default=list(recipes))
@@ -100,7 +102,9 @@ def main() -> int:
     for key in sorted(found.keys() ^ verdicts.keys()):
         change = f"+ {found[key].message}" if key in found else f"- was {verdicts[key]}"
         print(*key, change, sep="\t")
-    print_precision(found, verdicts)
+    for title, is_unseen in (("Tuned on", False), ("Unseen", True)):
+        print(f"\n{title}")
+        print_precision({k: f for k, f in found.items() if (k[0] in unseen) == is_unseen}, verdicts)
     return int(found.keys() != verdicts.keys())
 
 

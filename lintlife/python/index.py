@@ -54,6 +54,8 @@ class Index:
         self._makers: set[str] = set()
         self._stores: defaultdict[str, set[Needs]] = defaultdict(set)
         self._parameter_stores: defaultdict[str, set[Needs]] = defaultdict(set)
+        self._method_passers: defaultdict[tuple[Needs, str], set[str]] = defaultdict(set)
+        self._bound: Edges = defaultdict(set)  # `add = registry.add`, by the method
         self._aliases: Edges = defaultdict(set)  # from a name to others that stand for it
         self._passers: Edges = defaultdict(set)  # to the functions that pass it a parameter
         self._returners: Edges = defaultdict(set)
@@ -84,10 +86,13 @@ class Index:
             *self._project.facts.registry_lookups,
         }
         self.writers = self._reach(self._storing(self._stores), 1, self._runners)
-        self.keepers = self._reach(
-            self._storing(self._parameter_stores) | natives, CALL_DEPTH - 1, self._passers
-        )
         self.field_keepers = self._reach(set(self._parameter_stores), 1, self._passers)
+        keeping = natives.union(
+            self._storing(self._parameter_stores),
+            *(names for method, names in self._bound.items() if method in self.methods),
+            *(keys for call, keys in self._method_passers.items() if self.keeps_on(*call)),
+        )
+        self.keepers = self._reach(keeping, CALL_DEPTH - 1, self._passers)
         self.makers = self._reach(self._makers, CALL_DEPTH - 1, self._returners)
         self.run_by_destructors = self._reach({"__del__"}, CALL_DEPTH, self._own_calls)
         for relay, names in self._relays.items():
@@ -109,6 +114,10 @@ class Index:
 
     def is_shared(self, needs: Needs) -> bool:
         return needs is None or not self._sharing.isdisjoint(needs)
+
+    def keeps_on(self, needs: Needs, method: str) -> bool:
+        """Whether a call may store its argument on a shared object."""
+        return method in self.field_keepers and self.is_shared(needs)
 
     def _storing(self, stores: dict[str, set[Needs]]) -> set[str]:
         return {name for name, targets in stores.items() if any(map(self.is_shared, targets))}
@@ -139,6 +148,7 @@ class Index:
             for base in bases:
                 self._aliases[f"{base}.__init__"].add(f"{cls}.__init__")
             self._aliases[f"{cls}.__init__"].add(cls)
+        assigned = {name for _, name, _ in sketch.assignments}
         for is_indented, name, value in sketch.assignments:
             if _IMMUTABLE.match(value):
                 continue
@@ -146,6 +156,8 @@ class Index:
                 self._sharing.add(name)
             if named := re.match(r"\s*(?:[\w.]*partial\()?(?:\w+\.)*(\w+)\s*(?:,|$)", value):
                 self._aliases["." * is_indented + named[1]].add("." * is_indented + name)
+            if (bound := re.fullmatch(r"\s*(\w+)\.(\w+)\s*", value)) and bound[1] in assigned:
+                self._bound[bound[2]].add(name)
             self._note_relays(relays, value + "(", name)
             for relay in imported.get(value.strip().partition("(")[0], ()):
                 self._relays[relay].add(name)
@@ -199,6 +211,10 @@ class Index:
             if is_passed:
                 for callee in callees:
                     self._passers[callee].add(key)
+            if is_passed and is_run:
+                for needs, method in function.method_calls(line):
+                    if needs is None or needs:
+                        self._method_passers[needs, method].add(key)
             if function.owner and len(function.parameters) < 3:
                 self._own_calls[function.name].update(
                     name[1:] for name in callees if name[0] == "."

@@ -38,11 +38,10 @@ _SWITCH_HINT = re.compile("|".join(sorted(_SWITCH_WORDS)))
 _STATEMENT_CALL = re.compile(r"\n[ \t]++(?:await )?([\w.]++\()")
 _ONLY_WORDS = {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) == "_")}
 _REGISTERING_CALL = re.compile(
-    r"^\s*+[\w.]*(?:egister|ubscribe)\w*+\(|^\s*+[\w.]++\(\"[\w.]*(?:egister|ubscribe)"
+    r"^\s*+[\w.]*(?:egister|egistration|ubscribe)\w*+\(|^\s*+[\w.]++\(\"[\w.]*(?:egister|ubscribe)"
 )
 _REGISTERING = re.compile(r"egister|ubscribe")
 _UNCALLED_ATTRIBUTE = re.compile(r"\.(\w++)(?= ?(?:[,)\]}\n]|if |else |or ))")
-_METHOD_CALL = re.compile(r"(?<![\w.])(\w++)((?:\.\w++|\(\))*?)\.(\w++)\(")
 
 
 def is_switch_name(name: str) -> bool:
@@ -237,12 +236,9 @@ class _Candidates:
                 or not called.isdisjoint(keeping)
             ):
                 return True
-            for root, rest, name in (
-                _METHOD_CALL.findall(line) if called & index.field_keepers else ()
+            # A method of a shared object keeps what it stores on that object.
+            if called & index.field_keepers and any(
+                index.keeps_on(*call) for call in function.method_calls(line)
             ):
-                # A method of a shared object keeps what it stores on that object.
-                if f".{name}" in index.field_keepers and index.is_shared(
-                    function.needs(root, rest.replace("()", "\0"))
-                ):
-                    return True
+                return True
         return False

@@ -12,6 +12,7 @@ from lintlife.python.lexical import code_of
 WORD = re.compile(r"\w++")
 CALLED = re.compile(r"(\w++)\(")
 _CALL = re.compile(r"(?<![\w.])(\w++)((?:\.\w++)*+)\(")
+_METHOD_CALL = re.compile(r"(?<![\w.])(\w++)((?:\.\w++|\(\))*?)\.(\w++)\(")
 _CHAINED_CALL = re.compile(r"\)\.(\w++)\(")
 _BINDING = re.compile(r"\n[ \t]++(?:for )?(\w++(?:, ?\w++)*+)(?::[^\n=]++)?(?: ?=| in )([^\n]*+)")
 _FOREIGN_RESULT = re.compile(
@@ -70,6 +71,11 @@ class Definition:
                 yield "." + name
         yield from ("." + name for name in _CHAINED_CALL.findall(text) if name not in MUTATORS)
 
+    def method_calls(self, line: str) -> Iterator[tuple[Needs, str]]:
+        """For each: what would make its object a shared one, and the method's key."""
+        for root, rest, name in _METHOD_CALL.findall(line):
+            yield self.needs(root, rest.replace("()", "\0")), "." + name
+
     def carriers(self, seeds: Iterable[str]) -> set[str]:
         """The names, and each local or nested function that may hold one of them."""
         names = set(seeds)
@@ -79,6 +85,10 @@ class Definition:
                 if not names.isdisjoint(words):
                     names.update(targets)
         return names
+
+    @cached_property
+    def _globals(self) -> list[str]:
+        return WORD.findall(" ".join(_GLOBAL.findall(self.body)))
 
     @cached_property
     def nested(self) -> list[str]:
@@ -115,13 +125,12 @@ class Definition:
                 (self.needs(root, rest.replace("()", "\0")), body)
                 for root, rest in _OTHER_STORE.findall(body)
             ]
-        for names in _GLOBAL.findall(body):
-            for name in WORD.findall(names):
-                found += [(None, body)] * (len(re.findall(rf"\b{name}\b", body)) - 1)
+        for name in self._globals:
+            found += [(None, body)] * (len(re.findall(rf"\b{name}\b", body)) - 1)
         return [store for store in found if store[0] is None or store[0]]
 
     def needs(self, root: str, rest: str, depth: int = 0) -> Needs:
-        if root in _ALWAYS_SHARED or "__class__" in rest:
+        if root in _ALWAYS_SHARED or "__class__" in rest or root in self._globals:
             return None
         names = set(WORD.findall(rest))
         is_receiver = bool(self.owner) and self.parameters[:1] == [root]
