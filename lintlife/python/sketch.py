@@ -26,6 +26,7 @@ _COMPOUND = re.compile(r"\n([ \t]*+)(?:if|try|with|for|while|match)\b[^\n]*:[ \t
 _CONTINUATION = re.compile(r"\n(?:(?<=[(\[{,\\]\n)\s*+|\s*+(?=[)\]}]))")
 _ASSIGNS = r"[ \t]*+(?:[-+|]?=(?!=)|,[\w., ]{1,80}+= )"
 _STORE = re.compile(rf"\.(?:(?:{'|'.join(sorted(MUTATORS))})\(|\w++{_ASSIGNS})|\]{_ASSIGNS}")
+_GROWN = re.compile(r"(\.\w++)[ \t]*+[-+|]=")
 _OTHER_STORE = re.compile(
     r"(?:del(?<!\wdel)[ \t]+(?=\w++[.\[(])|(?:set|del)attr\(\s*)(\w++)((?:\.\w++|\(\))*+)"
 )
@@ -118,6 +119,8 @@ class Definition:
             # `x = op.add(a, b)` is arithmetic: a mutator that returns nothing stands alone.
             before = target[: len(target) - len(root + rest)].strip()
             is_value = match[0] in _RETURNING_NOTHING and before.endswith(("=", "(", ",", "return"))
+            if grown := _GROWN.fullmatch(match[0]):  # changes what the attribute holds
+                rest += grown[1]
             if root and not is_value:
                 found.append((self.needs(root, rest), body[start : body.find("\n", match.end())]))
         if "del" in body or "setattr" in body:
