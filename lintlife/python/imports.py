@@ -47,7 +47,7 @@ class Importer:
     def dotted_name(self, stem: str) -> str:
         parts = [os.path.basename(stem)]
         for folder in ancestors(os.path.dirname(stem)):
-            if not _is_package(self._project, folder):
+            if not is_package(self._project, folder):
                 break
             parts.append(os.path.basename(folder))
         return ".".join(reversed(parts))
@@ -58,7 +58,7 @@ def stem_of(path: str) -> str:
     return folder if name == "__init__" else os.path.join(folder, name)
 
 
-def _is_package(project: Project, folder: str) -> bool:
+def is_package(project: Project, folder: str) -> bool:
     return project.is_file(os.path.join(folder, "__init__.py"))
 
 
@@ -72,9 +72,9 @@ def _find_absolute(project: Project, folder: str, dotted: str) -> str | None:
     """The nearest search root wins, so that each of several copies imports from itself."""
     parts = dotted.split(".")
     chain = [f for f in ancestors(folder) if is_within(f, project.root)] or ancestors(folder)
-    if _is_package(project, chain[-1]):  # the project root lies inside the package
+    if is_package(project, chain[-1]):  # the project root lies inside the package
         chain = ancestors(folder)
-    roots = [os.path.join(f, sub) for f in chain if not _is_package(project, f) for sub in _LAYOUTS]
+    roots = [os.path.join(f, sub) for f in chain if not is_package(project, f) for sub in _LAYOUTS]
     stems = [os.path.join(root, *parts) for root in roots]
     if found := next((stem for stem in stems if _source_of(project, stem)), None):
         return found
@@ -97,6 +97,6 @@ def _package_roots(project: Project, top: str) -> list[str]:
     return sorted(
         root
         for root in roots
-        if not _is_package(project, root)
-        and (os.path.basename(root) in _LAYOUTS or _is_package(project, os.path.join(root, top)))
+        if not is_package(project, root)
+        and (os.path.basename(root) in _LAYOUTS or is_package(project, os.path.join(root, top)))
     )

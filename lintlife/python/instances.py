@@ -10,6 +10,7 @@ from lintlife.names import words_in
 from lintlife.python import syntax
 from lintlife.python.changes import Changes, Kind
 from lintlife.python.evaluator import Evaluator
+from lintlife.python.imports import is_package
 from lintlife.python.syntax import Call, Scope, spelled_words
 from lintlife.python.values import Result, Variable
 
@@ -72,7 +73,7 @@ class Instances:
         return len(self._evaluator.project.mentioning(Language.PYTHON, cls.name)) > 1
 
     def _is_in_package(self, path: str) -> bool:
-        return self._evaluator.project.is_file(os.path.join(os.path.dirname(path), "__init__.py"))
+        return is_package(self._evaluator.project, os.path.dirname(path))
 
     def _files_calling(self, cls: Scope) -> list[str]:
         project = self._evaluator.project

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from lintlife.names import words_in
 from lintlife.python import syntax
 from lintlife.python.changes import Change, Changes, Kind
@@ -70,28 +72,29 @@ class Lifespans:
 
     def is_optional(self, effect: Effect) -> bool:
         """Under a switch, such as a debugging flag, that is shared or seen to be off."""
-        tests = [guard.test for guard in effect.guards if guard.holds]
         place = effect.place if isinstance(effect, Change) else None
-        flags = (value for test in tests for value in self._evaluator.of(test) if value != place)
-        return any(map(_asks_settings, tests)) or any(
+        flags = (flag for flag in self._flags(effect) if flag != place)
+        return any(_asks_settings(guard.test) for guard in effect.guards if guard.holds) or any(
             isinstance(flag, Variable) or self._objects.origins(flag) == (Literal(False),)
             for flag in flags
         )
 
     def is_on_request(self, effect: Effect) -> bool:
         """Under an argument that is `False` unless a caller asks."""
-        tests = (guard.test for guard in effect.guards if guard.holds)
-        given = (v for test in tests for v in self._evaluator.of(test) if isinstance(v, Parameter))
+        given = (flag for flag in self._flags(effect) if isinstance(flag, Parameter))
         return any(getattr(p.scope.formals[p.name].default, "value", None) is False for p in given)
 
     def is_switched_off(self, effect: Effect) -> bool:
         """Under a shared flag that is only ever seen to be `False`."""
-        tests = (guard.test for guard in effect.guards if guard.holds)
-        flags = (value for test in tests for value in self._evaluator.of(test))
         return any(
             isinstance(flag, Variable) and self._objects.origins(flag) == (Literal(False),)
-            for flag in flags
+            for flag in self._flags(effect)
         )
+
+    def _flags(self, effect: Effect) -> Iterator[Value]:
+        """What must be true for it to happen."""
+        tests = (guard.test for guard in effect.guards if guard.holds)
+        return (value for test in tests for value in self._evaluator.of(test))
 
     def is_entry_point(self, function: Scope) -> bool:
         """`main`, or a private function that only its script's last lines call, unguarded."""

@@ -59,10 +59,11 @@ def unguarded_patches(module: Module, function: Scope) -> Iterator[Patch]:
         if is_alternative(change, undo) or is_wiped_finally(change, changes):
             continue
         busy = {other.site for other in changes}
+        doomed = _exiting_branches(undo.site)
         for risk in function.events:
             if risk in busy or not _can_raise(risk) or _is_part_of(risk, undo.site):
                 continue
-            if _ends_process(risk, undo.site):
+            if not doomed.isdisjoint(risk.block.chain()):
                 continue
             if change.site.can_precede(risk) and risk.can_precede(undo.site):
                 caught = _protection(risk, undo, same)
@@ -158,11 +159,11 @@ def _can_raise(event: Node) -> bool:
     return isinstance(event, syntax.Suspend)
 
 
-def _ends_process(event: Node, undo: Node) -> bool:
-    """It lies in a branch that leaves by `os._exit`, as a forked child does."""
-    exits = (call for call in event.scope.calls if call.name == "_exit")
+def _exiting_branches(undo: Node) -> set[Block]:
+    """Those that leave by `os._exit`, as a forked child does, and do not hold the undo."""
+    exits = (call for call in undo.scope.calls if call.name == "_exit")
     branches = {b for call in exits for b in call.block.chain() if b.kind == "if"}
-    return any(event.block.is_inside(b) and not undo.block.is_inside(b) for b in branches)
+    return branches.difference(undo.block.chain())
 
 
 def _is_part_of(event: Node, statement: Node) -> bool:

@@ -33,8 +33,8 @@ def notify(work):
 
 - A task that is awaited, stored, returned or passed on, or that a task group starts.
 - Lines marked `# noqa: RUF006`.
-- At low confidence only: one of the project's own coroutines, unless it waits on a stream, or on
-  a future, event or queue that nothing else is seen to keep.
+- At low confidence only: one of the project's own coroutines that waits on something, unless that
+  is a stream, or a future, event or queue that nothing else is seen to keep.
 """
 
 from lintlife.finding import Confidence

@@ -38,7 +38,7 @@ def rehearse(job):
 ## Not reported
 
 - An undo in `finally`, in a handler for `BaseException`, or on an `ExitStack`.
-- A change that the function never undoes, or undoes only in one of two alternatives.
+- A change that the function never undoes, or undoes only under a further test in an `else`.
 - A second change to the same place in one function.
 - At low confidence only: an undo that `except Exception` covers; a patch under a flag that starts
   off, such as one for debugging; and one in a script's entry point, where an exception ends the
