@@ -17,10 +17,10 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from lintlife.config import Flags
 from lintlife.cpp.libclang import bundled
 from lintlife.cpp.setup import setup_of
 from lintlife.engine.session import Session
+from lintlife.project.settings import Flags
 
 LINTLIFE = [sys.executable, "-P", "-m", "lintlife", "check", "--exit-zero", "--quiet"]
 COLD = [*LINTLIFE, "--no-cache"]

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterable
 
-from lintlife.errors import UsageError, did_you_mean
-from lintlife.finding import Confidence, Result
+from lintlife.core.errors import UsageError, did_you_mean
+from lintlife.core.finding import Confidence, Result
 
 PathLike = str | os.PathLike[str]
 
@@ -27,8 +27,8 @@ def check(
     Raises `UsageError` for a missing path, an unknown rule, or bad settings or baseline. A file
     that cannot be judged raises nothing: it is listed in `Result.not_checked`.
     """
-    from lintlife.config import Flags
     from lintlife.engine.run import Options, Run
+    from lintlife.project.settings import Flags
 
     levels = [level.value for level in Confidence]
     if min_confidence is not None and min_confidence not in levels:

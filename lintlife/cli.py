@@ -12,14 +12,14 @@ from typing import Any, NoReturn
 
 import click
 
-from lintlife.config import Flags
-from lintlife.errors import UsageError, did_you_mean
-from lintlife.finding import Confidence
+from lintlife.core.errors import UsageError, did_you_mean
+from lintlife.core.finding import Confidence
+from lintlife.core.rule import Rule
+from lintlife.core.version import VERSION
+from lintlife.project.settings import Flags
 from lintlife.report import FORMATS
 from lintlife.report.output import Output, write
 from lintlife.report.style import printable
-from lintlife.rule import Rule
-from lintlife.version import VERSION
 
 CLEAN, FINDINGS, ERROR, INTERRUPTED = 0, 1, 2, 130
 _GC_THRESHOLD = 100_000  # the screen makes many small objects, and few cycles

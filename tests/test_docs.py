@@ -12,10 +12,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from lintlife import cli, config
+from lintlife import cli
+from lintlife.core.facts import Facts
 from lintlife.engine import baseline
 from lintlife.engine.registry import all_rules
-from lintlife.facts import Facts
+from lintlife.project import settings
 
 CHECKOUT = Path(__file__).parent.parent
 PAGES = {
@@ -110,7 +111,9 @@ def test_the_baseline_example_is_readable():
 def test_every_flag_setting_and_json_key_is_documented(example):
     text = "".join(PAGES.values())
     flags = [max(option.opts, key=len) for option in cli.check.params[1:]]
-    keys = [key for key in config.KEYS if key != "cpp"] + [f"cpp.{key}" for key in config.CPP_KEYS]
+    keys = [key for key in settings.KEYS if key != "cpp"] + [
+        f"cpp.{key}" for key in settings.CPP_KEYS
+    ]
     report = example.report("python")
     keys += [
         *report,
@@ -119,7 +122,7 @@ def test_every_flag_setting_and_json_key_is_documented(example):
         *report["findings"][0]["location"],
     ]
     assert [name for name in (*flags, *keys) if not re.search(f"`{name}[` ]", text)] == []
-    table = (CHECKOUT / "rules/facts.toml").read_text()
+    table = "".join(path.read_text() for path in (CHECKOUT / "rules/facts").iterdir())
     assert all(f"\n{field.name.replace('_', '-')} = " in table for field in fields(Facts))
 
 

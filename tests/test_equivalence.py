@@ -12,9 +12,9 @@ from casefiles import CASES
 from samples import ARENA_PROJECT, BRIDGE_PROJECT, OWNING_NODE, PINNED, PLAIN_NODE, UNPINNED
 
 from lintlife import Confidence
-from lintlife.config import Flags
 from lintlife.engine import checker
 from lintlife.engine.run import Options, Run
+from lintlife.project.settings import Flags
 
 PYTHON_CASES = [c for c in CASES if all(name.endswith(".py") for name in c.files)]
 ONE_FILE_CASES = [c for c in PYTHON_CASES if list(c.files) == ["main.py"]]

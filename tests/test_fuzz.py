@@ -9,14 +9,14 @@ from casefiles import CASES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lintlife.config import Flags
+from lintlife.core.language import Language
 from lintlife.cpp import commands
 from lintlife.cpp import lexical as cpp_lexical
 from lintlife.cpp.source import Source
 from lintlife.engine import baseline, suppressions
+from lintlife.engine.languages import front_end
 from lintlife.engine.session import Session, Target
-from lintlife.frontend import front_end
-from lintlife.language import Language
+from lintlife.project.settings import Flags
 from lintlife.python import lexical as python_lexical
 
 EXAMPLES = int(os.environ.get("LINTLIFE_FUZZ_EXAMPLES", "120"))

@@ -18,8 +18,8 @@ from pathlib import Path
 import pybind11
 import pytest
 
+from lintlife.core.language import Language
 from lintlife.engine.registry import all_rules
-from lintlife.language import Language
 
 DRIVERS = Path(__file__).parent / "proofs"
 SUPPORT = DRIVERS / "support"

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from lintlife.bridge.exports import Export, find_exports
-from lintlife.errors import CannotCheck
-from lintlife.language import Language
-from lintlife.names import last_part
-from lintlife.project import Project
+from lintlife.core.errors import CannotCheck
+from lintlife.core.evidence import Step, Trail
+from lintlife.core.language import Language
+from lintlife.core.names import last_part
+from lintlife.project.questions import Project
 from lintlife.python.callbacks import frames_of, hooks
 from lintlife.python.effects import no_call
 from lintlife.python.module import Module
 from lintlife.python.source import SourceFiles
 from lintlife.python.values import Value
-from lintlife.rule import Step, Trail
 
 _MOST_FILES = 20
 

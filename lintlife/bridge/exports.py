@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lintlife.bridge.flow import Flow, Touch
+from lintlife.core.language import Language
 from lintlife.cpp.bindings import Binding, bindings, bound_class, implementations
 from lintlife.cpp.scope import Scope
-from lintlife.language import Language
-from lintlife.project import Project, query
+from lintlife.project.questions import Project, query
 
 _EXPORTED = re.compile(rb'(?:def\w*\s*\(|\{)\s*"([\w.]+)"\s*[,)]')
 _MOST_FILES = 12

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from lintlife.core.evidence import Step, Trail
+from lintlife.core.language import HEADER_SUFFIXES, suffix_of
+from lintlife.core.names import words_in
 from lintlife.cpp.expressions import assignments, bare, calls, last_call, returned
 from lintlife.cpp.scope import Scope
 from lintlife.cpp.source import Span
 from lintlife.cpp.syntax import Call, Function, Variable
-from lintlife.language import HEADER_SUFFIXES, suffix_of
-from lintlife.names import words_in
-from lintlife.rule import Step, Trail
 
 Kind = Literal["keeps", "sets", "removes", "empties"]
 Arguments = frozenset[int]

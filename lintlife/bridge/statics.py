@@ -8,13 +8,13 @@ from functools import cached_property
 from lintlife.bridge.callers import first_caller, runs_at_exit
 from lintlife.bridge.exports import Export, exports_of
 from lintlife.bridge.flow import Flow, Touch
+from lintlife.core.evidence import Step, Trail
+from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.cpp.bindings import bindings
 from lintlife.cpp.expressions import assignments, calls, statement_around
 from lintlife.cpp.scope import Scope
 from lintlife.cpp.source import Span
 from lintlife.cpp.syntax import Variable
-from lintlife.language import HEADER_SUFFIXES, Language, suffix_of
-from lintlife.rule import Step, Trail
 
 _MOST_FILES = 10
 _EXPORTING = ("def", "PyMethodDef", "capsule", "atexit")

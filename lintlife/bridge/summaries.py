@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from lintlife.bridge.exports import ExportName, find_exports
 from lintlife.bridge.flow import Kind, can_carry_python
-from lintlife.project import Project
-from lintlife.rule import Step, Trail
+from lintlife.core.evidence import Step, Trail
+from lintlife.project.questions import Project
 
 
 class NativeEffect(NamedTuple):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from lintlife.core.names import listed, words_in
 from lintlife.cpp import reach
 from lintlife.cpp.declarations import last_word
 from lintlife.cpp.expressions import assignments, bare, calls, expression_start, last_call, returned
@@ -12,7 +13,6 @@ from lintlife.cpp.scope import Scope
 from lintlife.cpp.source import WORD, Span
 from lintlife.cpp.syntax import Call, Function, Record
 from lintlife.cpp.types import Spelling
-from lintlife.names import listed, words_in
 
 DESTROYS = re.compile(r"(?:->|\.)\s*(?:\w+::)*~|\bdestroy_(?:at|n)\b|::destroy\s*\(")
 _ADVANCES = re.compile(r"[+-]=|\+\+|--")

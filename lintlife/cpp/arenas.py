@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from lintlife.core.evidence import Step, Trail
+from lintlife.core.names import last_part, listed, words_in
 from lintlife.cpp.allocators import DESTROYS, Allocators, Arena
 from lintlife.cpp.declarations import last_word
 from lintlife.cpp.expressions import calls
@@ -15,8 +17,6 @@ from lintlife.cpp.scope import Scope
 from lintlife.cpp.source import Source, Span
 from lintlife.cpp.syntax import Call, Function
 from lintlife.cpp.types import Spelling
-from lintlife.names import last_part, listed, words_in
-from lintlife.rule import Step, Trail
 
 PLACEMENT = re.compile(r"\bnew\s*+\((?!\s*(?:std::)?nothrow)|\bconstruct_at\b")
 _TYPE = re.compile(r"\s*+(?:typename\s+|const\s+)*+((?:::)?[^\W\d]\w*+(?:\s*::\s*\w++)*+)\s*+")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lintlife.core.evidence import Step, Trail
 from lintlife.cpp import reach
 from lintlife.cpp.bindings import Binding, bound_class, implementations
 from lintlife.cpp.declarations import BUILTIN_TYPES, SPECIFIERS, last_word
@@ -12,7 +13,6 @@ from lintlife.cpp.expressions import assignments, bare, call_around, calls, last
 from lintlife.cpp.scope import Scope
 from lintlife.cpp.source import Span
 from lintlife.cpp.syntax import Call, Function, Variable
-from lintlife.rule import Step, Trail
 
 _INSERTERS = ("push_back", "emplace_back", "insert", "emplace", "push", "push_front")
 _COUNTS_REFERENCES = r"(?i)\b(?:(?:inc|add)_?ref|retain|shared_from_this|ref)\s*\("

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from lintlife.core.names import words_in
 from lintlife.cpp.expressions import assignments, bare, calls
 from lintlife.cpp.ownership import DECREF
 from lintlife.cpp.scope import Scope
 from lintlife.cpp.source import Span
 from lintlife.cpp.syntax import Call, Function
-from lintlife.names import words_in
 
 Role = Literal["deleter", "capsule destructor", "release callback", "thread"]
 

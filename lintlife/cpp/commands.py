@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from lintlife.config import DEFINE, STANDARD
+from lintlife.project.settings import DEFINE, STANDARD
 
 _PATH_FLAGS = {
     "-isystem": "-isystem",

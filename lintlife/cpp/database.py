@@ -6,12 +6,12 @@ from fnmatch import fnmatch
 from functools import cached_property
 from typing import Any
 
+from lintlife.core.errors import CannotCheck, UsageError
+from lintlife.core.language import Language
 from lintlife.cpp import commands
 from lintlife.cpp.commands import Flag
-from lintlife.errors import CannotCheck, UsageError
-from lintlife.files import read_bytes, shared_depth
-from lintlife.language import Language
-from lintlife.project import Project
+from lintlife.project.files import read_bytes, shared_depth
+from lintlife.project.questions import Project
 
 _NAME = "compile_commands.json"
 _BUILD_FOLDERS = ("build", "build[-_.]*", "_build", "builddir", "cmake-build-*", "out", "_skbuild")

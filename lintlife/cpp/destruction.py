@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from lintlife.core.language import Language
 from lintlife.cpp.allocators import DESTROYS
 from lintlife.cpp.arenas import Construction
 from lintlife.cpp.declarations import last_word
@@ -11,7 +12,6 @@ from lintlife.cpp.expressions import assignments, calls, statement_around
 from lintlife.cpp.scope import Scope
 from lintlife.cpp.source import Source, Span
 from lintlife.cpp.types import Type
-from lintlife.language import Language
 
 
 def is_destroyed(scope: Scope, construction: Construction, made: Type) -> bool:

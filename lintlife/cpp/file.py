@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
+from lintlife.core.language import Language
+from lintlife.core.names import listed
+from lintlife.core.rule import Hazard, Unjudged
 from lintlife.cpp.arenas import Arenas, Construction
 from lintlife.cpp.bindings import Binding, bindings
 from lintlife.cpp.callbacks import Callback, callbacks
@@ -17,10 +20,7 @@ from lintlife.cpp.statics import Static, spelled_statics
 from lintlife.cpp.syntax import Function, Variable
 from lintlife.cpp.types import PLAIN, Spelling, Type
 from lintlife.cpp.unit import Unit
-from lintlife.language import Language
-from lintlife.names import listed
-from lintlife.project import Project
-from lintlife.rule import Hazard, Unjudged
+from lintlife.project.questions import Project
 
 FIND_HEADERS = "install the package that has it, or name its folder with -I or a compile database"
 

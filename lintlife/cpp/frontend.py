@@ -4,17 +4,17 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
+from lintlife.core.errors import CannotCheck
+from lintlife.core.frontend import Comment, Focus
+from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
+from lintlife.core.rule import Rule, Sign
 from lintlife.cpp import lexical
 from lintlife.cpp.database import Database
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.initialisers import python_initialisers
 from lintlife.cpp.setup import Sources, setup_of
 from lintlife.cpp.views import escaping_views
-from lintlife.errors import CannotCheck
-from lintlife.frontend import Comment, Focus
-from lintlife.language import HEADER_SUFFIXES, Language, suffix_of
-from lintlife.project import Project
-from lintlife.rule import Rule, Sign
+from lintlife.project.questions import Project
 
 
 class CppFrontEnd:

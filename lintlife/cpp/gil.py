@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from lintlife.core.names import listed, words_in
 from lintlife.cpp import reach
 from lintlife.cpp.declarations import last_word
 from lintlife.cpp.expressions import block_around, calls, lambdas
@@ -13,7 +14,6 @@ from lintlife.cpp.ownership import Owns
 from lintlife.cpp.reach import Reached
 from lintlife.cpp.source import Span
 from lintlife.cpp.syntax import Call, Variable
-from lintlife.names import listed, words_in
 
 if TYPE_CHECKING:
     from lintlife.cpp.file import CppFile

@@ -9,9 +9,9 @@ from glob import escape, glob
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from lintlife.files import is_within, shared_depth
-from lintlife.ignore import is_environment
-from lintlife.project import Project
+from lintlife.project.files import is_within, shared_depth
+from lintlife.project.ignore import is_environment
+from lintlife.project.questions import Project
 
 _SYSTEM_FOLDERS = (
     "/usr/include",

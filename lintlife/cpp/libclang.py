@@ -9,8 +9,8 @@ from ctypes import POINTER, Structure, c_int, c_uint
 from functools import cache
 from typing import Any
 
+from lintlife.core.errors import CannotCheck
 from lintlife.cpp.headers import bundled
-from lintlife.errors import CannotCheck
 
 OLDEST_VERSION = 21
 _DETAILED_RECORD, _KEEP_GOING, _SKIP_BODIES = 0x01, 0x200, 0x40

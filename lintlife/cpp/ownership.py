@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
+from lintlife.core.evidence import Step, Trail
+from lintlife.core.names import listed, words_in
 from lintlife.cpp import reach
 from lintlife.cpp.expressions import calls
 from lintlife.cpp.scope import Scope
 from lintlife.cpp.source import Span
 from lintlife.cpp.syntax import Function, Record
 from lintlife.cpp.types import Part, Spelling, Type
-from lintlife.names import listed, words_in
-from lintlife.rule import Step, Trail
 
 DECREF = re.compile(r"\b(?:Py_X?DECREF|Py_CLEAR|Py_DecRef|Py_X?SETREF|PyBuffer_Release|dec_ref)\b")
 _FREEING_WORDS = {

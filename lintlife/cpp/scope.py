@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
+from lintlife.core.language import Language
 from lintlife.cpp import expressions, macros
 from lintlife.cpp.declarations import last_word
 from lintlife.cpp.expressions import bare, last_call
@@ -14,10 +15,9 @@ from lintlife.cpp.macros import Macro
 from lintlife.cpp.setup import Sources, setup_of
 from lintlife.cpp.source import WORD, Source, Span
 from lintlife.cpp.syntax import Alias, Call, Function, Record, Variable
-from lintlife.files import is_within
-from lintlife.ignore import TOOL_FOLDERS
-from lintlife.language import Language
-from lintlife.project import Project
+from lintlife.project.files import is_within
+from lintlife.project.ignore import TOOL_FOLDERS
+from lintlife.project.questions import Project
 
 _TYPE_HEAD = re.compile(
     r"\b(?:struct|class|union|enum|using|typedef)\s(?=([^;{(=]{1,300}+))|\}\s*+(\w++)\s*+;"

@@ -5,13 +5,13 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from lintlife.core.language import Language, suffix_of
+from lintlife.core.names import listed
 from lintlife.cpp.commands import Flag
 from lintlife.cpp.database import Database
 from lintlife.cpp.headers import Folder, Headers, bundled, has_standard_library
 from lintlife.cpp.source import Source
-from lintlife.language import Language, suffix_of
-from lintlife.names import listed
-from lintlife.project import Project, digest, query
+from lintlife.project.questions import Project, digest, query
 
 DEFAULT_STANDARD = "c++20"
 _NO_COMPILER = "no compiler found"

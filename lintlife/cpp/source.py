@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from lintlife.core.finding import Location
 from lintlife.cpp import lexical
-from lintlife.finding import Location
 
 if TYPE_CHECKING:
     from lintlife.cpp.outline import Outline

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from lintlife.core.facts import Facts
+from lintlife.core.names import listed
 from lintlife.cpp.declarations import BUILTIN_TYPES, SPECIFIERS, last_word
 from lintlife.cpp.expressions import bare, last_call, returned
 from lintlife.cpp.scope import Scope
 from lintlife.cpp.source import Span
 from lintlife.cpp.syntax import Record, Variable
-from lintlife.facts import Facts
-from lintlife.names import listed
 
 _NAME = re.compile(r"(?:::)?\w++(?:\s*+::\s*+\w++)*+")
 _IGNORED = SPECIFIERS | {"public", "private", "protected", "virtual", "explicit", "template"}

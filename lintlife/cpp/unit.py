@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from lintlife.core.errors import CannotCheck
+from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.cpp import libclang
 from lintlife.cpp.scope import Scope
 from lintlife.cpp.setup import setup_of
 from lintlife.cpp.source import Span
 from lintlife.cpp.syntax import Record
 from lintlife.cpp.types import PLAIN, Part, Spelling, Type, is_listed, plain_name
-from lintlife.errors import CannotCheck
-from lintlife.language import HEADER_SUFFIXES, Language, suffix_of
 
 _real = lru_cache(maxsize=4096)(os.path.realpath)
 _ERROR = 3

@@ -3,19 +3,18 @@
 import os
 import traceback
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-from lintlife.engine.fingerprint import fingerprint
+from lintlife.core.errors import CannotCheck
+from lintlife.core.finding import NotChecked
+from lintlife.core.frontend import Focus
+from lintlife.core.rule import Hazard, Rule
+from lintlife.engine.findings import findings_of, locate, most_specific
+from lintlife.engine.languages import front_end
 from lintlife.engine.outcome import Outcome
 from lintlife.engine.session import Target
-from lintlife.errors import CannotCheck
-from lintlife.files import relative_to
-from lintlife.finding import Confidence, Finding, Location, NotChecked, TrailStep
-from lintlife.frontend import Focus, front_end
-from lintlife.names import is_test_code
-from lintlife.project import Project, Question
-from lintlife.rule import Hazard, Rule, Site
+from lintlife.project.files import relative_to
+from lintlife.project.questions import Project, Question
 
 
 class Plan(NamedTuple):
@@ -41,7 +40,7 @@ def analyse(project: Project, target: Target, rules: Sequence[Rule], plan: Plan)
                     )
         except CannotCheck as error:
             outcome.not_checked.append(NotChecked(path, error.line, error.cause, error.remedy))
-    outcome.findings = _most_specific(outcome.findings, rules)
+    outcome.findings = most_specific(outcome.findings, rules)
     if not outcome.internal_errors:
         outcome.dependencies = dependencies(project, asked)
     return outcome
@@ -60,11 +59,12 @@ def describe_bug(path: str, error: BaseException) -> str:
 
 def _apply(rule: Rule, model: object, project: Project, path: str, outcome: Outcome) -> None:
     try:
-        for verdict in rule.run(model):
-            if isinstance(verdict, Hazard):
-                outcome.findings.append(_finding(rule, verdict, project))
-            else:
-                at = _locate(verdict.at, project)
+        verdicts = list(rule.run(model))
+        hazards = [verdict for verdict in verdicts if isinstance(verdict, Hazard)]
+        outcome.findings += findings_of(rule, hazards, project.root)
+        for verdict in verdicts:
+            if not isinstance(verdict, Hazard):
+                at = locate(verdict.at, project.root)
                 gap = NotChecked(at.path, at.line, verdict.cause, verdict.remedy, rule.name)
                 outcome.not_checked.append(gap)
     except (CannotCheck, MemoryError, RecursionError):
@@ -73,45 +73,3 @@ def _apply(rule: Rule, model: object, project: Project, path: str, outcome: Outc
         outcome.internal_errors.append(describe_bug(path, error))
         gap = NotChecked(path, None, "lintlife has a bug", "please report it", rule.name)
         outcome.not_checked.append(gap)
-
-
-def _locate(site: Site, project: Project) -> Location:
-    location = site.locate()
-    return replace(location, path=relative_to(location.path, project.root))
-
-
-def _finding(rule: Rule, hazard: Hazard, project: Project) -> Finding:
-    location = _locate(hazard.at, project)
-    steps: dict[Location, TrailStep] = {}
-    for site, label in hazard.trail:
-        if (place := _locate(site, project)) != location:
-            steps.setdefault(place, TrailStep(place, label))
-    in_tests = rule.low_in_tests and is_test_code(location.path)
-    symbol = hazard.at.symbol()
-    return Finding(
-        rule=rule.name,
-        message=hazard.message,
-        location=location,
-        label=hazard.label,
-        trail=tuple(steps.values()),
-        help=hazard.help,
-        confidence=Confidence.LOW if in_tests else hazard.confidence,
-        symbol=symbol,
-        fingerprint=fingerprint(rule.name, location.path, symbol, hazard.at.normalized()),
-    )
-
-
-def _most_specific(findings: list[Finding], rules: Sequence[Rule]) -> list[Finding]:
-    """One fault gives one finding: the surest for each rule, from the most specific rule."""
-    best: dict[tuple[str, Location], Finding] = {}
-    for finding in sorted(findings, key=lambda finding: -finding.confidence.rank):
-        best.setdefault((finding.rule, finding.location), finding)
-    supersedes = {rule.name: rule.supersedes for rule in rules}
-    beaten = {
-        (loser, finding.location)
-        for finding in best.values()
-        for loser in supersedes[finding.rule]
-        if (other := best.get((loser, finding.location)))
-        and (finding.confidence is not Confidence.LOW or other.confidence is Confidence.LOW)
-    }
-    return [finding for key, finding in best.items() if key not in beaten]

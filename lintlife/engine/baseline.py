@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from lintlife.errors import CannotCheck, UsageError
-from lintlife.files import read_bytes, write_atomically
-from lintlife.finding import Finding
+from lintlife.core.errors import CannotCheck, UsageError
+from lintlife.core.finding import Finding
+from lintlife.project.files import read_bytes, write_atomically
 
 FORMAT = 1
 

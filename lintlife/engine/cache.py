@@ -13,11 +13,11 @@ import sys
 from functools import cache
 from importlib.util import find_spec
 
+from lintlife.core.errors import CannotCheck
 from lintlife.engine.outcome import Outcome
 from lintlife.engine.registry import rules_folder
-from lintlife.errors import CannotCheck
-from lintlife.files import MEGABYTE, read_bytes, write_atomically
-from lintlife.project import Project, digest
+from lintlife.project.files import MEGABYTE, read_bytes, write_atomically
+from lintlife.project.questions import Project, digest
 
 MOST_ENTRIES = 50_000
 MOST_BYTES = 200 * MEGABYTE

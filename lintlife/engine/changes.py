@@ -8,10 +8,10 @@ import shutil
 import subprocess
 from difflib import SequenceMatcher
 
-from lintlife.errors import CannotCheck, UsageError
-from lintlife.files import is_within, read_bytes
-from lintlife.finding import Location
-from lintlife.language import decode, language_of
+from lintlife.core.errors import CannotCheck, UsageError
+from lintlife.core.finding import Location
+from lintlife.core.language import decode, language_of
+from lintlife.project.files import is_within, read_bytes
 
 
 class Changes:

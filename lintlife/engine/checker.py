@@ -5,18 +5,19 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from lintlife.core.errors import CannotCheck
+from lintlife.core.finding import NotChecked
+from lintlife.core.frontend import Focus
+from lintlife.core.language import Language, decode
+from lintlife.core.rule import Rule
 from lintlife.engine.analysis import Plan, dependencies, describe_bug
 from lintlife.engine.cache import Cache
+from lintlife.engine.languages import front_end
 from lintlife.engine.outcome import Outcome
 from lintlife.engine.session import Session, Target
 from lintlife.engine.suppressions import MARKER
-from lintlife.errors import CannotCheck
-from lintlife.files import relative_to
-from lintlife.finding import NotChecked
-from lintlife.frontend import Focus, front_end
-from lintlife.language import Language, decode
-from lintlife.project import Question
-from lintlife.rule import Rule
+from lintlife.project.files import relative_to
+from lintlife.project.questions import Question
 
 # For fewer, indexing the project or screening in workers costs more than it saves.
 MANY_FILES = 40

@@ -4,13 +4,13 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from lintlife.core.errors import CannotCheck, UsageError
+from lintlife.core.finding import NotChecked
+from lintlife.core.language import Language, language_of, suffix_of
+from lintlife.engine.languages import front_end
 from lintlife.engine.session import Session, Target
-from lintlife.errors import CannotCheck, UsageError
-from lintlife.files import ancestors, is_within, read_bytes, relative_to
-from lintlife.finding import NotChecked
-from lintlife.frontend import front_end
-from lintlife.ignore import is_tool_folder
-from lintlife.language import Language, language_of, suffix_of
+from lintlife.project.files import ancestors, is_within, read_bytes, relative_to
+from lintlife.project.ignore import is_tool_folder
 
 _PYTHON_SCRIPT = re.compile(rb"#![^\n]*python")
 

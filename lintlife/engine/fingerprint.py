@@ -1,6 +1,6 @@
 """A finding's identity across edits."""
 
-from lintlife.project import digest
+from lintlife.project.questions import digest
 
 
 def fingerprint(rule: str, path: str, symbol: str, text: str) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import astuple, dataclass, field
 from typing import Any
 
-from lintlife.finding import Confidence, Finding, Location, NotChecked, TrailStep
+from lintlife.core.finding import Confidence, Effect, Finding, Location, NotChecked, TrailStep
 
 
 @dataclass
@@ -30,7 +30,8 @@ class Outcome:
 
 
 def _finding(row: list[Any]) -> Finding:
-    rule, message, location, label, trail, remedy, confidence, symbol, fingerprint = row
+    rule, message, location, label, trail, remedy, confidence, symbol, fingerprint = row[:9]
+    effect, missing_evidence, merged = row[9:]
     steps = tuple(TrailStep(Location(*place), text) for place, text in trail)
     return Finding(
         rule,
@@ -42,4 +43,7 @@ def _finding(row: list[Any]) -> Finding:
         Confidence(confidence),
         symbol,
         fingerprint,
+        effect and Effect(effect),
+        missing_evidence,
+        tuple(map(tuple, merged)),
     )

@@ -1,15 +1,17 @@
-"""Finds the rules and the table of facts. Adding a rule means adding a file."""
+"""Finds the rules and the table of facts. Adding a rule means adding a file or a folder."""
 
 import os
 import tomllib
 from functools import cache
 from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
 
+from lintlife.core.facts import Facts
+from lintlife.core.language import Language
+from lintlife.core.rule import Rule
+from lintlife.core.toml_table import Table
 from lintlife.engine.suppressions import UNUSED_SUPPRESSION
-from lintlife.facts import Facts
-from lintlife.language import Language
-from lintlife.rule import Rule
-from lintlife.schema import Table
 
 PACKAGE = "lintlife.rules"
 
@@ -22,15 +24,17 @@ def rules_folder() -> str:
 def all_rules() -> dict[str, Rule]:
     found = [UNUSED_SUPPRESSION]
     for language in Language:
-        for name in os.listdir(os.path.join(rules_folder(), language)):
-            if name.endswith(".py") and not name.startswith(("_", ".")):
-                module = import_module(f"{PACKAGE}.{language}.{name[:-3]}")
+        for _, name, _ in iter_modules([os.path.join(rules_folder(), language)]):
+            if not name.startswith("_"):
+                module = import_module(f"{PACKAGE}.{language}.{name}")
                 found += [value for value in vars(module).values() if isinstance(value, Rule)]
     return {rule.name: rule for rule in sorted(found, key=lambda rule: rule.name)}
 
 
 @cache
 def builtin_facts() -> Facts:
-    path = os.path.join(rules_folder(), "facts.toml")
-    with open(path, "rb") as file:
-        return Facts().extended(Table(tomllib.load(file), None, path, ""), "facts")
+    facts = Facts()
+    for path in sorted(Path(rules_folder(), "facts").glob("*.toml")):
+        table = Table(tomllib.loads(path.read_text(encoding="utf-8")), None, str(path), "")
+        facts = facts.extended(table, "facts")
+    return facts

@@ -7,19 +7,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lintlife.config import Flags
+from lintlife.core.finding import Finding, NotChecked, Result
+from lintlife.core.language import Language, language_of
 from lintlife.engine import baseline, suppressions
 from lintlife.engine.baseline import Entry
 from lintlife.engine.cache import Cache
 from lintlife.engine.checker import Checker, available_cores
 from lintlife.engine.discovery import discover, resolve
+from lintlife.engine.languages import front_end
 from lintlife.engine.session import Session, Target
 from lintlife.engine.unused import unused_suppressions
-from lintlife.files import is_within, relative_to
-from lintlife.finding import Finding, NotChecked, Result
-from lintlife.frontend import front_end
-from lintlife.language import Language, language_of
-from lintlife.tree import find_root
+from lintlife.project.files import is_within, relative_to
+from lintlife.project.settings import Flags
+from lintlife.project.tree import find_root
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from lintlife.config import Configuration, Flags
+from lintlife.core.language import Language
+from lintlife.core.rule import Rule
 from lintlife.engine.registry import all_rules, builtin_facts
-from lintlife.language import Language
-from lintlife.project import Project
-from lintlife.rule import Rule
-from lintlife.tree import Tree
+from lintlife.project.questions import Project
+from lintlife.project.settings import Configuration, Flags
+from lintlife.project.tree import Tree
 
 
 class Target(NamedTuple):

@@ -41,16 +41,17 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from lintlife.core.errors import did_you_mean
+from lintlife.core.finding import Confidence, Finding, Location
+from lintlife.core.frontend import Comment
+from lintlife.core.rule import Rule
 from lintlife.engine.fingerprint import fingerprint
-from lintlife.errors import did_you_mean
-from lintlife.finding import Confidence, Finding, Location
-from lintlife.frontend import Comment
-from lintlife.rule import Rule
 
 MARKER = "lintlife:"
 UNUSED_SUPPRESSION = Rule(
     name="unused-suppression",
     language=None,
+    effect=None,
     documentation=inspect.cleandoc(__doc__ or ""),
     run=lambda _: iter(()),
     triggers=(),

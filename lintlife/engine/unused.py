@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
+from lintlife.core.finding import Finding, NotChecked
 from lintlife.engine.discovery import discover
+from lintlife.engine.languages import front_end
 from lintlife.engine.registry import all_rules
 from lintlife.engine.session import Session, Target
 from lintlife.engine.suppressions import UNUSED_SUPPRESSION, Suppression, Suppressions, complaints
-from lintlife.files import relative_to
-from lintlife.finding import Finding, NotChecked
-from lintlife.frontend import front_end
+from lintlife.project.files import relative_to
 
 
 def unused_suppressions(

@@ -13,15 +13,15 @@ from typing import NamedTuple
 
 import pebble
 
+from lintlife.core.errors import CannotCheck
+from lintlife.core.finding import NotChecked
+from lintlife.core.language import Language
 from lintlife.engine import memory
 from lintlife.engine.analysis import Plan, analyse, describe_bug
 from lintlife.engine.outcome import Outcome
 from lintlife.engine.registry import all_rules
 from lintlife.engine.session import Session, Target
-from lintlife.errors import CannotCheck
-from lintlife.files import MEGABYTE, relative_to
-from lintlife.finding import NotChecked
-from lintlife.language import Language
+from lintlife.project.files import MEGABYTE, relative_to
 
 # Parsers recurse once for each `elif` or operand of a chain.
 _STACK_SIZE = 256 * MEGABYTE

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from lintlife.names import listed
+from lintlife.core.names import listed
 from lintlife.python import syntax
 from lintlife.python.changes import Kind
 from lintlife.python.module import Module

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from lintlife.python import syntax
 from lintlife.python.calls import WEAK_REFERENCES
-from lintlife.python.effects import Effect, Invoked
+from lintlife.python.effects import Event, Invoked
 from lintlife.python.module import Module
 from lintlife.python.syntax import Scope
 from lintlife.python.values import Frame, Function, Invocation, Method, Operand, Result, Value
@@ -56,7 +56,7 @@ def weak_reference(module: Module, value: Value) -> Invocation | None:
     return None
 
 
-def unchecked_dereferences(module: Module, frame: Frame) -> Iterator[tuple[Effect, Invocation]]:
+def unchecked_dereferences(module: Module, frame: Frame) -> Iterator[tuple[Event, Invocation]]:
     """Each use of what a weak reference returned that no test for None protects."""
     scope = frame.scope
     attributes = (a for uses in scope.attributes.values() for a in uses)
@@ -71,10 +71,10 @@ def unchecked_dereferences(module: Module, frame: Frame) -> Iterator[tuple[Effec
             weak_reference(module, v) for v in module.evaluator.evaluate(call.function, frame)
         )
         if maker := next(filter(None, makers), None):
-            effect = Effect(use, frame)
+            effect = Event(use, frame)
             tests = (block.test for block in use.block.chain() if block.test)
             tested = {str(part) for test in tests for part in syntax.subexpressions(test)}
-            own_effect = Effect(use, module.evaluator.root(scope))
+            own_effect = Event(use, module.evaluator.root(scope))
             if tested.isdisjoint((str(subject), str(call))) and not own_effect.is_caught(
                 "TypeError", "AttributeError"
             ):

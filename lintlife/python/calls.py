@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from lintlife.names import last_part
+from lintlife.core.names import last_part
 from lintlife.python import syntax
 from lintlife.python.syntax import Call, Expression, Node, Use
 from lintlife.python.values import (

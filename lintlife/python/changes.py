@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
 
-from lintlife.names import listed
+from lintlife.core.evidence import Trail
+from lintlife.core.names import listed
 from lintlife.python import syntax
-from lintlife.python.effects import Effect
+from lintlife.python.effects import Event
 from lintlife.python.evaluator import Evaluator
 from lintlife.python.native import NativeCalls
 from lintlife.python.syntax import Assign, Call, Expression
@@ -29,7 +30,6 @@ from lintlife.python.values import (
     Variable,
     describe,
 )
-from lintlife.rule import Trail
 
 
 class Kind(Enum):
@@ -59,7 +59,7 @@ _NATIVE_KINDS = {"keeps": Kind.ADD, "removes": Kind.REMOVE, "empties": Kind.EMPT
 
 
 @dataclass(frozen=True, eq=False)
-class Change(Effect):
+class Change(Event):
     kind: Kind
     place: Value
     value: Operand | None = None
@@ -93,15 +93,15 @@ class Changes:
         self.native = NativeCalls(evaluator)
         self._found: dict[tuple[syntax.Node, Frame], list[Change]] = {}
 
-    def among(self, effects: Iterable[Effect]) -> Iterator[Change]:
+    def among(self, effects: Iterable[Event]) -> Iterator[Change]:
         return (change for effect in effects for change in self.of(effect))
 
     def written_in(self, frame: Frame) -> list[Change]:
         """Stores that are spelled as such in the frame's own scope; no callee is looked up."""
         events = (e for e in frame.scope.events if not isinstance(e, Call) or is_mutation(e))
-        return list(self.among(Effect(event, frame) for event in events))
+        return list(self.among(Event(event, frame) for event in events))
 
-    def of(self, effect: Effect) -> list[Change]:
+    def of(self, effect: Event) -> list[Change]:
         node, frame = effect.node, effect.frame
         if (node, frame) not in self._found:
             self._found[node, frame] = []

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
+from lintlife.core.evidence import Step, Trail
 from lintlife.python import syntax
 from lintlife.python.changes import Change, Kind
-from lintlife.python.effects import Effect, Invoked
+from lintlife.python.effects import Event, Invoked
 from lintlife.python.module import Module
 from lintlife.python.screen import TEARDOWN_NAME
 from lintlife.python.syntax import Node, Scope
@@ -22,7 +23,6 @@ from lintlife.python.values import (
     Value,
     bases_of,
 )
-from lintlife.rule import Step, Trail
 
 _PROTOTYPE_FIELDS = ("restype", "argtypes", "errcheck")  # set before a call through ctypes
 _COMPARISONS = ("Is", "IsNot", "Equal", "NotEqual")
@@ -37,7 +37,7 @@ class Destructor:
         self.is_inherited = "__del__" not in cls.bindings
 
     @cached_property
-    def effects(self) -> list[Effect]:
+    def effects(self) -> list[Event]:
         """For an inherited destructor, only those that pass through the subclass's own methods."""
         frame = self._module.objects.frame_on(self._method, self._instance)
         effects = self._module.effects.walk(frame)
@@ -52,10 +52,10 @@ class Destructor:
     def calls(self) -> list[Invoked]:
         return [call for effect in self.effects for call in self._module.effects.invoked(effect)]
 
-    def _own_level(self, effect: Effect) -> Node | None:
+    def _own_level(self, effect: Event) -> Node | None:
         return next((n for n, _ in effect.levels if n.scope.enclosing_class is self.cls), None)
 
-    def site(self, effect: Effect) -> Node:
+    def site(self, effect: Event) -> Node:
         """A line of this class, even if the method was written elsewhere."""
         if effect.site.scope.file is self.cls.file and not self.is_inherited:
             return effect.site
@@ -111,7 +111,7 @@ class Destructor:
             map(self._module.places.is_permanent, (change.place, *holders))
         )
 
-    def has_run_at_exit(self, effect: Effect) -> bool:
+    def has_run_at_exit(self, effect: Event) -> bool:
         """Under a condition in a method that the constructor registers with `atexit`."""
         module = self._module
         constructor = module.objects.method(self.cls, "__init__")
@@ -175,7 +175,7 @@ class Destructor:
             if other.frame is frame and other.kind is Kind.SET
         )
 
-    def is_guarded(self, effect: Effect) -> bool:
+    def is_guarded(self, effect: Event) -> bool:
         """By a check that this instance is the owner, or the last user."""
         ingredients = self._module.effects.ingredients
         counted = {

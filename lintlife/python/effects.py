@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from lintlife.core.evidence import Step, Trail
 from lintlife.python import syntax
 from lintlife.python.evaluator import Evaluator
 from lintlife.python.syntax import Block, Call, Expression, Node, Scope, spelled_words
@@ -22,7 +23,6 @@ from lintlife.python.values import (
     Result,
     Value,
 )
-from lintlife.rule import Step, Trail
 
 Follow = Callable[[Call, Frame], bool]
 CATCH_ALL = frozenset({"Exception", "BaseException"})
@@ -38,7 +38,7 @@ def no_call(_call: Call, _frame: Frame) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Effect:
+class Event:
     """An event, and the frame in which it happens."""
 
     node: Node
@@ -87,7 +87,7 @@ class Effect:
 
 
 @dataclass(frozen=True, eq=False)
-class Invoked(Effect):
+class Invoked(Event):
     invocation: Invocation
 
 
@@ -101,17 +101,17 @@ class Effects:
         self._evaluator = evaluator
         self._calls = evaluator.calls
 
-    def walk(self, start: Scope | Frame, follow: Follow = every_call) -> Iterator[Effect]:
+    def walk(self, start: Scope | Frame, follow: Follow = every_call) -> Iterator[Event]:
         frame = self._evaluator.root(start) if isinstance(start, Scope) else start
         return self._walk(frame, follow, set())
 
-    def _walk(self, frame: Frame, follow: Follow, seen: set[object]) -> Iterator[Effect]:
+    def _walk(self, frame: Frame, follow: Follow, seen: set[object]) -> Iterator[Event]:
         for wrapper in self._calls.wrappers(frame) if follow is every_call else ():
             yield from self._walk(wrapper, no_call, seen)
         for event in frame.scope.events:
             if not self._calls.can_run(event, frame):
                 continue
-            yield Effect(event, frame)
+            yield Event(event, frame)
             visit = event, frame.call, frame.depth
             if isinstance(event, Call) and visit not in seen and follow(event, frame):
                 seen.add(visit)
@@ -120,7 +120,7 @@ class Effects:
                     if callee and self._calls.runs_at_once(event, callee):
                         yield from self._walk(callee, follow, seen)
 
-    def invoked(self, effect: Effect) -> list[Invoked]:
+    def invoked(self, effect: Event) -> list[Invoked]:
         if not isinstance(effect.node, Call):
             return []
         invocations = self._calls.invocations(effect.node, effect.frame)
@@ -168,5 +168,5 @@ class Effects:
                         values += self._parts(Operand(store.value, frame), expanded)
         return values
 
-    def guard_ingredients(self, effect: Effect) -> set[Value]:
+    def guard_ingredients(self, effect: Event) -> set[Value]:
         return self.ingredients(*(guard.test for guard in effect.guards))

@@ -6,7 +6,7 @@ import builtins
 import os
 from collections.abc import Iterable
 
-from lintlife.project import Project
+from lintlife.project.questions import Project
 from lintlife.python import syntax
 from lintlife.python.calls import Calls
 from lintlife.python.imports import Importer

@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from lintlife.core.rule import Hazard
 from lintlife.python import syntax
 from lintlife.python.changes import Kind
-from lintlife.python.effects import Effect
+from lintlife.python.effects import Event
 from lintlife.python.holding import Held
 from lintlife.python.module import Module
 from lintlife.python.syntax import Call, Scope
 from lintlife.python.values import Item, Operand, Receiver, Result, Value, Values, root_of
-from lintlife.rule import Hazard
 
 # For the screen: a use of the name, but not the definition or call of an object's own method.
 FINALIZE = (r"finalize\b(?<!\wfinalize)(?<!def finalize)(?!\(\))",)
 
 
 @dataclass(frozen=True, eq=False)
-class Finalizer(Effect):
+class Finalizer(Event):
     module: Module
     subject: Operand
     callback: Operand

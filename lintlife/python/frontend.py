@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from lintlife.frontend import Comment, Focus
-from lintlife.language import Language
-from lintlife.project import Project
+from lintlife.core.frontend import Comment, Focus
+from lintlife.core.language import Language
+from lintlife.core.rule import Rule
+from lintlife.project.questions import Project
 from lintlife.python import lexical, screen
 from lintlife.python.imports import stem_of
 from lintlife.python.module import Module
 from lintlife.python.source import SourceFiles
-from lintlife.rule import Rule
 
 
 class PythonFrontEnd:

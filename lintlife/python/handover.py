@@ -5,10 +5,10 @@ Resolving a callee means parsing its module, so the spelling of an argument is a
 
 from __future__ import annotations
 
-from lintlife.names import listed
+from lintlife.core.names import listed
 from lintlife.python import syntax
 from lintlife.python.changes import is_mutation
-from lintlife.python.effects import Effect
+from lintlife.python.effects import Event
 from lintlife.python.evaluator import Evaluator
 from lintlife.python.syntax import Call, Expression, Use
 from lintlife.python.values import (
@@ -43,7 +43,7 @@ class Handover:
         )  # `f(x, x.m)`
         return is_pair or any(self.carries(value, frame, is_statement) for value in values)
 
-    def stores(self, effect: Effect) -> bool:
+    def stores(self, effect: Event) -> bool:
         """Whether an event may store what is being followed."""
         node = effect.node
         if isinstance(node, syntax.Assign) and node.value and not _is_local(node.target):

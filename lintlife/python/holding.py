@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from lintlife.names import listed
+from lintlife.core.evidence import Step, Trail
+from lintlife.core.names import listed
 from lintlife.python import syntax
 from lintlife.python.changes import COLLECTIONS, Changes, Kind, is_mutation
 from lintlife.python.effects import Effects
@@ -29,7 +30,6 @@ from lintlife.python.values import (
     describe,
     root_of,
 )
-from lintlife.rule import Step, Trail
 
 _MOST_HELD = 300
 _WRAPPER_MAKERS = ("functools.wraps", "functools.lru_cache")

@@ -3,10 +3,10 @@
 import os
 import sys
 
-from lintlife.errors import CannotCheck
-from lintlife.files import ancestors, is_within
-from lintlife.language import Language
-from lintlife.project import Project, query
+from lintlife.core.errors import CannotCheck
+from lintlife.core.language import Language
+from lintlife.project.files import ancestors, is_within
+from lintlife.project.questions import Project, query
 from lintlife.python.source import SourceFile, SourceFiles
 
 _LAYOUTS = ("", "src", "python", "lib")

@@ -10,9 +10,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from lintlife.bridge.exports import exported_names
-from lintlife.language import Language, language_of
-from lintlife.names import last_part
-from lintlife.project import Project, digest, query
+from lintlife.core.language import Language, language_of
+from lintlife.core.names import last_part
+from lintlife.project.questions import Project, digest, query
 from lintlife.python.calls import CALL_DEPTH
 from lintlife.python.sketch import WORD, Definition, Needs, Sketch
 

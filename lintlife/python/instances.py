@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from lintlife.language import Language
-from lintlife.names import words_in
+from lintlife.core.language import Language
+from lintlife.core.names import words_in
 from lintlife.python import syntax
 from lintlife.python.changes import Changes, Kind
 from lintlife.python.evaluator import Evaluator

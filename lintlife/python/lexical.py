@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lintlife.frontend import Comment
+from lintlife.core.frontend import Comment
 
 _TRIPLE = (
     r'''"""(?:[^"\\]++|\\.|"(?!""))*+(?:"""|\Z)''' + r"""|'''(?:[^'\\]++|\\.|'(?!''))*+(?:'''|\Z)"""

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from lintlife.names import words_in
+from lintlife.core.names import words_in
 from lintlife.python import syntax
 from lintlife.python.changes import Change, Changes, Kind
-from lintlife.python.effects import Effect, Effects
+from lintlife.python.effects import Effects, Event
 from lintlife.python.evaluator import Evaluator
 from lintlife.python.syntax import Scope, spelled_words
 from lintlife.python.values import (
@@ -54,7 +54,7 @@ class Lifespans:
         self._changes = changes
         self._effects = effects
 
-    def runs_once(self, effect: Effect) -> bool:
+    def runs_once(self, effect: Event) -> bool:
         """Under a test of a shared flag that the same function sets."""
         function = effect.site.scope
         if function.is_decorated("cache", "lru_cache") and len(function.formals) == 0:
@@ -70,7 +70,7 @@ class Lifespans:
             for change in self._changes.written_in(frame)
         )
 
-    def is_optional(self, effect: Effect) -> bool:
+    def is_optional(self, effect: Event) -> bool:
         """Under a switch, such as a debugging flag, that is shared or seen to be off."""
         place = effect.place if isinstance(effect, Change) else None
         flags = (flag for flag in self._flags(effect) if flag != place)
@@ -79,19 +79,19 @@ class Lifespans:
             for flag in flags
         )
 
-    def is_on_request(self, effect: Effect) -> bool:
+    def is_on_request(self, effect: Event) -> bool:
         """Under an argument that is `False` unless a caller asks."""
         given = (flag for flag in self._flags(effect) if isinstance(flag, Parameter))
         return any(getattr(p.scope.formals[p.name].default, "value", None) is False for p in given)
 
-    def is_switched_off(self, effect: Effect) -> bool:
+    def is_switched_off(self, effect: Event) -> bool:
         """Under a shared flag that is only ever seen to be `False`."""
         return any(
             isinstance(flag, Variable) and self._objects.origins(flag) == (Literal(False),)
             for flag in self._flags(effect)
         )
 
-    def _flags(self, effect: Effect) -> Iterator[Value]:
+    def _flags(self, effect: Event) -> Iterator[Value]:
         """What must be true for it to happen."""
         tests = (guard.test for guard in effect.guards if guard.holds)
         return (value for test in tests for value in self._evaluator.of(test))
@@ -117,7 +117,7 @@ class Lifespans:
             return True
         return any(self._is_decorator(s) for s in scope.chain() if s.kind == "function")
 
-    def fills_table(self, effect: Effect) -> bool:
+    def fills_table(self, effect: Event) -> bool:
         """Applies a decorator, or lies in a function that its module calls repeatedly on import."""
         site, function = effect.site, effect.site.scope.outermost_function
         if any(

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from lintlife.python import syntax
-from lintlife.python.effects import Effect
+from lintlife.python.effects import Event
 from lintlife.python.module import Module
 from lintlife.python.syntax import Expression, Node
 from lintlife.python.values import Frame, Literal, Member, Operand, Result, Value
 
 
 @dataclass(frozen=True, eq=False)
-class Acquisition(Effect):
+class Acquisition(Event):
     """A blocking acquisition of a lock that is not reentrant."""
 
     lock: Value
@@ -22,7 +22,7 @@ class Acquisition(Effect):
     is_certain: bool  # False if the lock is known only by its attribute's name
 
 
-def acquisitions(module: Module, effects: Iterable[Effect]) -> Iterator[Acquisition]:
+def acquisitions(module: Module, effects: Iterable[Event]) -> Iterator[Acquisition]:
     for effect in effects:
         if spelled := _acquired(module, effect.node, effect.frame):
             for lock in module.evaluator.evaluate(spelled, effect.frame):
@@ -47,7 +47,7 @@ def other_taker(module: Module, taken: Acquisition) -> Node | None:
     for file in files:
         for scope in (s for word in sorted(names) for s in file.scopes_mentioning(word)):
             frame = module.evaluator.root(scope)
-            for other in acquisitions(module, (Effect(event, frame) for event in scope.events)):
+            for other in acquisitions(module, (Event(event, frame) for event in scope.events)):
                 if other.creation is taken.creation and other.node is not taken.node:
                     return other.node
     # The same lines count if ordinary code runs them too, for another object.

@@ -7,11 +7,12 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TypeVar
 
-from lintlife.finding import Confidence
-from lintlife.project import Project
+from lintlife.core.finding import Confidence
+from lintlife.core.rule import Hazard
+from lintlife.project.questions import Project
 from lintlife.python import syntax
 from lintlife.python.changes import Change, Changes, Kind, is_mutation
-from lintlife.python.effects import Effect, Effects, Follow, Invoked
+from lintlife.python.effects import Effects, Event, Follow, Invoked
 from lintlife.python.evaluator import Evaluator
 from lintlife.python.handover import Handover
 from lintlife.python.holding import Holding
@@ -21,9 +22,8 @@ from lintlife.python.places import Places
 from lintlife.python.source import SourceFile
 from lintlife.python.syntax import Call, Node, Scope
 from lintlife.python.values import Frame, Operand, Values
-from lintlife.rule import Hazard
 
-E = TypeVar("E", bound=Effect)
+E = TypeVar("E", bound=Event)
 _LIBRARY_MODULES = frozenset({"weakref", "atexit", "os", "asyncio", "ctypes", "sys", "logging"})
 _LIBRARY_NAMES = frozenset(
     {"finalize", "register_at_fork", "WeakMethod", "ref", "proxy", "weakref", "atexit"}
@@ -47,7 +47,7 @@ class Module:
         self.lifespans = Lifespans(self.evaluator, self.changes, self.effects)
         self.instances = Instances(self.evaluator, self.changes)
         self.handover = Handover(self.evaluator)
-        self._walks: dict[Scope, list[Effect]] = {}
+        self._walks: dict[Scope, list[Event]] = {}
         self._handovers: dict[Scope, list[Invoked]] = {}
 
     @property
@@ -87,7 +87,7 @@ class Module:
         """Calls to outside functions, in the scope or in helpers to which it hands a callable."""
         return (call for call in self.handovers(scope) if call.invocation.name in names)
 
-    def walk(self, scope: Scope) -> list[Effect]:
+    def walk(self, scope: Scope) -> list[Event]:
         """The scope's events, and those of each helper to which it hands a callable or itself."""
         if scope not in self._walks:
             self._walks[scope] = list(self.effects.walk(scope, self.handover.follows))
@@ -147,7 +147,7 @@ class Module:
             if (isinstance(event, Call) and is_mutation(event))
             or (isinstance(event, syntax.Assign) and isinstance(event.target, syntax.Subscript))
         )
-        changes = self.changes.among(Effect(event, frame) for event in events)
+        changes = self.changes.among(Event(event, frame) for event in events)
         return [change for change in changes if change.kind is Kind.ADD]
 
     def reached(self, frame: Frame | Scope, follow: Follow) -> set[Scope]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lintlife.bridge.exports import ExportName
 from lintlife.bridge.summaries import NativeEffect, native_effects
-from lintlife.names import last_part, words_in
+from lintlife.core.names import last_part, words_in
 from lintlife.python import syntax
 from lintlife.python.evaluator import Evaluator
 from lintlife.python.values import (

@@ -6,8 +6,9 @@ import os
 import re
 from collections.abc import Iterator
 
-from lintlife.language import Language
-from lintlife.names import is_test_code
+from lintlife.core.evidence import Step, Trail
+from lintlife.core.language import Language
+from lintlife.core.names import is_test_code
 from lintlife.python import syntax
 from lintlife.python.changes import Change, Changes, Kind
 from lintlife.python.evaluator import Evaluator
@@ -31,7 +32,6 @@ from lintlife.python.values import (
     describe,
     root_of,
 )
-from lintlife.rule import Step, Trail
 
 _MOST_FILES_SEARCHED = 12
 

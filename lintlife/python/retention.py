@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from lintlife.names import words_in
+from lintlife.core.names import words_in
 from lintlife.python.changes import Change, Kind
-from lintlife.python.effects import Effect, every_call, no_call
+from lintlife.python.effects import Event, every_call, no_call
 from lintlife.python.holding import Held
 from lintlife.python.module import Module
 from lintlife.python.syntax import Assign, Attribute, Scope, Use
@@ -30,7 +30,7 @@ from lintlife.python.values import (
 _FRESH_WORDS = {"next", "uuid", "unique", "token", "random", "time", "counter", "fresh", "object"}
 
 
-def shared_stores(module: Module, effects: Iterable[Effect]) -> Iterator[Change]:
+def shared_stores(module: Module, effects: Iterable[Event]) -> Iterator[Change]:
     """Those that hold strongly."""
     for change in module.changes.among(effects):
         is_store = change.kind is Kind.SET or (change.kind is Kind.ADD and change.value)

@@ -6,9 +6,10 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from lintlife.frontend import Focus
-from lintlife.names import last_part, words_in
-from lintlife.project import Project
+from lintlife.core.frontend import Focus
+from lintlife.core.names import last_part, words_in
+from lintlife.core.rule import Rule, Sign
+from lintlife.project.questions import Project
 from lintlife.python.index import (
     CALLABLE_WORDS,
     CONSTRUCTORS,
@@ -17,7 +18,6 @@ from lintlife.python.index import (
 )
 from lintlife.python.lexical import code_of
 from lintlife.python.sketch import CALLED, WORD, Definition, Sketch
-from lintlife.rule import Rule, Sign
 
 TEARDOWN_NAME = re.compile(
     r"close|clean|release|shutdown|tear_?down|dispose|destroy|stop|finish|finali[sz]e|free|exit$"

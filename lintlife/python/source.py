@@ -7,10 +7,10 @@ from collections import OrderedDict
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from lintlife.errors import CannotCheck
-from lintlife.finding import Location
-from lintlife.language import Language, decode
-from lintlife.project import Project
+from lintlife.core.errors import CannotCheck
+from lintlife.core.finding import Location
+from lintlife.core.language import Language, decode
+from lintlife.project.questions import Project
 from lintlife.python import lexical
 from lintlife.python.parts import FIRST_ORDER_IN_FUNCTION, Part, split, stubbed_part
 from lintlife.python.syntax import Assign, Attribute, Import, Node, Scope

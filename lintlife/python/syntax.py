@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from lintlife.finding import Location
+from lintlife.core.finding import Location
 
 if TYPE_CHECKING:
     from lintlife.python.parts import Part

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lintlife.python import syntax
-from lintlife.python.effects import Effect
+from lintlife.python.effects import Event
 from lintlife.python.module import Module
 from lintlife.python.syntax import Call, Expression, Scope, Use
 from lintlife.python.values import Container, Frame, Member, Result, Value
@@ -16,7 +16,7 @@ _SCHEDULERS = ("add_signal_handler", "call_soon", "call_soon_threadsafe", "call_
 _NOT_KEEPING = ("add_done_callback", "set_name")
 
 
-def dropped_tasks(module: Module, scope: Scope) -> Iterator[Effect]:
+def dropped_tasks(module: Module, scope: Scope) -> Iterator[Event]:
     frame = module.evaluator.root(scope)
     for expression in _thrown_away(scope):
         values = module.evaluator.evaluate(expression, frame)
@@ -26,10 +26,10 @@ def dropped_tasks(module: Module, scope: Scope) -> Iterator[Effect]:
         for value in (*values, *inside):
             if isinstance(value, Result) and value.frame.root is frame:
                 if _starts_task(module, value) and not _is_kept_on_the_way(module, value):
-                    yield Effect(value.call, value.frame)
+                    yield Event(value.call, value.frame)
 
 
-def waits_of_task(module: Module, task: Effect) -> list[Wait]:
+def waits_of_task(module: Module, task: Event) -> list[Wait]:
     started = (call.invocation.argument(0, "coro") for call in module.effects.invoked(task))
     given = [(o.expression, o.frame) for o in started if o and o.expression]
     waits = [wait for expression, at in given for wait in waits_of(module, expression, at)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from lintlife.python import syntax
 from lintlife.python.changes import Kind
-from lintlife.python.effects import Effect
+from lintlife.python.effects import Event
 from lintlife.python.module import Module
 from lintlife.python.syntax import Node, Scope
 from lintlife.python.values import Function, Method, Operand, Result, Value
@@ -16,7 +16,7 @@ _TYPE_TESTS = {"ismethod", "MethodType", "__self__", "__func__", "isfunction", "
 
 
 @dataclass(frozen=True, eq=False)
-class WeakTemporary(Effect):
+class WeakTemporary(Event):
     subject: Operand
     noun: str
     origin: Node
@@ -36,7 +36,7 @@ def weak_temporaries(module: Module, scope: Scope) -> Iterator[WeakTemporary]:
             yield WeakTemporary(effect.node, effect.frame, written, noun, written.expression)
 
 
-def _weakly_held(module: Module, scope: Scope) -> Iterator[tuple[Effect, Operand]]:
+def _weakly_held(module: Module, scope: Scope) -> Iterator[tuple[Event, Operand]]:
     for call in module.calls_to(scope, "weakref.ref", "weakref.proxy"):
         yield from ((call, operand) for operand in call.invocation.positional[:1])
     for effect in filter(module.handover.stores, module.walk(scope)):
@@ -56,7 +56,7 @@ def _as_written(operand: Operand) -> Operand:
     return operand
 
 
-def _is_told_apart(effect: Effect) -> bool:
+def _is_told_apart(effect: Event) -> bool:
     """A helper that asks whether it was given a method has another branch for one."""
     scopes = [frame.scope for _, frame in effect.levels[1:]]
     return any(
@@ -100,7 +100,7 @@ def _escapes(module: Module, made: Result) -> bool:
     return False
 
 
-def _is_kept(module: Module, weak: Effect, written: Operand, value: Value) -> bool:
+def _is_kept(module: Module, weak: Event, written: Operand, value: Value) -> bool:
     """Each `x.method` is a new object, so only the very same expression or variable counts."""
     for _, frame in weak.levels:
         for change in module.changes.written_in(frame):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from lintlife.names import words_in
+from lintlife.core.names import words_in
 from lintlife.python import syntax
 from lintlife.python.changes import Kind
 from lintlife.python.module import Module

@@ -1,6 +1,6 @@
 """One line for each finding."""
 
-from lintlife.finding import Result
+from lintlife.core.finding import Result
 from lintlife.report.style import LEVELS, Paint, printable, shown_path
 
 

@@ -1,6 +1,6 @@
 """Workflow commands that GitHub Actions shows as annotations."""
 
-from lintlife.finding import Confidence, Result
+from lintlife.core.finding import Confidence, Result
 from lintlife.report.style import printable
 
 _COMMANDS = {Confidence.HIGH: "error", Confidence.MEDIUM: "warning", Confidence.LOW: "notice"}

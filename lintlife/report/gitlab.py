@@ -1,6 +1,6 @@
 """A GitLab code quality report."""
 
-from lintlife.finding import Confidence, Result
+from lintlife.core.finding import Confidence, Result
 from lintlife.report.json_report import dump
 from lintlife.report.style import printable, with_unique_fingerprints
 

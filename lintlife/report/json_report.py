@@ -3,8 +3,8 @@
 import json
 from dataclasses import asdict
 
-from lintlife.finding import Result
-from lintlife.version import VERSION
+from lintlife.core.finding import Result
+from lintlife.core.version import VERSION
 
 FORMAT = 1
 

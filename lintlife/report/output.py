@@ -5,11 +5,11 @@ import sys
 from collections.abc import Mapping
 from typing import TextIO
 
-from lintlife.errors import UsageError
-from lintlife.finding import Result
+from lintlife.core.errors import UsageError
+from lintlife.core.finding import Result
+from lintlife.core.rule import Rule
 from lintlife.report import concise, github, gitlab, json_report, summary, text
 from lintlife.report.style import Paint
-from lintlife.rule import Rule
 
 _FOR_PEOPLE = ("text", "concise")
 

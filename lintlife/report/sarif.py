@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from lintlife.finding import Finding, Location, NotChecked, Result
+from lintlife.core.finding import Finding, Location, NotChecked, Result
+from lintlife.core.rule import Rule
+from lintlife.core.version import VERSION
 from lintlife.report.json_report import dump
 from lintlife.report.style import LEVELS, printable, with_unique_fingerprints
-from lintlife.rule import Rule
-from lintlife.version import VERSION
 
 Json = dict[str, Any]
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from lintlife.finding import NotChecked, Result
+from lintlife.core.finding import NotChecked, Result
 from lintlife.report.style import Paint, plural, printable, shown_path
 
 

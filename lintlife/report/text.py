@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from lintlife.errors import CannotCheck
-from lintlife.files import read_bytes
-from lintlife.finding import Finding, Location, Result
-from lintlife.language import decode, language_of
+from lintlife.core.errors import CannotCheck
+from lintlife.core.finding import Finding, Location, Result
+from lintlife.core.language import decode, language_of
+from lintlife.project.files import read_bytes
 from lintlife.report.style import LEVELS, Paint, printable, shown_path
 
 _WIDEST_SOURCE = 160

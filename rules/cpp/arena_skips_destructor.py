@@ -59,13 +59,14 @@ void plan() {
   containers with an allocator of their own, which may draw on the same arena.
 """
 
+from lintlife.core.evidence import Step
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
 from lintlife.cpp.arenas import Construction
 from lintlife.cpp.destruction import is_destroyed
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.ownership import Owned, Owns
 from lintlife.cpp.types import Type
-from lintlife.finding import Confidence
-from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
 
 CONFIDENCE = {
     Owns.MEMORY: Confidence.HIGH,
@@ -74,7 +75,7 @@ CONFIDENCE = {
 }
 
 
-@rule(triggers=(Sign.ARENA_CONSTRUCTION,), low_in_tests=True)
+@rule(effect=Effect.LEAK, triggers=(Sign.ARENA_CONSTRUCTION,), low_in_tests=True)
 def arena_skips_destructor(file: CppFile) -> Verdicts:
     for construction in file.arenas.constructions:
         made = file.constructed_type(construction)

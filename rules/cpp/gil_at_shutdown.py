@@ -55,21 +55,24 @@ std::shared_ptr<void> share(py::object value) {
 from collections.abc import Iterator
 
 from lintlife.bridge.statics import Traffic
+from lintlife.core.evidence import Step
+from lintlife.core.finding import Effect
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
 from lintlife.cpp import reach
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.reach import Reached
 from lintlife.cpp.source import Span
-from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
 
 HELP = "return early, leaking the object, if `Py_IsFinalizing()` or `!Py_IsInitialized()`"
 
 
 @rule(
+    effect=Effect.HANG,
     triggers=(
         r"gil_scoped_acquire|PyGILState_Ensure|Py_Initialize",
         Sign.STATIC_DESTRUCTOR,
         Sign.NATIVE_CALLBACK,
-    )
+    ),
 )
 def gil_at_shutdown(file: CppFile) -> Verdicts:
     return file.verdicts(_hazards(file))

@@ -42,13 +42,13 @@ const py::object& codec() {
 
 from collections.abc import Iterator
 
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.initialisers import python_initialisers
-from lintlife.finding import Confidence
-from lintlife.rule import Hazard, Sign, Verdicts, rule
 
 
-@rule(triggers=(Sign.STATIC_INITIALISER,))
+@rule(effect=Effect.HANG, triggers=(Sign.STATIC_INITIALISER,))
 def import_in_static_init(file: CppFile) -> Verdicts:
     return file.verdicts(_hazards(file))
 

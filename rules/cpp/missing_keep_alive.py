@@ -55,13 +55,13 @@ PYBIND11_MODULE(example, m) {
 
 from collections.abc import Iterator
 
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
 from lintlife.cpp.borrowing import borrows, is_kept_alive
 from lintlife.cpp.file import CppFile
-from lintlife.finding import Confidence
-from lintlife.rule import Hazard, Sign, Verdicts, rule
 
 
-@rule(triggers=(Sign.BINDING,), low_in_tests=True)
+@rule(effect=Effect.CRASH, triggers=(Sign.BINDING,), low_in_tests=True)
 def missing_keep_alive(file: CppFile) -> Verdicts:
     return file.verdicts(_hazards(file))
 

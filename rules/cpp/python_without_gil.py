@@ -50,25 +50,27 @@ void crunch(const py::function& report) {
 
 from collections.abc import Iterator
 
+from lintlife.core.evidence import Step
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
 from lintlife.cpp.bindings import implementations
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.gil import Use
 from lintlife.cpp.reach import Reached
 from lintlife.cpp.source import Span
-from lintlife.finding import Confidence
-from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
 
 HELP = "take the GIL first, or move this out of the region and pass handles by reference"
 
 
 @rule(
+    effect=Effect.CRASH,
     triggers=(
         "gil_scoped_release",
         "ALLOW_THREADS",
         "SaveThread",
         Sign.RELEASES_GIL,
         Sign.NATIVE_CALLBACK,
-    )
+    ),
 )
 def python_without_gil(file: CppFile) -> Verdicts:
     return file.verdicts(_hazards(file))

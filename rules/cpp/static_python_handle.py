@@ -51,17 +51,18 @@ PYBIND11_MODULE(example, m) {
 """
 
 from lintlife.bridge.statics import Traffic
+from lintlife.core.evidence import Step, Trail
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.ownership import Owned, Owns
 from lintlife.cpp.statics import Static, stays_empty
-from lintlife.finding import Confidence
-from lintlife.rule import Hazard, Sign, Step, Trail, Verdicts, rule
 
 HELP = "leak it on purpose (`static auto& x = *new T`), or clear it from a Python `atexit` hook"
 HELP_FOR_IMPORTS = "store it with `gil_safe_call_once_and_store`, or import it on each call"
 
 
-@rule(triggers=(Sign.STATIC_HANDLE,), low_in_tests=True)
+@rule(effect=Effect.CRASH, triggers=(Sign.STATIC_HANDLE,), low_in_tests=True)
 def static_python_handle(file: CppFile) -> Verdicts:
     for static in file.statics:
         variable = static.variable

@@ -46,12 +46,14 @@ py::array_t<double> ones(py::ssize_t count) {
 
 from collections.abc import Iterator
 
+from lintlife.core.evidence import Step
+from lintlife.core.finding import Effect
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.views import View, escaping_views
-from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
 
 
-@rule(triggers=(Sign.MEMORY_VIEW,), low_in_tests=True)
+@rule(effect=Effect.CRASH, triggers=(Sign.MEMORY_VIEW,), low_in_tests=True)
 def view_without_owner(file: CppFile) -> Verdicts:
     return file.verdicts(_hazards(file))
 

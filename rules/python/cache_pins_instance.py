@@ -41,14 +41,16 @@ class Catalogue:
   most, such as a plug-in.
 """
 
-from lintlife.finding import Confidence
+from lintlife.core.evidence import Step
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
 from lintlife.python.decorators import method_caches
 from lintlife.python.module import Module
 from lintlife.python.syntax import Scope
-from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
 
 
 @rule(
+    effect=Effect.LEAK,
     triggers=(Sign.CACHES_CALLS,),
     relays=("lru_cache", r"functools\.cache\b"),
     low_in_tests=True,

@@ -47,7 +47,8 @@ class Chart:
 
 from collections.abc import Iterator
 
-from lintlife.finding import Confidence
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
 from lintlife.python.changes import Change
 from lintlife.python.effects import Invoked
 from lintlife.python.holding import Held
@@ -62,7 +63,6 @@ from lintlife.python.retention import (
 )
 from lintlife.python.syntax import Scope, Use
 from lintlife.python.values import Parameter, Receiver, describe
-from lintlife.rule import Hazard, Sign, Verdicts, rule
 
 HELP = "hold the object through a weak reference, or remove the entry when its owner is closed"
 REGISTERING_WORDS = {"register", "subscribe"}
@@ -70,6 +70,7 @@ UNDOING_PREFIXES = ("unregister", "deregister", "unsubscribe")
 
 
 @rule(
+    effect=Effect.LEAK,
     triggers=(Sign.KEEPS_CALLABLE,),
     supersedes=("instance-in-global", "id-key-outlives-object"),
     low_in_tests=True,

@@ -37,8 +37,10 @@ def play(library, samples):
 
 from collections.abc import Iterator
 
-from lintlife.finding import Confidence
-from lintlife.names import words_in
+from lintlife.core.evidence import Step
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.names import words_in
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
 from lintlife.python import syntax
 from lintlife.python.addresses import (
     Address,
@@ -50,7 +52,6 @@ from lintlife.python.addresses import (
 )
 from lintlife.python.changes import is_mutation
 from lintlife.python.module import Module
-from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
 
 REGISTERING_WORDS = {
     "register",
@@ -81,6 +82,7 @@ SOMETIMES_COPYING = (
 
 
 @rule(
+    effect=Effect.CRASH,
     triggers=(r"addressof\(", "FUNCTYPE", Sign.TAKES_ADDRESS),
     relays=("FUNCTYPE",),
     low_in_tests=True,

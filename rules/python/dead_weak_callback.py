@@ -42,6 +42,9 @@ class Chart:
 
 from collections.abc import Iterator
 
+from lintlife.core.evidence import Step
+from lintlife.core.finding import Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.callbacks import (
     COLLECTION_HOOKS,
     EXIT_HOOKS,
@@ -55,10 +58,10 @@ from lintlife.python.finalizers import FINALIZE
 from lintlife.python.module import Module
 from lintlife.python.syntax import Scope
 from lintlife.python.temporaries import WeakTemporary, weak_temporaries
-from lintlife.rule import Hazard, Step, Verdicts, rule
 
 
 @rule(
+    effect=Effect.WRONG_RESULT,
     triggers=("weakref", "atexit", "register_at_fork", r"signal\(", *FINALIZE),
     relays=(r"Weak(?:Set|Value|Method)", r"weakref\.(?:ref|proxy)\("),
     low_in_tests=True,

@@ -40,12 +40,12 @@ class Scratch:
   conditions, or in a method that the class has also given to `atexit`.
 """
 
-from lintlife.finding import Confidence
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
 from lintlife.python import syntax
 from lintlife.python.destructors import Destructor, destructors
-from lintlife.python.effects import Effect, Invoked
+from lintlife.python.effects import Event, Invoked
 from lintlife.python.module import Module
-from lintlife.rule import Hazard, Sign, Verdicts, rule
 
 IMPORTERS = ("importlib.import_module", "builtins.__import__")
 SCHEDULERS = (
@@ -65,7 +65,7 @@ LOOP_METHODS = (
 TRUE_AT_EXIT = ("is_finalizing", "is_closed")
 
 
-@rule(triggers=("__del__", Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
+@rule(effect=Effect.CRASH, triggers=("__del__", Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
 def del_at_shutdown(module: Module) -> Verdicts:
     for destructor in destructors(module):
         imports = [e for e in destructor.effects if isinstance(e.node, syntax.Import)]
@@ -84,7 +84,7 @@ def _schedules(call: Invoked) -> bool:
     return call.invocation.name in SCHEDULERS or call.invocation.call.name in LOOP_METHODS
 
 
-def _is_guarded(module: Module, effect: Effect) -> bool:
+def _is_guarded(module: Module, effect: Event) -> bool:
     safe_sides = (
         g.test
         for g in effect.guards
@@ -95,7 +95,7 @@ def _is_guarded(module: Module, effect: Effect) -> bool:
     return not names.isdisjoint((*TRUE_AT_EXIT, "meta_path", "is_running"))
 
 
-def _hazard(destructor: Destructor, effect: Effect, action: str, remedy: str) -> Hazard:
+def _hazard(destructor: Destructor, effect: Event, action: str, remedy: str) -> Hazard:
     blocks = [block for block, frame in effect.blocks() if frame.caller]
     on_error_path = any(block.kind == "except" for block in blocks)
     is_remote = effect.frame.depth > 1 and any(block.kind == "if" for block in blocks)

@@ -47,12 +47,12 @@ class Plugin:
   was only handed.
 """
 
-from lintlife.finding import Confidence
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
 from lintlife.python.changes import Change
 from lintlife.python.destructors import Destructor, destructors
 from lintlife.python.effects import Invoked
 from lintlife.python.module import Module
-from lintlife.rule import Hazard, Sign, Verdicts, rule
 
 HELP = "undo only this instance's own entry, or move the reset to a `close()` that callers run"
 WIPING_WORDS = {
@@ -69,7 +69,7 @@ WIPING_WORDS = {
 }
 
 
-@rule(triggers=("__del__", Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
+@rule(effect=Effect.WRONG_RESULT, triggers=("__del__", Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
 def del_mutates_global(module: Module) -> Verdicts:
     for destructor in destructors(module):
         for change in destructor.changes:

@@ -56,7 +56,9 @@ class Ticket:
 
 from collections.abc import Iterator
 
-from lintlife.finding import Confidence
+from lintlife.core.evidence import Step, Trail
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
 from lintlife.python.callbacks import COLLECTION_HOOKS, frames_of, hooks
 from lintlife.python.destructors import destructors
 from lintlife.python.finalizers import FINALIZE
@@ -64,10 +66,13 @@ from lintlife.python.locks import Acquisition, acquisitions, other_taker
 from lintlife.python.module import Module
 from lintlife.python.syntax import Node
 from lintlife.python.values import Receiver, Result, bases_of
-from lintlife.rule import Hazard, Sign, Step, Trail, Verdicts, rule
 
 
-@rule(triggers=("__del__", "weakref", *FINALIZE, Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
+@rule(
+    effect=Effect.HANG,
+    triggers=("__del__", "weakref", *FINALIZE, Sign.OVERRIDES_TEARDOWN),
+    low_in_tests=True,
+)
 def del_takes_lock(module: Module) -> Verdicts:
     for destructor in destructors(module):
         for taken in acquisitions(module, destructor.effects):

@@ -37,15 +37,17 @@ def notify(work):
   is a stream, or a future, event or queue that nothing else is seen to keep.
 """
 
-from lintlife.finding import Confidence
-from lintlife.python.effects import Effect
+from lintlife.core.evidence import Step
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.effects import Event
 from lintlife.python.module import Module
 from lintlife.python.tasks import dropped_tasks, waits_of_task
 from lintlife.python.waiting import Keeper, Wait
-from lintlife.rule import Hazard, Step, Verdicts, rule
 
 
 @rule(
+    effect=Effect.WRONG_RESULT,
     triggers=("create_task", "ensure_future"),
     relays=("create_task", "ensure_future"),
     low_in_tests=True,
@@ -57,7 +59,7 @@ def dropped_task(module: Module) -> Verdicts:
                 yield _hazard(task, waits_of_task(module, task))
 
 
-def _hazard(task: Effect, waits: list[Wait]) -> Hazard:
+def _hazard(task: Event, waits: list[Wait]) -> Hazard:
     lost = [wait.node for wait in waits if wait.keeper is Keeper.NOBODY]
     is_safe = bool(waits) and all(wait.keeper is not Keeper.DOUBTFUL for wait in waits)
     return Hazard(

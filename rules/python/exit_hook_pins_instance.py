@@ -40,15 +40,16 @@ class Producer:
 - At low confidence only: a class that enforces one instance, and a hook that a setting turns on.
 """
 
-from lintlife.finding import Confidence
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.callbacks import EXIT_HOOKS, Hook, hooks
 from lintlife.python.module import Module
 from lintlife.python.syntax import Call, Definition, Scope, Use
 from lintlife.python.values import Receiver, Result, Value
-from lintlife.rule import Hazard, Verdicts, rule
 
 
 @rule(
+    effect=Effect.LEAK,
     triggers=("atexit", "register_at_fork"),
     relays=("atexit", "register_at_fork"),
     supersedes=("closure-in-global",),

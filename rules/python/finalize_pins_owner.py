@@ -52,14 +52,15 @@ class Tracker:
   that cannot be seen through.
 """
 
-from lintlife.finding import Confidence
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.finalizers import FINALIZE, Finalizer, judge_finalizers
 from lintlife.python.module import Module
 from lintlife.python.values import Parameter, Receiver, describe, root_of
-from lintlife.rule import Hazard, Verdicts, rule
 
 
 @rule(
+    effect=Effect.LEAK,
     triggers=FINALIZE,
     relays=FINALIZE,
     low_in_tests=True,

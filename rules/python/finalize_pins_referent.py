@@ -40,18 +40,20 @@ class Spool:
 - A finalizer that the same function detaches or runs.
 """
 
-from lintlife.finding import Confidence
+from lintlife.core.evidence import Step, Trail
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.callbacks import weak_reference
 from lintlife.python.changes import Kind
 from lintlife.python.finalizers import FINALIZE, Finalizer, judge_finalizers
 from lintlife.python.module import Module
 from lintlife.python.values import Literal, Member, Receiver, Value, describe, root_of
-from lintlife.rule import Hazard, Step, Trail, Verdicts, rule
 
 HELP = "use a plain function, and pass it only the fields that it needs"
 
 
 @rule(
+    effect=Effect.LEAK,
     triggers=FINALIZE,
     relays=FINALIZE,
     supersedes=("finalize-pins-owner", "finalizer-pileup"),

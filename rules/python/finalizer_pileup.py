@@ -44,15 +44,18 @@ def label_for(widget):
 - A finalizer on an object that the function has just made.
 """
 
+from lintlife.core.evidence import Step
+from lintlife.core.finding import Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.changes import Change, Kind
-from lintlife.python.effects import Effect
+from lintlife.python.effects import Event
 from lintlife.python.finalizers import FINALIZE, Finalizer, judge_finalizers
 from lintlife.python.module import Module
 from lintlife.python.values import Item, Operand, Parameter, describe, root_of
-from lintlife.rule import Hazard, Step, Verdicts, rule
 
 
 @rule(
+    effect=Effect.LEAK,
     triggers=FINALIZE,
     relays=FINALIZE,
     supersedes=("finalize-pins-owner",),
@@ -91,7 +94,7 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
     return None
 
 
-def _tests_table(module: Module, effect: Effect, store: Change) -> bool:
+def _tests_table(module: Module, effect: Event, store: Change) -> bool:
     """Under a condition that reads the table, or after a look-up or a search that failed."""
     blocks = [block for block, _ in effect.blocks()]
     searched = (Operand(b.test, frame) for b, frame in effect.blocks() if b.kind == "else")

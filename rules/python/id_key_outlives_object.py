@@ -41,14 +41,16 @@ def size_of(document):
   parts.
 """
 
-from lintlife.finding import Confidence
+from lintlife.core.evidence import Step
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.changes import Change
 from lintlife.python.identity import IdKey, id_keys
 from lintlife.python.module import Module
-from lintlife.rule import Hazard, Step, Verdicts, rule
 
 
 @rule(
+    effect=Effect.WRONG_RESULT,
     triggers=(r"id\((?<![\w.]id\()",),
     relays=(r"return .*(?<![\w.])id\(",),
     low_in_tests=True,

@@ -38,7 +38,8 @@ class Session:
   only instances are constants of its package.
 """
 
-from lintlife.finding import Confidence
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
 from lintlife.python.changes import Change
 from lintlife.python.holding import Held
 from lintlife.python.index import CONSTRUCTORS
@@ -46,10 +47,14 @@ from lintlife.python.module import Module
 from lintlife.python.retention import has_one_slot, is_named_attribute, is_undone, shared_stores
 from lintlife.python.syntax import Call, Scope
 from lintlife.python.values import External, Frame, Item, Parameter, Receiver, describe, root_of
-from lintlife.rule import Hazard, Sign, Verdicts, rule
 
 
-@rule(triggers=(Sign.KEEPS_INSTANCE,), supersedes=("id-key-outlives-object",), low_in_tests=True)
+@rule(
+    effect=Effect.LEAK,
+    triggers=(Sign.KEEPS_INSTANCE,),
+    supersedes=("id-key-outlives-object",),
+    low_in_tests=True,
+)
 def instance_in_global(module: Module) -> Verdicts:
     def follows(call: Call, frame: Frame) -> bool:
         """Another constructor answers for itself."""

@@ -45,15 +45,21 @@ def rehearse(job):
   process anyway.
 """
 
-from lintlife.finding import Confidence
+from lintlife.core.evidence import Step
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
 from lintlife.python.module import Module
 from lintlife.python.patches import Patch, unguarded_patches
 from lintlife.python.syntax import Scope
 from lintlife.python.values import describe
-from lintlife.rule import Hazard, Sign, Step, Verdicts, rule
 
 
-@rule(triggers=(Sign.PATCHES_SHARED_STATE,), supersedes=("closure-in-global",), low_in_tests=True)
+@rule(
+    effect=Effect.WRONG_RESULT,
+    triggers=(Sign.PATCHES_SHARED_STATE,),
+    supersedes=("closure-in-global",),
+    low_in_tests=True,
+)
 def unguarded_global_patch(module: Module) -> Verdicts:
     for function in module.functions:
         for patch in unguarded_patches(module, function):

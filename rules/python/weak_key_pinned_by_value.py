@@ -49,13 +49,14 @@ def view_of(model):
 - A value made by code outside the project.
 """
 
-from lintlife.finding import Confidence
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.module import Module
 from lintlife.python.values import Item, Literal, describe
-from lintlife.rule import Hazard, Verdicts, rule
 
 
 @rule(
+    effect=Effect.LEAK,
     triggers=("WeakKeyDictionary",),
     relays=(r"WeakKeyDictionary[(,)]",),
     supersedes=("closure-in-global", "instance-in-global"),

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from lintlife.config import Settings
-from lintlife.errors import CannotCheck
-from lintlife.files import MEGABYTE, read_bytes
-from lintlife.language import Language, decode, language_of
-from lintlife.tree import Tree
+from lintlife.core.errors import CannotCheck
+from lintlife.core.language import Language, decode, language_of
+from lintlife.project.files import MEGABYTE, read_bytes
+from lintlife.project.settings import Settings
+from lintlife.project.tree import Tree
 
 P = ParamSpec("P")
 T = TypeVar("T")

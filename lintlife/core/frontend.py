@@ -3,9 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from lintlife.language import Language
-from lintlife.project import Project
-from lintlife.rule import Rule
+from lintlife.core.rule import Rule
 
 # For each rule that has a candidate, the names of the functions that do. None means everywhere.
 Focus = dict[str, tuple[str, ...]] | None
@@ -42,13 +40,3 @@ class FrontEnd(Protocol):
 
     def warnings(self) -> Sequence[str]:
         """What is wrong with the project's set-up. Raises UsageError if the user asked for it."""
-
-
-def front_end(project: Project, language: Language) -> FrontEnd:
-    if language is Language.PYTHON:
-        from lintlife.python.frontend import PythonFrontEnd
-
-        return project.service(PythonFrontEnd)
-    from lintlife.cpp.frontend import CppFrontEnd
-
-    return project.service(CppFrontEnd)

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from lintlife.errors import CannotCheck
-from lintlife.files import read_bytes
+from lintlife.core.errors import CannotCheck
+from lintlife.project.files import read_bytes
 
 TOOL_FOLDERS = frozenset(
     {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 class Confidence(StrEnum):
-    """How much of a finding's mechanism is visible in the source."""
+    """How much of a finding's mechanism and harm is visible in the source."""
 
     LOW = "low"
     MEDIUM = "medium"
@@ -18,6 +18,15 @@ class Confidence(StrEnum):
 
     def at_most(self, ceiling: "Confidence") -> "Confidence":
         return self if self.rank <= ceiling.rank else ceiling
+
+
+class Effect(StrEnum):
+    """What a user sees happen."""
+
+    LEAK = "leak"
+    CRASH = "crash"
+    HANG = "hang"
+    WRONG_RESULT = "wrong-result"
 
 
 @dataclass(frozen=True, order=True)
@@ -44,7 +53,11 @@ class TrailStep:
 
 @dataclass(frozen=True)
 class Finding:
-    """A hazard. `symbol` encloses it; `fingerprint` survives moved lines and reformatting."""
+    """A hazard. `symbol` encloses it; `fingerprint` survives moved lines and reformatting.
+
+    `missing_evidence` says why a finding's confidence is low. `merged` has the symbol and the
+    fingerprint of each further site in the trail that has the same cause.
+    """
 
     rule: str
     message: str
@@ -55,6 +68,9 @@ class Finding:
     confidence: Confidence
     symbol: str
     fingerprint: str
+    effect: Effect | None = None
+    missing_evidence: str = ""
+    merged: tuple[tuple[str, str], ...] = ()
 
     @property
     def locations(self) -> tuple[Location, ...]:

@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lintlife.errors import CannotCheck, UsageError, did_you_mean
-from lintlife.facts import Facts
-from lintlife.files import is_within, read_bytes, relative_to
-from lintlife.finding import Confidence
-from lintlife.ignore import DEFAULT_EXCLUDE, patterns
-from lintlife.schema import Table
+from lintlife.core.errors import CannotCheck, UsageError, did_you_mean
+from lintlife.core.facts import Facts
+from lintlife.core.finding import Confidence
+from lintlife.core.toml_table import Table
+from lintlife.project.files import is_within, read_bytes, relative_to
+from lintlife.project.ignore import DEFAULT_EXCLUDE, patterns
 
 KEYS = (
     *("select", "ignore", "exclude", "extend-exclude", "force-exclude", "per-file-ignores"),

@@ -4,9 +4,15 @@ import os
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from lintlife.files import ancestors, is_within, relative_to
-from lintlife.ignore import DEFAULT_EXCLUDE, Patterns, is_tool_folder, patterns, read_patterns
-from lintlife.language import Language, language_of
+from lintlife.core.language import Language, language_of
+from lintlife.project.files import ancestors, is_within, relative_to
+from lintlife.project.ignore import (
+    DEFAULT_EXCLUDE,
+    Patterns,
+    is_tool_folder,
+    patterns,
+    read_patterns,
+)
 
 
 class Tree:

@@ -5,7 +5,7 @@ import os
 import stat
 from itertools import takewhile
 
-from lintlife.errors import CannotCheck
+from lintlife.core.errors import CannotCheck
 
 MEGABYTE = 1024 * 1024
 

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, fields, replace
 
-from lintlife.schema import Table
+from lintlife.core.toml_table import Table
 
 Names = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Facts:
-    """Each field is a key of rules/facts.toml, which says what it means."""
+    """Each field is a key of a file in rules/facts/, which says what it means."""
 
     arenas: Names = ()
     destroying_arenas: Names = ()

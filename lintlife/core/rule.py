@@ -2,46 +2,34 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
-from lintlife.finding import Confidence, Location
-from lintlife.language import Language
-
-
-class Site(Protocol):
-    """A piece of syntax. Positions are costly, so they are computed only for findings."""
-
-    def locate(self) -> Location:
-        """Where it is, with an absolute path."""
-
-    def symbol(self) -> str:
-        """The function or class that encloses it."""
-
-    def normalized(self) -> str:
-        """Its text, independent of layout."""
-
-
-class Step(NamedTuple):
-    site: Site
-    label: str
-
-
-Trail = tuple[Step, ...]
+from lintlife.core.evidence import Basis, Harm, Site, Step, weigh
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.language import Language
 
 
 @dataclass(frozen=True)
 class Hazard:
-    """A finding as a rule states it."""
+    """A finding as a rule states it. Its confidence follows from its links and its harm."""
 
     message: str
     at: Site
     label: str
     help: str
     trail: Sequence[Step] = ()
-    confidence: Confidence = Confidence.HIGH
+    harm: Harm = field(default_factory=Harm.shown)
+    basis: Basis = Basis.SEEN  # of the link that `at` and `label` make
+    # A file's hazards of one rule with the same cause are one finding, at the first of them.
+    cause: Hashable = None
+    confidence: Confidence = Confidence.HIGH  # a ceiling, for rules that state no harm yet
+
+    def weighed(self) -> tuple[Confidence, str]:
+        confidence, missing = weigh([Step(self.at, self.label, self.basis), *self.trail], self.harm)
+        return confidence.at_most(self.confidence), missing
 
 
 class Unjudged(NamedTuple):
@@ -78,6 +66,7 @@ class Sign(Enum):
 class Rule:
     name: str
     language: Language | None  # None for a rule that the engine applies itself
+    effect: Effect | None  # None for a rule about lintlife's own comments
     documentation: str
     run: Callable[[Any], Verdicts]
     triggers: tuple[str | Sign, ...]
@@ -92,6 +81,7 @@ class Rule:
 
 def rule(
     *,
+    effect: Effect,
     triggers: tuple[str | Sign, ...],
     relays: tuple[str, ...] = (),
     supersedes: tuple[str, ...] = (),
@@ -106,7 +96,8 @@ def rule(
     def define(run: Callable[[Any], Verdicts]) -> Rule:
         return Rule(
             name=run.__name__.replace("_", "-"),
-            language=Language(run.__module__.split(".")[-2]),
+            language=Language(run.__module__.split(".")[2]),
+            effect=effect,
             documentation=inspect.cleandoc(sys.modules[run.__module__].__doc__ or ""),
             run=run,
             triggers=triggers,

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any, NoReturn
 
-from lintlife.errors import UsageError, did_you_mean
+from lintlife.core.errors import UsageError, did_you_mean
 
 
 class Table:

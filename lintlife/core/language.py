@@ -6,7 +6,7 @@ import os
 import tokenize
 from enum import StrEnum
 
-from lintlife.errors import CannotCheck
+from lintlife.core.errors import CannotCheck
 
 HEADER_SUFFIXES = frozenset(
     {".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inl", ".ipp", ".tpp", ".tcc"}

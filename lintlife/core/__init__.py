@@ -1,0 +1,1 @@
+"""Findings, evidence, rules and facts: what every other layer speaks in."""

@@ -1,0 +1,1 @@
+"""Files, settings, and the recorded questions on which the cache relies."""
