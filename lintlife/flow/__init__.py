@@ -1,0 +1,1 @@
+"""The flow graph of a function, and one solver over it. Knows no language."""
