@@ -48,9 +48,7 @@ def test_the_screen_the_cache_and_the_workers_change_nothing(workspace):
 def test_the_index_keeps_each_case_on_its_own(workspace, monkeypatch, rule):
     """Side by side, one case's names could keep another's functions."""
     monkeypatch.setattr(checker, "MANY_FILES", 1)
-    for number, case in enumerate(
-        c for c in PYTHON_CASES if c.rule == rule and c.lines_marked("HAZARD")
-    ):
+    for number, case in enumerate(c for c in PYTHON_CASES if c.rule == rule and c.is_hazardous):
         workspace.write({f"{number}/{name}": text for name, text in case.files.items()})
         monkeypatch.chdir(workspace.root / str(number))
         assert rule in [finding.rule for finding in everything(cache=False, jobs=1)[0]], case.title

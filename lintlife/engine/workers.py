@@ -23,8 +23,10 @@ from lintlife.engine.registry import all_rules
 from lintlife.engine.session import Session, Target
 from lintlife.project.files import MEGABYTE, relative_to
 
-# Parsers recurse once for each `elif` or operand of a chain.
-_STACK_SIZE = 256 * MEGABYTE
+# As `jobs`: no worker, and so no limit and no defence against a crash. For tests and profiles.
+IN_PROCESS = -1
+# Parsers recurse once for each `elif` or operand of a chain. Windows refuses 256 MiB or more.
+_STACK_SIZE = 255 * MEGABYTE
 _RECURSION_LIMIT = 100_000
 GROWTH_ALLOWED = 400 * MEGABYTE
 _IMPORTS_GIVEN_UP = 3
@@ -51,13 +53,16 @@ def run_tasks(
     session: Session, tasks: Sequence[Task], jobs: int, tick: Callable[[], None]
 ) -> Generator[tuple[Task, Outcome], None, None]:
     """Yields outcomes as they come. Closing it stops the workers and removes their files."""
+    if jobs == IN_PROCESS:
+        yield from ((task, _analyse(session, task)) for task in tasks)
+        return
     pebble.CONSTS.sleep_unit = 0.05
     pebble.CONSTS.term_timeout = 0.2
     method = "fork" if "fork" in multiprocessing.get_all_start_methods() else "spawn"
     if method == "fork" and any(task.target.language is Language.PYTHON for task in tasks):
         import_module("lintlife.python.lowering")  # once, rather than in each worker
     waiting = list(reversed(list(enumerate(tasks))))
-    with tempfile.TemporaryDirectory(prefix="lintlife-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="lintlife-") as scratch, _allowing_children():
         while waiting:
             pool = pebble.ProcessPool(
                 max_workers=min(jobs, len(waiting)),
@@ -70,6 +75,17 @@ def run_tasks(
             finally:
                 pool.stop()  # type: ignore[no-untyped-call]
                 pool.join()
+
+
+@contextlib.contextmanager
+def _allowing_children() -> Iterator[None]:
+    """A pool's worker may start no process, lest it leave orphans. Ours exit with their parent."""
+    process = multiprocessing.current_process()
+    was_daemon, process.daemon = process.daemon, False
+    try:
+        yield
+    finally:
+        process.daemon = was_daemon
 
 
 def _feed(
@@ -152,6 +168,11 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
+def _analyse(session: Session, task: Task) -> Outcome:
+    rules = [all_rules()[name] for name in task.rules]
+    return analyse(session.project_for(task.target.path), task.target, rules, task.plan)
+
+
 def _work(number: int, task: Task) -> Report:
     @contextlib.contextmanager
     def parsing(path: str) -> Iterator[None]:
@@ -168,8 +189,7 @@ def _work(number: int, task: Task) -> Report:
 
     def work() -> None:
         try:
-            rules = [all_rules()[name] for name in task.rules]
-            outcomes.append(analyse(project, task.target, rules, task.plan))
+            outcomes.append(_analyse(_session, task))
         except Exception as error:
             outcomes.append(_failure(_session, task.target, error))
 
