@@ -17,8 +17,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from lintlife.cpp.libclang import bundled
-from lintlife.cpp.setup import setup_of
+from lintlife.cpp.build.parse_setup import setup_of
+from lintlife.cpp.types.libclang import bundled
 from lintlife.engine.session import Session
 from lintlife.project.settings import Flags
 

@@ -17,7 +17,7 @@ from samples import (
 )
 
 from lintlife import UsageError
-from lintlife.cpp.commands import parsing_flags, split
+from lintlife.cpp.build.compile_flags import parsing_flags, split
 
 GUARDED = f"#ifdef WITH_PLAN\n{ARENA_ALONE}#endif\n"
 GUARDED_PLACE = ("a.cc", ARENA_ALONE_LINE + 1, ARENA_RULE)

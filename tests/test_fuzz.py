@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lintlife.core.language import Language
-from lintlife.cpp import commands
-from lintlife.cpp import lexical as cpp_lexical
-from lintlife.cpp.source import Source
+from lintlife.cpp.build import compile_flags
+from lintlife.cpp.legacy import lexical as cpp_lexical
+from lintlife.cpp.legacy.source import Source
 from lintlife.engine import baseline, suppressions
 from lintlife.engine.languages import front_end
 from lintlife.engine.session import Session, Target
@@ -130,8 +130,8 @@ def test_the_screens_bear_with_mangled_code(tmp_path, suffix, language, data):
     )
 )
 def test_a_compile_command_yields_only_harmless_flags(command):
-    words = commands.split(command, commands.is_msvc(command))
-    for flag in commands.parsing_flags(words, "/build", lambda _: command):
+    words = compile_flags.split(command, compile_flags.is_msvc(command))
+    for flag in compile_flags.parsing_flags(words, "/build", lambda _: command):
         assert flag.name in ("-I", "-D", "-include", "-std=", "-fms-extensions")
         assert len(flag.arguments) == 1 or os.path.isabs(flag.value)
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from lintlife.bridge.flow import Flow, Touch
 from lintlife.core.language import Language
-from lintlife.cpp.bindings import Binding, bindings, bound_class, implementations
-from lintlife.cpp.scope import Scope
+from lintlife.cpp.domains.bindings import Binding, bindings, bound_class, implementations
+from lintlife.cpp.types.scope import Scope
 from lintlife.project.questions import Project, query
 
 _EXPORTED = re.compile(rb'(?:def\w*\s*\(|\{)\s*"([\w.]+)"\s*[,)]')

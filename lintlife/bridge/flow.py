@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple
 from lintlife.core.evidence import Step, Trail
 from lintlife.core.language import HEADER_SUFFIXES, suffix_of
 from lintlife.core.names import words_in
-from lintlife.cpp.expressions import assignments, bare, calls, last_call, returned
-from lintlife.cpp.scope import Scope
-from lintlife.cpp.source import Span
-from lintlife.cpp.syntax import Call, Function, Variable
+from lintlife.cpp.legacy.expressions import assignments, bare, calls, last_call, returned
+from lintlife.cpp.legacy.source import Span
+from lintlife.cpp.legacy.syntax import Call, Function, Variable
+from lintlife.cpp.types.scope import Scope
 
 Kind = Literal["keeps", "sets", "removes", "empties"]
 Arguments = frozenset[int]

@@ -10,11 +10,11 @@ from lintlife.bridge.exports import Export, exports_of
 from lintlife.bridge.flow import Flow, Touch
 from lintlife.core.evidence import Step, Trail
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
-from lintlife.cpp.bindings import bindings
-from lintlife.cpp.expressions import assignments, calls, statement_around
-from lintlife.cpp.scope import Scope
-from lintlife.cpp.source import Span
-from lintlife.cpp.syntax import Variable
+from lintlife.cpp.domains.bindings import bindings
+from lintlife.cpp.legacy.expressions import assignments, calls, statement_around
+from lintlife.cpp.legacy.source import Span
+from lintlife.cpp.legacy.syntax import Variable
+from lintlife.cpp.types.scope import Scope
 
 _MOST_FILES = 10
 _EXPORTING = ("def", "PyMethodDef", "capsule", "atexit")

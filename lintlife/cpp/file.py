@@ -8,18 +8,18 @@ from functools import cached_property
 from lintlife.core.language import Language
 from lintlife.core.names import listed
 from lintlife.core.rule import Hazard, Unjudged
-from lintlife.cpp.arenas import Arenas, Construction
-from lintlife.cpp.bindings import Binding, bindings
-from lintlife.cpp.callbacks import Callback, callbacks
-from lintlife.cpp.declarations import last_word
-from lintlife.cpp.gil import Gil
-from lintlife.cpp.ownership import Ownership, Owns
-from lintlife.cpp.scope import Scope
-from lintlife.cpp.source import Span
-from lintlife.cpp.statics import Static, spelled_statics
-from lintlife.cpp.syntax import Function, Variable
-from lintlife.cpp.types import PLAIN, Spelling, Type
-from lintlife.cpp.unit import Unit
+from lintlife.cpp.domains.arenas import Arenas, Construction
+from lintlife.cpp.domains.bindings import Binding, bindings
+from lintlife.cpp.domains.callbacks import Callback, callbacks
+from lintlife.cpp.domains.gil import Gil
+from lintlife.cpp.domains.ownership import Ownership, Owns
+from lintlife.cpp.domains.statics import Static, spelled_statics
+from lintlife.cpp.legacy.declarations import last_word
+from lintlife.cpp.legacy.source import Span
+from lintlife.cpp.legacy.syntax import Function, Variable
+from lintlife.cpp.types.model import PLAIN, Spelling, Type
+from lintlife.cpp.types.scope import Scope
+from lintlife.cpp.types.unit import Unit
 from lintlife.project.questions import Project
 
 FIND_HEADERS = "install the package that has it, or name its folder with -I or a compile database"

@@ -8,12 +8,12 @@ from lintlife.core.errors import CannotCheck
 from lintlife.core.frontend import Comment, Focus
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.rule import Rule, Sign
-from lintlife.cpp import lexical
-from lintlife.cpp.database import Database
+from lintlife.cpp.build.compile_database import Database
+from lintlife.cpp.build.parse_setup import Sources, setup_of
+from lintlife.cpp.domains.initialisers import python_initialisers
+from lintlife.cpp.domains.views import escaping_views
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.initialisers import python_initialisers
-from lintlife.cpp.setup import Sources, setup_of
-from lintlife.cpp.views import escaping_views
+from lintlife.cpp.legacy import lexical
 from lintlife.project.questions import Project
 
 

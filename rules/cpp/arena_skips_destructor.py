@@ -62,11 +62,11 @@ void plan() {
 from lintlife.core.evidence import Step
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Sign, Verdicts, rule
-from lintlife.cpp.arenas import Construction
-from lintlife.cpp.destruction import is_destroyed
+from lintlife.cpp.domains.arenas import Construction
+from lintlife.cpp.domains.destruction import is_destroyed
+from lintlife.cpp.domains.ownership import Owned, Owns
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.ownership import Owned, Owns
-from lintlife.cpp.types import Type
+from lintlife.cpp.types.model import Type
 
 CONFIDENCE = {
     Owns.MEMORY: Confidence.HIGH,

@@ -58,10 +58,10 @@ from lintlife.bridge.statics import Traffic
 from lintlife.core.evidence import Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Sign, Verdicts, rule
-from lintlife.cpp import reach
+from lintlife.cpp.domains import reach
+from lintlife.cpp.domains.reach import Reached
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.reach import Reached
-from lintlife.cpp.source import Span
+from lintlife.cpp.legacy.source import Span
 
 HELP = "return early, leaking the object, if `Py_IsFinalizing()` or `!Py_IsInitialized()`"
 

@@ -44,8 +44,8 @@ from collections.abc import Iterator
 
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Sign, Verdicts, rule
+from lintlife.cpp.domains.initialisers import python_initialisers
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.initialisers import python_initialisers
 
 
 @rule(effect=Effect.HANG, triggers=(Sign.STATIC_INITIALISER,))

@@ -57,7 +57,7 @@ from collections.abc import Iterator
 
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Sign, Verdicts, rule
-from lintlife.cpp.borrowing import borrows, is_kept_alive
+from lintlife.cpp.domains.borrowing import borrows, is_kept_alive
 from lintlife.cpp.file import CppFile
 
 

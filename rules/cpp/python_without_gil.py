@@ -53,11 +53,11 @@ from collections.abc import Iterator
 from lintlife.core.evidence import Step
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Sign, Verdicts, rule
-from lintlife.cpp.bindings import implementations
+from lintlife.cpp.domains.bindings import implementations
+from lintlife.cpp.domains.gil import Use
+from lintlife.cpp.domains.reach import Reached
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.gil import Use
-from lintlife.cpp.reach import Reached
-from lintlife.cpp.source import Span
+from lintlife.cpp.legacy.source import Span
 
 HELP = "take the GIL first, or move this out of the region and pass handles by reference"
 

@@ -54,9 +54,9 @@ from lintlife.bridge.statics import Traffic
 from lintlife.core.evidence import Step, Trail
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Sign, Verdicts, rule
+from lintlife.cpp.domains.ownership import Owned, Owns
+from lintlife.cpp.domains.statics import Static, stays_empty
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.ownership import Owned, Owns
-from lintlife.cpp.statics import Static, stays_empty
 
 HELP = "leak it on purpose (`static auto& x = *new T`), or clear it from a Python `atexit` hook"
 HELP_FOR_IMPORTS = "store it with `gil_safe_call_once_and_store`, or import it on each call"

@@ -49,8 +49,8 @@ from collections.abc import Iterator
 from lintlife.core.evidence import Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Sign, Verdicts, rule
+from lintlife.cpp.domains.views import View, escaping_views
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.views import View, escaping_views
 
 
 @rule(effect=Effect.CRASH, triggers=(Sign.MEMORY_VIEW,), low_in_tests=True)

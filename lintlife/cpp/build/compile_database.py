@@ -8,8 +8,8 @@ from typing import Any
 
 from lintlife.core.errors import CannotCheck, UsageError
 from lintlife.core.language import Language
-from lintlife.cpp import commands
-from lintlife.cpp.commands import Flag
+from lintlife.cpp.build import compile_flags
+from lintlife.cpp.build.compile_flags import Flag
 from lintlife.project.files import read_bytes, shared_depth
 from lintlife.project.questions import Project
 
@@ -44,11 +44,11 @@ class Database:
             return [], path
         if source not in self._flags:
             entry = self._entries[source]
-            words = entry.get("arguments") or commands.split(
-                entry["command"], commands.is_msvc(entry["command"][:500])
+            words = entry.get("arguments") or compile_flags.split(
+                entry["command"], compile_flags.is_msvc(entry["command"][:500])
             )
             read = self._project.text
-            self._flags[source] = commands.parsing_flags(
+            self._flags[source] = compile_flags.parsing_flags(
                 words, entry["directory"], lambda p: read(p, Language.CPP)
             )
         return self._flags[source], source

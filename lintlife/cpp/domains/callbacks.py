@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from lintlife.core.names import words_in
-from lintlife.cpp.expressions import assignments, bare, calls
-from lintlife.cpp.ownership import DECREF
-from lintlife.cpp.scope import Scope
-from lintlife.cpp.source import Span
-from lintlife.cpp.syntax import Call, Function
+from lintlife.cpp.domains.ownership import DECREF
+from lintlife.cpp.legacy.expressions import assignments, bare, calls
+from lintlife.cpp.legacy.source import Span
+from lintlife.cpp.legacy.syntax import Call, Function
+from lintlife.cpp.types.scope import Scope
 
 Role = Literal["deleter", "capsule destructor", "release callback", "thread"]
 

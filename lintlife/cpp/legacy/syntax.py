@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from lintlife.cpp.source import Span
+from lintlife.cpp.legacy.source import Span
 
 
 @dataclass(eq=False)
@@ -45,7 +45,7 @@ class Function:
 
     @cached_property
     def parameters(self) -> list[Variable]:
-        from lintlife.cpp.declarations import parameter
+        from lintlife.cpp.legacy.declarations import parameter
 
         parts = self.parameter_list.split()
         return [parameter(part) for part in parts if part.code != "void"]
@@ -53,7 +53,7 @@ class Function:
     @cached_property
     def locals(self) -> list[Variable]:
         """Those of the lambdas inside it too."""
-        from lintlife.cpp.declarations import local_variables
+        from lintlife.cpp.legacy.declarations import local_variables
 
         return list(local_variables(self.body))
 

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lintlife.cpp.declarations import BUILTIN_TYPES, last_word
-from lintlife.cpp.scope import Scope
-from lintlife.cpp.source import Source, Span
-from lintlife.cpp.syntax import Variable
-from lintlife.cpp.types import Type
+from lintlife.cpp.legacy.declarations import BUILTIN_TYPES, last_word
+from lintlife.cpp.legacy.source import Source, Span
+from lintlife.cpp.legacy.syntax import Variable
+from lintlife.cpp.types.model import Type
+from lintlife.cpp.types.scope import Scope
 
 STORAGE = re.compile(r"\b(?:static|thread_local)\b")
 _MACRO_LIKE = re.compile(r"\b[A-Z]\w{2,}+")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lintlife.cpp.expressions import (
+from lintlife.cpp.legacy.expressions import (
     assignments,
     bare,
     call_around,
@@ -15,9 +15,9 @@ from lintlife.cpp.expressions import (
     returned,
     statement_around,
 )
-from lintlife.cpp.scope import Scope
-from lintlife.cpp.source import Span
-from lintlife.cpp.syntax import Call, Function, Variable
+from lintlife.cpp.legacy.source import Span
+from lintlife.cpp.legacy.syntax import Call, Function, Variable
+from lintlife.cpp.types.scope import Scope
 
 _NONE = re.compile(r"(?:\w+::)*none\s*[({]\s*[)}]|Py_None")
 _OWNING_CONTAINERS = {"vector", "string", "array", "valarray", "unique_ptr", "basic_string"}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from lintlife.cpp.source import WORD, Source, Span
+from lintlife.cpp.legacy.source import WORD, Source, Span
 
 _HEAD = re.compile(r"\s*+(\w++)(?:\(([^)]*+)\))?")
 _LONGEST_EXPANSION = 50_000

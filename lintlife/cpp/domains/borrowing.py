@@ -6,13 +6,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lintlife.core.evidence import Step, Trail
-from lintlife.cpp import reach
-from lintlife.cpp.bindings import Binding, bound_class, implementations
-from lintlife.cpp.declarations import BUILTIN_TYPES, SPECIFIERS, last_word
-from lintlife.cpp.expressions import assignments, bare, call_around, calls, last_call, returned
-from lintlife.cpp.scope import Scope
-from lintlife.cpp.source import Span
-from lintlife.cpp.syntax import Call, Function, Variable
+from lintlife.cpp.domains import reach
+from lintlife.cpp.domains.bindings import Binding, bound_class, implementations
+from lintlife.cpp.legacy.declarations import BUILTIN_TYPES, SPECIFIERS, last_word
+from lintlife.cpp.legacy.expressions import (
+    assignments,
+    bare,
+    call_around,
+    calls,
+    last_call,
+    returned,
+)
+from lintlife.cpp.legacy.source import Span
+from lintlife.cpp.legacy.syntax import Call, Function, Variable
+from lintlife.cpp.types.scope import Scope
 
 _INSERTERS = ("push_back", "emplace_back", "insert", "emplace", "push", "push_front")
 _COUNTS_REFERENCES = r"(?i)\b(?:(?:inc|add)_?ref|retain|shared_from_this|ref)\s*\("

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lintlife.cpp import reach
-from lintlife.cpp.expressions import call_around, lambdas
+from lintlife.cpp.domains import reach
+from lintlife.cpp.domains.reach import Reached
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.reach import Reached
-from lintlife.cpp.source import Span
-from lintlife.cpp.syntax import Function, Variable
+from lintlife.cpp.legacy.expressions import call_around, lambdas
+from lintlife.cpp.legacy.source import Span
+from lintlife.cpp.legacy.syntax import Function, Variable
 
 _IMPORTS = re.compile(
     r"\b(?:module_?|python|bp)\s*::\s*import_?\b|\bPyImport_Import\w*|\b_?import_array\d?\b"

@@ -8,13 +8,13 @@ from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from lintlife.core.language import Language
-from lintlife.cpp import expressions, macros
-from lintlife.cpp.declarations import last_word
-from lintlife.cpp.expressions import bare, last_call
-from lintlife.cpp.macros import Macro
-from lintlife.cpp.setup import Sources, setup_of
-from lintlife.cpp.source import WORD, Source, Span
-from lintlife.cpp.syntax import Alias, Call, Function, Record, Variable
+from lintlife.cpp.build.parse_setup import Sources, setup_of
+from lintlife.cpp.legacy import expressions, macros
+from lintlife.cpp.legacy.declarations import last_word
+from lintlife.cpp.legacy.expressions import bare, last_call
+from lintlife.cpp.legacy.macros import Macro
+from lintlife.cpp.legacy.source import WORD, Source, Span
+from lintlife.cpp.legacy.syntax import Alias, Call, Function, Record, Variable
 from lintlife.project.files import is_within
 from lintlife.project.ignore import TOOL_FOLDERS
 from lintlife.project.questions import Project

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 
 from lintlife.core.language import Language
-from lintlife.cpp.allocators import DESTROYS
-from lintlife.cpp.arenas import Construction
-from lintlife.cpp.declarations import last_word
-from lintlife.cpp.expressions import assignments, calls, statement_around
-from lintlife.cpp.scope import Scope
-from lintlife.cpp.source import Source, Span
-from lintlife.cpp.types import Type
+from lintlife.cpp.domains.allocators import DESTROYS
+from lintlife.cpp.domains.arenas import Construction
+from lintlife.cpp.legacy.declarations import last_word
+from lintlife.cpp.legacy.expressions import assignments, calls, statement_around
+from lintlife.cpp.legacy.source import Source, Span
+from lintlife.cpp.types.model import Type
+from lintlife.cpp.types.scope import Scope
 
 
 def is_destroyed(scope: Scope, construction: Construction, made: Type) -> bool:

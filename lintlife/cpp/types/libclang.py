@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 
 from lintlife.core.errors import CannotCheck
-from lintlife.cpp.headers import bundled
+from lintlife.cpp.build.header_search import bundled
 
 OLDEST_VERSION = 21
 _DETAILED_RECORD, _KEEP_GOING, _SKIP_BODIES = 0x01, 0x200, 0x40

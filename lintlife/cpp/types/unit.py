@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from lintlife.core.errors import CannotCheck
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
-from lintlife.cpp import libclang
-from lintlife.cpp.scope import Scope
-from lintlife.cpp.setup import setup_of
-from lintlife.cpp.source import Span
-from lintlife.cpp.syntax import Record
-from lintlife.cpp.types import PLAIN, Part, Spelling, Type, is_listed, plain_name
+from lintlife.cpp.build.parse_setup import setup_of
+from lintlife.cpp.legacy.source import Span
+from lintlife.cpp.legacy.syntax import Record
+from lintlife.cpp.types import libclang
+from lintlife.cpp.types.model import PLAIN, Part, Spelling, Type, is_listed, plain_name
+from lintlife.cpp.types.scope import Scope
 
 _real = lru_cache(maxsize=4096)(os.path.realpath)
 _ERROR = 3

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from lintlife.core.names import listed, words_in
-from lintlife.cpp import reach
-from lintlife.cpp.declarations import last_word
-from lintlife.cpp.expressions import block_around, calls, lambdas
-from lintlife.cpp.ownership import Owns
-from lintlife.cpp.reach import Reached
-from lintlife.cpp.source import Span
-from lintlife.cpp.syntax import Call, Variable
+from lintlife.cpp.domains import reach
+from lintlife.cpp.domains.ownership import Owns
+from lintlife.cpp.domains.reach import Reached
+from lintlife.cpp.legacy.declarations import last_word
+from lintlife.cpp.legacy.expressions import block_around, calls, lambdas
+from lintlife.cpp.legacy.source import Span
+from lintlife.cpp.legacy.syntax import Call, Variable
 
 if TYPE_CHECKING:
     from lintlife.cpp.file import CppFile

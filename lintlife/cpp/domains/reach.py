@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lintlife.core.evidence import Step, Trail
-from lintlife.cpp.expressions import calls
-from lintlife.cpp.scope import Scope
-from lintlife.cpp.source import Span
+from lintlife.cpp.legacy.expressions import calls
+from lintlife.cpp.legacy.source import Span
+from lintlife.cpp.types.scope import Scope
 
 CALL_DEPTH = 3
 _MACRO_LIKE = re.compile(r"\b[A-Z]\w{2,}+")

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from lintlife.cpp.expressions import bare, calls, last_call
-from lintlife.cpp.scope import Scope
-from lintlife.cpp.source import Source, Span
-from lintlife.cpp.syntax import Call, Function
+from lintlife.cpp.legacy.expressions import bare, calls, last_call
+from lintlife.cpp.legacy.source import Source, Span
+from lintlife.cpp.legacy.syntax import Call, Function
+from lintlife.cpp.types.scope import Scope
 
 _DEFINERS = re.compile(r"\bdef(?:_\w+)?(?=\s*[(<])")
 _TABLE_ROW = re.compile(r'\{\s*+(" *+")\s*+,(?=[^{};]*?\bMETH_)')

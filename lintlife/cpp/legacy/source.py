@@ -10,10 +10,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from lintlife.core.finding import Location
-from lintlife.cpp import lexical
+from lintlife.cpp.legacy import lexical
 
 if TYPE_CHECKING:
-    from lintlife.cpp.outline import Outline
+    from lintlife.cpp.legacy.outline import Outline
 
 WORD = re.compile(r"[^\W\d]\w*+")
 _BRACKET = re.compile(r"[(){}\[\]]")
@@ -50,7 +50,7 @@ class Source:
 
     @cached_property
     def outline(self) -> Outline:
-        from lintlife.cpp.outline import Outline
+        from lintlife.cpp.legacy.outline import Outline
 
         return Outline(self)
 

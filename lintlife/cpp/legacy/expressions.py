@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lintlife.cpp.declarations import statement_end
-from lintlife.cpp.source import Source, Span
-from lintlife.cpp.syntax import Call, Function
+from lintlife.cpp.legacy.declarations import statement_end
+from lintlife.cpp.legacy.source import Source, Span
+from lintlife.cpp.legacy.syntax import Call, Function
 
 _KEYWORDS = frozenset(
     {

@@ -11,11 +11,11 @@ from bisect import bisect_right
 from collections import defaultdict
 from functools import cached_property
 
-from lintlife.cpp import declarations
-from lintlife.cpp.declarations import last_word, statement_end
-from lintlife.cpp.expressions import lambdas
-from lintlife.cpp.source import WORD, Source, Span
-from lintlife.cpp.syntax import Alias, Function, Record, Variable
+from lintlife.cpp.legacy import declarations
+from lintlife.cpp.legacy.declarations import last_word, statement_end
+from lintlife.cpp.legacy.expressions import lambdas
+from lintlife.cpp.legacy.source import WORD, Source, Span
+from lintlife.cpp.legacy.syntax import Alias, Function, Record, Variable
 
 _NOISE = re.compile(
     r"(?:[\s;}]++|(?:public|private|protected)\s*+:(?!:)|extern\s*+\" *\"|[<=>]{7}[^\n]*)*+"

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Step, Trail
 from lintlife.core.names import last_part, listed, words_in
-from lintlife.cpp.allocators import DESTROYS, Allocators, Arena
-from lintlife.cpp.declarations import last_word
-from lintlife.cpp.expressions import calls
-from lintlife.cpp.scope import Scope
-from lintlife.cpp.source import Source, Span
-from lintlife.cpp.syntax import Call, Function
-from lintlife.cpp.types import Spelling
+from lintlife.cpp.domains.allocators import DESTROYS, Allocators, Arena
+from lintlife.cpp.legacy.declarations import last_word
+from lintlife.cpp.legacy.expressions import calls
+from lintlife.cpp.legacy.source import Source, Span
+from lintlife.cpp.legacy.syntax import Call, Function
+from lintlife.cpp.types.model import Spelling
+from lintlife.cpp.types.scope import Scope
 
 PLACEMENT = re.compile(r"\bnew\s*+\((?!\s*(?:std::)?nothrow)|\bconstruct_at\b")
 _TYPE = re.compile(r"\s*+(?:typename\s+|const\s+)*+((?:::)?[^\W\d]\w*+(?:\s*::\s*\w++)*+)\s*+")

@@ -6,13 +6,20 @@ import re
 from typing import NamedTuple
 
 from lintlife.core.names import listed, words_in
-from lintlife.cpp import reach
-from lintlife.cpp.declarations import last_word
-from lintlife.cpp.expressions import assignments, bare, calls, expression_start, last_call, returned
-from lintlife.cpp.scope import Scope
-from lintlife.cpp.source import WORD, Span
-from lintlife.cpp.syntax import Call, Function, Record
-from lintlife.cpp.types import Spelling
+from lintlife.cpp.domains import reach
+from lintlife.cpp.legacy.declarations import last_word
+from lintlife.cpp.legacy.expressions import (
+    assignments,
+    bare,
+    calls,
+    expression_start,
+    last_call,
+    returned,
+)
+from lintlife.cpp.legacy.source import WORD, Span
+from lintlife.cpp.legacy.syntax import Call, Function, Record
+from lintlife.cpp.types.model import Spelling
+from lintlife.cpp.types.scope import Scope
 
 DESTROYS = re.compile(r"(?:->|\.)\s*(?:\w+::)*~|\bdestroy_(?:at|n)\b|::destroy\s*\(")
 _ADVANCES = re.compile(r"[+-]=|\+\+|--")

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from lintlife.core.language import Language, suffix_of
 from lintlife.core.names import listed
-from lintlife.cpp.commands import Flag
-from lintlife.cpp.database import Database
-from lintlife.cpp.headers import Folder, Headers, bundled, has_standard_library
-from lintlife.cpp.source import Source
+from lintlife.cpp.build.compile_database import Database
+from lintlife.cpp.build.compile_flags import Flag
+from lintlife.cpp.build.header_search import Folder, Headers, bundled, has_standard_library
+from lintlife.cpp.legacy.source import Source
 from lintlife.project.questions import Project, digest, query
 
 DEFAULT_STANDARD = "c++20"

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Step, Trail
 from lintlife.core.names import listed, words_in
-from lintlife.cpp import reach
-from lintlife.cpp.expressions import calls
-from lintlife.cpp.scope import Scope
-from lintlife.cpp.source import Span
-from lintlife.cpp.syntax import Function, Record
-from lintlife.cpp.types import Part, Spelling, Type
+from lintlife.cpp.domains import reach
+from lintlife.cpp.legacy.expressions import calls
+from lintlife.cpp.legacy.source import Span
+from lintlife.cpp.legacy.syntax import Function, Record
+from lintlife.cpp.types.model import Part, Spelling, Type
+from lintlife.cpp.types.scope import Scope
 
 DECREF = re.compile(r"\b(?:Py_X?DECREF|Py_CLEAR|Py_DecRef|Py_X?SETREF|PyBuffer_Release|dec_ref)\b")
 _FREEING_WORDS = {

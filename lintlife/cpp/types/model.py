@@ -10,11 +10,11 @@ from typing import Literal, NamedTuple
 
 from lintlife.core.facts import Facts
 from lintlife.core.names import listed
-from lintlife.cpp.declarations import BUILTIN_TYPES, SPECIFIERS, last_word
-from lintlife.cpp.expressions import bare, last_call, returned
-from lintlife.cpp.scope import Scope
-from lintlife.cpp.source import Span
-from lintlife.cpp.syntax import Record, Variable
+from lintlife.cpp.legacy.declarations import BUILTIN_TYPES, SPECIFIERS, last_word
+from lintlife.cpp.legacy.expressions import bare, last_call, returned
+from lintlife.cpp.legacy.source import Span
+from lintlife.cpp.legacy.syntax import Record, Variable
+from lintlife.cpp.types.scope import Scope
 
 _NAME = re.compile(r"(?:::)?\w++(?:\s*+::\s*+\w++)*+")
 _IGNORED = SPECIFIERS | {"public", "private", "protected", "virtual", "explicit", "template"}

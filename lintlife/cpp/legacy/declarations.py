@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from lintlife.cpp.source import WORD, Span
-from lintlife.cpp.syntax import Variable
+from lintlife.cpp.legacy.source import WORD, Span
+from lintlife.cpp.legacy.syntax import Variable
 
 SPECIFIERS = frozenset(
     {

@@ -1,0 +1,1 @@
+"""How a file would be compiled: its compile command, flags and headers."""

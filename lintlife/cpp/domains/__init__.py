@@ -1,0 +1,1 @@
+"""What rules ask about: ownership, the GIL, reference counts, bindings and statics."""

@@ -1,0 +1,1 @@
+"""The hand-written parser, until every rule reads the syntax tree."""

@@ -1,0 +1,1 @@
+"""What names mean: declarations, look-up, overloads and types."""
