@@ -159,7 +159,7 @@ def test_the_api_refuses_bad_arguments(workspace):
 
 def test_a_bug_in_one_rule_loses_nothing_else(workspace):
     workspace.write({"a.py": PINNED + "import asyncio\nasyncio.create_task(Spool)\n"})
-    sabotage = "import lintlife.python.tasks as t; t.dropped_tasks = None"
+    sabotage = "import lintlife.rules.python.dropped_task.tasks as t; t.dropped_tasks = None"
     code = f"{sabotage}\nfrom lintlife.cli import main\nmain()"
     run = subprocess.run(
         [sys.executable, "-P", "-c", code, "check"], capture_output=True, text=True

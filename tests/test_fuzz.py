@@ -17,7 +17,7 @@ from lintlife.engine import baseline, suppressions
 from lintlife.engine.languages import front_end
 from lintlife.engine.session import Session, Target
 from lintlife.project.settings import Flags
-from lintlife.python import lexical as python_lexical
+from lintlife.python.syntax import lexical as python_lexical
 
 EXAMPLES = int(os.environ.get("LINTLIFE_FUZZ_EXAMPLES", "120"))
 MARKS = [

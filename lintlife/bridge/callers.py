@@ -10,11 +10,11 @@ from lintlife.core.evidence import Step, Trail
 from lintlife.core.language import Language
 from lintlife.core.names import last_part
 from lintlife.project.questions import Project
-from lintlife.python.callbacks import frames_of, hooks
-from lintlife.python.effects import no_call
-from lintlife.python.module import Module
-from lintlife.python.source import SourceFiles
-from lintlife.python.values import Value
+from lintlife.python.heap.events import no_call
+from lintlife.python.heap.hooks import frames_of, hooks
+from lintlife.python.heap.module import Module
+from lintlife.python.syntax.source import SourceFiles
+from lintlife.python.values.kinds import Value
 
 _MOST_FILES = 20
 
@@ -26,8 +26,8 @@ def first_caller(project: Project, export: Export) -> Trail:
         project, sorted(paths, key=lambda path: "test" in path[len(project.root) :])
     ):
         for scope in module.scopes:
-            for effect in module.effects.walk(scope, no_call):
-                for call in module.effects.invoked(effect):
+            for event in module.events.walk(scope, no_call):
+                for call in module.events.invoked(event):
                     if _reaches(project, module, call.invocation.callee, [export]):
                         return (Step(call.node, "Python fills it here"),)
     return ()
@@ -47,11 +47,9 @@ def runs_at_exit(project: Project, exports: Sequence[Export]) -> bool:
                     for value in module.values(hook.callback)
                     for a in module.objects.aliases(value)
                 ]
-                effects = (
-                    e for frame in frames_of(module, hook) for e in module.effects.walk(frame)
-                )
+                events = (e for frame in frames_of(module, hook) for e in module.events.walk(frame))
                 callees += (
-                    call.invocation.callee for e in effects for call in module.effects.invoked(e)
+                    call.invocation.callee for e in events for call in module.events.invoked(e)
                 )
                 if any(_reaches(project, module, callee, exports) for callee in callees):
                     return True

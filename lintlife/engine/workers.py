@@ -60,7 +60,7 @@ def run_tasks(
     pebble.CONSTS.term_timeout = 0.2
     method = "fork" if "fork" in multiprocessing.get_all_start_methods() else "spawn"
     if method == "fork" and any(task.target.language is Language.PYTHON for task in tasks):
-        import_module("lintlife.python.lowering")  # once, rather than in each worker
+        import_module("lintlife.python.syntax.lowering")  # once, rather than in each worker
     waiting = list(reversed(list(enumerate(tasks))))
     with tempfile.TemporaryDirectory(prefix="lintlife-") as scratch, _allowing_children():
         while waiting:

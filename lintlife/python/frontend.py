@@ -7,10 +7,11 @@ from lintlife.core.frontend import Comment, Focus
 from lintlife.core.language import Language
 from lintlife.core.rule import Rule
 from lintlife.project.questions import Project
-from lintlife.python import lexical, screen
-from lintlife.python.imports import stem_of
-from lintlife.python.module import Module
-from lintlife.python.source import SourceFiles
+from lintlife.python.heap.module import Module
+from lintlife.python.index import screen
+from lintlife.python.index.imports import stem_of
+from lintlife.python.syntax import lexical
+from lintlife.python.syntax.source import SourceFiles
 
 
 class PythonFrontEnd:

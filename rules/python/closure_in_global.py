@@ -49,11 +49,11 @@ from collections.abc import Iterator
 
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Sign, Verdicts, rule
-from lintlife.python.changes import Change
-from lintlife.python.effects import Invoked
-from lintlife.python.holding import Held
-from lintlife.python.module import Module
-from lintlife.python.retention import (
+from lintlife.python.heap.changes import Change
+from lintlife.python.heap.events import Invoked
+from lintlife.python.heap.holding import Held
+from lintlife.python.heap.module import Module
+from lintlife.python.heap.retention import (
     has_one_slot,
     is_undone,
     looks_like_leak,
@@ -61,8 +61,8 @@ from lintlife.python.retention import (
     shared_stores,
     wraps_previous,
 )
-from lintlife.python.syntax import Scope, Use
-from lintlife.python.values import Parameter, Receiver, describe
+from lintlife.python.syntax.nodes import Scope, Use
+from lintlife.python.values.kinds import Parameter, Receiver, describe
 
 HELP = "hold the object through a weak reference, or remove the entry when its owner is closed"
 REGISTERING_WORDS = {"register", "subscribe"}
@@ -81,8 +81,8 @@ def closure_in_global(module: Module) -> Verdicts:
 
 
 def _stores(module: Module, scope: Scope) -> Iterator[Change]:
-    effects = module.walk(scope) if scope.kind == "function" else []
-    return shared_stores(module, filter(module.handover.stores, effects))
+    events = module.walk(scope) if scope.kind == "function" else []
+    return shared_stores(module, filter(module.handover.stores, events))
 
 
 def _stored(module: Module, store: Change) -> Hazard | None:

@@ -42,10 +42,10 @@ class Scratch:
 
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Sign, Verdicts, rule
-from lintlife.python import syntax
-from lintlife.python.destructors import Destructor, destructors
-from lintlife.python.effects import Event, Invoked
-from lintlife.python.module import Module
+from lintlife.python.heap.destructors import Destructor, destructors
+from lintlife.python.heap.events import Event, Invoked
+from lintlife.python.heap.module import Module
+from lintlife.python.syntax import nodes
 
 IMPORTERS = ("importlib.import_module", "builtins.__import__")
 SCHEDULERS = (
@@ -68,12 +68,12 @@ TRUE_AT_EXIT = ("is_finalizing", "is_closed")
 @rule(effect=Effect.CRASH, triggers=("__del__", Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
 def del_at_shutdown(module: Module) -> Verdicts:
     for destructor in destructors(module):
-        imports = [e for e in destructor.effects if isinstance(e.node, syntax.Import)]
+        imports = [e for e in destructor.events if isinstance(e.node, nodes.Import)]
         imports += [call for call in destructor.calls if call.invocation.name in IMPORTERS]
-        for effect in imports:
-            if not effect.is_caught("ImportError") and not _is_guarded(module, effect):
+        for event in imports:
+            if not event.is_caught("ImportError") and not _is_guarded(module, event):
                 remedy = "import at the top of the module, or clean up with `weakref.finalize`"
-                yield _hazard(destructor, effect, "imports a module", remedy)
+                yield _hazard(destructor, event, "imports a module", remedy)
         for call in filter(_schedules, destructor.calls):
             if not call.is_caught("RuntimeError") and not _is_guarded(module, call):
                 remedy = "close it explicitly, as with `async with`, and only warn in `__del__`"
@@ -84,27 +84,27 @@ def _schedules(call: Invoked) -> bool:
     return call.invocation.name in SCHEDULERS or call.invocation.call.name in LOOP_METHODS
 
 
-def _is_guarded(module: Module, effect: Event) -> bool:
+def _is_guarded(module: Module, event: Event) -> bool:
     safe_sides = (
         g.test
-        for g in effect.guards
+        for g in event.guards
         if not (g.holds and getattr(g.test.expression, "name", "") in TRUE_AT_EXIT)
     )
-    tested = module.effects.ingredients(*safe_sides)
+    tested = module.events.ingredients(*safe_sides)
     names = {getattr(value, "name", "").rpartition(".")[2] for value in tested}
     return not names.isdisjoint((*TRUE_AT_EXIT, "meta_path", "is_running"))
 
 
-def _hazard(destructor: Destructor, effect: Event, action: str, remedy: str) -> Hazard:
-    blocks = [block for block, frame in effect.blocks() if frame.caller]
+def _hazard(destructor: Destructor, event: Event, action: str, remedy: str) -> Hazard:
+    blocks = [block for block, frame in event.blocks() if frame.caller]
     on_error_path = any(block.kind == "except" for block in blocks)
-    is_remote = effect.frame.depth > 1 and any(block.kind == "if" for block in blocks)
-    is_unlikely = on_error_path or is_remote or destructor.has_run_at_exit(effect)
+    is_remote = event.frame.depth > 1 and any(block.kind == "if" for block in blocks)
+    is_unlikely = on_error_path or is_remote or destructor.has_run_at_exit(event)
     return Hazard(
         f"collecting a `{destructor.cls.name}` {action}, which fails at interpreter exit",
-        at=destructor.site(effect),
-        label=effect.label(action),
-        trail=(*destructor.heading(), *effect.route(action)),
+        at=destructor.site(event),
+        label=event.label(action),
+        trail=(*destructor.heading(), *event.route(action)),
         help=remedy,
         confidence=Confidence.LOW if is_unlikely else Confidence.HIGH,
     )

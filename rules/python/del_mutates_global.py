@@ -49,10 +49,10 @@ class Plugin:
 
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Sign, Verdicts, rule
-from lintlife.python.changes import Change
-from lintlife.python.destructors import Destructor, destructors
-from lintlife.python.effects import Invoked
-from lintlife.python.module import Module
+from lintlife.python.heap.changes import Change
+from lintlife.python.heap.destructors import Destructor, destructors
+from lintlife.python.heap.events import Invoked
+from lintlife.python.heap.module import Module
 
 HELP = "undo only this instance's own entry, or move the reset to a `close()` that callers run"
 WIPING_WORDS = {

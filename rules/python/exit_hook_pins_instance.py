@@ -42,10 +42,10 @@ class Producer:
 
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.callbacks import EXIT_HOOKS, Hook, hooks
-from lintlife.python.module import Module
-from lintlife.python.syntax import Call, Definition, Scope, Use
-from lintlife.python.values import Receiver, Result, Value
+from lintlife.python.heap.hooks import EXIT_HOOKS, Hook, hooks
+from lintlife.python.heap.module import Module
+from lintlife.python.syntax.nodes import Call, Definition, Scope, Use
+from lintlife.python.values.kinds import Receiver, Result, Value
 
 
 @rule(

@@ -54,9 +54,9 @@ class Tracker:
 
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.finalizers import FINALIZE, Finalizer, judge_finalizers
-from lintlife.python.module import Module
-from lintlife.python.values import Parameter, Receiver, describe, root_of
+from lintlife.python.heap.finalizers import FINALIZE, Finalizer, judge_finalizers
+from lintlife.python.heap.module import Module
+from lintlife.python.values.kinds import Parameter, Receiver, describe, root_of
 
 
 @rule(

@@ -43,11 +43,11 @@ class Spool:
 from lintlife.core.evidence import Step, Trail
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.callbacks import weak_reference
-from lintlife.python.changes import Kind
-from lintlife.python.finalizers import FINALIZE, Finalizer, judge_finalizers
-from lintlife.python.module import Module
-from lintlife.python.values import Literal, Member, Receiver, Value, describe, root_of
+from lintlife.python.heap.changes import Kind
+from lintlife.python.heap.finalizers import FINALIZE, Finalizer, judge_finalizers
+from lintlife.python.heap.hooks import weak_reference
+from lintlife.python.heap.module import Module
+from lintlife.python.values.kinds import Literal, Member, Receiver, Value, describe, root_of
 
 HELP = "use a plain function, and pass it only the fields that it needs"
 

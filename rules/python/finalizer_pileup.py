@@ -47,11 +47,11 @@ def label_for(widget):
 from lintlife.core.evidence import Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.changes import Change, Kind
-from lintlife.python.effects import Event
-from lintlife.python.finalizers import FINALIZE, Finalizer, judge_finalizers
-from lintlife.python.module import Module
-from lintlife.python.values import Item, Operand, Parameter, describe, root_of
+from lintlife.python.heap.changes import Change, Kind
+from lintlife.python.heap.events import Event
+from lintlife.python.heap.finalizers import FINALIZE, Finalizer, judge_finalizers
+from lintlife.python.heap.module import Module
+from lintlife.python.values.kinds import Item, Operand, Parameter, describe, root_of
 
 
 @rule(
@@ -72,7 +72,7 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
         if store.kind is not Kind.ADD or not module.places.outlives_call(store.place):
             continue
         is_about_it = store.place in tables or not given.isdisjoint(
-            module.effects.ingredients(store.key or store.value)
+            module.events.ingredients(store.key or store.value)
         )
         is_first_sight = (
             _tests_table(module, store, store) or getattr(store.node, "name", "") == "setdefault"
@@ -94,11 +94,11 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
     return None
 
 
-def _tests_table(module: Module, effect: Event, store: Change) -> bool:
+def _tests_table(module: Module, event: Event, store: Change) -> bool:
     """Under a condition that reads the table, or after a look-up or a search that failed."""
-    blocks = [block for block, _ in effect.blocks()]
-    searched = (Operand(b.test, frame) for b, frame in effect.blocks() if b.kind == "else")
-    if store.place in module.effects.ingredients(*searched):
+    blocks = [block for block, _ in event.blocks()]
+    searched = (Operand(b.test, frame) for b, frame in event.blocks() if b.kind == "else")
+    if store.place in module.events.ingredients(*searched):
         return True
     after_hit = any(
         block.kind == "try" and block.exits
@@ -106,7 +106,7 @@ def _tests_table(module: Module, effect: Event, store: Change) -> bool:
         for block in other.siblings
     )
     if any(block.kind == "except" for block in blocks) or (
-        after_hit and effect.site.order > store.node.order
+        after_hit and event.site.order > store.node.order
     ):
         return True
-    return store.place in module.effects.guard_ingredients(effect)
+    return store.place in module.events.guard_ingredients(event)

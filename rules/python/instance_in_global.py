@@ -40,13 +40,26 @@ class Session:
 
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Sign, Verdicts, rule
-from lintlife.python.changes import Change
-from lintlife.python.holding import Held
-from lintlife.python.index import CONSTRUCTORS
-from lintlife.python.module import Module
-from lintlife.python.retention import has_one_slot, is_named_attribute, is_undone, shared_stores
-from lintlife.python.syntax import Call, Scope
-from lintlife.python.values import External, Frame, Item, Parameter, Receiver, describe, root_of
+from lintlife.python.heap.changes import Change
+from lintlife.python.heap.holding import Held
+from lintlife.python.heap.module import Module
+from lintlife.python.heap.retention import (
+    has_one_slot,
+    is_named_attribute,
+    is_undone,
+    shared_stores,
+)
+from lintlife.python.index.names import CONSTRUCTORS
+from lintlife.python.syntax.nodes import Call, Scope
+from lintlife.python.values.kinds import (
+    External,
+    Frame,
+    Item,
+    Parameter,
+    Receiver,
+    describe,
+    root_of,
+)
 
 
 @rule(
@@ -62,10 +75,8 @@ def instance_in_global(module: Module) -> Verdicts:
 
     for constructor in module.functions:
         if constructor.owner and constructor.name in CONSTRUCTORS:
-            effects = module.effects.walk(constructor, lambda c, f: f.depth < 3 and follows(c, f))
-            stores = (
-                e for e in effects if not isinstance(e.node, Call) or follows(e.node, e.frame)
-            )
+            events = module.events.walk(constructor, lambda c, f: f.depth < 3 and follows(c, f))
+            stores = (e for e in events if not isinstance(e.node, Call) or follows(e.node, e.frame))
             for store in shared_stores(module, stores):
                 if not has_one_slot(module, store) and not is_named_attribute(module, store):
                     yield from filter(None, [_verdict(module, store, constructor.owner)])
@@ -128,7 +139,7 @@ def _interns(module: Module, store: Change) -> bool:
 
 def _is_directory(module: Module, store: Change, cls: Scope) -> bool:
     """Keyed by what the caller named it, so that others can look it up later."""
-    parts = module.effects.ingredients(store.key)
+    parts = module.events.ingredients(store.key)
     if any(map(module.calls.id_subject, parts)) or module.objects.method(cls, "__del__"):
         return False
     aliases = (alias for part in parts for alias in module.objects.aliases(part))

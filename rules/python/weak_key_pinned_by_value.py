@@ -51,8 +51,8 @@ def view_of(model):
 
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.module import Module
-from lintlife.python.values import Item, Literal, describe
+from lintlife.python.heap.module import Module
+from lintlife.python.values.kinds import Item, Literal, describe
 
 
 @rule(

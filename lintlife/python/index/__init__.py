@@ -1,0 +1,1 @@
+"""One plain-data digest a file, imports, and the functions that are worth parsing."""

@@ -1,0 +1,102 @@
+"""Which file an import names. Nothing is imported, and only the project is searched."""
+
+import os
+import sys
+
+from lintlife.core.errors import CannotCheck
+from lintlife.core.language import Language
+from lintlife.project.files import ancestors, is_within
+from lintlife.project.questions import Project, query
+from lintlife.python.syntax.source import SourceFile, SourceFiles
+
+_LAYOUTS = ("", "src", "python", "lib")
+
+
+class Importer:
+    """A module is known by its stem: its path without `.py` or `/__init__.py`."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._files: dict[str, SourceFile | None] = {}
+
+    def load(self, path: str) -> SourceFile | None:
+        if path not in self._files:
+            try:
+                self._files[path] = self._project.service(SourceFiles).get(path)
+            except CannotCheck:
+                self._files[path] = None
+        return self._files[path]
+
+    def file_of(self, stem: str) -> SourceFile | None:
+        """None for a namespace package, or a file that does not parse."""
+        path = _source_of(self._project, stem)
+        return self.load(path) if path else None
+
+    def exists(self, stem: str) -> bool:
+        return _source_of(self._project, stem) is not None or self._project.is_folder(stem)
+
+    def find(self, importer: str, dotted: str, level: int) -> str | None:
+        folder, parts = os.path.dirname(importer), dotted.split(".") if dotted else []
+        if level:
+            stem = os.path.join(ancestors(folder)[:level][-1], *parts)
+            return stem if self.exists(stem) else None
+        if parts[0] in sys.stdlib_module_names:
+            return None
+        return _find_absolute(self._project, folder, dotted)
+
+    def dotted_name(self, stem: str) -> str:
+        parts = [os.path.basename(stem)]
+        for folder in ancestors(os.path.dirname(stem)):
+            if not is_package(self._project, folder):
+                break
+            parts.append(os.path.basename(folder))
+        return ".".join(reversed(parts))
+
+
+def stem_of(path: str) -> str:
+    folder, name = os.path.split(os.path.splitext(path)[0])
+    return folder if name == "__init__" else os.path.join(folder, name)
+
+
+def is_package(project: Project, folder: str) -> bool:
+    return project.is_file(os.path.join(folder, "__init__.py"))
+
+
+@query
+def _source_of(project: Project, stem: str) -> str | None:
+    return next(filter(project.is_file, (os.path.join(stem, "__init__.py"), stem + ".py")), None)
+
+
+@query
+def _find_absolute(project: Project, folder: str, dotted: str) -> str | None:
+    """The nearest search root wins, so that each of several copies imports from itself."""
+    parts = dotted.split(".")
+    chain = [f for f in ancestors(folder) if is_within(f, project.root)] or ancestors(folder)
+    if is_package(project, chain[-1]):  # the project root lies inside the package
+        chain = ancestors(folder)
+    roots = [os.path.join(f, sub) for f in chain if not is_package(project, f) for sub in _LAYOUTS]
+    stems = [os.path.join(root, *parts) for root in roots]
+    if found := next((stem for stem in stems if _source_of(project, stem)), None):
+        return found
+    elsewhere = [os.path.join(root, *parts) for root in _package_roots(project, parts[0])]
+    found = next((stem for stem in elsewhere if _source_of(project, stem)), None)
+    return found or next((stem for stem in stems if _is_namespace(project, stem)), None)
+
+
+def _is_namespace(project: Project, stem: str) -> bool:
+    files = project.tree.own_files[Language.PYTHON] if project.is_folder(stem) else []
+    return any(is_within(path, stem) for path in files)
+
+
+@query
+def _package_roots(project: Project, top: str) -> list[str]:
+    """The folders, anywhere in a repository of several distributions, that hold a package."""
+    marker = os.sep + top + os.sep
+    files = project.tree.own_files[Language.PYTHON]
+    roots = {path.rpartition(marker)[0] for path in files if marker in path[len(project.root) :]}
+    return sorted(
+        root
+        for root in roots
+        if not is_package(project, root)
+        and (os.path.basename(root) in _LAYOUTS or is_package(project, os.path.join(root, top)))
+    )

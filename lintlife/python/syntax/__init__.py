@@ -1,0 +1,1 @@
+"""libcst lowered to compact nodes, their positions, and the graph of a function."""

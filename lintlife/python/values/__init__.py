@@ -1,0 +1,1 @@
+"""What an expression may be: objects, their attributes, and what calls reach."""

@@ -1,0 +1,339 @@
+"""What a call reaches, with which arguments, and what it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from lintlife.core.names import last_part
+from lintlife.python.syntax import nodes
+from lintlife.python.syntax.nodes import Call, Expression, Node, Use
+from lintlife.python.values.kinds import (
+    ClassObject,
+    Container,
+    Derived,
+    External,
+    Frame,
+    Function,
+    Invocation,
+    Item,
+    Literal,
+    Member,
+    Method,
+    Operand,
+    Packed,
+    Registered,
+    Result,
+    Super,
+    Value,
+    Values,
+    Variable,
+)
+
+if TYPE_CHECKING:
+    from lintlife.python.values.evaluator import Evaluator
+
+CALL_DEPTH = 4
+WEAK_REFERENCES = ("weakref.ref", "weakref.WeakMethod", "weakref.ReferenceType")
+_MOST_RETURNS = 3
+_MOST_CALLS = 24  # halved with each level of depth
+_PLAIN_BUILTINS = frozenset(
+    f"builtins.{name}" for name in ("id", "repr", "str", "len", "hash", "int", "bool", "format")
+)
+
+
+class Calls:
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
+        self._invocations: dict[tuple[Call, Frame], list[Invocation]] = {}
+        self._sizes: dict[nodes.Scope, tuple[int, int]] = {}
+        self._frames: dict[Invocation, Frame | None] = {}
+
+    def invocations(self, call: Call, frame: Frame) -> list[Invocation]:
+        key = call, frame
+        if key not in self._invocations:
+            self._invocations[key] = []
+            callees = self._evaluator.evaluate(call.function, frame)
+            written = Invocation(call, frame, Literal(None), *self._arguments(call, frame))
+            self._invocations[key] = [i for c in callees for i in self.unwrapped(written, c)]
+        return self._invocations[key]
+
+    def _arguments(self, call: Call, frame: Frame) -> tuple[list[Operand], dict[str, Operand]]:
+        positional: list[Operand] = []
+        keywords: dict[str, Operand] = {}
+        for value, keyword, star in call.arguments:
+            for name, operand in (
+                self._spread(value, frame) if star else [(keyword, Operand(value, frame))]
+            ):
+                if name or star == "**":
+                    keywords[name or f"**{len(keywords)}"] = operand
+                else:
+                    positional.append(operand)
+        return positional, keywords
+
+    def _spread(self, expression: Expression, frame: Frame) -> list[tuple[str | None, Operand]]:
+        is_local = isinstance(expression, nodes.Name | nodes.Display)
+        match self._evaluator.evaluate(expression, frame) if is_local else ():
+            case [Packed(operands)]:
+                return list(operands)
+            case [Container(display, home)]:
+                names = [str(getattr(key, "value", "")) or None for key in display.keys]
+                names += [None] * len(display.items)
+                return [(n, Operand(i, home)) for n, i in zip(names, display.items, strict=False)]
+            case [whole, *_]:
+                return [(None, Operand(expression, frame, Item(whole)))]
+        return [(None, Operand(expression, frame, Derived(expression, frame)))]
+
+    def unwrapped(self, call: Invocation, callee: Value, depth: int = 0) -> Iterator[Invocation]:
+        objects = self._evaluator.objects
+        if depth < CALL_DEPTH and isinstance(callee, Variable | Member):
+            origins = objects.origins(callee)
+            if origins and not any(isinstance(origin, Item | Derived) for origin in origins):
+                for origin in origins:
+                    yield from self.unwrapped(call, origin, depth + 1)
+                return
+        if depth < CALL_DEPTH and isinstance(callee, Result):
+            for maker in self.invocations(callee.call, callee.frame):
+                if maker.name == "functools.partial" and maker.positional:
+                    positional = maker.positional[1:] + call.positional
+                    keywords = maker.keywords | call.keywords
+                    merged = Invocation(call.call, call.frame, callee, positional, keywords)
+                    for wrapped in self._evaluator.of(maker.positional[0]):
+                        yield from self.unwrapped(merged, wrapped, depth + 1)
+                    return
+            if (cls := objects.class_of(callee)) and (function := objects.method(cls, "__call__")):
+                callee = Method(callee, "__call__", function)
+        yield Invocation(call.call, call.frame, callee, call.positional, call.keywords)
+
+    def enter(self, invocation: Invocation) -> Frame | None:
+        """The callee's frame, if its source is in the project and the depth allows."""
+        if invocation not in self._frames:
+            self._frames[invocation] = None
+            caller, positional = invocation.frame, invocation.positional
+            function: Value | None = invocation.callee
+            if isinstance(function, Method):
+                positional = [Operand(None, caller, function.receiver), *positional]
+                function = function.function
+            elif isinstance(function, ClassObject):
+                positional = [Operand(None, caller, Result(invocation.call, caller)), *positional]
+                function = self._evaluator.objects.method(function.scope, "__init__")
+            if isinstance(function, Function) and caller.depth < CALL_DEPTH:
+                arguments = _bind(function, positional, invocation.keywords, caller)
+                self._frames[invocation] = Frame(
+                    function.scope,
+                    function.outer,
+                    arguments,
+                    caller,
+                    invocation.call,
+                    caller.depth + 1,
+                )
+        return self._frames[invocation]
+
+    def wrappers(self, frame: Frame) -> Iterator[Frame]:
+        """The closures that the project's own decorators put around a running function."""
+        function, outer = frame.scope, frame.outer
+        if not function.decorators or outer is None:
+            return
+        for call in (c for c in outer.scope.calls if c.function in function.decorators):
+            for wrapper in self.results(call, outer):
+                if (
+                    isinstance(wrapper, Function)
+                    and wrapper.scope.is_local
+                    and wrapper.scope is not function
+                ):
+                    given = [
+                        Operand(None, frame, v)
+                        for name in list(function.formals)[:1]
+                        for v in self._evaluator.parameter(name, frame)
+                    ]
+                    arguments = _bind(wrapper, given[:1], {}, frame)
+                    yield Frame(
+                        wrapper.scope, wrapper.outer, arguments, frame, call.function, CALL_DEPTH
+                    )
+
+    def runs_at_once(self, call: Call, callee: Frame) -> bool:
+        """Calling a coroutine or generator function only makes an object."""
+        if callee.scope.is_generator:
+            return call.use is Use.ENTERED
+        return not callee.scope.is_async or call.use is Use.AWAITED
+
+    def constructor(self, made: Result) -> Frame | None:
+        invocations = self.invocations(made.call, made.frame)
+        return next((self.enter(i) for i in invocations if isinstance(i.callee, ClassObject)), None)
+
+    def field_arguments(self, made: Result) -> dict[str, Operand]:
+        """What a generated constructor stores, by field."""
+        for invocation in self.invocations(made.call, made.frame):
+            if isinstance(invocation.callee, ClassObject) and not self.enter(invocation):
+                fields = self._evaluator.objects.fields(invocation.callee.scope)
+                by_position = dict(zip(fields, invocation.positional, strict=False))
+                return by_position | {k: v for k, v in invocation.keywords.items() if k in fields}
+        return {}
+
+    def returned(self, frame: Frame) -> list[Value]:
+        returns = (event for event in frame.scope.events if isinstance(event, nodes.Return))
+        live = (event for event in returns if self.can_run(event, frame))
+        return [value for event in live for value in self._evaluator.evaluate(event.value, frame)]
+
+    def results(self, call: Call, frame: Frame) -> list[Value]:
+        values: list[Value] = []
+        for invocation in self.invocations(call, frame):
+            values += self._result(invocation) or [Result(call, frame)]
+        return values or [Result(call, frame)]
+
+    def _result(self, invocation: Invocation) -> Values | list[Value]:
+        callee, first = invocation.callee, invocation.argument(0, "name")
+        own_name = last_part(invocation.name) or invocation.call.name
+        if own_name in self._evaluator.facts.registry_lookups and (name := self.text(first)):
+            return [Registered(name)]
+        if isinstance(callee, External):
+            return self._external_result(invocation)
+        if isinstance(callee, Member) and callee.name in ("get", "setdefault", "pop") and first:
+            is_taken_out = callee.name == "pop"
+            return (
+                (Item(callee.base, None, invocation.call),)
+                if is_taken_out
+                else self._evaluator.item(callee.base, first)
+            )
+        if referents := self.referents(callee):
+            return referents
+        function = callee.function if isinstance(callee, Method) else callee
+        is_factory = isinstance(function, Function) and self._is_factory(
+            function.scope, invocation.frame.depth
+        )
+        if is_factory and (frame := self.enter(invocation)):
+            if self.runs_at_once(invocation.call, frame) and not frame.scope.is_generator:
+                return self.returned(frame)
+        return ()
+
+    def _is_factory(self, function: nodes.Scope, depth: int) -> bool:
+        """Factories and accessors are short. Following every result would visit a whole project."""
+        if function not in self._sizes:
+            returns = [e.value for e in function.events if isinstance(e, nodes.Return)]
+            self._sizes[function] = (
+                sum(not isinstance(value, nodes.Constant) for value in returns),
+                len(function.calls),
+            )
+        returns_count, calls = self._sizes[function]
+        makes_closure = bool(function.children) and depth == 0
+        return returns_count <= _MOST_RETURNS and (calls <= _MOST_CALLS >> depth or makes_closure)
+
+    def _external_result(self, invocation: Invocation) -> Values | list[Value]:
+        evaluator, objects = self._evaluator, self._evaluator.objects
+        call, operands = invocation.call, invocation.positional
+        match invocation.name, operands:
+            case name, _ if name in _PLAIN_BUILTINS:
+                return [Derived(call, invocation.frame)]
+            case "builtins.globals", []:
+                return [Member(objects.module_of(call.scope), "__dict__")]
+            case "builtins.vars", [owner]:
+                return [Member(value, "__dict__") for value in evaluator.of(owner)]
+            case "builtins.type", [instance]:
+                classes = filter(None, map(objects.class_of, evaluator.of(instance)))
+                return [ClassObject(cls) for cls in classes] or [Derived(call, invocation.frame)]
+            case "builtins.getattr", [owner, key, *_]:
+                if name := self.text(key) or "":
+                    return [
+                        v for o in evaluator.of(owner) for v in objects.attribute(o, name, call)
+                    ]
+                return [Item(Member(value, "__dict__"), key) for value in evaluator.of(owner)]
+            case "builtins.super", _ if (cls := call.scope.enclosing_class) is not None:
+                method = next(scope for scope in call.scope.chain() if scope.owner)
+                receivers = evaluator.lookup(next(iter(method.formals), ""), call, invocation.frame)
+                return [Super(cls, receiver) for receiver in receivers]
+            case "typing.cast", [_, value]:
+                return evaluator.of(value)
+            case "importlib.import_module" | "builtins.__import__", [key] if dotted := self.text(
+                key
+            ):
+                return [evaluator.module_named(dotted.lstrip(".") or "_", call)]
+        return ()
+
+    def referents(self, value: Value) -> list[Value]:
+        """What calling a weak reference gives."""
+        makers = self.invocations(value.call, value.frame) if isinstance(value, Result) else []
+        weak = (m.positional[0] for m in makers if m.name in WEAK_REFERENCES and m.positional)
+        return [referent for operand in weak for referent in self._evaluator.of(operand)]
+
+    def id_subject(self, value: Value) -> Operand | None:
+        """The `x` of `id(x)`."""
+        if isinstance(value, Derived) and isinstance(value.expression, Call):
+            invocations = self.invocations(value.expression, value.frame)
+            return next((i.argument(0) for i in invocations if i.name == "builtins.id"), None)
+        return None
+
+    def text(self, operand: Operand | None) -> str | None:
+        """The string, if that is all that the operand can be."""
+        value = self.literal(operand)
+        return value.value if value and isinstance(value.value, str) else None
+
+    def literal(self, operand: Operand | None) -> Literal | None:
+        if operand is None or isinstance(operand.expression, Call | nodes.Operation):
+            return None
+        values = self._evaluator.of(operand)
+        if len(values) == 1 and isinstance(values[0], Variable) and values[0].name.isupper():
+            values = self._evaluator.objects.origins(values[0])
+        return values[0] if len(values) == 1 and isinstance(values[0], Literal) else None
+
+    def can_run(self, node: Node, frame: Frame) -> bool:
+        """False under a condition that this frame's literal arguments rule out."""
+        return frame.caller is None or self._is_reachable(node.block, frame)
+
+    def _is_reachable(self, block: nodes.Block, frame: Frame) -> bool:
+        if block not in frame.reachable:
+            test = block.test if block.kind in ("if", "after") else None
+            is_ruled_out = test is not None and self._truth(test, frame) == (not block.holds)
+            frame.reachable[block] = not is_ruled_out and (
+                block.parent is None or self._is_reachable(block.parent, frame)
+            )
+        return frame.reachable[block]
+
+    def _truth(self, test: Expression, frame: Frame) -> bool | None:
+        match test:
+            case nodes.Operation("Not", [operand]):
+                inner = self._truth(operand, frame)
+                return None if inner is None else not inner
+            case nodes.Operation("Is" | "Equal" | "IsNot" | "NotEqual" as operator, [left, right]):
+                one, other = self._constant(left, frame), self._constant(right, frame)
+                return (one == other) == (operator in ("Is", "Equal")) if one and other else None
+            case nodes.Choice("and" | "or" as operator, options):
+                truths = [self._truth(option, frame) for option in options]
+                decisive = operator == "or"
+                return decisive if decisive in truths else None if None in truths else not decisive
+        constant = self._constant(test, frame)
+        return bool(constant.value) if constant else None
+
+    def _constant(self, expression: Expression, frame: Frame) -> Literal | None:
+        if isinstance(expression, nodes.Constant):
+            return Literal(expression.value)
+        if not isinstance(expression, nodes.Name) or expression.key not in frame.arguments:
+            return None
+        if expression.key in frame.scope.bindings:
+            return None
+        operand = frame.arguments[expression.key]
+        return self._constant(operand.expression, operand.frame) if operand.expression else None
+
+
+def _bind(
+    function: Function, positional: list[Operand], keywords: dict[str, Operand], caller: Frame
+) -> dict[str, Operand]:
+    bound: dict[str, Operand] = {}
+    rest, named = list(positional), dict(keywords)
+    # An argument of unknown length may fill any parameter.
+    is_open = any(name.startswith("**") for name in named) or any(
+        operand.expression and operand.known for operand in positional
+    )
+    for name, kind, default, _ in function.scope.formals.values():
+        if kind == "*":
+            bound[name], rest = Operand(None, caller, Packed(tuple((None, o) for o in rest))), []
+        elif kind == "**":
+            bound[name] = Operand(None, caller, Packed(tuple(named.items())))
+        elif kind == "positional" and rest:
+            bound[name] = rest.pop(0)
+        elif name in named:
+            bound[name] = named.pop(name)
+        elif default and not is_open:
+            bound[name] = Operand(default, function.outer)
+        else:
+            bound[name] = Operand(None, caller)
+    return bound

@@ -1,0 +1,304 @@
+"""Classes and attributes: what `x.name` is, and what else a value is another name for."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from lintlife.python.index.imports import stem_of
+from lintlife.python.syntax import nodes
+from lintlife.python.syntax.nodes import Assign, Node, Scope
+from lintlife.python.values.kinds import (
+    ClassObject,
+    Container,
+    External,
+    Frame,
+    Function,
+    Item,
+    Literal,
+    Member,
+    Method,
+    ModuleObject,
+    Operand,
+    Parameter,
+    Receiver,
+    Result,
+    Super,
+    Value,
+    Values,
+    Variable,
+    bases_of,
+)
+
+if TYPE_CHECKING:
+    from lintlife.python.values.evaluator import Evaluator
+
+_MOST_ALIASES = 24
+_STANDARD = sys.stdlib_module_names
+_LONGEST_CHAIN = 6
+_LAST_GENERATION = 1  # a field may hold a new object of its own class, without end
+
+
+class Objects:
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
+        self._lineages: dict[Scope, list[Scope]] = {}
+        self._origins: dict[Value, Values] = {}
+        self._classes: dict[Value, Scope | None] = {}
+        self._frames: dict[tuple[Scope, Value], Frame] = {}
+
+    def module_of(self, scope: Scope) -> ModuleObject:
+        return ModuleObject(stem_of(scope.file.path))
+
+    def lineage(self, cls: Scope) -> list[Scope]:
+        """The class and its bases in the project, in the order in which methods are found."""
+        if cls not in self._lineages:
+            self._lineages[cls] = [cls]
+            parents = (b for b in self._bases(cls) if isinstance(b, ClassObject))
+            inherited = [scope for parent in parents for scope in self.lineage(parent.scope)]
+            last_wins = reversed(dict.fromkeys(reversed(inherited)))
+            self._lineages[cls] = [cls, *(scope for scope in last_wins if scope is not cls)]
+        return self._lineages[cls]
+
+    def _bases(self, cls: Scope) -> list[Value]:
+        written = (base.value for base in cls.bases if base.keyword is None)
+        plain = (b.base if isinstance(b, nodes.Subscript) else b for b in written)
+        return [value for base in plain for value in self._evaluator.where_written(base)]
+
+    def foreign_bases(self, cls: Scope) -> list[str]:
+        bases = (base for scope in self.lineage(cls) for base in self._bases(scope))
+        return [base.name for base in bases if isinstance(base, External)]
+
+    def definer(self, cls: Scope, name: str, after: Scope | None = None) -> Scope | None:
+        if after is None and name in cls.bindings:
+            return cls  # without reading the bases' files
+        lineage = self.lineage(cls)
+        start = lineage.index(after) + 1 if after in lineage else 0
+        return next((scope for scope in lineage[start:] if name in scope.bindings), None)
+
+    def method(self, cls: Scope, name: str) -> Function | None:
+        definer = self.definer(cls, name)
+        values = self._evaluator.declared(definer, name) if definer else ()
+        return next((value for value in values if isinstance(value, Function)), None)
+
+    def frame_on(self, method: Scope, receiver: Value) -> Frame:
+        """A method running on a given object, with its other parameters unknown."""
+        root = self._evaluator.root(method)
+        if not method.formals or (method.owner and receiver == Receiver(method.owner)):
+            return root
+        if (method, receiver) not in self._frames:
+            arguments = {next(iter(method.formals)): Operand(None, root, receiver)}
+            self._frames[method, receiver] = Frame(
+                method, root.outer, arguments, generation=_generation(receiver) + 1
+            )
+        return self._frames[method, receiver]
+
+    def class_of(self, value: Value) -> Scope | None:
+        if value not in self._classes:
+            self._classes[value] = None
+            self._classes[value] = next(
+                filter(None, map(self._own_class, self.aliases(value))), None
+            )
+        return self._classes[value]
+
+    def _own_class(self, value: Value) -> Scope | None:
+        candidates: Values = ()
+        if isinstance(value, Receiver):
+            return value.cls
+        if isinstance(value, Result):
+            candidates = self._evaluator.evaluate(value.call.function, value.frame)
+            if value.call.name == "__new__" and value.call.arguments:
+                candidates = self._evaluator.evaluate(value.call.arguments[0].value, value.frame)
+        elif isinstance(value, Parameter):
+            annotation = value.scope.formals[value.name].annotation
+            if isinstance(annotation, nodes.Name | nodes.Attribute):
+                candidates = self._evaluator.where_written(annotation)
+        return next((c.scope for c in candidates if isinstance(c, ClassObject)), None)
+
+    def attribute(self, base: Value, name: str, site: Node | None) -> Values:
+        if name == "__dict__":
+            return (Member(base, name),)
+        match base:
+            case External():
+                return (External(f"{base.name}.{name}"),)
+            case ModuleObject():
+                return self._evaluator.module_member(base, name)
+            case Literal(None):
+                return ()
+            case Method(receiver) if name == "__self__":
+                return (receiver,)
+            case Method(function=Function() as function) if name == "__func__":
+                return (function,)
+            case ClassObject(cls):
+                definer = self.definer(cls, name)
+                return self._bound(definer, name, base, site) if definer else (Variable(cls, name),)
+            case Super(after, receiver):
+                own = (
+                    receiver.scope if isinstance(receiver, ClassObject) else self.class_of(receiver)
+                )
+                definer = self.definer(own or after, name, after)
+                inherited = Method(receiver, name, None, site)
+                return self._bound(definer, name, receiver, site) if definer else (inherited,)
+        if len(bases_of(base)) > _LONGEST_CHAIN:
+            return ()
+        if own := self.class_of(base):
+            if name == "__class__":
+                return (ClassObject(own),)
+            if not self._stores_in(own, name) and (definer := self.definer(own, name)):
+                is_method = self.method(definer, name) is not None
+                if is_method or not self.is_instance_field(own, name):
+                    return self._bound(definer, name, base, site)
+        return (Member(base, name, site),)
+
+    def _bound(self, definer: Scope, name: str, through: Value, site: Node | None) -> Values:
+        values: list[Value] = []
+        for value in self._evaluator.declared(definer, name):
+            if not isinstance(through, ClassObject) and self._is_descriptor(value):
+                values.append(Member(through, name, site))
+            elif not isinstance(value, Function) or value.scope.is_decorated("staticmethod"):
+                values.append(value)
+            elif value.scope.is_decorated("classmethod"):
+                cls = through.scope if isinstance(through, ClassObject) else self.class_of(through)
+                values.append(Method(ClassObject(cls or definer), name, value, site))
+            elif isinstance(through, ClassObject):
+                values.append(value)
+            elif _is_property(value.scope):
+                values.append(Member(through, name, site))
+            else:
+                values.append(Method(through, name, value, site))
+        return tuple(values)
+
+    def _is_descriptor(self, value: Value) -> bool:
+        """A class attribute that gives each instance a value of its own."""
+        if not isinstance(value, Variable) or value.scope.kind != "class":
+            return False
+        made = (store.value for store in value.scope.bindings.get(value.name, ()))
+        if any(isinstance(c, nodes.Call) and c.name.lower().endswith("field") for c in made):
+            return True
+        if cls := self.class_of(value):
+            return self.definer(cls, "__get__") is not None
+        # What a framework makes, in a class that may derive from its own, is taken for one.
+        packages = {name.partition(".")[0] for name in self.makers(value)}
+        return bool(value.scope.bases and packages - _STANDARD)
+
+    def _stores_in(self, cls: Scope, name: str) -> list[Assign]:
+        """Each `self.name = value` in the methods of this very class."""
+        return [
+            store
+            for store in cls.file.attribute_stores(name)
+            if store.scope.enclosing_class is cls
+            and isinstance(store.target, nodes.Attribute)
+            and isinstance(store.target.base, nodes.Name)
+            and _is_first_parameter(store.target.base)
+            and Receiver(cls) in self._evaluator.where_written(store.target.base)
+        ]
+
+    def is_instance_field(self, cls: Scope, name: str) -> bool:
+        return any(self._stores_in(s, name) for s in self.lineage(cls)) or name in self.fields(cls)
+
+    def fields(self, cls: Scope) -> dict[str, nodes.Formal]:
+        """Those of a dataclass or named tuple, in the order of its constructor."""
+        fields: dict[str, nodes.Formal] = {}
+        for scope in reversed(self.lineage(cls)):
+            if scope.formals:
+                marks = [d.function if isinstance(d, nodes.Call) else d for d in scope.decorators]
+                values = [v for mark in marks for v in self._evaluator.where_written(mark)]
+                names = [v.name for v in (*values, *self._bases(scope)) if isinstance(v, External)]
+                records = ("dataclasses.", "attr.", "attrs.", "pydantic.", "typing.NamedTuple")
+                if any(name.startswith(records) for name in names):
+                    fields |= scope.formals
+        return fields
+
+    def aliases(self, value: Value) -> list[Value]:
+        """The value, and everything that may have been stored in the place that it names."""
+        found = {value: None}
+        pending = [value]
+        while pending and len(found) < _MOST_ALIASES:
+            new = [origin for origin in self.origins(pending.pop(0)) if origin not in found]
+            found |= dict.fromkeys(new)
+            pending += new
+        return list(found)
+
+    def origins(self, value: Value) -> Values:
+        if not isinstance(value, Variable | Member | Item):
+            return ()
+        if value not in self._origins:
+            self._origins[value] = ()
+            found = (v for v in self._stored_in(value) if v != Literal(None))
+            self._origins[value] = tuple(dict.fromkeys(found))
+        return self._origins[value]
+
+    def _stored_in(self, place: Value) -> Iterator[Value]:
+        evaluator = self._evaluator
+        match place:
+            case Variable(scope, name):
+                later = scope.file.global_stores(name) if scope.kind == "module" else []
+                if scope.kind == "class":
+                    stores = scope.file.attribute_stores(name)
+                    later = [store for store in stores if self._is_stored_on(store, scope)]
+                for store in (*scope.bindings.get(name, ()), *later):
+                    yield from evaluator.where_written(store.value) if store.value else ()
+            case Item(base):
+                for alias in self.aliases(base)[1:]:
+                    if not isinstance(alias, Container) or alias.display.kind != "dict":
+                        yield from evaluator.elements(alias)
+            case Member(base, name):
+                yield from self._stored_on(base, name)
+
+    def _is_stored_on(self, store: Assign, cls: Scope) -> bool:
+        base = store.target.parts()[0]
+        return ClassObject(cls) in self._evaluator.where_written(base)
+
+    def _stored_on(self, base: Value, name: str) -> Iterator[Value]:
+        evaluator = self._evaluator
+        if (cls := self.class_of(base)) is None or _generation(base) > _LAST_GENERATION:
+            return
+        made = next((alias for alias in self.aliases(base) if isinstance(alias, Result)), None)
+        constructor = made and evaluator.calls.constructor(made)
+        for scope in self.lineage(cls):
+            for store in self._stores_in(scope, name):
+                frame = evaluator.root(store.scope)
+                if constructor and store.scope is constructor.scope:
+                    frame = constructor
+                elif store.scope.owner:
+                    frame = self.frame_on(store.scope, base)
+                if store.value and evaluator.calls.can_run(store, frame):
+                    yield from evaluator.evaluate(store.value, frame)
+        if made and (given := evaluator.calls.field_arguments(made).get(name)):
+            yield from evaluator.of(given)
+        elif (field := self.fields(cls).get(name)) and field.default:
+            yield from evaluator.where_written(field.default)
+        elif (definer := self.definer(cls, name)) is not None:
+            getters = (c for c in definer.children if c.name == name and _is_property(c))
+            if getter := next(getters, None):
+                yield from evaluator.calls.returned(self.frame_on(getter, base))
+
+    def makers(self, value: Value) -> set[str]:
+        """The dotted names of the outside calls that may have made the value."""
+        names = set()
+        for alias in self.aliases(value):
+            if isinstance(alias, Result):
+                for invocation in self._evaluator.calls.invocations(alias.call, alias.frame):
+                    names.add(invocation.name)
+                    if isinstance(invocation.callee, ClassObject):
+                        names.update(self.foreign_bases(invocation.callee.scope))
+                    factory = invocation.keywords.get("default_factory")
+                    made_by = self._evaluator.of(factory) if factory else ()
+                    names.update(v.name for v in made_by if isinstance(v, External))
+        return names - {""}
+
+
+def _is_property(scope: Scope) -> bool:
+    called = (d.function if isinstance(d, nodes.Call) else d for d in scope.decorators)
+    names = [nodes.final_name(decorator).lower() for decorator in called]
+    return any("property" in name or name in ("setter", "deleter", "reify") for name in names)
+
+
+def _is_first_parameter(name: nodes.Name) -> bool:
+    return name.key == next(iter(name.scope.binder_of(name.key).formals), None)
+
+
+def _generation(value: Value) -> int:
+    made = bases_of(value)[-1]
+    return made.frame.root.generation if isinstance(made, Result) else 0

@@ -1,0 +1,144 @@
+"""Native code gets the address of something that Python is about to free.
+
+## Why it matters
+
+`.ctypes.data` and `.data_ptr()` are plain integers, and keep nothing alive. Taken from a
+temporary, they point to freed memory before the native call has begun. A ctypes callback is freed
+in the same way once Python drops it, while the library still holds its address.
+
+## Example
+
+```python
+import numpy
+
+
+def play(library, samples):
+    return library.send(numpy.ascontiguousarray(samples).ctypes.data, samples.nbytes)
+```
+
+## Use instead
+
+```python
+import numpy
+
+
+def play(library, samples):
+    packed = numpy.ascontiguousarray(samples)
+    return library.send(packed.ctypes.data, packed.nbytes)
+```
+
+## Not reported
+
+- `.ctypes.data_as(...)`, which keeps the array, and addresses that are only compared or printed.
+- Views such as `.reshape()` or `.detach()`, whose memory belongs to another object.
+- A callback that is stored or returned, or given to a function that is not named like a
+  registration.
+"""
+
+from collections.abc import Iterator
+
+from lintlife.core.evidence import Step
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.names import words_in
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
+from lintlife.python.heap.changes import is_mutation
+from lintlife.python.heap.module import Module
+from lintlife.python.syntax import nodes
+
+from .addresses import (
+    Address,
+    addresses,
+    c_callbacks,
+    is_kept,
+    new_buffer,
+    outlives_call,
+)
+
+REGISTERING_WORDS = {
+    "register",
+    "set",
+    "add",
+    "install",
+    "subscribe",
+    "on",
+    "connect",
+    "attach",
+    "start",
+    "hook",
+}
+# These return their argument when it needs no conversion.
+SOMETIMES_COPYING = (
+    "as",
+    "require",
+    "contiguous",
+    "cpu",
+    "cuda",
+    "to",
+    "float",
+    "double",
+    "half",
+    "long",
+    "int",
+)
+
+
+@rule(
+    effect=Effect.CRASH,
+    triggers=(r"addressof\(", "FUNCTYPE", Sign.TAKES_ADDRESS),
+    relays=("FUNCTYPE",),
+    low_in_tests=True,
+)
+def dangling_ffi_pointer(module: Module) -> Verdicts:
+    for address in addresses(module):
+        yield from _of_address(module, address)
+    # A generator keeps its locals while its caller goes on.
+    for function in (f for f in module.functions if not f.is_generator):
+        frame = module.evaluator.root(function)
+        registrations = (
+            c for c in function.calls if words_in(c.name) & REGISTERING_WORDS and not is_mutation(c)
+        )
+        for call, (callback, origin) in (
+            (c, found) for c in registrations for found in c_callbacks(module, c)
+        ):
+            if not is_kept(module, callback, frame):
+                yield Hazard(
+                    f"`{call.name}` keeps the address of a callback "
+                    f"that dies when `{function.name}` returns",
+                    at=call,
+                    label="gets a bare function pointer",
+                    trail=(Step(origin, "nothing keeps this callback"),),
+                    help="store the callback on `self` or in a module variable "
+                    "while it may be called",
+                    confidence=Confidence.MEDIUM,
+                )
+
+
+def _of_address(module: Module, address: Address) -> Iterator[Hazard]:
+    expression, owner = address
+    frame = module.evaluator.root(expression.scope)
+    is_temporary = isinstance(owner, nodes.Call | nodes.Operation)
+    is_local = (
+        isinstance(owner, nodes.Name)
+        and frame.scope.kind == "function"
+        and owner.key in frame.scope.bindings
+    )
+    buffer = new_buffer(module, owner, frame) if is_temporary or is_local else None
+    if buffer is None or is_kept(module, buffer, frame):
+        return
+    if is_local and not outlives_call(module, expression, frame):
+        return
+    maker = getattr(buffer, "call", None)
+    is_certain = maker is not None and (
+        maker.name == "astype" or not maker.name.startswith(SOMETIMES_COPYING)
+    )
+    yield Hazard(
+        f"`{expression}` is the address of a {'temporary' if is_temporary else 'local buffer'} "
+        "that is freed before it is used",
+        at=expression,
+        label="a bare integer that keeps nothing alive",
+        trail=(
+            Step(maker or owner, "makes a new buffer" if is_certain else "may make a new buffer"),
+        ),
+        help="keep the buffer in a variable for as long as native code uses the address",
+        confidence=Confidence.HIGH if is_certain else Confidence.MEDIUM,
+    )

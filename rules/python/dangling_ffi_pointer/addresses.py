@@ -1,0 +1,110 @@
+"""Bare addresses and C callbacks, and whether anything keeps what they point to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+from lintlife.core.names import listed
+from lintlife.python.heap.changes import Kind
+from lintlife.python.heap.module import Module
+from lintlife.python.syntax import nodes
+from lintlife.python.syntax.nodes import Call, Expression, Use
+from lintlife.python.values.kinds import Derived, Frame, Function, Member, Operand, Result, Value
+
+_PROTOTYPES = {"ctypes.CFUNCTYPE", "ctypes.WINFUNCTYPE", "ctypes.PYFUNCTYPE"}
+_ARITHMETIC = ("Add", "Subtract", "Multiply", "Divide", "MatrixMultiply", "Power", "Minus")
+
+
+class Address(NamedTuple):
+    expression: Expression
+    owner: Expression
+
+
+def addresses(module: Module) -> Iterator[Address]:
+    """Each integer address that is passed on or stored, rather than only inspected."""
+    for accessor, scope in product(module.facts.address_accessors, module.scopes):
+        *path, last = accessor.removesuffix("()").split(".")
+        for attribute in scope.attributes.get(last, ()):
+            whole: Expression | None = attribute
+            if accessor.endswith("()"):
+                whole = next((c for c in attribute.scope.calls if c.function is attribute), None)
+            owner: Expression | None = attribute.base
+            for name in reversed(path):
+                owner = (
+                    owner.base
+                    if isinstance(owner, nodes.Attribute) and owner.name == name
+                    else None
+                )
+            if whole and owner and whole.use is Use.KEPT:
+                yield Address(whole, owner)
+    for scope in module.scopes:
+        for call in module.calls_to(scope, "ctypes.addressof"):
+            if (
+                call.frame.caller is None
+                and call.node.use is Use.KEPT
+                and call.invocation.call.arguments
+            ):
+                yield Address(call.invocation.call, call.invocation.call.arguments[0].value)
+
+
+def new_buffer(module: Module, expression: Expression, frame: Frame) -> Value | None:
+    """The value of an expression, if it is a buffer that was made just now."""
+    for value in module.evaluator.evaluate(expression, frame):
+        if isinstance(value, Derived) and getattr(value.expression, "operator", "") in _ARITHMETIC:
+            return value
+        if isinstance(value, Result):
+            for maker in module.calls.invocations(value.call, value.frame):
+                name = maker.callee.name if isinstance(maker.callee, Member) else maker.name
+                if name.endswith(("from_buffer", "from_address")):
+                    continue  # a view of memory that something else owns
+                if listed(name, module.facts.copying_calls):
+                    return value
+                if isinstance(maker.callee, Derived) and value.call.scope.file.uses_ctypes:
+                    return value  # `(c_int * 4)()`
+    return None
+
+
+def is_kept(module: Module, value: Value, frame: Frame) -> bool:
+    """Whether a function stores the value beyond the call, or returns it."""
+    frames = dict.fromkeys((frame, getattr(value, "frame", frame)))
+    operands = [
+        Operand(e.value, frame)
+        for e in frame.scope.events
+        if isinstance(e, nodes.Return | nodes.Suspend)
+    ]
+    for change in (change for f in frames for change in module.changes.written_in(f)):
+        if change.kind in (Kind.SET, Kind.ADD):
+            operands += filter(None, (change.value, change.key))
+    return module.holding.strong_path(operands, lambda held: held == value) is not None
+
+
+def outlives_call(module: Module, expression: Expression, frame: Frame) -> bool:
+    """Whether the value of an expression is returned, or stored on an instance or a module."""
+    (value, *_) = module.evaluator.evaluate(expression, frame) or (None,)
+    changes = (c for c in module.changes.written_in(frame) if module.places.outlives_call(c.place))
+    operands = [change.value for change in changes]
+    operands += [Operand(e.value, frame) for e in frame.scope.events if isinstance(e, nodes.Return)]
+    return module.holding.strong_path(operands, lambda held: held == value) is not None
+
+
+def c_callbacks(module: Module, call: Call) -> Iterator[tuple[Value, Expression]]:
+    """Each ctypes callback that a call receives and its own function made, with where it did."""
+    frame = module.evaluator.root(call.scope)
+    written = (a.value for a in call.arguments if isinstance(a.value, Call | nodes.Name))
+    for value in (
+        value for argument in written for value in module.evaluator.evaluate(argument, frame)
+    ):
+        makers: list[tuple[Expression, Expression]] = []
+        if isinstance(value, Result) and value.frame is frame and value.call.arguments:
+            is_null = isinstance(value.call.arguments[0].value, nodes.Constant)
+            makers = [] if is_null else [(value.call.function, value.call)]
+        elif isinstance(value, Function) and value.outer is frame:
+            makers = [(decorator, decorator) for decorator in value.scope.decorators]
+        for prototype, site in makers:
+            if any(
+                module.objects.makers(p) & _PROTOTYPES
+                for p in module.evaluator.evaluate(prototype, frame)
+            ):
+                yield value, site

@@ -1,0 +1,124 @@
+"""A `__del__` or weak-reference callback takes a lock that is not reentrant.
+
+## Why it matters
+
+Any allocation can start a collection, also while the same thread holds the lock. The destructor
+then waits for a lock that only its own thread can release, and the program hangs.
+
+## Example
+
+```python
+import threading
+
+LOCK = threading.Lock()
+OPEN = {}
+
+
+def report(describe):
+    with LOCK:
+        return describe(OPEN)
+
+
+class Ticket:
+    def __del__(self):
+        with LOCK:
+            OPEN.pop(id(self), None)
+```
+
+## Use instead
+
+```python
+import collections
+import threading
+
+LOCK = threading.Lock()
+OPEN = {}
+CLOSED = collections.deque()
+
+
+def report(describe):
+    with LOCK:
+        while CLOSED:
+            OPEN.pop(CLOSED.popleft(), None)
+        return describe(OPEN)
+
+
+class Ticket:
+    def __del__(self):
+        CLOSED.append(id(self))
+```
+
+## Not reported
+
+- An `RLock`, or an acquisition that does not block or has a timeout.
+- A lock that the dying instance made for itself, or that no other code takes.
+"""
+
+from collections.abc import Iterator
+
+from lintlife.core.evidence import Step, Trail
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Sign, Verdicts, rule
+from lintlife.python.heap.destructors import destructors
+from lintlife.python.heap.finalizers import FINALIZE
+from lintlife.python.heap.hooks import COLLECTION_HOOKS, frames_of, hooks
+from lintlife.python.heap.module import Module
+from lintlife.python.syntax.nodes import Node
+from lintlife.python.values.kinds import Receiver, Result, bases_of
+
+from .locks import Acquisition, acquisitions, other_taker
+
+
+@rule(
+    effect=Effect.HANG,
+    triggers=("__del__", "weakref", *FINALIZE, Sign.OVERRIDES_TEARDOWN),
+    low_in_tests=True,
+)
+def del_takes_lock(module: Module) -> Verdicts:
+    for destructor in destructors(module):
+        for taken in acquisitions(module, destructor.events):
+            if not _is_private(module, taken, Receiver(destructor.cls)):
+                actor = f"collecting a `{destructor.cls.name}`"
+                yield from _verdict(
+                    module, taken, actor, destructor.site(taken), destructor.heading()
+                )
+    for scope in module.scopes:
+        for hook in hooks(module, scope, *COLLECTION_HOOKS):
+            for frame in frames_of(module, hook) if hook.frame.caller is None else ():
+                for taken in acquisitions(module, module.events.walk(frame)):
+                    yield from _verdict(
+                        module, taken, f"the callback `{hook.callback}`", hook.site, ()
+                    )
+
+
+def _is_private(module: Module, taken: Acquisition, instance: Receiver) -> bool:
+    """Nobody can hold the lock of an object that nobody can reach."""
+    _, *holders = bases_of(taken.lock)
+    if not taken.is_certain or holders[-1:] != [instance] or module.places.is_shared(taken.lock):
+        return False
+    places = (taken.lock, *holders[:-1])
+    return all(
+        isinstance(origin, Result) for place in places for origin in module.objects.origins(place)
+    )
+
+
+def _verdict(
+    module: Module, taken: Acquisition, actor: str, site: Node, heading: Trail
+) -> Iterator[Hazard]:
+    if (rival := other_taker(module, taken)) is None:
+        return
+    confidence = Confidence.HIGH if taken.is_certain else Confidence.MEDIUM
+    action = f"waits for `{taken.spelled}`"
+    yield Hazard(
+        f"{actor} takes `{taken.spelled}`, which the same thread may already hold",
+        at=site,
+        label=taken.label(action),
+        trail=(
+            *heading,
+            *taken.route(action),
+            Step(taken.creation, "this lock is not reentrant"),
+            Step(rival, "a collection can start while it is held here"),
+        ),
+        help="queue the work for ordinary code to do, or use `threading.RLock`",
+        confidence=Confidence.LOW if module.lifespans.runs_once(taken) else confidence,
+    )

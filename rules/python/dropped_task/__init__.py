@@ -1,0 +1,76 @@
+"""An asyncio task is started and nothing keeps it.
+
+## Why it matters
+
+The event loop holds tasks only weakly. A task that waits on something that nobody else refers to
+can be collected before it finishes, and its work silently never happens.
+
+## Example
+
+```python
+import asyncio
+
+
+def notify(work):
+    asyncio.create_task(work)
+```
+
+## Use instead
+
+```python
+import asyncio
+
+RUNNING = set()
+
+
+def notify(work):
+    task = asyncio.create_task(work)
+    RUNNING.add(task)
+    task.add_done_callback(RUNNING.discard)
+```
+
+## Not reported
+
+- A task that is awaited, stored, returned or passed on, or that a task group starts.
+- Lines marked `# noqa: RUF006`.
+- At low confidence only: one of the project's own coroutines that waits on something, unless that
+  is a stream, or a future, event or queue that nothing else is seen to keep.
+"""
+
+from lintlife.core.evidence import Step
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.heap.events import Event
+from lintlife.python.heap.module import Module
+
+from .tasks import dropped_tasks, waits_of_task
+from .waiting import Keeper, Wait
+
+
+@rule(
+    effect=Effect.WRONG_RESULT,
+    triggers=("create_task", "ensure_future"),
+    relays=("create_task", "ensure_future"),
+    low_in_tests=True,
+)
+def dropped_task(module: Module) -> Verdicts:
+    for scope in module.scopes:
+        for task in dropped_tasks(module, scope):
+            if not module.is_waived("RUF006", task.site):
+                yield _hazard(task, waits_of_task(module, task))
+
+
+def _hazard(task: Event, waits: list[Wait]) -> Hazard:
+    lost = [wait.node for wait in waits if wait.keeper is Keeper.NOBODY]
+    is_safe = bool(waits) and all(wait.keeper is not Keeper.DOUBTFUL for wait in waits)
+    return Hazard(
+        f"nothing keeps the task from `{task.site}`, so it can be collected unfinished",
+        at=task.site,
+        label="the event loop holds it only weakly",
+        trail=(
+            *task.route("starts the task"),
+            *(Step(node, "waits on something that only the task refers to") for node in lost[:1]),
+        ),
+        help="await the task, start it in an `asyncio.TaskGroup`, or keep it in a set",
+        confidence=Confidence.HIGH if lost else Confidence.LOW if is_safe else Confidence.MEDIUM,
+    )

@@ -1,0 +1,129 @@
+"""asyncio tasks whose last strong reference is thrown away."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lintlife.python.heap.events import Event
+from lintlife.python.heap.module import Module
+from lintlife.python.syntax import nodes
+from lintlife.python.syntax.nodes import Call, Expression, Scope, Use
+from lintlife.python.values.kinds import Container, Frame, Member, Result, Value
+
+from .waiting import Keeper, Wait, is_event_loop, waits_of
+
+_STARTERS = ("asyncio.create_task", "asyncio.ensure_future")
+_SCHEDULERS = ("add_signal_handler", "call_soon", "call_soon_threadsafe", "call_later", "call_at")
+_NOT_KEEPING = ("add_done_callback", "set_name")
+
+
+def dropped_tasks(module: Module, scope: Scope) -> Iterator[Event]:
+    frame = module.evaluator.root(scope)
+    for expression in _thrown_away(scope):
+        values = module.evaluator.evaluate(expression, frame)
+        inside = (
+            e for v in values if isinstance(v, Container) for e in module.evaluator.elements(v)
+        )
+        for value in (*values, *inside):
+            if isinstance(value, Result) and value.frame.root is frame:
+                if _starts_task(module, value) and not _is_kept_on_the_way(module, value):
+                    yield Event(value.call, value.frame)
+
+
+def waits_of_task(module: Module, task: Event) -> list[Wait]:
+    started = (call.invocation.argument(0, "coro") for call in module.events.invoked(task))
+    given = [(o.expression, o.frame) for o in started if o and o.expression]
+    waits = [wait for expression, at in given for wait in waits_of(module, expression, at)]
+    # Of a coroutine that is wholly out of sight, the worst is assumed.
+    is_unseen = not given or any(
+        wait.node is expression for wait in waits for expression, _ in given
+    )
+    return (
+        [Wait(task.node, Keeper.DOUBTFUL)]
+        if is_unseen and all(w.keeper is Keeper.UNKNOWN for w in waits)
+        else waits
+    )
+
+
+def _thrown_away(scope: Scope) -> Iterator[Expression]:
+    """Calls whose result is discarded, or bound to a local that is never used."""
+    for event in scope.events:
+        if isinstance(event, Call) and event.use is Use.DISCARDED:
+            is_chained = (
+                event.name in _NOT_KEEPING and isinstance(event.function.parts()[0], Call)
+                if isinstance(event.function, nodes.Attribute)
+                else False
+            )
+            yield event.function.parts()[0] if is_chained else event
+        elif isinstance(event, nodes.Return) and _is_loop_callback(scope):
+            yield event.value
+        elif isinstance(event, nodes.Assign) and isinstance(event.target, nodes.Name):
+            key = event.target.key
+            if (
+                isinstance(event.value, Call | nodes.Choice)
+                and scope.kind == "function"
+                and key not in scope.declared
+            ):
+                if not _uses(scope, key) and not _waits_afterwards(scope, event):
+                    yield event.value
+
+
+def _is_loop_callback(scope: Scope) -> bool:
+    """A lambda whose result the event loop throws away."""
+    calls = scope.parent.calls if scope.parent and scope.name == "lambda" else []
+    given = (a.value for call in calls if call.name in _SCHEDULERS for a in call.arguments)
+    return any(value is scope.definition for value in given)
+
+
+def _uses(scope: Scope, key: str) -> list[nodes.Name]:
+    harmless = {a.base for name in _NOT_KEEPING for a in scope.attributes.get(name, ())}
+    reads = (read for inner in scope.descendants() for read in inner.reads.get(key, ()))
+    return [read for read in reads if read not in harmless]
+
+
+def _waits_afterwards(scope: Scope, binding: nodes.Assign) -> bool:
+    """A variable keeps its task while the function goes on, unless a loop overwrites it."""
+    if any(block.kind == "loop" for block in binding.block.chain()):
+        return False
+    later = (event for event in scope.events if event.order > binding.order)
+    return any(
+        isinstance(e, nodes.Suspend) or getattr(e, "name", "").startswith("run") for e in later
+    )
+
+
+def _starts_task(module: Module, result: Result) -> bool:
+    for invocation in module.calls.invocations(result.call, result.frame):
+        callee = invocation.callee
+        if invocation.name in _STARTERS:
+            return True
+        if isinstance(callee, Member) and callee.name == "create_task":
+            if is_event_loop(module, callee.base):
+                return True
+    return False
+
+
+def _is_kept_on_the_way(module: Module, task: Result) -> bool:
+    frame: Frame | None = task.frame
+    while frame and frame.caller:
+        operands = [a.value for call in frame.scope.calls for a in call.arguments]
+        operands += [
+            e.value
+            for e in frame.scope.events
+            if isinstance(e, nodes.Assign) and e.value and not isinstance(e.target, nodes.Name)
+        ]
+        operands += [e.value for e in frame.scope.events if isinstance(e, nodes.Suspend)]
+        operands += [
+            e.target.index
+            for e in frame.scope.events
+            if isinstance(e, nodes.Assign) and isinstance(e.target, nodes.Subscript)
+        ]
+        parts = (part for operand in operands for part in nodes.subexpressions(operand))
+        if any(_is(module, part, frame, task) for part in parts):
+            return True
+        frame = frame.caller
+    return False
+
+
+def _is(module: Module, expression: Expression, frame: Frame, task: Value) -> bool:
+    is_reference = isinstance(expression, nodes.Name) or expression is getattr(task, "call", None)
+    return is_reference and task in module.evaluator.evaluate(expression, frame)

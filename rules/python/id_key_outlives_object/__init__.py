@@ -1,0 +1,78 @@
+"""A lasting table is keyed by the `id` of an object that it does not keep.
+
+## Why it matters
+
+An `id` is unique only while its object lives, and CPython reuses addresses at once. After the
+object dies, the next one to get its address finds the stale entry and takes it for its own.
+
+## Example
+
+```python
+SIZES = {}
+
+
+def size_of(document):
+    if id(document) not in SIZES:
+        SIZES[id(document)] = len(document.text)
+    return SIZES[id(document)]
+```
+
+## Use instead
+
+```python
+import weakref
+
+SIZES = weakref.WeakKeyDictionary()
+
+
+def size_of(document):
+    if document not in SIZES:
+        SIZES[document] = len(document.text)
+    return SIZES[document]
+```
+
+## Not reported
+
+- An entry that holds the object, or a weak reference to it.
+- An entry that a finalizer, the object's own class or the same function removes.
+- A memo in a local variable, and a table keyed by classes or functions.
+- At low confidence only: an instance's table that is not a cache of its method's argument, since
+  such tables usually describe objects that the instance's owner keeps, or whose key has two other
+  parts.
+"""
+
+from lintlife.core.evidence import Step
+from lintlife.core.finding import Confidence, Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.heap.changes import Change
+from lintlife.python.heap.module import Module
+
+from .keys import IdKey, id_keys
+
+
+@rule(
+    effect=Effect.WRONG_RESULT,
+    triggers=(r"id\((?<![\w.]id\()",),
+    relays=(r"return .*(?<![\w.])id\(",),
+    low_in_tests=True,
+)
+def id_key_outlives_object(module: Module) -> Verdicts:
+    for function in module.functions:
+        for key in id_keys(module, function):
+            if not (key.is_kept or key.is_watched or key.is_evicted):
+                yield _hazard(module, key, key.store)
+
+
+def _hazard(module: Module, key: IdKey, store: Change) -> Hazard:
+    is_likely = key.is_foreign and (key.is_shared or key.is_cache) and not key.is_one_detail
+    return Hazard(
+        f"`{key.table}` is keyed by `id({key.subject})`, which another object can reuse",
+        at=store.site,
+        label=f"outlives `{key.subject}`",
+        trail=(
+            Step(key.call, "unique only while the object lives"),
+            *module.places.declaration(store.place),
+        ),
+        help="use a `weakref.WeakKeyDictionary`, or keep the object in the entry",
+        confidence=Confidence.MEDIUM if is_likely else Confidence.LOW,
+    )

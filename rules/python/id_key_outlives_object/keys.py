@@ -1,0 +1,182 @@
+"""Entries keyed by `id(x)`, and whatever ties them to the life of `x`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lintlife.python.heap.changes import Change, Kind
+from lintlife.python.heap.hooks import COLLECTION_HOOKS
+from lintlife.python.heap.module import Module
+from lintlife.python.syntax.nodes import Expression, Scope, spelled_words
+from lintlife.python.values.kinds import (
+    Container,
+    Derived,
+    Item,
+    Operand,
+    Parameter,
+    Receiver,
+    Result,
+    Value,
+    bases_of,
+    describe,
+    root_of,
+)
+
+
+@dataclass(frozen=True)
+class IdKey:
+    module: Module
+    store: Change
+    call: Expression
+    subject: Operand
+
+    @property
+    def _objects(self) -> set[Value]:
+        """The object, and whatever it is a part of."""
+        return {base for value in self.module.values(self.subject) for base in bases_of(value)}
+
+    @property
+    def is_shared(self) -> bool:
+        places = self.module.places
+        return places.is_shared(self.store.place) or (
+            places.is_memo(self.store) and not self._is_handed_on
+        )
+
+    @property
+    def _is_handed_on(self) -> bool:
+        """A memo that is passed down a recursion serves one traversal."""
+        frame = self.store.frame
+        given = (a.value for call in frame.scope.calls for a in call.arguments)
+        return any(self.store.place in self.module.evaluator.evaluate(a, frame) for a in given)
+
+    @property
+    def table(self) -> str:
+        """In the user's words."""
+        written = getattr(self.store.node, "target", None) or getattr(
+            self.store.node, "function", None
+        )
+        is_nameless = isinstance(self.store.place, Container | Result)
+        return (
+            str(written.parts()[0])
+            if is_nameless and written and written.parts()
+            else describe(self.store.place)
+        )
+
+    @property
+    def is_foreign(self) -> bool:
+        """A caller's object or a new one, of whose life the function knows nothing."""
+        lifespans = self.module.lifespans
+        values = self.module.values(self.subject)
+        return any(
+            lifespans.is_object(value) and (self.is_shared or isinstance(value, Parameter))
+            for value in values
+        )
+
+    @property
+    def is_one_detail(self) -> bool:
+        """In a passing table, with two other parts of the key that would have to match as well."""
+        module, place = self.module, self.store.place
+        keys = (key.display for key in module.values(self.store.key) if isinstance(key, Container))
+        return not module.places.is_permanent(place) and any(
+            sum("id" not in spelled_words(item) for item in key.items) > 1 for key in keys
+        )
+
+    @property
+    def is_cache(self) -> bool:
+        """Whether the function can return what an earlier call stored."""
+        if not self.module.places.outlives_call(self.store.place):
+            return False  # the caller's memo, which lives no longer than its traversal
+        if self.store.frame.scope.name == "__getitem__":
+            return False  # a mapping, whose users hold its keys
+        returned = self.module.calls.returned(self.store.frame)
+        entries = (base for value in returned for base in bases_of(value) if isinstance(base, Item))
+        return any(entry.base == self.store.place for entry in entries)
+
+    @property
+    def is_kept(self) -> bool:
+        module, objects = self.module, self._objects
+        if any(module.places.is_shared(value) for value in objects):
+            return True
+        if not module.places.is_shared(self.store.place) and any(
+            isinstance(o, Receiver) for o in objects
+        ):
+            return True
+        for change in module.changes.written_in(self.store.frame):
+            if change.kind in (Kind.SET, Kind.ADD) and (
+                change is self.store or module.places.outlives_call(change.place)
+            ):
+                for held in module.holding.held_by([change.value, change.key]):
+                    if held.value in objects or self._may_hold(held.value):
+                        return True
+        return False
+
+    def _may_hold(self, value: Value) -> bool:
+        """An object of an unknown class that was given the object."""
+        if not isinstance(value, Result) or self.module.objects.class_of(value):
+            return False
+        given = (self.module.evaluator.evaluate(a.value, value.frame) for a in value.call.arguments)
+        looks_like_class = value.call.name.lstrip("_")[:1].isupper()
+        return looks_like_class and any(not self._objects.isdisjoint(values) for values in given)
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether the function, or a helper, makes a weak reference or finalizer for the object."""
+        events = self.module.events
+        for event in events.walk(self.store.frame, lambda _, frame: frame.depth < 2):
+            for call in events.invoked(event):
+                is_weak = "weak" in call.invocation.call.name.lower()
+                if is_weak or call.invocation.name in COLLECTION_HOOKS:
+                    if not self._objects.isdisjoint(
+                        self.module.values(call.invocation.argument(0))
+                    ):
+                        return True
+        return False
+
+    @property
+    def is_evicted(self) -> bool:
+        """By key: then whoever added the entry takes it out while the object lives."""
+        function = self.store.node.scope.outermost_function
+        return any(
+            removal.kind is Kind.REMOVE
+            or (removal.kind is Kind.EMPTY and removal.node.scope.outermost_function is function)
+            for removal in self.module.places.removals(self.store, self.module.file)
+        )
+
+
+def id_keys(module: Module, function: Scope) -> Iterator[IdKey]:
+    for store in module.entry_stores(function):
+        is_lasting = module.places.outlives_call(store.place) or module.places.is_memo(store)
+        if is_lasting and not module.places.weak_kinds(store.place):
+            entry = store.key or (store.value if getattr(store.node, "name", "") == "add" else None)
+            for part in _key_parts(module, module.values(entry)):
+                subject = module.calls.id_subject(part)
+                if subject and isinstance(part, Derived) and not _is_static(module, subject):
+                    yield IdKey(module, store, part.expression, subject)
+
+
+def _key_parts(module: Module, values: tuple[Value, ...], depth: int = 0) -> Iterator[Value]:
+    for value in values:
+        yield value
+        if depth < 3 and isinstance(value, Container | Result):
+            is_tuple = isinstance(value, Container) or value.call.name in ("tuple", "frozenset")
+            yield from _key_parts(
+                module, module.evaluator.elements(value) if is_tuple else (), depth + 1
+            )
+        elif (
+            depth < 3
+            and isinstance(value, Derived)
+            and getattr(value.expression, "operator", "") == "Format"
+        ):
+            parts = (
+                v
+                for p in value.expression.parts()
+                for v in module.evaluator.evaluate(p, value.frame)
+            )
+            yield from _key_parts(module, tuple(parts), depth + 1)
+
+
+def _is_static(module: Module, subject: Operand) -> bool:
+    """Classes and functions usually live as long as the process."""
+    roots = [root_of(value) for value in module.values(subject)]
+    return all(isinstance(root, Parameter) and module.lifespans.is_plain(root) for root in roots)
