@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from lintlife.bridge.exports import Export, find_exports
+from lintlife.bridge.native_code import ProjectNativeCode
 from lintlife.core.errors import CannotCheck
 from lintlife.core.evidence import Step, Trail
 from lintlife.core.language import Language
@@ -59,7 +60,9 @@ def runs_at_exit(project: Project, exports: Sequence[Export]) -> bool:
 def _modules(project: Project, paths: Sequence[str]) -> Iterator[Module]:
     for path in paths[:_MOST_FILES]:
         try:
-            yield Module(project, project.service(SourceFiles).get(path))
+            yield Module(
+                project, project.service(SourceFiles).get(path), ProjectNativeCode(project)
+            )
         except CannotCheck:
             continue  # that file says so when it is checked
 

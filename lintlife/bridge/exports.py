@@ -11,16 +11,10 @@ from lintlife.core.language import Language
 from lintlife.cpp.domains.bindings import Binding, bindings, bound_class, implementations
 from lintlife.cpp.types.scope import Scope
 from lintlife.project.questions import Project, query
+from lintlife.python.index.native import ExportName
 
 _EXPORTED = re.compile(rb'(?:def\w*\s*\(|\{)\s*"([\w.]+)"\s*[,)]')
 _MOST_FILES = 12
-
-
-class ExportName(NamedTuple):
-    """A registry's key if there are no modules; else an attribute of an extension module."""
-
-    name: str
-    modules: tuple[str, ...] = ()
 
 
 class Export(NamedTuple):

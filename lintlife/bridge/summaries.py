@@ -2,20 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from lintlife.bridge.exports import ExportName, find_exports
-from lintlife.bridge.flow import Kind, can_carry_python
-from lintlife.core.evidence import Step, Trail
+from lintlife.bridge.exports import find_exports
+from lintlife.bridge.flow import can_carry_python
+from lintlife.core.evidence import Step
 from lintlife.project.questions import Project
-
-
-class NativeEffect(NamedTuple):
-    kind: Kind
-    static: str
-    arguments: tuple[tuple[int, str], ...]  # those that it keeps, by position and keyword
-    keys: tuple[tuple[int, str], ...]
-    trail: Trail
+from lintlife.python.index.native import ExportName, NativeEffect
 
 
 def native_effects(project: Project, name: ExportName) -> list[NativeEffect] | None:

@@ -6,10 +6,17 @@ from lintlife.project.questions import Project
 
 
 def front_end(project: Project, language: Language) -> FrontEnd:
-    if language is Language.PYTHON:
-        from lintlife.python.frontend import PythonFrontEnd
+    return project.service(_python if language is Language.PYTHON else _cpp)
 
-        return project.service(PythonFrontEnd)
+
+def _python(project: Project) -> FrontEnd:
+    from lintlife.bridge.native_code import ProjectNativeCode
+    from lintlife.python.frontend import PythonFrontEnd
+
+    return PythonFrontEnd(project, ProjectNativeCode(project))
+
+
+def _cpp(project: Project) -> FrontEnd:
     from lintlife.cpp.frontend import CppFrontEnd
 
-    return project.service(CppFrontEnd)
+    return CppFrontEnd(project)

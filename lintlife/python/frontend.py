@@ -10,12 +10,14 @@ from lintlife.project.questions import Project
 from lintlife.python.heap.module import Module
 from lintlife.python.index import screen
 from lintlife.python.index.imports import stem_of
+from lintlife.python.index.native import NativeCode
 from lintlife.python.syntax import lexical
 from lintlife.python.syntax.source import SourceFiles
 
 
 class PythonFrontEnd:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, native: NativeCode) -> None:
+        self._native = native
         self._project = project
 
     def screen(self, path: str, rules: Sequence[Rule]) -> Sequence[Rule]:
@@ -29,7 +31,7 @@ class PythonFrontEnd:
         return screen.candidate_functions(self._project, path, rules)
 
     def model(self, path: str, screened: bool) -> Module:
-        return Module(self._project, self._project.service(SourceFiles).get(path))
+        return Module(self._project, self._project.service(SourceFiles).get(path), self._native)
 
     def focused(self, model: Module, functions: tuple[str, ...]) -> Module:
         return model.focused_on(functions)

@@ -17,6 +17,7 @@ from lintlife.python.heap.holding import Holding
 from lintlife.python.heap.instances import Instances
 from lintlife.python.heap.lifespans import Lifespans
 from lintlife.python.heap.places import Places
+from lintlife.python.index.native import NativeCode
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Node, Scope
 from lintlife.python.syntax.source import SourceFile
@@ -33,11 +34,11 @@ _LIBRARY_NAMES = frozenset(
 class Module:
     """Three questions: what a value holds, how long a place lives, what happens when code runs."""
 
-    def __init__(self, project: Project, file: SourceFile) -> None:
+    def __init__(self, project: Project, file: SourceFile, native: NativeCode) -> None:
         self._focus: Collection[str] | None = None
         self.file = file
         self.facts = project.facts
-        self.evaluator = Evaluator(project)
+        self.evaluator = Evaluator(project, native)
         self.objects = self.evaluator.objects
         self.calls = self.evaluator.calls
         self.events = Events(self.evaluator)

@@ -6,9 +6,8 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lintlife.bridge.exports import ExportName
-from lintlife.bridge.summaries import NativeEffect, native_effects
 from lintlife.core.names import last_part, words_in
+from lintlife.python.index.native import ExportName, NativeEffect
 from lintlife.python.syntax import nodes
 from lintlife.python.values.evaluator import Evaluator
 from lintlife.python.values.kinds import (
@@ -47,7 +46,7 @@ class NativeCalls:
         """None unless the call reaches a C++ function in the project."""
         name = self.export_name(invocation.callee)
         if name and name not in self._effects:
-            self._effects[name] = native_effects(self._evaluator.project, name)
+            self._effects[name] = self._evaluator.native.effects(name)
         return self._effects[name] if name else None
 
     def export_name(self, callee: Value) -> ExportName | None:

@@ -1,7 +1,6 @@
 """The one walk over libcst's statements. Its visitors and metadata cost twenty times as much."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import libcst as cst
 
@@ -12,6 +11,7 @@ from lintlife.python.syntax.nodes import (
     Block,
     BlockKind,
     Call,
+    Caught,
     Definition,
     Element,
     Enter,
@@ -27,6 +27,7 @@ from lintlife.python.syntax.nodes import (
     spelled_words,
 )
 from lintlife.python.syntax.parts import stubbed_part
+from lintlife.python.syntax.statements import Body, Branch, Condition, Jump, Loop, Try, With
 
 
 class Lowering(ExpressionLowering):
@@ -60,14 +61,8 @@ class Lowering(ExpressionLowering):
         if isinstance(node, cst.Return | cst.Raise | cst.Continue | cst.Break):
             block.exits = True
 
-    @contextmanager
-    def _inside(self, block: Block) -> Iterator[None]:
-        outer, self.block = self.block, block
-        yield
-        self.block = outer
-
-    def _suite(self, block: Block, suite: cst.BaseSuite) -> None:
-        with self._inside(block):
+    def _suite(self, block: Block, body: Body, suite: cst.BaseSuite) -> None:
+        with self.inside(block, body):
             self.statements(suite.body)
 
     def _on_Expr(self, node: cst.Expr) -> None:
@@ -104,9 +99,15 @@ class Lowering(ExpressionLowering):
         self.event(Return(value), node)
 
     def _on_Raise(self, node: cst.Raise) -> None:
-        if node.exc:
-            self.expression(node.exc)
-        self.event(Raise(), node)
+        exception = self.expression(node.exc) if node.exc else None
+        if node.cause:
+            self.expression(node.cause.item)
+        self.event(Raise(exception), node)
+
+    def _on_Break(self, node: cst.Break | cst.Continue) -> None:
+        self.body.append(Jump.BREAK if isinstance(node, cst.Break) else Jump.CONTINUE)
+
+    _on_Continue = _on_Break
 
     def _on_Assert(self, node: cst.Assert) -> None:
         self.block = Block("after", self.block, self.expression(node.test, Use.INSPECTED))
@@ -137,65 +138,80 @@ class Lowering(ExpressionLowering):
         self.store(self.place(Name(name, name), origin), value, origin)
 
     def _on_If(self, node: cst.If) -> None:
-        test = self.expression(node.test, Use.INSPECTED)
+        self.body.append(branch := Branch(self.condition(node.test)))
+        test = branch.condition.expression
         taken, skipped = self.branches(test)
-        self._suite(taken, node.body)
+        self._suite(taken, branch.taken, node.body)
         if isinstance(node.orelse, cst.If):
-            with self._inside(skipped):
+            with self.inside(skipped, branch.skipped):
                 self._on_If(node.orelse)
         elif node.orelse:
-            self._suite(skipped, node.orelse.body)
+            self._suite(skipped, branch.skipped, node.orelse.body)
         if taken.exits != skipped.exits:
             self.block = Block("after", self.block, test, holds=skipped.exits)
 
     def _on_For(self, node: cst.For) -> None:
-        element = self.place(Element(self.expression(node.iter)), node.iter)
-        with self._inside(Block("loop", self.block)):
+        loop, element = self.loop_over(node.iter)
+        with self.inside(Block("loop", self.block), loop.body):
             self.assign(node.target, element, node.target)
             self.statements(node.body.body)
         if node.orelse:
-            self._suite(Block("else", self.block, element.source), node.orelse.body)
+            self._suite(Block("else", self.block, element.source), loop.otherwise, node.orelse.body)
 
     def _on_While(self, node: cst.While) -> None:
-        self._suite(Block("loop", self.block, self.expression(node.test, Use.INSPECTED)), node.body)
+        self.body.append(loop := Loop(self.condition(node.test)))
+        self._suite(Block("loop", self.block, loop.condition.expression), loop.body, node.body)
         if node.orelse:
-            self._suite(Block("else", self.block), node.orelse.body)
+            self._suite(Block("else", self.block), loop.otherwise, node.orelse.body)
 
     def _on_Try(self, node: cst.Try | cst.TryStar) -> None:
         parts: list[Block] = []
 
-        def part(kind: BlockKind, suite: cst.BaseSuite, test: Expression | None = None) -> None:
+        def part(kind: BlockKind, test: Expression | None = None) -> Block:
             parts.append(Block(kind, self.block, test, siblings=parts))
-            self._suite(parts[-1], suite)
+            return parts[-1]
 
-        part("try", node.body)
+        self.body.append(statement := Try())
+        self._suite(part("try"), statement.body, node.body)
         for handler in node.handlers:
-            part("except", handler.body, self.expression(handler.type) if handler.type else None)
+            body: Body = []
+            types = self.condition(handler.type, Use.KEPT).expression if handler.type else None
+            with self.inside(part("except", types), body):
+                caught = self.place(Caught(types), handler.type or handler)
+                statement.handlers.append((caught, body))
+                if handler.name:
+                    self.assign(handler.name.name, caught, handler.name.name)
+                self.statements(handler.body.body)
         if node.orelse:
-            part("else", node.orelse.body)
+            self._suite(part("else"), statement.otherwise, node.orelse.body)
         if node.finalbody:
-            part("finally", node.finalbody.body)
+            self._suite(part("finally"), statement.final, node.finalbody.body)
 
     _on_TryStar = _on_Try
 
     def _on_With(self, node: cst.With) -> None:
-        outer = self.block
-        for item in node.items:
-            context = self.expression(item.item, Use.ENTERED)
-            entered = self.event(Enter(context), item.item)
-            self.block = Block("with", self.block, context)
-            if item.asname:
-                self.assign(item.asname.name, entered, item)
-        self.statements(node.body.body)
-        self.block = outer
+        with self.inside(self.block, self.body):
+            for item in node.items:
+                context = self.expression(item.item, Use.ENTERED)
+                statement = With(self.event(Enter(context), item.item))
+                self.body.append(statement)
+                self.block, self.body = Block("with", self.block, context), statement.body
+                if item.asname:
+                    self.assign(item.asname.name, statement.entered, item)
+            self.statements(node.body.body)
 
     def _on_Match(self, node: cst.Match) -> None:
         subject = self.expression(node.subject)
         test = self.place(Operation("Match", [subject]), node.subject)
         cases: list[Block] = []
+        rest = self.body
         for case in node.cases:
             cases.append(Block("if", self.block, test, siblings=cases))
-            with self._inside(cases[-1]):
+            body = rest
+            if case.guard or not _matches_anything(case.pattern):
+                rest.append(branch := Branch(Condition(test, [])))
+                body, rest = branch.taken, branch.skipped
+            with self.inside(cases[-1], body):
                 self._capture(case.pattern, subject)
                 if case.guard:
                     self.expression(case.guard, Use.INSPECTED)
@@ -244,3 +260,7 @@ class Lowering(ExpressionLowering):
             )
             applied.use = Use.DISCARDED
         self._bind(scope.name, definition, name)
+
+
+def _matches_anything(pattern: cst.CSTNode) -> bool:
+    return isinstance(pattern, cst.MatchAs) and pattern.pattern is None

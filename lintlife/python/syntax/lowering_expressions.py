@@ -29,6 +29,7 @@ from lintlife.python.syntax.nodes import (
     Use,
 )
 from lintlife.python.syntax.parts import FIRST_ORDER_IN_FUNCTION, Part
+from lintlife.python.syntax.statements import Body, Branch, Condition, Loop, ShortCircuit
 
 N = TypeVar("N", bound=Node)
 _KEYWORDS = {"None": None, "True": True, "False": False}
@@ -50,6 +51,7 @@ class ExpressionLowering:
         self.scope = scope
         self._first_order = FIRST_ORDER_IN_FUNCTION if part.name else 0
         self.block = Block("body")
+        self.body: Body = scope.body
         self.origins: list[cst.CSTNode] = []  # by each node's order
         self._renamed: dict[str, str] = {}
 
@@ -65,6 +67,7 @@ class ExpressionLowering:
 
     def event(self, node: N, origin: cst.CSTNode) -> N:
         self.scope.events.append(self.place(node, origin))
+        self.body.append(node)
         return node
 
     def constant(self, value: object, origin: cst.CSTNode) -> Expression:
@@ -91,7 +94,8 @@ class ExpressionLowering:
         kept = scope.events, scope.reads, scope.attributes, scope.children, scope.bindings
         scope.events, scope.reads, scope.attributes, scope.children = [], {}, {}, []
         scope.bindings = {}
-        yield
+        with self.inside(self.block, []):
+            yield
         scope.events, scope.reads, scope.attributes, scope.children, scope.bindings = kept
 
     def argument(self, node: cst.Arg) -> Argument:
@@ -140,16 +144,39 @@ class ExpressionLowering:
     @contextmanager
     def entering(self, scope: Scope) -> Iterator[None]:
         self.scope.children.append(scope)
-        outer = self.scope, self.block, self._renamed
-        self.scope, self.block = scope, Block("body")
+        outer = self.scope, self._renamed
+        self.scope = scope
         self._renamed = {k: v for k, v in self._renamed.items() if k not in scope.formals}
-        yield
-        self.scope, self.block, self._renamed = outer
+        with self.inside(Block("body"), scope.body):
+            yield
+        self.scope, self._renamed = outer
 
-    def _within(self, block: Block, node: cst.CSTNode) -> Expression:
-        outer, self.block = self.block, block
-        lowered = self.expression(node)
-        self.block = outer
+    @contextmanager
+    def inside(self, block: Block, body: Body) -> Iterator[None]:
+        outer = self.block, self.body
+        self.block, self.body = block, body
+        yield
+        self.block, self.body = outer
+
+    def condition(self, node: cst.CSTNode, use: Use = Use.INSPECTED) -> Condition:
+        steps: Body = []
+        return Condition(self._within(self.block, steps, node, use), steps)
+
+    def loop_over(self, iterable: cst.CSTNode) -> tuple[Loop, Element]:
+        source = self.expression(iterable)
+        if not isinstance(source, Call):
+            self.body.append(source)  # read once, before the loop can change it
+        element = self.place(Element(source), iterable)
+        self.body.append(loop := Loop(Condition(element, [])))
+        return loop, element
+
+    def _within(
+        self, block: Block, body: Body, node: cst.CSTNode, use: Use = Use.KEPT
+    ) -> Expression:
+        outer = self.block, self.body
+        self.block, self.body = block, body
+        lowered = self.expression(node, use)
+        self.block, self.body = outer
         return lowered
 
     def _operation(self, operator: str, node: cst.CSTNode, *operands: cst.CSTNode) -> Expression:
@@ -217,13 +244,20 @@ class ExpressionLowering:
 
     def _of_BooleanOperation(self, node: cst.BooleanOperation) -> Expression:
         is_or = isinstance(node.operator, cst.Or)
-        left = self.expression(node.left)
-        right = self._within(self.branches(left)[is_or], node.right)
-        return self.place(Choice("or" if is_or else "and", [left, right]), node)
+        left = self.condition(node.left, Use.KEPT)
+        steps: Body = []
+        right = self._within(self.branches(left.expression)[is_or], steps, node.right)
+        whole = self.place(Choice("or" if is_or else "and", [left.expression, right]), node)
+        self.body.append(ShortCircuit(whole, left, Condition(right, steps)))
+        return whole
 
     def _of_IfExp(self, node: cst.IfExp) -> Expression:
-        taken, skipped = self.branches(self.expression(node.test, Use.INSPECTED))
-        options = [self._within(taken, node.body), self._within(skipped, node.orelse)]
+        self.body.append(branch := Branch(self.condition(node.test)))
+        taken, skipped = self.branches(branch.condition.expression)
+        options = [
+            self._within(taken, branch.taken, node.body),
+            self._within(skipped, branch.skipped, node.orelse),
+        ]
         return self.place(Choice("if", options), node)
 
     def _of_NamedExpr(self, node: cst.NamedExpr) -> Expression:
@@ -273,22 +307,23 @@ class ExpressionLowering:
         return self.place(Display("dict", items, keys, False), node)
 
     def _of_ListComp(self, node: cst.ListComp | cst.DictComp) -> Expression:
-        outer = self.block, self._renamed
+        outer = self.block, self.body, self._renamed
         clause: cst.CompFor | None = node.for_in
         while clause:
-            element = self.place(Element(self.expression(clause.iter)), clause.iter)
-            self.block = Block("loop", self.block)
+            loop, element = self.loop_over(clause.iter)
+            self.block, self.body = Block("loop", self.block), loop.body
             own = {name: f"{name}@{element.order}" for name in _names_in(clause.target)}
             self._renamed = self._renamed | own
             self.assign(clause.target, element, clause.target)
             for condition in clause.ifs:
-                self.block = self.branches(self.expression(condition.test, Use.INSPECTED))[0]
+                self.body.append(branch := Branch(self.condition(condition.test)))
+                self.block, self.body = self.branches(branch.condition.expression)[0], branch.taken
             clause = clause.inner_for_in
         if isinstance(node, cst.DictComp):
             keys, items = [self.expression(node.key)], [self.expression(node.value)]
         else:
             keys, items = [], [self.expression(node.elt)]
-        self.block, self._renamed = outer
+        self.block, self.body, self._renamed = outer
         return self.place(Display(_DISPLAYS[type(node)], items, keys, False), node)
 
     _of_SetComp = _of_DictComp = _of_GeneratorExp = _of_ListComp

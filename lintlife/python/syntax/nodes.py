@@ -8,10 +8,12 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from lintlife.core.finding import Location
+from lintlife.flow.graph import Graph
 
 if TYPE_CHECKING:
     from lintlife.python.syntax.parts import Part
     from lintlife.python.syntax.source import SourceFile
+    from lintlife.python.syntax.statements import Body
 
 BlockKind = Literal["body", "if", "after", "loop", "try", "except", "else", "finally", "with"]
 
@@ -35,15 +37,6 @@ class Block:
 
     def is_inside(self, other: Block) -> bool:
         return other in self.chain()
-
-    def always_precedes(self, later: Block) -> bool:
-        """Whether what ran earlier in this block has run by the time `later` is reached."""
-        for block in self.chain():
-            if later.is_inside(block):
-                return True
-            if block.kind not in ("with", "after", "finally"):
-                return False
-        return False
 
     def can_precede(self, later: Block) -> bool:
         around = set(later.chain())
@@ -242,6 +235,17 @@ class Enter(Expression):
 
 
 @dataclass(eq=False, slots=True)
+class Caught(Expression):
+    """The start of a handler, and the exception that it binds."""
+
+    types: Expression | None
+
+    @property
+    def names(self) -> set[str]:
+        return spelled_words(self.types) if self.types else {"BaseException"}
+
+
+@dataclass(eq=False, slots=True)
 class Import(Expression):
     module: str
     level: int = 0
@@ -264,7 +268,7 @@ class Return(Node):
 
 @dataclass(eq=False, slots=True)
 class Raise(Node):
-    pass
+    exception: Expression | None = None
 
 
 class Formal(NamedTuple):
@@ -282,6 +286,7 @@ class Scope:
     formals: dict[str, Formal]
     children: list[Scope]
     events: list[Node]
+    body: Body
     bindings: dict[str, list[Assign]]
     reads: dict[str, list[Name]]
     attributes: dict[str, list[Attribute]]
@@ -305,6 +310,7 @@ class Scope:
         self.definition: Definition | None = None
         self.decorators: list[Expression] = []
         self.bases: list[Argument] = []
+        self.graph: Graph[Node] | None = None  # built when first needed
         self._part = part
         if part is None:
             self._start_empty()
@@ -312,7 +318,7 @@ class Scope:
     def _start_empty(self) -> None:
         self.formals, self.children, self.events, self.bindings = {}, [], [], {}
         self.reads, self.attributes, self.attribute_stores, self.declared = {}, {}, {}, {}
-        self.is_async = self.is_generator = False
+        self.body, self.is_async, self.is_generator = [], False, False
 
     if not TYPE_CHECKING:
 

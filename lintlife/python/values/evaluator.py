@@ -8,8 +8,10 @@ from collections.abc import Iterable
 
 from lintlife.project.questions import Project
 from lintlife.python.index.imports import Importer
+from lintlife.python.index.native import NativeCode
 from lintlife.python.syntax import nodes
-from lintlife.python.syntax.nodes import Assign, Block, Expression, Node, Scope
+from lintlife.python.syntax.nodes import Expression, Node, Scope
+from lintlife.python.syntax.reaching import ReachingStores
 from lintlife.python.values.calls import Calls
 from lintlife.python.values.kinds import (
     ClassObject,
@@ -34,7 +36,6 @@ from lintlife.python.values.kinds import (
 from lintlife.python.values.objects import Objects
 
 _MOST_VALUES = 8
-_AT_THE_END = 1 << 60
 _ALIASING = (nodes.Name, nodes.Attribute, nodes.Import, nodes.Definition)
 _ITERATING_CALLS = frozenset(
     {"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter", "enumerate", "zip"}
@@ -48,8 +49,10 @@ def distinct(values: Iterable[Value]) -> Values:
 class Evaluator:
     """Lives for one checked file, so that no answer depends on which files came before."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, native: NativeCode) -> None:
         self.project = project
+        self.native = native
+        self.reaching = ReachingStores()
         self.facts = project.facts
         self.importer = Importer(project)
         self.objects = Objects(self)
@@ -113,7 +116,7 @@ class Evaluator:
     def lookup(self, key: str, use: Node, frame: Frame, *, at_exit: bool = False) -> Values:
         """A variable's values at a use, or with `at_exit` those that a closure made there keeps."""
         binder = use.scope.binder_of(key)
-        if binder.kind == "class" and not self.reaching(binder, key, use.order, use.block)[0]:
+        if binder.kind == "class" and not self.reaching.at(binder, key, use).stores:
             binder = (binder.parent or binder).binder_of(key)
         if binder.kind == "module":
             return self.global_variable(binder, key) or self._builtin(key, binder)
@@ -121,29 +124,11 @@ class Evaluator:
             use, frame, at_exit = frame.scope.definition or use, frame.outer, True
         if binder.kind == "class":
             return self.declared(binder, key)
-        stores, reaches_start = self.reaching(
-            binder, key, _AT_THE_END if at_exit else use.order, use.block
-        )
+        stores, reaches_start = self.reaching.at(binder, key, use, at_exit=at_exit)
         values = [v for store in stores if store.value for v in self.evaluate(store.value, frame)]
         if reaches_start and key in binder.formals:
             values += self.parameter(key, frame)
         return distinct(values)
-
-    def reaching(
-        self, scope: Scope, key: str, order: int, block: Block
-    ) -> tuple[list[Assign], bool]:
-        """The stores that a use may see, latest first, and whether it may see none of them."""
-        stores: list[Assign] = []
-        for store in reversed(scope.bindings.get(key, ())):
-            if store.order < order and store.block.can_precede(block):
-                stores.append(store)
-                others = {s.block for s in stores}
-                parts = store.block.siblings if store.block.kind == "if" else []
-                in_every_branch = len(parts) == 2 and others.issuperset(parts)
-                certain = store.block.parent if in_every_branch else store.block
-                if certain and certain.always_precedes(block):
-                    return stores, False
-        return stores, True
 
     def parameter(self, name: str, frame: Frame) -> Values:
         scope = frame.scope

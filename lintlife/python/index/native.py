@@ -1,0 +1,31 @@
+"""What the Python model may ask about the project's C and C++. The bridge answers."""
+
+from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple, Protocol
+
+from lintlife.core.evidence import Trail
+
+
+class ExportName(NamedTuple):
+    """A registry's key if there are no modules; else an attribute of an extension module."""
+
+    name: str
+    modules: tuple[str, ...] = ()
+
+
+class NativeEffect(NamedTuple):
+    """What a native call does to one variable in static storage."""
+
+    kind: Literal["keeps", "sets", "removes", "empties"]
+    static: str
+    arguments: tuple[tuple[int, str], ...]  # those that it keeps, by position and keyword
+    keys: tuple[tuple[int, str], ...]
+    trail: Trail
+
+
+class NativeCode(Protocol):
+    def exported_names(self) -> Collection[str]:
+        """Every string that may name an export."""
+
+    def effects(self, name: ExportName) -> Sequence[NativeEffect] | None:
+        """None if no readable function of the project has that name."""
