@@ -11,7 +11,7 @@ from lintlife.core.errors import CannotCheck
 HEADER_SUFFIXES = frozenset(
     {".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inl", ".ipp", ".tpp", ".tcc"}
 )
-SOURCE_SUFFIXES = frozenset({".cc", ".cpp", ".cxx", ".c++", ".cu"})
+SOURCE_SUFFIXES = frozenset({".cc", ".cpp", ".cxx", ".c++", ".cu", ".c", ".cppm", ".ixx"})
 
 
 class Language(StrEnum):

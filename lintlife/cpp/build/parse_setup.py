@@ -14,11 +14,17 @@ from lintlife.cpp.legacy.source import Source
 from lintlife.project.questions import Project, digest, query
 
 DEFAULT_STANDARD = "c++20"
+C_STANDARD = "gnu17"
 _NO_COMPILER = "no compiler found"
 _INCLUDE = re.compile(r'#[ \t]*+(?:include|import)[ \t]*+([<"])([^\n<>"\0]{1,500}+)[>"]')
 _SEARCH_ORDER = ("-iquote", "-I", "-isystem", "-idirafter")
 # CUDA's extensions mean nothing to the lifetime of host objects.
 _CUDA_WORDS = ("global", "device", "host", "shared", "constant", "managed", "forceinline")
+
+
+def is_c(path: str) -> bool:
+    """To compilers, a capital `.C` is C++."""
+    return path.endswith(".c")
 
 
 class Resolved(NamedTuple):
@@ -166,13 +172,14 @@ def _given_flags(project: Project, path: str) -> list[tuple[Flag, str]]:
     standards = [(Flag("-std=", DEFAULT_STANDARD), "default")]
     standards += [(flag, origin) for flag in usable if flag.name == "-std="]
     standards += [(Flag("-std=", settings.std), "settings")] if settings.std else []
+    standards += [(Flag("-std=", C_STANDARD), "default")] if is_c(path) else []
     flags = [standards[-1], *((Flag("-I", folder), "settings") for folder in settings.include_dirs)]
     flags += [(flag, origin) for flag in usable if flag.name != "-std="]
     flags += [(Flag("-D", define), "settings") for define in settings.defines]  # the last one wins
     if suffix_of(path) in (".cu", ".cuh"):
         flags += [(Flag("-D", f"__{word}__="), "CUDA") for word in _CUDA_WORDS]
         flags.append((Flag("-D", "__launch_bounds__(...)="), "CUDA"))
-    if not has_standard_library():
+    if not has_standard_library() and not is_c(path):
         flags += [
             (Flag("-nostdlibinc"), _NO_COMPILER),
             (Flag("-isystem", bundled("libcxx")), _NO_COMPILER),

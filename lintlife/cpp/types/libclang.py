@@ -11,6 +11,7 @@ from typing import Any
 
 from lintlife.core.errors import CannotCheck
 from lintlife.cpp.build.header_search import bundled
+from lintlife.cpp.build.parse_setup import is_c
 
 OLDEST_VERSION = 21
 _DETAILED_RECORD, _KEEP_GOING, _SKIP_BODIES = 0x01, 0x200, 0x40
@@ -82,7 +83,8 @@ def parse(
     all_bodies: bool,
 ) -> Any:
     cindex = bindings()
-    arguments = ["-x", "c++-header" if is_header else "c++", "-resource-dir", _resource_folder()]
+    language = "c" if is_c(path) else "c++-header" if is_header else "c++"
+    arguments = ["-x", language, "-resource-dir", _resource_folder()]
     arguments += [
         "-w",
         "-ferror-limit=0",
