@@ -109,9 +109,8 @@ class ExpressionLowering:
 
     def assign(self, target: cst.CSTNode, value: Expression | None, origin: cst.CSTNode) -> None:
         if isinstance(target, cst.Tuple | cst.List):
-            exact = all(isinstance(element, cst.Element) for element in target.elements)
-            for index, element in enumerate(target.elements):
-                part = value and self.place(Element(value, index if exact else None), element.value)
+            for index, element in zip(_indexes(target), target.elements, strict=True):
+                part = value and self.place(Element(value, index), element.value)
                 self.assign(element.value, part, origin)
         elif isinstance(target, cst.Name):
             name = Name(target.value, self._renamed.get(target.value, target.value))
@@ -335,3 +334,11 @@ def _names_in(target: cst.CSTNode) -> Iterator[str]:
     elif isinstance(target, cst.Tuple | cst.List):
         for element in target.elements:
             yield from _names_in(element.value)
+
+
+def _indexes(target: cst.Tuple | cst.List) -> list[int | None]:
+    """Where each name is taken from. After a star, that is counted from the end."""
+    count = len(target.elements)
+    stars = (n for n, e in enumerate(target.elements) if isinstance(e, cst.StarredElement))
+    star = next(stars, count)
+    return [None if n == star else n if n < star else n - count for n in range(count)]

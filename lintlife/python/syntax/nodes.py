@@ -403,6 +403,10 @@ def final_name(expression: Expression) -> str:
     return expression.text if isinstance(expression, Name) else ""
 
 
+def constant_in(expression: Expression | None) -> object:
+    return expression.value if isinstance(expression, Constant) else None
+
+
 def subexpressions(expression: Expression) -> Iterator[Expression]:
     pending = [expression]
     while pending:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from lintlife.core.names import last_part
 from lintlife.python.syntax import nodes
-from lintlife.python.syntax.nodes import Call, Expression, Node, Use
+from lintlife.python.syntax.nodes import Call, Expression, Use
+from lintlife.python.values.frames import bind, can_run
 from lintlife.python.values.kinds import (
     ClassObject,
     Container,
@@ -35,14 +36,19 @@ if TYPE_CHECKING:
 
 CALL_DEPTH = 4
 WEAK_REFERENCES = ("weakref.ref", "weakref.WeakMethod", "weakref.ReferenceType")
+_BINDERS = ("functools.partial", "types.MethodType")
 _MOST_RETURNS = 3
 _MOST_CALLS = 24  # halved with each level of depth
 _PLAIN_BUILTINS = frozenset(
     f"builtins.{name}" for name in ("id", "repr", "str", "len", "hash", "int", "bool", "format")
 )
 
+_IMPORTERS = ("importlib.import_module", "builtins.__import__", "sys.modules.get")
+
 
 class Calls:
+    can_run = staticmethod(can_run)
+
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self._invocations: dict[tuple[Call, Frame], list[Invocation]] = {}
@@ -94,7 +100,7 @@ class Calls:
                 return
         if depth < CALL_DEPTH and isinstance(callee, Result):
             for maker in self.invocations(callee.call, callee.frame):
-                if maker.name == "functools.partial" and maker.positional:
+                if maker.name in _BINDERS and maker.positional:
                     positional = maker.positional[1:] + call.positional
                     keywords = maker.keywords | call.keywords
                     merged = Invocation(call.call, call.frame, callee, positional, keywords)
@@ -118,7 +124,7 @@ class Calls:
                 positional = [Operand(None, caller, Result(invocation.call, caller)), *positional]
                 function = self._evaluator.objects.method(function.scope, "__init__")
             if isinstance(function, Function) and caller.depth < CALL_DEPTH:
-                arguments = _bind(function, positional, invocation.keywords, caller)
+                arguments = bind(function, positional, invocation.keywords, caller)
                 self._frames[invocation] = Frame(
                     function.scope,
                     function.outer,
@@ -146,7 +152,7 @@ class Calls:
                         for name in list(function.formals)[:1]
                         for v in self._evaluator.parameter(name, frame)
                     ]
-                    arguments = _bind(wrapper, given[:1], {}, frame)
+                    arguments = bind(wrapper, given[:1], {}, frame)
                     yield Frame(
                         wrapper.scope, wrapper.outer, arguments, frame, call.function, CALL_DEPTH
                     )
@@ -187,7 +193,7 @@ class Calls:
         if own_name in self._evaluator.facts.registry_lookups and (name := self.text(first)):
             return [Registered(name)]
         if isinstance(callee, External):
-            return self._external_result(invocation)
+            return self._library_result(invocation)
         if isinstance(callee, Member) and callee.name in ("get", "setdefault", "pop") and first:
             is_taken_out = callee.name == "pop"
             return (
@@ -195,6 +201,10 @@ class Calls:
                 if is_taken_out
                 else self._evaluator.item(callee.base, first)
             )
+        if first and (
+            own_name == "enter_context" or self.first_arguments(callee, "functools.wraps")
+        ):
+            return self._evaluator.of(first)
         if referents := self.referents(callee):
             return referents
         function = callee.function if isinstance(callee, Method) else callee
@@ -202,9 +212,16 @@ class Calls:
             function.scope, invocation.frame.depth
         )
         if is_factory and (frame := self.enter(invocation)):
-            if self.runs_at_once(invocation.call, frame) and not frame.scope.is_generator:
-                return self.returned(frame)
+            if self.runs_at_once(invocation.call, frame):
+                return self._yielded(frame) if frame.scope.is_generator else self.returned(frame)
         return ()
+
+    def _yielded(self, frame: Frame) -> list[Value]:
+        """What `with` binds, for a context manager that is written as a generator."""
+        pauses = (e for e in frame.scope.events if isinstance(e, nodes.Suspend))
+        given = (pause.value for pause in pauses if pause.kind == "yield")
+        values = (value for result in given for value in self._evaluator.evaluate(result, frame))
+        return [value for value in values if value != Literal(None)]
 
     def _is_factory(self, function: nodes.Scope, depth: int) -> bool:
         """Factories and accessors are short. Following every result would visit a whole project."""
@@ -218,7 +235,8 @@ class Calls:
         makes_closure = bool(function.children) and depth == 0
         return returns_count <= _MOST_RETURNS and (calls <= _MOST_CALLS >> depth or makes_closure)
 
-    def _external_result(self, invocation: Invocation) -> Values | list[Value]:
+    def _library_result(self, invocation: Invocation) -> Values | list[Value]:
+        """For the standard calls that only pass a value on, or look one up."""
         evaluator, objects = self._evaluator, self._evaluator.objects
         call, operands = invocation.call, invocation.positional
         match invocation.name, operands:
@@ -241,19 +259,24 @@ class Calls:
                 method = next(scope for scope in call.scope.chain() if scope.owner)
                 receivers = evaluator.lookup(next(iter(method.formals), ""), call, invocation.frame)
                 return [Super(cls, receiver) for receiver in receivers]
-            case "typing.cast", [_, value]:
+            case ("typing.cast" | "typing_extensions.cast", [_, value]):
                 return evaluator.of(value)
-            case "importlib.import_module" | "builtins.__import__", [key] if dotted := self.text(
-                key
-            ):
-                return [evaluator.module_named(dotted.lstrip(".") or "_", call)]
+            case name, [key, *_] if name in _IMPORTERS and (dotted := self.text(key)):
+                relative = dotted.lstrip(".")
+                return [evaluator.module_named(relative, call, len(dotted) - len(relative))]
         return ()
+
+    def first_arguments(self, value: Value, *makers: str) -> list[Value]:
+        """What the value was made from, if one of these made it."""
+        if not isinstance(value, Result):
+            return []
+        invocations = self.invocations(value.call, value.frame)
+        given = (i.positional[0] for i in invocations if i.name in makers and i.positional)
+        return [argument for operand in given for argument in self._evaluator.of(operand)]
 
     def referents(self, value: Value) -> list[Value]:
         """What calling a weak reference gives."""
-        makers = self.invocations(value.call, value.frame) if isinstance(value, Result) else []
-        weak = (m.positional[0] for m in makers if m.name in WEAK_REFERENCES and m.positional)
-        return [referent for operand in weak for referent in self._evaluator.of(operand)]
+        return self.first_arguments(value, *WEAK_REFERENCES)
 
     def id_subject(self, value: Value) -> Operand | None:
         """The `x` of `id(x)`."""
@@ -274,66 +297,3 @@ class Calls:
         if len(values) == 1 and isinstance(values[0], Variable) and values[0].name.isupper():
             values = self._evaluator.objects.origins(values[0])
         return values[0] if len(values) == 1 and isinstance(values[0], Literal) else None
-
-    def can_run(self, node: Node, frame: Frame) -> bool:
-        """False under a condition that this frame's literal arguments rule out."""
-        return frame.caller is None or self._is_reachable(node.block, frame)
-
-    def _is_reachable(self, block: nodes.Block, frame: Frame) -> bool:
-        if block not in frame.reachable:
-            test = block.test if block.kind in ("if", "after") else None
-            is_ruled_out = test is not None and self._truth(test, frame) == (not block.holds)
-            frame.reachable[block] = not is_ruled_out and (
-                block.parent is None or self._is_reachable(block.parent, frame)
-            )
-        return frame.reachable[block]
-
-    def _truth(self, test: Expression, frame: Frame) -> bool | None:
-        match test:
-            case nodes.Operation("Not", [operand]):
-                inner = self._truth(operand, frame)
-                return None if inner is None else not inner
-            case nodes.Operation("Is" | "Equal" | "IsNot" | "NotEqual" as operator, [left, right]):
-                one, other = self._constant(left, frame), self._constant(right, frame)
-                return (one == other) == (operator in ("Is", "Equal")) if one and other else None
-            case nodes.Choice("and" | "or" as operator, options):
-                truths = [self._truth(option, frame) for option in options]
-                decisive = operator == "or"
-                return decisive if decisive in truths else None if None in truths else not decisive
-        constant = self._constant(test, frame)
-        return bool(constant.value) if constant else None
-
-    def _constant(self, expression: Expression, frame: Frame) -> Literal | None:
-        if isinstance(expression, nodes.Constant):
-            return Literal(expression.value)
-        if not isinstance(expression, nodes.Name) or expression.key not in frame.arguments:
-            return None
-        if expression.key in frame.scope.bindings:
-            return None
-        operand = frame.arguments[expression.key]
-        return self._constant(operand.expression, operand.frame) if operand.expression else None
-
-
-def _bind(
-    function: Function, positional: list[Operand], keywords: dict[str, Operand], caller: Frame
-) -> dict[str, Operand]:
-    bound: dict[str, Operand] = {}
-    rest, named = list(positional), dict(keywords)
-    # An argument of unknown length may fill any parameter.
-    is_open = any(name.startswith("**") for name in named) or any(
-        operand.expression and operand.known for operand in positional
-    )
-    for name, kind, default, _ in function.scope.formals.values():
-        if kind == "*":
-            bound[name], rest = Operand(None, caller, Packed(tuple((None, o) for o in rest))), []
-        elif kind == "**":
-            bound[name] = Operand(None, caller, Packed(tuple(named.items())))
-        elif kind == "positional" and rest:
-            bound[name] = rest.pop(0)
-        elif name in named:
-            bound[name] = named.pop(name)
-        elif default and not is_open:
-            bound[name] = Operand(default, function.outer)
-        else:
-            bound[name] = Operand(None, caller)
-    return bound

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import builtins
-import os
 from collections.abc import Iterable
 
 from lintlife.project.questions import Project
 from lintlife.python.index.imports import Importer
 from lintlife.python.index.native import NativeCode
 from lintlife.python.syntax import nodes
-from lintlife.python.syntax.nodes import Expression, Node, Scope
+from lintlife.python.syntax.nodes import Expression, Node, Scope, Use, constant_in
 from lintlife.python.syntax.reaching import ReachingStores
 from lintlife.python.values.calls import Calls
 from lintlife.python.values.kinds import (
@@ -23,7 +22,6 @@ from lintlife.python.values.kinds import (
     Item,
     Literal,
     Member,
-    ModuleObject,
     Operand,
     Packed,
     Parameter,
@@ -32,34 +30,29 @@ from lintlife.python.values.kinds import (
     Value,
     Values,
     Variable,
+    distinct,
 )
+from lintlife.python.values.namespaces import Namespaces
 from lintlife.python.values.objects import Objects
 
-_MOST_VALUES = 8
-_ALIASING = (nodes.Name, nodes.Attribute, nodes.Import, nodes.Definition)
 _ITERATING_CALLS = frozenset(
     {"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter", "enumerate", "zip"}
 )
 
 
-def distinct(values: Iterable[Value]) -> Values:
-    return tuple(dict.fromkeys(values))[:_MOST_VALUES]
-
-
-class Evaluator:
+class Evaluator(Namespaces):
     """Lives for one checked file, so that no answer depends on which files came before."""
 
     def __init__(self, project: Project, native: NativeCode) -> None:
         self.project = project
+        super().__init__(Importer(project))
         self.native = native
         self.reaching = ReachingStores()
         self.facts = project.facts
-        self.importer = Importer(project)
         self.objects = Objects(self)
         self.calls = Calls(self)
         self._roots: dict[Scope, Frame] = {}
         self._values: dict[tuple[Expression, Frame], Values] = {}
-        self._members: dict[tuple[str, str], Values] = {}
 
     def root(self, scope: Scope) -> Frame:
         if scope not in self._roots:
@@ -102,6 +95,10 @@ class Evaluator:
             case nodes.Choice(operator, options):
                 live = (o for o in options[operator == "and" :] if self.calls.can_run(o, frame))
                 return [value for option in live for value in self.evaluate(option, frame)]
+            case nodes.Element(nodes.Element(nodes.Call() as call), int() as index) if (
+                column := _column(call, index)
+            ):
+                return [v for s in self.evaluate(column, frame) for v in self.elements(s)]
             case nodes.Element(source, index):
                 return [v for s in self.evaluate(source, frame) for v in self.elements(s, index)]
             case nodes.Suspend("await", value) | nodes.Enter(value):
@@ -138,8 +135,12 @@ class Evaluator:
         is_first = name == next(iter(scope.formals)) and formal.kind == "positional"
         if is_first and scope.owner and not scope.is_decorated("staticmethod"):
             return (ClassObject(scope.owner) if scope.takes_class else Receiver(scope.owner),)
-        if scope.is_local and isinstance(formal.default, nodes.Name | nodes.Attribute):
-            return (*self.evaluate(formal.default, frame.outer or frame), Parameter(scope, name))
+        if isinstance(formal.default, nodes.Name | nodes.Attribute):
+            # A default that the function tests for is a sentinel, and is not used as it is.
+            is_tested = any(read.use is Use.INSPECTED for read in scope.reads.get(name, ()))
+            if scope.is_local or not is_tested:
+                defaults = self.evaluate(formal.default, frame.outer or frame)
+                return (*defaults, Parameter(scope, name))
         return (Parameter(scope, name),)
 
     def _builtin(self, name: str, module: Scope) -> Values:
@@ -147,58 +148,9 @@ class Evaluator:
             External(f"builtins.{name}") if hasattr(builtins, name) else Variable(module, name),
         )
 
-    def declared(self, scope: Scope, name: str) -> Values:
-        """A module's or class's variable, or what it is merely another name for."""
-        stores = []
-        for store in reversed(scope.bindings.get(name, ())):
-            if store.value and not isinstance(store.value, nodes.Constant):
-                stores.append(store)
-                if store.block.parent is None:
-                    break
-        is_rebound = scope.kind == "module" and scope.file.global_stores(name)
-        if stores and not is_rebound and all(isinstance(s.value, _ALIASING) for s in stores):
-            values = [v for store in stores if store.value for v in self.where_written(store.value)]
-            return distinct(values) or (Variable(scope, name),)
-        return (Variable(scope, name),)
-
-    def global_variable(self, module: Scope, name: str) -> Values:
-        file = module.file
-        if name in module.bindings or file.global_stores(name):
-            return self.declared(module, name)
-        if not name.startswith("_") and not hasattr(builtins, name):
-            for star in reversed(file.star_imports):
-                for source in self.where_written(star):
-                    if isinstance(source, ModuleObject) and (found := self._own(source.stem, name)):
-                        return found
-            for star in reversed(file.star_imports):
-                if not star.level and isinstance(source := self._imported(star)[0], External):
-                    return (External(f"{source.name}.{name}"),)
-        return ()
-
-    def module_member(self, module: ModuleObject, name: str) -> Values:
-        below = os.path.join(module.stem, name)
-        found = self._own(module.stem, name)
-        if self.importer.exists(below) and not any(
-            isinstance(v, Function | ClassObject) for v in found
-        ):
-            return (ModuleObject(below),)
-        return found or (Member(module, name),)
-
-    def _own(self, stem: str, name: str) -> Values:
-        key = stem, name
-        if key not in self._members:
-            self._members[key] = ()  # what an import cycle sees
-            if file := self.importer.file_of(stem):
-                self._members[key] = self.global_variable(file.module, name)
-        return self._members[key]
-
     def _imported(self, node: nodes.Import) -> Values:
         module = self.module_named(node.module, node, node.level)
         return self.objects.attribute(module, node.member, node) if node.member else (module,)
-
-    def module_named(self, dotted: str, user: Node, level: int = 0) -> Value:
-        stem = self.importer.find(user.scope.file.path, dotted, level)
-        return ModuleObject(stem) if stem else External("." * bool(level) + dotted)
 
     def item(self, base: Value, key: Operand) -> Values:
         index = key.expression
@@ -214,7 +166,11 @@ class Evaluator:
         position = index.value if isinstance(index, nodes.Constant) else None
         if isinstance(base, Member) and base.name == "__dict__" and isinstance(position, str):
             return self.objects.attribute(base.base, position, index)
-        if isinstance(base, Container | Packed):
+        if isinstance(base, Container) and isinstance(position, str):
+            entries = zip(base.display.keys, base.display.items, strict=False)
+            if named := [item for written, item in entries if constant_in(written) == position]:
+                return self.evaluate(named[-1], base.frame)
+        if isinstance(base, Container | Packed) or self._record_fields(base):
             return self.elements(base, position if isinstance(position, int) else None) or (
                 Item(base, key, str(key)),
             )
@@ -223,11 +179,14 @@ class Evaluator:
     def elements(self, source: Value, index: int | None = None) -> Values:
         if isinstance(source, Container):
             items = source.display.items
-            if index is not None and source.display.is_exact and index < len(items):
+            if index is not None and source.display.is_exact and -len(items) <= index < len(items):
                 items = [items[index]]
             return distinct(v for item in items for v in self.evaluate(item, source.frame))
         if isinstance(source, Packed):
             return distinct(v for _, operand in source.operands for v in self.of(operand))
+        if fields := self._record_fields(source):
+            chosen = fields if index is None else fields[index:][:1]
+            return distinct(v for f in chosen for v in self.objects.attribute(source, f, None))
         if isinstance(source, Result):
             call, frame = source.call, source.frame
             if isinstance(call.function, nodes.Attribute):
@@ -239,3 +198,17 @@ class Evaluator:
                     v for inner in sources if inner != source for v in self.elements(inner)
                 )
         return (Item(source, None, index),)
+
+    def _record_fields(self, value: Value) -> list[str]:
+        """Those of a named tuple that has just been made."""
+        cls = self.objects.class_of(value) if isinstance(value, Result) else None
+        is_tuple = cls is not None and "typing.NamedTuple" in self.objects.foreign_bases(cls)
+        return list(self.objects.fields(cls)) if cls and is_tuple else []
+
+
+def _column(call: nodes.Call, index: int) -> Expression | None:
+    """The iterable from which `enumerate` or `zip` fills one place of its tuples."""
+    given = [a.value for a in call.arguments if not a.keyword and not a.star]
+    if call.name == "enumerate":
+        return given[0] if given and index == 1 else None
+    return next(iter(given[index:]), None) if call.name == "zip" else None

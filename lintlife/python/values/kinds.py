@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -172,6 +173,11 @@ class Item(Value):
 
 
 Values = tuple[Value, ...]
+_MOST_VALUES = 8
+
+
+def distinct(values: Iterable[Value]) -> Values:
+    return tuple(dict.fromkeys(values))[:_MOST_VALUES]
 
 
 def bases_of(value: Value) -> list[Value]:

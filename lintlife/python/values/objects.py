@@ -1,4 +1,4 @@
-"""Classes and attributes: what `x.name` is, and what else a value is another name for."""
+"""Objects and attributes: what `x.name` is, and what else a value is another name for."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from lintlife.python.index.imports import stem_of
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Assign, Node, Scope
+from lintlife.python.values.classes import Classes
 from lintlife.python.values.kinds import (
     ClassObject,
     Container,
@@ -36,51 +37,21 @@ if TYPE_CHECKING:
 
 _MOST_ALIASES = 24
 _STANDARD = sys.stdlib_module_names
+_NAMESPACES = ("types.SimpleNamespace", "argparse.Namespace")
 _LONGEST_CHAIN = 6
 _LAST_GENERATION = 1  # a field may hold a new object of its own class, without end
 
 
-class Objects:
+class Objects(Classes):
     def __init__(self, evaluator: Evaluator) -> None:
+        super().__init__(evaluator)
         self._evaluator = evaluator
-        self._lineages: dict[Scope, list[Scope]] = {}
         self._origins: dict[Value, Values] = {}
         self._classes: dict[Value, Scope | None] = {}
         self._frames: dict[tuple[Scope, Value], Frame] = {}
 
     def module_of(self, scope: Scope) -> ModuleObject:
         return ModuleObject(stem_of(scope.file.path))
-
-    def lineage(self, cls: Scope) -> list[Scope]:
-        """The class and its bases in the project, in the order in which methods are found."""
-        if cls not in self._lineages:
-            self._lineages[cls] = [cls]
-            parents = (b for b in self._bases(cls) if isinstance(b, ClassObject))
-            inherited = [scope for parent in parents for scope in self.lineage(parent.scope)]
-            last_wins = reversed(dict.fromkeys(reversed(inherited)))
-            self._lineages[cls] = [cls, *(scope for scope in last_wins if scope is not cls)]
-        return self._lineages[cls]
-
-    def _bases(self, cls: Scope) -> list[Value]:
-        written = (base.value for base in cls.bases if base.keyword is None)
-        plain = (b.base if isinstance(b, nodes.Subscript) else b for b in written)
-        return [value for base in plain for value in self._evaluator.where_written(base)]
-
-    def foreign_bases(self, cls: Scope) -> list[str]:
-        bases = (base for scope in self.lineage(cls) for base in self._bases(scope))
-        return [base.name for base in bases if isinstance(base, External)]
-
-    def definer(self, cls: Scope, name: str, after: Scope | None = None) -> Scope | None:
-        if after is None and name in cls.bindings:
-            return cls  # without reading the bases' files
-        lineage = self.lineage(cls)
-        start = lineage.index(after) + 1 if after in lineage else 0
-        return next((scope for scope in lineage[start:] if name in scope.bindings), None)
-
-    def method(self, cls: Scope, name: str) -> Function | None:
-        definer = self.definer(cls, name)
-        values = self._evaluator.declared(definer, name) if definer else ()
-        return next((value for value in values if isinstance(value, Function)), None)
 
     def frame_on(self, method: Scope, receiver: Value) -> Frame:
         """A method running on a given object, with its other parameters unknown."""
@@ -111,9 +82,12 @@ class Objects:
             if value.call.name == "__new__" and value.call.arguments:
                 candidates = self._evaluator.evaluate(value.call.arguments[0].value, value.frame)
         elif isinstance(value, Parameter):
-            annotation = value.scope.formals[value.name].annotation
-            if isinstance(annotation, nodes.Name | nodes.Attribute):
-                candidates = self._evaluator.where_written(annotation)
+            formal = value.scope.formals[value.name]
+            return None if "*" in formal.kind else self.annotated_class(formal.annotation)
+        elif isinstance(value, Member) and isinstance(value.base, Receiver):
+            declared = value.base.cls.formals.get(value.name)
+            if declared and not self.origins(value):
+                return self.annotated_class(declared.annotation)
         return next((c.scope for c in candidates if isinstance(c, ClassObject)), None)
 
     def attribute(self, base: Value, name: str, site: Node | None) -> Values:
@@ -142,6 +116,10 @@ class Objects:
                 return self._bound(definer, name, receiver, site) if definer else (inherited,)
         if len(bases_of(base)) > _LONGEST_CHAIN:
             return ()
+        if referents := self._evaluator.calls.first_arguments(base, "weakref.proxy"):
+            # A method that is fetched through a proxy is bound to the object itself.
+            referents = [referent for referent in referents if referent != base]
+            return tuple(v for referent in referents for v in self.attribute(referent, name, site))
         if own := self.class_of(base):
             if name == "__class__":
                 return (ClassObject(own),)
@@ -149,6 +127,8 @@ class Objects:
                 is_method = self.method(definer, name) is not None
                 if is_method or not self.is_instance_field(own, name):
                     return self._bound(definer, name, base, site)
+            if modules := self._evaluator.modules_stored_by(self.field_stores(own, name)):
+                return modules
         return (Member(base, name, site),)
 
     def _bound(self, definer: Scope, name: str, through: Value, site: Node | None) -> Values:
@@ -181,34 +161,6 @@ class Objects:
         # What a framework makes, in a class that may derive from its own, is taken for one.
         packages = {name.partition(".")[0] for name in self.makers(value)}
         return bool(value.scope.bases and packages - _STANDARD)
-
-    def _stores_in(self, cls: Scope, name: str) -> list[Assign]:
-        """Each `self.name = value` in the methods of this very class."""
-        return [
-            store
-            for store in cls.file.attribute_stores(name)
-            if store.scope.enclosing_class is cls
-            and isinstance(store.target, nodes.Attribute)
-            and isinstance(store.target.base, nodes.Name)
-            and _is_first_parameter(store.target.base)
-            and Receiver(cls) in self._evaluator.where_written(store.target.base)
-        ]
-
-    def is_instance_field(self, cls: Scope, name: str) -> bool:
-        return any(self._stores_in(s, name) for s in self.lineage(cls)) or name in self.fields(cls)
-
-    def fields(self, cls: Scope) -> dict[str, nodes.Formal]:
-        """Those of a dataclass or named tuple, in the order of its constructor."""
-        fields: dict[str, nodes.Formal] = {}
-        for scope in reversed(self.lineage(cls)):
-            if scope.formals:
-                marks = [d.function if isinstance(d, nodes.Call) else d for d in scope.decorators]
-                values = [v for mark in marks for v in self._evaluator.where_written(mark)]
-                names = [v.name for v in (*values, *self._bases(scope)) if isinstance(v, External)]
-                records = ("dataclasses.", "attr.", "attrs.", "pydantic.", "typing.NamedTuple")
-                if any(name.startswith(records) for name in names):
-                    fields |= scope.formals
-        return fields
 
     def aliases(self, value: Value) -> list[Value]:
         """The value, and everything that may have been stored in the place that it names."""
@@ -245,6 +197,7 @@ class Objects:
                         yield from evaluator.elements(alias)
             case Member(base, name):
                 yield from self._stored_on(base, name)
+                yield from self._stored_by_maker(base, name)
 
     def _is_stored_on(self, store: Assign, cls: Scope) -> bool:
         base = store.target.parts()[0]
@@ -256,15 +209,14 @@ class Objects:
             return
         made = next((alias for alias in self.aliases(base) if isinstance(alias, Result)), None)
         constructor = made and evaluator.calls.constructor(made)
-        for scope in self.lineage(cls):
-            for store in self._stores_in(scope, name):
-                frame = evaluator.root(store.scope)
-                if constructor and store.scope is constructor.scope:
-                    frame = constructor
-                elif store.scope.owner:
-                    frame = self.frame_on(store.scope, base)
-                if store.value and evaluator.calls.can_run(store, frame):
-                    yield from evaluator.evaluate(store.value, frame)
+        for store in self.field_stores(cls, name):
+            frame = evaluator.root(store.scope)
+            if constructor and store.scope is constructor.scope:
+                frame = constructor
+            elif store.scope.owner:
+                frame = self.frame_on(store.scope, base)
+            if store.value and evaluator.calls.can_run(store, frame):
+                yield from evaluator.evaluate(store.value, frame)
         if made and (given := evaluator.calls.field_arguments(made).get(name)):
             yield from evaluator.of(given)
         elif (field := self.fields(cls).get(name)) and field.default:
@@ -273,6 +225,18 @@ class Objects:
             getters = (c for c in definer.children if c.name == name and _is_property(c))
             if getter := next(getters, None):
                 yield from evaluator.calls.returned(self.frame_on(getter, base))
+
+    def _stored_by_maker(self, base: Value, name: str) -> Iterator[Value]:
+        """`made.name = value` where the object is made, and the fields of a namespace."""
+        evaluator = self._evaluator
+        for made in (alias for alias in self.aliases(base) if isinstance(alias, Result)):
+            for store in made.frame.scope.attribute_stores.get(name, ()):
+                owners = evaluator.evaluate(store.target.parts()[0], made.frame)
+                if store.value and not store.operator and (made in owners or base in owners):
+                    yield from evaluator.evaluate(store.value, made.frame)
+            for maker in evaluator.calls.invocations(made.call, made.frame):
+                if maker.name in _NAMESPACES and name in maker.keywords:
+                    yield from evaluator.of(maker.keywords[name])
 
     def makers(self, value: Value) -> set[str]:
         """The dotted names of the outside calls that may have made the value."""
@@ -293,10 +257,6 @@ def _is_property(scope: Scope) -> bool:
     called = (d.function if isinstance(d, nodes.Call) else d for d in scope.decorators)
     names = [nodes.final_name(decorator).lower() for decorator in called]
     return any("property" in name or name in ("setter", "deleter", "reify") for name in names)
-
-
-def _is_first_parameter(name: nodes.Name) -> bool:
-    return name.key == next(iter(name.scope.binder_of(name.key).formals), None)
 
 
 def _generation(value: Value) -> int:
