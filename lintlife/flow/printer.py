@@ -7,7 +7,8 @@ from lintlife.flow.graph import Graph, Kind, Node, T, Way
 
 def render(graph: Graph[T], spell: Callable[[T], str]) -> str:
     """One line for each reachable node that does something, with where its ways lead."""
-    shown = [n for n in graph.reachable() if n.kind is not Kind.ENTRY and n.edges]
+    ends = (graph.entry, graph.returned, graph.unwound)
+    shown = [n for n in graph.reachable() if n not in ends]
     shown = [node for node in shown if _past_joins(node) is node]
     shown.sort(key=lambda node: node.number)
     names = {node: str(number) for number, node in enumerate(shown, 1)}
@@ -22,7 +23,7 @@ def render(graph: Graph[T], spell: Callable[[T], str]) -> str:
     def line(node: Node[T]) -> str:
         kind = "" if node.kind is Kind.STEP else node.kind
         text = "" if node.syntax is None else spell(node.syntax)
-        return f"{names[node]}: {f'{kind} {text}'.strip()} -> {ways(node)}"
+        return f"{names[node]}: {f'{kind} {text}'.strip()} -> {ways(node)}".removesuffix(" -> ")
 
     return "\n".join([f"entry -> {ways(graph.entry)}", *map(line, shown)]) + "\n"
 

@@ -1,0 +1,84 @@
+"""tree-sitter's C++ grammar, which reads C too, and the value of a constant expression."""
+
+import operator
+from collections.abc import Callable
+from functools import cache
+
+import tree_sitter
+import tree_sitter_cpp
+
+Raw = tree_sitter.Node
+
+_UNARY: dict[str, Callable[[int], int]] = {
+    "!": operator.not_,
+    "-": operator.neg,
+    "+": operator.pos,
+    "~": operator.invert,
+}
+BINARY: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": lambda a, b: (a * b) % 2**64 if abs(a * b) >= 2**64 else a * b,
+    "/": lambda a, b: int(a / b) if b else 0,
+    "%": lambda a, b: a % b if b else 0,
+    "<<": lambda a, b: a << b % 64,
+    ">>": lambda a, b: a >> b % 64,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "&&": lambda a, b: bool(a and b),
+    "||": lambda a, b: bool(a or b),
+}
+_KEYWORD_VALUES = {"true": 1, "false": 0, "null": 0}
+_DEEPEST_CONSTANT = 200
+
+
+@cache
+def _parser() -> tree_sitter.Parser:
+    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_cpp.language()))
+
+
+def parse_code(code: str) -> Raw:
+    """One byte stands for each character, so that the tree's offsets are the text's."""
+    data = code.encode("ascii", "replace")
+    if not code.isascii():
+        data = bytes(95 if b == 63 and c != "?" else b for b, c in zip(data, code, strict=True))
+    return _parser().parse(data).root_node
+
+
+def constant(node: Raw | None, depth: int = 0) -> int | None:
+    """Of an expression of integer literals."""
+    if node is None or depth > _DEEPEST_CONSTANT:
+        return None
+    kind = node.type
+    if kind == "number_literal":
+        return _integer((node.text or b"").decode())
+    if kind == "parenthesized_expression":
+        return constant(node.named_child(0) if node.named_child_count else None, depth + 1)
+    if kind not in ("unary_expression", "binary_expression", "conditional_expression"):
+        return _KEYWORD_VALUES.get(kind)
+    values = []
+    for child in node.named_children:
+        if (value := constant(child, depth + 1)) is None:
+            return None
+        values.append(value)
+    sign = node.child_by_field_name("operator")
+    if sign is None:
+        return values[-2] if values[0] else values[-1]
+    if len(values) == 1:
+        return int(_UNARY[sign.type](*values)) if sign.type in _UNARY else None
+    return int(BINARY[sign.type](*values)) if sign.type in BINARY and len(values) == 2 else None
+
+
+def _integer(literal: str) -> int | None:
+    digits = literal.lower().replace("'", "").rstrip("ulz")
+    try:
+        return int(digits, 8 if digits.startswith("0") and digits.isdigit() else 0)
+    except ValueError:
+        return None

@@ -1,0 +1,106 @@
+"""The trees of a project's files, each under its own flags and with its headers' macros."""
+
+import os
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from lintlife.core.language import Language
+from lintlife.core.names import listed
+from lintlife.cpp.build.compile_flags import Flag
+from lintlife.cpp.build.parse_setup import Resolver, is_c, setup_of
+from lintlife.cpp.syntax.directives import Directive, Scanned
+from lintlife.cpp.syntax.prepared import Prepared
+from lintlife.cpp.syntax.preprocessor import Configuration
+from lintlife.cpp.syntax.tree import Tree
+from lintlife.project.questions import Project, digest, query
+
+Lines = tuple[tuple[int, int], ...]
+_TREES_KEPT = 400
+
+
+def tree_of(
+    project: Project, path: str, skipped: Lines | None = None, forced: frozenset[int] = frozenset()
+) -> Tree:
+    """`skipped` and `forced` choose the file's #if branches: see `Configuration`."""
+    project.content(path)
+    macro_context(project, path)
+    return project.service(_Trees).get(path, skipped, forced)
+
+
+class MacroContext(NamedTuple):
+    """What a file's macros come from. No comment or statement in a header changes it."""
+
+    defines: tuple[str, ...]
+    includes: dict[str, dict[str, str]]  # by includer and spelling
+    digests: tuple[str, ...]  # of each header's directives
+
+
+@query
+def macro_context(project: Project, path: str) -> MacroContext:
+    flags = [flag for flag, _ in setup_of(project, path).flags]
+    defines = dict.fromkeys([] if is_c(path) else ["__cplusplus"], "202002L")
+    for flag in flags:
+        name, is_given, value = flag.value.partition("=")
+        if flag.name == "-D":
+            defines[name] = value if is_given else "1"
+        elif flag.name == "-U":
+            defines.pop(name, None)
+    folders = tuple(flag for flag in flags if flag.name in ("-iquote", "-I", "-isystem"))
+    trees = project.service(_Trees)
+    includes: dict[str, dict[str, str]] = {}
+    waiting = [path]
+    for includer in waiting:
+        if includer not in includes:
+            includes[includer] = trees.includes(includer, folders)
+            waiting += includes[includer].values()
+    return MacroContext(
+        tuple(f"{name} {value}" for name, value in defines.items()),
+        includes,
+        tuple(trees.digest(header) for header in includes),
+    )
+
+
+class _Trees:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.get = lru_cache(_TREES_KEPT)(self._tree)
+        self.includes = cache(self._includes)
+        self.digest = cache(self._digest)
+        self._directives = cache(lambda path: self._scanned(path).directives)
+        self._scanned = lru_cache(_TREES_KEPT)(self._scan)
+
+    def _scan(self, path: str) -> Scanned:
+        with self._project.recording():
+            return Scanned(self._project.text(path, Language.CPP))
+
+    def _digest(self, path: str) -> str:
+        return digest(ascii([(d.keyword, d.rest) for d in self._directives(path)]).encode())
+
+    def _includes(self, path: str, folders: tuple[Flag, ...]) -> dict[str, str]:
+        """Without the headers of libraries whose macros are in the facts."""
+        found = self._project.service(Resolver).includes(path, folders)
+        return {
+            spelling: header
+            for spelling, (header, _, _) in found
+            if header
+            and not listed(spelling, self._project.facts.unread_headers)
+            and not os.path.isfile(os.path.join(os.path.dirname(header), "patchlevel.h"))
+        }
+
+    def _tree(self, path: str, skipped: Lines | None, forced: frozenset[int]) -> Tree:
+        facts, context = self._project.facts, macro_context(self._project, path)
+
+        def include(includer: str, operand: str) -> tuple[str, Sequence[Directive]] | None:
+            header = context.includes[includer].get(operand[1:-1])
+            return (header, self._directives(header)) if header else None
+
+        configuration = Configuration(
+            defines=(*facts.platform_macros, *context.defines),
+            library=facts.macros,
+            is_kept=lambda name: listed(name, facts.kept_macros),
+            include=include,
+            skipped=skipped,
+            forced=forced,
+        )
+        return Tree(Prepared(path, self._scanned(path), configuration))

@@ -1,0 +1,181 @@
+"""Follows a file's directives, and its headers', in one configuration."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lintlife.cpp.syntax.conditions import holds
+from lintlife.cpp.syntax.directives import WORD, Directive, Scanned
+from lintlife.cpp.syntax.expansion import Macro, definition
+
+_OPENING = ("if", "ifdef", "ifndef")
+_CONTINUING = ("elif", "elifdef", "elifndef", "else")
+_DEEPEST_INCLUDE = 100
+_PYTHON_MINORS = range(9, 15)
+_ASSUMED_MINOR = 11  # the last in which None, True and False can be released to death
+
+# For an includer and what follows its #include: the header's path and directives, if it is read.
+Include = Callable[[str, str], tuple[str, Sequence[Directive]] | None]
+
+
+def _python_version(minor: int) -> dict[str, Macro]:
+    values = {"PY_VERSION_HEX": f"0x03{minor:02x}00f0", "PY_MINOR_VERSION": str(minor)}
+    return {name: Macro(name, None, value) for name, value in values.items()}
+
+
+@dataclass(frozen=True)
+class Configuration:
+    defines: tuple[str, ...] = ()  # each as after `#define`
+    library: tuple[str, ...] = ()  # the same, but no source redefines them
+    is_kept: Callable[[str], bool] = lambda _: False  # a macro that rules know by its name
+    include: Include = lambda *_: None
+    skipped: tuple[tuple[int, int], ...] | None = None  # lines; these then decide the file's #ifs
+    forced: frozenset[int] = frozenset()  # the `Inactive.start` of branches to take regardless
+
+
+class Inactive(NamedTuple):
+    """A branch that is not taken. `macros` are those that the build could set otherwise."""
+
+    start: int
+    stop: int
+    condition: str
+    macros: tuple[str, ...]
+
+    @property
+    def is_settled(self) -> bool:
+        """No build takes it: `#if 0`, or a Python too old to matter."""
+        return not self.macros
+
+
+@dataclass
+class _Group:
+    """An #if with its further branches."""
+
+    is_reached: bool
+    is_taken: bool = False
+    is_active: bool = False
+    opened: Directive | None = None
+    condition: str = ""
+    macros: dict[str, None] = field(default_factory=dict)
+
+
+class Preprocessor:
+    def __init__(self, path: str, scanned: Scanned, configuration: Configuration) -> None:
+        self._scanned = scanned
+        self._configuration = configuration
+        self._library = _by_name(configuration.library)
+        self._given = _python_version(_ASSUMED_MINOR) | _by_name(configuration.defines)
+        self._macros = self._library | self._given
+        self._entered = {path}
+        self._position = 0  # in the main file
+        # What each name means from an offset of the main file on.
+        self.history: dict[str, list[tuple[int, Macro | None]]] = {
+            name: [(0, macro)] for name, macro in self._macros.items()
+        }
+        self.inactive: list[Inactive] = []
+        self._follow(path, scanned.directives, 0)
+
+    def _follow(self, path: str, directives: Sequence[Directive], depth: int) -> None:
+        groups: list[_Group] = []
+        for index, directive in enumerate(directives):
+            keyword = directive.keyword
+            is_active = not groups or groups[-1].is_active
+            if not depth:
+                self._position = directive.stop
+            if keyword in _OPENING:
+                groups.append(_Group(is_reached=is_active))
+                if is_active and not depth:
+                    groups[-1].is_taken = self._is_later_forced(directives, index)
+            if groups and keyword in (*_OPENING, *_CONTINUING, "endif"):
+                group = groups.pop() if keyword == "endif" else groups[-1]
+                if group.is_reached and not depth:
+                    self._close_branch(group, directive.start)
+                if group.is_reached and keyword != "endif":
+                    group.is_active = self._takes(group, directive, is_main=not depth)
+                    group.is_taken |= group.is_active
+            elif is_active:
+                self._obey(path, directive, depth)
+        for group in groups if not depth else ():
+            self._close_branch(group, len(self._scanned.text))
+
+    def _obey(self, path: str, directive: Directive, depth: int) -> None:
+        if directive.keyword == "define" and (macro := definition(directive.rest)):
+            self._set(macro.name, macro)
+        elif directive.keyword == "undef" and (name := WORD.match(directive.rest)):
+            self._set(name[0], None)
+        elif directive.keyword in ("include", "import") and depth < _DEEPEST_INCLUDE:
+            header = self._configuration.include(path, directive.rest)
+            if header and header[0] not in self._entered:
+                self._entered.add(header[0])
+                self._follow(*header, depth + 1)
+
+    def _set(self, name: str, macro: Macro | None) -> None:
+        if name in self._library:
+            return
+        if macro:
+            self._macros[name] = macro
+        else:
+            self._macros.pop(name, None)
+        self.history.setdefault(name, []).append((self._position, macro))
+
+    def _is_later_forced(self, directives: Sequence[Directive], opening: int) -> bool:
+        depth = 0
+        for directive in directives[opening:] if self._configuration.forced else ():
+            depth += (directive.keyword in _OPENING) - (directive.keyword == "endif")
+            if depth == 0:
+                break
+            is_branch = depth == 1 and directive.keyword in _CONTINUING
+            if is_branch and directive.stop in self._configuration.forced:
+                return True
+        return False
+
+    def _takes(self, group: _Group, directive: Directive, *, is_main: bool) -> bool:
+        if not is_main:
+            return not group.is_taken and holds(directive, self._macros.get)
+        is_true = self._consult(group, directive)
+        group.opened = directive
+        written = f"#{directive.keyword} {' '.join(directive.rest.split())}"
+        group.condition = f"the #else of {group.condition}" if not directive.rest else written
+        if directive.stop in self._configuration.forced:
+            return True
+        if (skipped := self._configuration.skipped) is not None:
+            line = self._scanned.text.count("\n", 0, directive.stop) + 1
+            is_true = not any(first <= line < last for first, last in skipped)
+        return is_true and not group.is_taken
+
+    def _consult(self, group: _Group, directive: Directive) -> bool:
+        """Whether it holds. Notes in the group the macros on which that depends."""
+        asked: dict[str, None] = {}
+
+        def lookup(name: str) -> Macro | None:
+            asked[name] = None
+            return self._macros.get(name)
+
+        is_true = holds(directive, lookup)
+        versions = [_python_version(minor) for minor in _PYTHON_MINORS]
+        if asked.keys() & versions[0].keys() and all(
+            holds(directive, (self._macros | version).get) == is_true for version in versions
+        ):
+            asked = {name: None for name in asked if name not in versions[0]}
+        for name in filter(WORD.fullmatch, asked):
+            if self._macros.get(name) is self._given.get(name) and name != "__cplusplus":
+                group.macros[name] = None
+        return is_true
+
+    def _close_branch(self, group: _Group, stop: int) -> None:
+        if group.opened and not group.is_active:
+            branch = Inactive(group.opened.stop, stop, group.condition, tuple(group.macros))
+            self.inactive.append(branch)
+
+
+def _by_name(definitions: Sequence[str]) -> dict[str, Macro]:
+    return {macro.name: macro for macro in map(definition, definitions) if macro}
+
+
+def macro_at(
+    history: Mapping[str, list[tuple[int, Macro | None]]], name: str, at: int
+) -> Macro | None:
+    for start, macro in reversed(history.get(name, ())):
+        if start <= at:
+            return macro
+    return None

@@ -1,0 +1,108 @@
+"""Rewrites, in place, the valid code that tree-sitter's grammar cannot read.
+
+Only the parser sees the result. Each repair keeps every offset, and is kept only if it helps.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+from lintlife.cpp.syntax.directives import Scanned, blanked, occurrences
+from lintlife.cpp.syntax.grammar import Raw, parse_code
+
+_ONLY_IN_CPP = (
+    *("new", "delete", "class", "this", "template", "typename", "namespace", "operator", "try"),
+    *("catch", "throw", "private", "public", "protected", "virtual", "friend", "using", "explicit"),
+    *("export", "mutable", "concept", "requires", "and", "or", "not", "xor", "compl"),
+)
+_PARENTHESES = r"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
+_CAPITALS = r"\b_*+[A-Z][A-Z0-9]*+(?:_[A-Z0-9_]*+|(?<=[A-Z]{3}))\b"
+_TYPE_WORD = r"(?:struct|union|enum|const|unsigned|signed|long|short|char|int|float|double|\w+_t)\b"
+# The first group of each is blanked.
+_NOISE = (
+    re.compile(rf"\b((?:_Pragma|__pragma|__attribute__|__declspec|alignas)\s*+{_PARENTHESES})"),
+    re.compile(r"\b(__(?:global|device|host|shared|constant|forceinline|extension|restrict)__)"),
+    re.compile(r"(<<<[^;]*?>>>)"),
+    re.compile(r"(?<![\w:])((?:(?:::)?\w++(?:<[^;(){}]*?>)?\s*+::\s*+)++)\*"),  # `Class::*`
+    re.compile(r"(?:->|[\w)]\.)(\*)"),
+    re.compile(r"(=\s*+\{\s*+\})\s*+[,)]"),  # a default argument
+    re.compile(r"\b(typename\s)\s*+[\w:]++(?:<[^;(){}]*?>[\w:]*+)?\s*+[({]"),
+    re.compile(r"(?m)^\s*+((?:export\s++)?(?:module|import)\b[^;(){}=\n]*+;|export\b)"),
+)
+# The rest apply only where the parser stumbled. The first group of these becomes one name.
+_NAMES = (
+    # A type or an operator as the argument of an unknown macro
+    re.compile(r"[(,]\s*+((?:\w++\s++)*+\w++\s*+\*[\s*]*+|[<>=!]=?)(?=[,)])"),
+    re.compile(rf"[(,]\s*+((?:{_TYPE_WORD}\s++)*+(?:{_TYPE_WORD}|(?<=\w\s)\w++))\s*+(?=[,)])"),
+    re.compile(r"\b(operator\s*+(?:\(\)|\[\]|[-+*/<>=!]++))\s*+\("),
+)
+_AFTER_STRING = re.compile(rf'"\s++({_CAPITALS})')
+_SUSPECTS = (
+    # An unknown macro on a line of its own, then one among a declaration's words
+    re.compile(
+        rf"(?m)(?:^|[;{{}}])[ \t]*+({_CAPITALS}(?:[ \t]*+{_PARENTHESES})?)[ \t]*+$(?!\s*+[{{;,.)])"
+    ),
+    re.compile(rf"({_CAPITALS})\s++(?=[A-Za-z_][\w:]*+[\s*&<]++[\w~{{:])"),
+    re.compile(rf"[\w*&]\s*+({_CAPITALS})\s++(?=[A-Za-z_][\w:]*+\s*+[(;=,])"),
+    re.compile(rf"\)\s*+({_CAPITALS}(?:\s*+{_PARENTHESES})?)\s*+(?=[{{;])"),
+    re.compile(rf"({_CAPITALS}{_PARENTHESES})\s++(?=[A-Za-z_])"),
+)
+_REACH = 120  # characters around an error
+
+
+def parse_repaired(code: str, *, is_c: bool | None) -> Raw:
+    """`is_c` is None for a header, which may be in either language."""
+    code = _as_c(code) if is_c else code
+    root = parse_code(code)
+    damage = _damage(root)
+    repairs: list[Callable[[str, Raw], str]] = [_without_noise]
+    repairs += [lambda code, _: _as_c(code)] if is_c is None and "::" not in code else []
+    repairs += [_filling(pattern, "_") for pattern in _NAMES]
+    repairs += [_filling(pattern, " ") for pattern in (_AFTER_STRING, *_SUSPECTS)]
+    for repair in repairs:
+        if damage and (repaired := repair(code, root)) != code:
+            if (less := _damage(reparsed := parse_code(repaired))) < damage:
+                code, root, damage = repaired, reparsed, less
+    return root
+
+
+def errors(node: Raw) -> Iterator[Raw]:
+    """In order. A semicolon that had to be assumed, as after an unknown macro, is none."""
+    waiting = [node]
+    while waiting:
+        node = waiting.pop()
+        if node.is_error or (node.is_missing and node.type != ";"):
+            yield node
+        elif node.has_error:
+            waiting += [child for child in reversed(node.children) if child.has_error]
+
+
+def _damage(root: Raw) -> int:
+    return sum(_REACH + error.end_byte - error.start_byte for error in errors(root))
+
+
+def _as_c(code: str) -> str:
+    found = sorted(at for word in _ONLY_IN_CPP for at in occurrences(word, code))
+    return blanked(code, [(at, at + 1) for at in found], "_")
+
+
+def _without_noise(code: str, _: Raw) -> str:
+    masked = Scanned(code).masked
+    for pattern in _NOISE:
+        ranges = [match.span(1) for match in pattern.finditer(masked)]
+        code, masked = blanked(code, ranges), blanked(masked, ranges)
+    return code
+
+
+def _filling(pattern: re.Pattern[str], filler: str) -> Callable[[str, Raw], str]:
+    def repair(code: str, root: Raw) -> str:
+        ranges: list[tuple[int, int]] = []
+        for error in errors(root):
+            start = code.rfind("\n", 0, max(0, error.start_byte - 1)) + 1
+            start = max(code.rfind("\n", 0, max(0, start - 1)) + 1, error.start_byte - _REACH)
+            stop = code.find("\n", error.end_byte) % (len(code) + 1)
+            for match in pattern.finditer(code, start, error.end_byte + _REACH):
+                if match.start(1) < stop and (not ranges or match.start(1) >= ranges[-1][1]):
+                    ranges.append(match.span(1))
+        return blanked(code, ranges, filler)
+
+    return repair
