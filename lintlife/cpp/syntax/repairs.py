@@ -31,7 +31,7 @@ _NOISE = (
 # The rest apply only where the parser stumbled. The first group of these becomes one name.
 _NAMES = (
     # A type or an operator as the argument of an unknown macro
-    re.compile(r"[(,]\s*+((?:\w++\s++)*+\w++\s*+\*[\s*]*+|[<>=!]=?)(?=[,)])"),
+    re.compile(r"[(,]\s*+(\w[\w\s]*+\*[\s*]*+|[<>=!]=?)(?=[,)])"),
     re.compile(rf"[(,]\s*+((?:{_TYPE_WORD}\s++)*+(?:{_TYPE_WORD}|(?<=\w\s)\w++))\s*+(?=[,)])"),
     re.compile(r"\b(operator\s*+(?:\(\)|\[\]|[-+*/<>=!]++))\s*+\("),
 )
