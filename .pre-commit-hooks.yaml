@@ -3,7 +3,9 @@
   description: Find object-lifetime hazards in Python, C, C++ and the boundary between them.
   entry: lintlife check --force-exclude --quiet
   language: python
-  types_or: [python, c, c++, cuda]
+  # pre-commit has no type for some headers. A name without a suffix may be a Python script.
+  files: (?i)\.(pyw?|c|cc|cpp|cxx|c\+\+|cu|cppm|ixx|h|hh|hpp|hxx|h\+\+|cuh|inl|ipp|tpp|tcc)$|(^|/)[^./]+$
+  types: [text]
   require_serial: true
   # pre-commit hides the output of a passing hook, and with it any "not checked" warning.
   verbose: true

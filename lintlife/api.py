@@ -32,7 +32,7 @@ def check(
 
     levels = [level.value for level in Confidence]
     if min_confidence is not None and min_confidence not in levels:
-        hint = did_you_mean(str(min_confidence), levels)
+        hint = did_you_mean(str(min_confidence), levels) or f"; use one of {', '.join(levels)}"
         raise UsageError(f"unknown confidence `{min_confidence}`{hint}")
     if jobs is not None and jobs < 1:
         raise UsageError("`jobs` must be at least 1")

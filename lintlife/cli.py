@@ -8,22 +8,26 @@ import re
 import signal
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
 from lintlife.core.errors import UsageError, did_you_mean
-from lintlife.core.finding import Confidence
+from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Rule
 from lintlife.core.version import VERSION
 from lintlife.project.settings import Flags
-from lintlife.report import FORMATS
+from lintlife.report import FORMATS, catalogue
 from lintlife.report.output import Output, write
-from lintlife.report.style import printable
+from lintlife.report.style import printable, shown_path
 
 CLEAN, FINDINGS, ERROR, INTERRUPTED = 0, 1, 2, 130
 _GC_THRESHOLD = 100_000  # the screen makes many small objects, and few cycles
 _POSITIVE = click.FloatRange(min=0, max=1e9, min_open=True)
+_PROCESS = os.getpid()
+
+_interrupts: list[int] = []
 
 
 def _rules() -> dict[str, Rule]:
@@ -33,8 +37,10 @@ def _rules() -> dict[str, Rule]:
 
 
 def _complete_rule(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    from lintlife.engine.registry import selectors
+
     done, comma, start = typed.rpartition(",")
-    return [done + comma + name for name in _rules() if name.startswith(start)]
+    return [done + comma + name for name in selectors() if name.startswith(start)]
 
 
 def _split(_context: click.Context, _parameter: click.Parameter, values: list[str]) -> object:
@@ -65,8 +71,9 @@ def lintlife() -> None:
 
 @lintlife.command()
 @click.argument("paths", nargs=-1, type=click.Path(readable=False))
-@_list_option("--select", "RULES", "Run only these rules (comma-separated, or ALL).")
-@_list_option("--ignore", "RULES", "Do not run these rules.")
+@_list_option("--select", "RULES", "Run only these rules or effects (comma-separated, or ALL).")
+@_list_option("--ignore", "RULES", "Do not run these rules or effects.")
+@_list_option("--warn", "RULES", "Show these rules or effects, but do not fail on them.")
 @click.option(
     "--min-confidence",
     type=click.Choice([level.value for level in Confidence]),
@@ -86,6 +93,7 @@ def lintlife() -> None:
 @click.option("--statistics", is_flag=True, help="Show a count for each rule instead.")
 @click.option("-q", "--quiet", is_flag=True, help="Show findings and warnings, but no summary.")
 @click.option("-v", "--verbose", is_flag=True, help="Show each C++ file's flags and their origin.")
+@click.option("--show-files", is_flag=True, help="List the files that would be checked, and stop.")
 @click.option("--strict/--no-strict", default=None, help="Fail if anything was not checked.")
 @click.option("-e", "--exit-zero", is_flag=True, help="Exit with 0 even if there are findings.")
 @click.option("-I", "include_dirs", multiple=True, metavar="DIR", help="Add an include folder.")
@@ -107,9 +115,6 @@ def check(paths: tuple[str, ...], **given: Any) -> int:
     given["baseline"] = "" if given["no_baseline"] else given["baseline"]
     given["min_confidence"] = given["min_confidence"] and Confidence(given["min_confidence"])
     flags = Flags(**{field.name: given[field.name] for field in dataclasses.fields(Flags)})
-    output = Output(
-        given["output_format"], given["output_file"], given["quiet"], given["statistics"]
-    )
     with contextlib.closing(ProgressBar(enabled=not given["quiet"])) as progress:
         options = Options(
             jobs=given["jobs"],
@@ -122,60 +127,89 @@ def check(paths: tuple[str, ...], **given: Any) -> int:
             log=_warn if given["verbose"] else None,
         )
         run = Run(paths, flags, options)
+        if given["show_files"]:
+            write(sys.stdout, "".join(f"{shown_path(Path(run.root), p)}\n" for p in run.files))
+            return CLEAN
+        output = Output(
+            run.root,
+            given["output_format"],
+            given["output_file"],
+            given["quiet"],
+            given["statistics"],
+        )
         result = run.execute()
     output.show(result, _rules(), given["write_baseline"])
     if result.internal_errors:
         return ERROR
-    failed = result.findings or any(map(run.fails_strictly, result.not_checked))
+    failed = any(not finding.advisory for finding in result.findings)
+    failed |= any(map(run.fails_strictly, result.not_checked))
     return FINDINGS if failed and not given["exit_zero"] else CLEAN
 
 
 @lintlife.command()
 def rules() -> None:
-    """List the rules."""
-    width = max(map(len, _rules()))
-    for rule in _rules().values():
-        language = {"python": "Python", "cpp": "C++"}.get(rule.language or "", "both")
-        write(sys.stdout, f"{rule.name:{width}}  {language:6}  {rule.summary}\n")
+    """List the rules, each with its language and its effect."""
+    write(sys.stdout, catalogue.table(_rules().values()))
 
 
 @lintlife.command()
 @click.argument("rule", shell_complete=_complete_rule)
 def explain(rule: str) -> None:
-    """Show why a rule exists, and how to fix what it finds."""
-    if rule not in _rules():
-        raise UsageError(f"unknown rule `{rule}`{did_you_mean(rule, _rules())}")
-    write(sys.stdout, f"# {rule}\n\n{_rules()[rule].documentation}\n")
+    """Show why a rule exists and how to fix what it finds, or which rules have an effect."""
+    effects = [effect.value for effect in Effect]
+    if rule in effects:
+        write(sys.stdout, catalogue.effect_page(Effect(rule), _rules().values()))
+    elif rule in _rules():
+        write(sys.stdout, f"# {rule}\n\n{_rules()[rule].documentation}\n")
+    else:
+        hint = did_you_mean(rule, [*_rules(), *effects]) or "; `lintlife rules` lists the names"
+        raise UsageError(f"unknown rule `{rule}`{hint}")
 
 
 def _warn(line: str) -> None:
     write(sys.stderr, printable(line) + "\n")
 
 
-def _interrupt(_signal: int, _frame: object) -> NoReturn:
+def _interrupt(number: int, _frame: object) -> NoReturn:
+    if os.getpid() != _PROCESS:  # a worker that has not yet set its own handlers
+        os._exit(INTERRUPTED)
+    _interrupts.append(number)
     raise KeyboardInterrupt
+
+
+def _open_closed_streams() -> None:
+    """Otherwise the next file to be opened would take a stream's place."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+
+def _run() -> int:
+    try:
+        signal.signal(signal.SIGTERM, _interrupt)  # so that workers and their files are removed
+        if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+            signal.signal(signal.SIGINT, _interrupt)
+        return lintlife.main(prog_name="lintlife", standalone_mode=False) or CLEAN
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.ClickException as error:
+        _warn(f"error: {error.format_message()}")
+    except UsageError as error:
+        _warn(f"error: {error}")
+    except (click.Abort, KeyboardInterrupt):
+        return INTERRUPTED
+    except Exception as error:
+        if _interrupts:  # during an import, it may arrive wrapped in any error
+            return INTERRUPTED
+        if os.environ.get("LINTLIFE_TRACEBACK"):
+            raise
+        _warn(f"error: lintlife has a bug; please report it: {error!r}")
+    return ERROR
 
 
 def main() -> NoReturn:
     gc.set_threshold(_GC_THRESHOLD)
-    signal.signal(signal.SIGTERM, _interrupt)  # so that workers and their files are removed
-    try:
-        code = lintlife.main(prog_name="lintlife", standalone_mode=False) or CLEAN
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        code = ERROR
-    except click.ClickException as error:
-        _warn(f"error: {error.format_message()}")
-        code = ERROR
-    except UsageError as error:
-        _warn(f"error: {error}")
-        code = ERROR
-    except (click.Abort, KeyboardInterrupt):
-        code = INTERRUPTED
-    except Exception as error:
-        if os.environ.get("LINTLIFE_TRACEBACK"):
-            raise
-        _warn(f"error: lintlife has a bug; please report it: {error!r}")
-        code = ERROR
+    _open_closed_streams()
+    code = _run()
     gc.freeze()  # spares a last collection of all that was read
     sys.exit(code)

@@ -8,6 +8,7 @@ out before the file is checked:
 
     HIGH, MEDIUM, LOW   the primary location of one finding, of that confidence, starts here
     UNCHECKED           this site is not checked; a whole file is marked on its first line
+    SKIPPED             on its first line: this file is skipped by design
     TRAIL               a step of a finding's trail starts here; the only optional marker
 
 A marker speaks of the file's rule unless it names another: `# MEDIUM del-takes-lock`. Words in
@@ -23,7 +24,7 @@ from typing import NamedTuple
 from lintlife.engine.registry import all_rules
 
 FOLDER = Path(__file__).parent / "cases"
-_ONE = r'(HIGH|MEDIUM|LOW|UNCHECKED|TRAIL)(?: ([a-z][a-z-]*))?(?: "([^"\n]*)")?'
+_ONE = r'(HIGH|MEDIUM|LOW|UNCHECKED|SKIPPED|TRAIL)(?: ([a-z][a-z-]*))?(?: "([^"\n]*)")?'
 _LIST = f"{_ONE}(?:, {_ONE})*"
 MARKERS = re.compile(rf"[ \t]*(?:(?:#|//) {_LIST}$|/\* {_LIST} \*/)", re.MULTILINE)
 

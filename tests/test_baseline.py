@@ -1,10 +1,19 @@
 import json
+import os
+import stat
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from samples import ARENA_PROJECT, PINNED, UNPINNED
+from samples import ARENA_PROJECT, PINNED, PINNED_RULE, UNPINNED
 
 from lintlife import UsageError
+from lintlife.engine import baseline, run
+from lintlife.engine.registry import all_rules
+from lintlife.project.settings import Flags
 
 FORMAT_1 = Path(__file__).parent / "data" / "baseline-format-1.json"
 
@@ -81,3 +90,48 @@ def test_a_configured_baseline_can_be_set_aside(workspace):
     workspace.write({"lintlife.toml": 'baseline = "base.json"\n'})
     assert workspace.run("check").returncode == 0
     assert workspace.run("check", "--no-baseline").returncode == 1
+
+
+def test_shards_that_write_at_once_lose_nothing(workspace):
+    names = [f"m{number}.py" for number in range(9)]
+    workspace.write(dict.fromkeys(names, PINNED))
+    command = [sys.executable, "-P", "-m", "lintlife", "check", "--write-baseline", "base.json"]
+    shards = [subprocess.Popen([*command, f"--shard={k}/3"]) for k in (1, 2, 3)]
+    assert [shard.wait() for shard in shards] == [0, 0, 0]
+    assert workspace.check(baseline="base.json").baselined == len(names)
+    assert [name for name in os.listdir() if name.startswith("base")] == ["base.json"]
+
+
+def test_a_rewrite_keeps_the_files_mode(workspace):
+    write(workspace.write({"a.py": PINNED}))
+    os.chmod("base.json", 0o660)
+    write(workspace.write({"b.py": PINNED}))
+    assert stat.S_IMODE(os.stat("base.json").st_mode) == 0o660
+
+
+def test_entries_of_any_of_its_sites_hide_a_merged_finding(workspace, monkeypatch):
+    def record():
+        run.Run(["."], Flags(), run.Options(cache=False, write_baseline="base.json")).execute()
+        return set(baseline.read("base.json"))
+
+    def outcome():
+        result = workspace.check(baseline="base.json")
+        return len(result.findings), result.baselined, result.stale_baseline_entries
+
+    sites = [
+        f"    def {name}(self):\n        weakref.finalize(self, self.close)\n" for name in "ab"
+    ]
+    workspace.write({"a.py": PINNED + "".join(sites)})
+    apart = record()
+    rule = all_rules()[PINNED_RULE]
+    merging = replace(rule, run=lambda model: (replace(h, cause=1) for h in rule.run(model)))
+    monkeypatch.setitem(all_rules(), PINNED_RULE, merging)
+    assert (len(apart), outcome(), record()) == (3, (0, 1, 0), apart)
+
+    workspace.write({"base.json": baseline.serialize(Counter([max(apart)]))})
+    assert outcome() == (0, 1, 0)
+    assert record() == apart
+
+    workspace.write({"a.py": UNPINNED + "".join(sites)})
+    assert outcome() == (0, 1, 1)
+    assert record() == {entry for entry in apart if entry.symbol != "Spool.__init__"}

@@ -26,6 +26,8 @@ def reported(result, case):
     for gap in result.not_checked:
         said = f"{gap.cause} | {gap.remedy}"
         yield Mark(gap.path, gap.line or 1, "UNCHECKED", gap.rule or case.rule, said)
+    for skip in result.skipped:
+        yield Mark(skip.path, 1, "SKIPPED", case.rule, skip.reason)
 
 
 def differences(result, case):

@@ -1,5 +1,14 @@
 import pytest
-from samples import ARENA_PLACE, ARENA_PROJECT, PINNED, PINNED_LINE, PINNED_RULE, PLAIN_NODE
+from conftest import Workspace
+from samples import (
+    ARENA_PLACE,
+    ARENA_PROJECT,
+    PINNED,
+    PINNED_LINE,
+    PINNED_RULE,
+    PLAIN_NODE,
+    UNPINNED,
+)
 
 from lintlife import UsageError
 
@@ -38,3 +47,60 @@ def test_a_repository_cannot_make_git_run_a_program(workspace):
         workspace.git("config", key, "touch ran; cat")
     assert len(workspace.write({"a.py": PINNED, "b.py": PINNED}).places(changed_since="HEAD")) == 2
     assert not (workspace.root / "ran").exists()
+
+
+def test_a_rename_with_an_edit_blames_only_the_edit(workspace):
+    workspace.write({"spool.py": PINNED}).commit()
+    (workspace.root / "spool.py").unlink()
+    twin = "    def again(self):\n        weakref.finalize(self, self.close)\n"
+    workspace.write({"io/buffered.py": PINNED + twin})
+    assert [line for _, line, _ in workspace.places(changed_since="HEAD")] == [12]
+
+
+def test_a_submodule_is_compared_with_the_commit_that_it_was_at(workspace, tmp_path):
+    library = Workspace(tmp_path / "library").write({"old.py": PINNED}).commit()
+    workspace.write({"a.py": ""}).commit()
+    workspace.git("-c", "protocol.file.allow=always", "submodule", "add", library.root, "lib")
+    workspace.commit()
+    Workspace(workspace.root / "lib").write({"new.py": PINNED}).commit().write({"raw.py": PINNED})
+    found = workspace.places(changed_since="HEAD")
+    assert [path for path, _, _ in found] == ["lib/new.py", "lib/raw.py"]
+
+
+@pytest.fixture
+def clone(workspace, tmp_path):
+    """Of a repository in which `work` edits the end of a.py, while `main` has fixed it."""
+    origin = Workspace(tmp_path / "origin").write({"a.py": PINNED}).commit()
+    origin.git("config", "uploadpack.allowFilter", "true")
+    origin.git("branch", "work")
+    origin.write({"a.py": UNPINNED}).commit().git("switch", "work")
+    origin.write({"a.py": PINNED + "# edited\n"}).commit()
+    return lambda *flags: workspace.git("clone", *flags, origin.root.as_uri(), ".")
+
+
+def test_a_shallow_clone_is_told_to_fetch(workspace, clone):
+    clone("--depth=1", "--no-single-branch")
+    for revision in ("origin/main", "HEAD~1"):
+        with pytest.raises(UsageError, match=r"shallow.*`git fetch --unshallow`"):
+            workspace.check(changed_since=revision)
+    workspace.git("fetch", "--unshallow")
+    assert workspace.places(changed_since="origin/main") == []
+
+
+@pytest.mark.parametrize("kind", ["blob:none", "tree:0"])
+def test_a_partial_clone_is_told_to_fetch(workspace, clone, kind, monkeypatch):
+    monkeypatch.delenv("GIT_NO_LAZY_FETCH", raising=False)
+    clone(f"--filter={kind}")
+    with pytest.raises(UsageError, match="this clone is partial") as refusal:
+        workspace.check(changed_since="origin/main")
+    workspace.git(*str(refusal.value).split("`")[1].split()[1:])
+    assert workspace.places(changed_since="origin/main") == []
+
+
+def test_gits_own_refusal_is_passed_on(workspace, monkeypatch):
+    workspace.write({"a.py": PINNED}).commit()
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", "/dev/null")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    with pytest.raises(UsageError, match=r"dubious ownership.*safe\.directory"):
+        workspace.check(changed_since="HEAD")

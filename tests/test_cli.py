@@ -1,5 +1,8 @@
+import json
+import multiprocessing
 import os
 import pty
+import signal
 import subprocess
 import sys
 
@@ -157,13 +160,120 @@ def test_the_api_refuses_bad_arguments(workspace):
             lintlife.check(workspace.root, **options)
 
 
-def test_a_bug_in_one_rule_loses_nothing_else(workspace):
+SABOTAGE = """
+from dataclasses import replace
+from lintlife.engine.registry import all_rules
+all_rules()["dropped-task"] = replace(all_rules()["dropped-task"], run=None)
+from lintlife.cli import main
+main()
+"""
+
+
+def python(code, *arguments, **options):
+    command = [sys.executable, "-P", "-c", code, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+def test_a_bug_in_one_rule_loses_nothing_else_and_fails_the_upload(workspace):
     workspace.write({"a.py": PINNED + "import asyncio\nasyncio.create_task(Spool)\n"})
-    sabotage = "import lintlife.rules.python.dropped_task.tasks as t; t.dropped_tasks = None"
-    code = f"{sabotage}\nfrom lintlife.cli import main\nmain()"
-    run = subprocess.run(
-        [sys.executable, "-P", "-c", code, "check"], capture_output=True, text=True
-    )
+    run = python(SABOTAGE, "check", "--output-format=sarif", "-o", "out")
     assert run.returncode == 2
     assert PINNED_RULE in run.stdout
     assert "lintlife has a bug: a.py" in run.stderr
+    (invocation,) = json.loads((workspace.root / "out").read_text())["runs"][0]["invocations"]
+    assert not invocation["executionSuccessful"]
+    assert invocation["toolExecutionNotifications"][-1]["level"] == "error"
+
+
+@pytest.mark.parametrize("flag", ["--output-file", "--write-baseline"])
+@pytest.mark.parametrize("name", ["link", "folder/kept", "folder/new", "folder/../new", "hook"])
+def test_nothing_is_written_through_a_link_in_the_checkout(workspace, tmp_path, flag, name):
+    outside, content = tmp_path / "home/outside", '{"version": 1, "findings": []}'
+    outside.mkdir(parents=True)
+    workspace.write({"a.py": PINNED, outside / "kept": content, ".git/kept": content})
+    for link, target in {"link": outside / "kept", "folder": outside, "hook": ".git/kept"}.items():
+        os.symlink(target, link)
+    run = workspace.run("check", flag, name)
+    assert (run.returncode, "is a link out of" in run.stderr) == (2, True)
+    assert [path.name for path in outside.parent.rglob("*")] == ["outside", "kept"]
+    assert (outside / "kept").read_text() == (workspace.root / ".git/kept").read_text() == content
+
+
+def test_a_report_can_go_to_a_device_or_through_ones_own_link(workspace, tmp_path):
+    workspace.write({"a.py": PINNED})
+    (tmp_path / "link").symlink_to(tmp_path / "report")
+    as_json = ("check", "--output-format=json", "-o")
+    assert workspace.run(*as_json, "/dev/stdout").stdout.startswith("{")
+    assert workspace.run(*as_json, tmp_path / "link").returncode == 1
+    assert json.loads((tmp_path / "report").read_text())["findings"]
+
+
+@pytest.mark.parametrize("closed", [(1,), (2,), (0, 1, 2)])
+def test_closed_streams_leave_the_exit_code_right(workspace, closed):
+    workspace.write({"a.py": PINNED})
+    run = workspace.run("check", "-n", "-o", "out", preexec_fn=lambda: list(map(os.close, closed)))
+    assert (run.returncode, run.stderr) == (1, "")
+    assert PINNED_RULE in (workspace.root / "out").read_text()
+
+
+# Python 3.11 wraps what `__set_name__` raises, and enums and dataclasses call it.
+INTERRUPT_AT = """
+import runpy, signal, sys
+class Trigger:
+    def __set_name__(self, *_): signal.raise_signal(signal.SIGINT)
+class Finder:
+    def find_spec(self, name, *_):
+        if name == {module!r}: type("A", (), {{"a": Trigger()}})
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.meta_path.insert(0, Finder())
+runpy.run_module("lintlife", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("module", ["lintlife.core.finding", "click", "lintlife.engine.run"])
+def test_ctrl_c_during_start_up_is_quiet(workspace, module):
+    run = python(INTERRUPT_AT.format(module=module), "check")
+    assert (run.returncode, run.stderr.strip()) == (128 + signal.SIGINT, "")
+
+
+def test_the_api_works_in_a_pools_worker(workspace):
+    workspace.write({"a.py": PINNED})
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        result = pool.apply(lintlife.check)
+    assert [finding.rule for finding in result.findings] == [PINNED_RULE]
+
+
+# What sets Windows apart: no fork, no `resource`, and a bound on a thread's stack.
+LIKE_WINDOWS = """
+import multiprocessing, sys, threading
+def stack_size(size, real=threading.stack_size):
+    if size >= 0x10000000: raise ValueError(f"size not valid: {size} bytes")
+    return real(size)
+threading.stack_size = stack_size
+multiprocessing.get_all_start_methods = lambda: ["spawn"]
+sys.modules["resource"] = None
+"""
+
+
+def test_workers_start_under_the_limits_of_windows(workspace, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(LIKE_WINDOWS)
+    workspace.write({"a.py": PINNED, **ARENA_PROJECT})
+    report = workspace.report("--max-seconds", "30", env={"PYTHONPATH": str(tmp_path)})
+    assert (len(report["findings"]), report["not_checked"]) == (2, [])
+
+
+def test_the_summary_says_once_where_to_go_next(workspace):
+    workspace.write({"a.py": PINNED, "b.py": PINNED, "c.py": UNPINNED})
+    shown = workspace.run("check").stdout
+    assert shown.count(f"lintlife explain {PINNED_RULE}") == 1
+    assert shown.count(f"# lintlife: ignore[{PINNED_RULE}]: reason") == 1
+    assert "explain" not in workspace.run("check", "c.py").stdout
+    written = workspace.run("check", "--write-baseline", "base.json").stdout
+    assert '`baseline = "base.json"`' in written
+
+
+def test_only_a_close_spelling_is_suggested(workspace):
+    for arguments in (["explain", "banana"], ["check", "--select", "E501"]):
+        complaint = workspace.run(*arguments).stderr
+        assert ("did you mean" in complaint, "`lintlife rules`" in complaint) == (False, True)
+    assert "did you mean `leak`?" in workspace.run("explain", "leaks").stderr

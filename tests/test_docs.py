@@ -75,10 +75,8 @@ def test_commands(example, page):
 
 @pytest.mark.parametrize("page", pages_with("toml"))
 def test_settings(example, page):
-    for settings in blocks("toml", page):
-        example.write(
-            {"pyproject.toml": settings, "lintlife-baseline.json": baseline.serialize({})}
-        )
+    for block in blocks("toml", page):
+        example.write({"pyproject.toml": block, "lintlife-baseline.json": baseline.serialize({})})
         assert example.check("python").findings
 
 
@@ -93,6 +91,7 @@ def test_python_examples(example, page):
 def test_ci_jobs(example):
     github, gitlab = map(yaml.safe_load, blocks("yaml", "ci.md")[2:])
     steps = github["jobs"]["lintlife"]["steps"]
+    assert github["permissions"]["actions"] == "read"
     shell(steps[-2]["run"])
     assert json.loads(Path(steps[-1]["with"]["sarif_file"]).read_text())["runs"][0]["results"]
     shell(gitlab["lintlife"]["script"][-1])
@@ -126,13 +125,20 @@ def test_every_flag_setting_and_json_key_is_documented(example):
     assert all(f"\n{field.name.replace('_', '-')} = " in table for field in fields(Facts))
 
 
+def test_the_symptoms_page_lists_every_rule_under_its_effect():
+    sections = re.findall(r"(?ms)^## [^\n]*\(`([\w-]+)`\)\n(.*?)(?=^## )", PAGES["symptoms.md"])
+    listed = {(e, rule) for e, text in sections for rule in re.findall(r"rules\.md#([\w-]+)", text)}
+    assert listed == {(rule.effect, rule.name) for rule in all_rules().values() if rule.effect}
+
+
 def test_links_lead_somewhere():
     for name, text in PAGES.items():
         folder = CHECKOUT if name == "README.md" else CHECKOUT / "docs"
         for target, anchor in re.findall(
             r"\]\(([\w./-]*)#?([\w-]*)\)", re.sub(r"(?s)```.*?```", "", text)
         ):
-            linked = (folder / (target or name)).read_text()
+            assert (folder / target).exists(), f"{name}: {target}"
+            linked = (folder / (target or name)).read_text() if anchor else ""
             titles = [
                 title.lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", linked)
             ]

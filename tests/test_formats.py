@@ -65,6 +65,13 @@ def test_json_is_versioned_and_whole(workspace):
     assert (gap["path"], gap["rule"]) == ("broken.py", None)
 
 
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_low_finding_says_what_evidence_is_missing(workspace, form):
+    workspace.write({"tests/test_a.py": PINNED})
+    run = workspace.run("check", "--output-format", form, "--min-confidence", "low")
+    assert "it is in test code" in run.stdout
+
+
 def test_gitlab_keeps_twins_apart(workspace):
     call = "        weakref.finalize(self, self.close)\n"
     issues = json.loads(report(workspace.write({"a.py": PINNED.replace(call, call * 2)}), "gitlab"))

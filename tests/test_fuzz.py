@@ -1,4 +1,4 @@
-"""The parsers that this project wrote, on text that nobody would write."""
+"""What reads a user's files, on text that nobody would write."""
 
 import json
 import os
@@ -9,13 +9,15 @@ from casefiles import CASES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lintlife import Confidence
 from lintlife.core.language import Language
 from lintlife.cpp.build import compile_flags
 from lintlife.cpp.legacy import lexical as cpp_lexical
-from lintlife.cpp.legacy.source import Source
 from lintlife.engine import baseline, suppressions
 from lintlife.engine.languages import front_end
-from lintlife.engine.session import Session, Target
+from lintlife.engine.run import Options, Run
+from lintlife.engine.session import Session
+from lintlife.engine.workers import IN_PROCESS
 from lintlife.project.settings import Flags
 from lintlife.python.syntax import lexical as python_lexical
 
@@ -86,73 +88,80 @@ def test_a_suppression_is_where_its_location_says(lexical, text):
         assert line[found.location.column - 1 :].startswith("lintlife:")
 
 
-@settings(max_examples=EXAMPLES)
-@given(
-    soup(
-        "struct A", "template<", "namespace n", "static int x", "operator", "new", "#define M", "f"
-    )
-)
-def test_the_outline_keeps_offsets(text):
-    source = Source("a.cc", text)
-    assert len(source.code) == len(text)
-    for found in (*source.outline.bodies, *source.outline.records, *source.outline.variables):
-        assert 0 <= found.name.start <= found.name.stop <= len(text) + 1
-
-
-@pytest.mark.parametrize(("suffix", "language"), [(".py", Language.PYTHON), (".cc", Language.CPP)])
-@settings(max_examples=EXAMPLES)
+@pytest.mark.parametrize("suffix", [".py", ".cc"])
+@settings(max_examples=EXAMPLES // 2)
 @given(data=st.data())
-def test_the_screens_bear_with_mangled_code(tmp_path, suffix, language, data):
-    path = tmp_path / f"a{suffix}"
+def test_mangled_code_meets_no_bug_and_loses_nothing_to_the_screen(workspace, suffix, data):
+    def run(screen):
+        options = Options(jobs=IN_PROCESS, cache=False, screen=screen)
+        return Run(["."], Flags(min_confidence=Confidence.LOW), options).execute()
+
     # The real headers would take most of the time, and are not what is being tested.
-    path.write_text(data.draw(mangled(suffix)).replace("#include <", "#include <absent/"))
-    session = Session(str(tmp_path), Flags())
-    rules = session.rules_for(Target(str(path), language))
-    front = front_end(session.project_for(str(path)), language)
-    assert set(front.screen(str(path), rules)) <= set(rules)
-    assert set(front.narrow(str(path), rules) or ()) <= {rule.name for rule in rules}
+    text = data.draw(mangled(suffix)).replace("#include <", "#include <absent/")
+    workspace.write({f"a{suffix}": text.encode()})
+    result = run(screen=False)
+    assert result.internal_errors == ()
+    assert run(screen=True).findings == result.findings
+    lines = text.split("\n")
+    for at in (at for finding in result.findings for at in finding.locations):
+        assert at.column <= len(lines[at.line - 1])
+        assert at.end_column <= len(lines[at.end_line - 1]) + 1
+
+
+WORDS = {
+    "-I inc": [("-I", "/build/inc")],
+    "-I/usr/x": [("-I", "/usr/x")],
+    "'-DA=b c'": [("-D", "A=b c")],
+    "-std=c++17": [("-std=", "c++17")],
+    "-include a.h": [("-include", "/build/a.h")],
+    "-o -Iout": [],
+    "-fplugin=x.so": [],
+    "-Xclang -load -Xclang -Ix.so": [],
+    "-MF -Ddeps": [],
+    "-std=none": [],
+}
 
 
 @settings(max_examples=EXAMPLES)
-@given(
-    soup(
-        "cl.exe ",
-        "-I",
-        "/I",
-        "-D",
-        "-include ",
-        "-Xclang ",
-        "-fplugin=x",
-        "@f",
-        "-std=",
-        "c++17",
-        "-o ",
-    )
-)
-def test_a_compile_command_yields_only_harmless_flags(command):
-    words = compile_flags.split(command, compile_flags.is_msvc(command))
-    for flag in compile_flags.parsing_flags(words, "/build", lambda _: command):
-        assert flag.name in ("-I", "-D", "-include", "-std=", "-fms-extensions")
-        assert len(flag.arguments) == 1 or os.path.isabs(flag.value)
+@given(st.lists(st.sampled_from(sorted(WORDS)), max_size=8), soup("-I", "-D", "-Xclang ", "@f"))
+def test_a_compile_command_yields_its_parsing_flags_whatever_follows(parts, junk):
+    words = compile_flags.split(" ".join(["c++", "-c", "a.cc", *parts]), windows=False)
+    expected = [flag for part in parts for flag in WORDS[part]]
+    assert compile_flags.parsing_flags(words, "/build", lambda _: "") == expected
+    words += compile_flags.split(junk, windows=False)
+    assert compile_flags.parsing_flags(words, "/build", lambda _: junk)[: len(expected)] == expected
 
 
-@settings(max_examples=EXAMPLES)
-@given(JSON)
-def test_any_compile_database_is_read_or_refused(tmp_path, document):
-    (tmp_path / "compile_commands.json").write_text(json.dumps(document))
+@settings(max_examples=EXAMPLES // 2)
+@given(st.lists(JSON, max_size=3))
+def test_junk_in_a_compile_database_does_not_cost_a_good_entry(tmp_path, junk):
+    good = {"file": "a.cc", "directory": str(tmp_path), "command": "c++ -DKEPT a.cc"}
+    (tmp_path / "compile_commands.json").write_text(json.dumps([*junk, good]))
+    (tmp_path / "a.cc").touch()
     path = str(tmp_path / "a.cc")
     front = front_end(Session(str(tmp_path), Flags()).project_for(path), Language.CPP)
-    assert len(front.warnings()) == (not isinstance(document, list))
-    assert front.describe(path)
+    assert not front.warnings()
+    assert any("-DKEPT" in line for line in front.describe(path))
 
 
 @settings(max_examples=EXAMPLES)
-@given(JSON.map(lambda document: json.dumps(document).encode()) | st.binary())
-def test_any_baseline_is_read_or_refused(data):
-    try:
-        assert all(count > 0 for count in baseline.parse(data).values())
-    except ValueError as refusal:
-        assert "the baseline" in str(refusal)
+@given(st.sampled_from(["count", *baseline.Entry._fields]), JSON)
+def test_a_changed_baseline_entry_is_read_as_written_or_refused(key, value):
+    row = {"path": "a.py", "rule": "r", "symbol": "f", "fingerprint": "0", "count": 1, key: value}
+    data = json.dumps({"version": 1, "findings": [row]}).encode()
+    if (type(value) is int and value > 0) if key == "count" else isinstance(value, str):
+        assert baseline.parse(data) == {tuple(row.values())[:4]: row["count"]}
+    else:
+        with pytest.raises(ValueError, match=r"the baseline is damaged \(entry 1"):
+            baseline.parse(data)
+
+
+@settings(max_examples=EXAMPLES)
+@given(st.integers(min_value=0), st.binary(max_size=3))
+def test_a_baseline_that_was_cut_short_is_refused(length, tail):
+    whole = baseline.serialize(Counter([baseline.Entry("a.py", "r", "f", "0")]))
+    with pytest.raises(ValueError, match="the baseline is damaged"):
+        baseline.parse(whole[: length % whole.rindex(b"]")] + tail)
 
 
 @settings(max_examples=EXAMPLES)

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+# As the remedy of `CannotCheck` or `Unjudged`: nothing is wrong, and the file counts as skipped.
+BY_DESIGN = ""
+
 
 class UsageError(Exception):
     """Bad arguments, settings or baseline. The message names the cause."""
@@ -18,10 +21,10 @@ class CannotCheck(Exception):
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A message suffix that names the nearest valid spelling."""
+    """A message suffix that names the nearest valid spelling, if one is near."""
     from difflib import get_close_matches
 
     choices = sorted(choices)
-    longer = [choice for choice in choices if word and choice.startswith(word)]
-    nearest = get_close_matches(word.lower(), longer or choices, n=1, cutoff=0)
+    longer = [choice for choice in choices if word[1:] and f"-{word.lower()}" in f"-{choice}"]
+    nearest = get_close_matches(word.lower(), longer or choices, n=1, cutoff=0 if longer else 0.7)
     return f"; did you mean `{nearest[0]}`?" if nearest else ""

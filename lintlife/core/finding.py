@@ -56,7 +56,8 @@ class Finding:
     """A hazard. `symbol` encloses it; `fingerprint` survives moved lines and reformatting.
 
     `missing_evidence` says why a finding's confidence is low. `merged` has the symbol and the
-    fingerprint of each further site in the trail that has the same cause.
+    fingerprint of each further site in the trail that has the same cause. An `advisory`
+    finding is one that the `warn` setting keeps from failing the run.
     """
 
     rule: str
@@ -71,6 +72,7 @@ class Finding:
     effect: Effect | None = None
     missing_evidence: str = ""
     merged: tuple[tuple[str, str], ...] = ()
+    advisory: bool = False
 
     @property
     def locations(self) -> tuple[Location, ...]:
@@ -89,6 +91,14 @@ class NotChecked:
     rule: str | None = None
 
 
+@dataclass(frozen=True, order=True)
+class Skipped:
+    """A file or folder that some or all rules pass over by design. It fails no run."""
+
+    path: str
+    reason: str
+
+
 @dataclass(frozen=True)
 class Result:
     """Everything that a run found. Findings are sorted by place."""
@@ -103,3 +113,4 @@ class Result:
     stale_baseline_entries: int
     warnings: tuple[str, ...]
     internal_errors: tuple[str, ...]
+    skipped: tuple[Skipped, ...] = ()

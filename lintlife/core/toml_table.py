@@ -42,7 +42,8 @@ class Table:
     def choice(self, key: str, choices: Collection[str], default: str) -> str:
         value = self.string(key) or default
         if value not in choices:
-            self.refuse(key, f"cannot be `{value}`{did_you_mean(value, choices)}")
+            hint = did_you_mean(value, choices) or f"; use one of {', '.join(choices)}"
+            self.refuse(key, f"cannot be `{value}`{hint}")
         return value
 
     def flag(self, key: str) -> bool:

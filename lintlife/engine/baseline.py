@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from lintlife.core.errors import CannotCheck, UsageError
@@ -11,6 +11,7 @@ from lintlife.core.finding import Finding
 from lintlife.project.files import read_bytes, write_atomically
 
 FORMAT = 1
+_LOCK_SECONDS = 60
 
 
 class Entry(NamedTuple):
@@ -19,9 +20,18 @@ class Entry(NamedTuple):
     symbol: str
     fingerprint: str
 
-    @staticmethod
-    def of(finding: Finding) -> "Entry":
-        return Entry(finding.location.path, finding.rule, finding.symbol, finding.fingerprint)
+
+def entries_of(finding: Finding) -> Counter[Entry]:
+    """One for each of its sites, so that fixing any of them leaves the rest hidden."""
+    sites = ((finding.symbol, finding.fingerprint), *finding.merged)
+    return Counter(Entry(finding.location.path, finding.rule, *site) for site in sites)
+
+
+def spend(entries: Counter[Entry], finding: Finding) -> bool:
+    """Whether an entry hides it. Those that do are used up, so that a new twin is reported."""
+    matching = entries_of(finding) & entries
+    entries.subtract(matching)
+    return bool(matching)
 
 
 def read(path: str) -> Counter[Entry]:
@@ -74,13 +84,26 @@ def serialize(entries: Counter[Entry]) -> bytes:
 
 def write(
     path: str,
-    previous: Counter[Entry],
-    findings: Iterable[Finding],
+    findings: Sequence[Finding],
+    is_shown: Callable[[Finding], bool],
     was_judged: Callable[[Entry], bool],
-) -> None:
-    """Entries on which this run had no say are kept."""
-    kept = Counter({entry: n for entry, n in previous.items() if not was_judged(entry)})
+) -> Counter[Entry]:
+    """Records what is shown or was recorded before. Entries on which this run had no say stay."""
+    from filelock import SoftFileLock, Timeout
+
+    real = os.path.realpath(path)
     try:
-        write_atomically(os.path.realpath(path), serialize(kept | Counter(map(Entry.of, findings))))
+        os.stat(os.path.dirname(real))  # the lock would make a mistyped folder
+        with SoftFileLock(f"{real}.lock", timeout=_LOCK_SECONDS):  # shards write at once
+            previous = read(path) if os.path.lexists(path) else Counter()
+            kept = Counter({entry: n for entry, n in previous.items() if not was_judged(entry)})
+            found: Counter[Entry] = Counter()
+            for finding in findings:
+                if spend(previous, finding) or is_shown(finding):
+                    found.update(entries_of(finding))
+            write_atomically(real, serialize(kept | found), keep_mode=True)
+            return kept | found
+    except Timeout as error:
+        raise UsageError(f"{path}.lock: another run holds it; if none does, delete it") from error
     except OSError as error:
         raise UsageError(f"{path}: cannot write the baseline ({error.strerror})") from error

@@ -2,17 +2,23 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from lintlife.core.errors import CannotCheck, UsageError
-from lintlife.core.finding import NotChecked
+from lintlife.core.finding import NotChecked, Skipped
 from lintlife.core.language import Language, language_of, suffix_of
 from lintlife.engine.languages import front_end
 from lintlife.engine.session import Session, Target
 from lintlife.project.files import ancestors, is_within, read_bytes, relative_to
-from lintlife.project.ignore import is_tool_folder
 
 _PYTHON_SCRIPT = re.compile(rb"#![^\n]*python")
+# Sources that can have the same hazards, and that no front end reads.
+_UNREAD = {
+    **dict.fromkeys((".pyx", ".pxd", ".pxi"), "Cython"),
+    **dict.fromkeys((".m", ".mm"), "Objective-C"),
+    ".ipynb": "Jupyter",
+    ".hip": "HIP",
+}
 
 
 def resolve(paths: Iterable[str]) -> list[str]:
@@ -25,83 +31,123 @@ def resolve(paths: Iterable[str]) -> list[str]:
     return resolved
 
 
+class Discovery:
+    """The files to check, sorted, and an account of what was passed over."""
+
+    def __init__(self, session: Session, paths: Sequence[str]) -> None:
+        self._session = session
+        self._tree = session.tree
+        self._languages: dict[str, Language] = {}
+        self._links: set[str] = set()
+        self._entered: set[str] = set()
+        self.gaps: list[NotChecked] = []
+        self.skipped: set[Skipped] = set()
+        self.is_all_forced_out = True
+        for path in paths:
+            is_forced = session.configuration.for_file(path).force_exclude
+            if is_forced and self._is_excluded(path):
+                continue
+            if os.path.isdir(path):
+                self._add_folder(path)
+            elif language := language_of(path) or _language_of_script(path):
+                self._languages[path] = language
+            elif is_forced and suffix_of(path) not in _UNREAD:
+                continue  # a hook names whatever was changed
+            else:
+                self._refuse(path)
+            self.is_all_forced_out = False
+        for link in self._links:
+            if os.path.realpath(link) not in self._entered:
+                self.skipped.add(Skipped(self._relative(link), "linked folder"))
+        if session.root not in paths:
+            self._languages |= dict.fromkeys(self._included(set(paths)), Language.CPP)
+        self.targets = [Target(*pair) for pair in sorted(self._languages.items())]
+
+    def _refuse(self, path: str) -> None:
+        if kind := _UNREAD.get(suffix_of(path)):
+            cause = f"lintlife does not read {kind} files"
+        else:
+            cause = "is not named as a Python, C or C++ source"
+        self.gaps.append(NotChecked(self._relative(path), None, cause, "leave it out of the run"))
+
+    def _add_folder(self, top: str) -> None:
+        # Naming a folder asks for what is in it, though a pattern or its kind would skip it all.
+        anything = [os.path.join(top, f"\0{suffix}") for suffix in (".py", ".cc")]
+        is_inner = top != self._session.root or top != os.path.realpath(os.getcwd())
+        heeds_git = not (is_inner and all(self._tree.is_git_ignored(p, False) for p in anything))
+        is_installed = is_inner and any(
+            map(self._tree.is_tool_folder, self._below_root(top) or [top])
+        )
+
+        is_lifted: dict[str, bool] = {}
+
+        def is_excluded(path: str, is_folder: bool) -> bool:
+            settings = self._session.configuration.for_file(path)
+            if settings.folder not in is_lifted:
+                is_lifted[settings.folder] = is_inner and all(map(settings.covers, anything))
+            return not is_lifted[settings.folder] and settings.excludes(path, is_folder)
+
+        def wants(path: str, is_folder: bool = True) -> bool:
+            if is_excluded(path, is_folder):
+                return False
+            if heeds_git and self._tree.is_git_ignored(path, is_folder):
+                return False
+            return not is_folder or is_installed or not self._tree.is_tool_folder(path)
+
+        for folder in self._tree.folders(top, wants):
+            self._entered.add(folder)
+            listing, prefix = self._tree.listing(folder), os.path.join(folder, "")
+            if listing.error:
+                cause = f"cannot be listed ({listing.error.strerror})"
+                remedy = "repair it, or exclude it"
+                self.gaps.append(NotChecked(self._relative(folder), None, cause, remedy))
+            links = (prefix + name for name in listing.linked_folders)
+            self._links.update(link for link in links if wants(link) and wants(link, False))
+            for path in (prefix + name for name in listing.files):
+                if language := language_of(path):
+                    if wants(path, False):
+                        self._languages[_real(path) if os.path.islink(path) else path] = language
+                elif (kind := _UNREAD.get(suffix_of(path))) and wants(path, False):
+                    self.skipped.add(Skipped(self._relative(path), kind))
+
+    def _included(self, named: set[str]) -> list[str]:
+        """The project's headers that a folder's files reach, or a named file itself includes."""
+        headers: set[str] = set()
+        for path, language in self._languages.items():
+            front = front_end(self._session.project_for(path), language)
+            headers.update(front.headers(path, directly=path in named))
+        return [
+            header
+            for header in headers - self._languages.keys()
+            if is_within(header, self._session.root)
+            and language_of(header)
+            and os.path.isfile(header)
+            and not self._is_excluded(header)
+            and not self._tree.is_git_ignored(header, False)
+        ]
+
+    def _is_excluded(self, path: str) -> bool:
+        for place in self._below_root(path):
+            is_folder = os.path.isdir(place)
+            if self._session.configuration.for_file(place).excludes(place, is_folder):
+                return True
+            if is_folder and self._tree.is_tool_folder(place):
+                return True
+        return False
+
+    def _below_root(self, path: str) -> list[str]:
+        root = self._session.root
+        return [place for place in ancestors(path) if place != root and is_within(place, root)]
+
+    def _relative(self, path: str) -> str:
+        return relative_to(path, self._session.root)
+
+
 def _real(path: str) -> str:
     if os.path.exists(path):
         return os.path.realpath(path)
     folder, name = os.path.split(os.path.abspath(path))
     return os.path.join(os.path.realpath(folder), name)
-
-
-def discover(session: Session, paths: Sequence[str]) -> tuple[list[Target], list[NotChecked]]:
-    """The files to check, sorted, and the folders that could not be listed."""
-    languages: dict[str, Language | None] = {}
-    errors: list[OSError] = []
-    for path in paths:
-        if session.configuration.for_file(path).force_exclude and _is_excluded(session, path):
-            continue
-        if os.path.isdir(path):
-            languages.update(_walk(session, path, errors))
-        else:
-            languages[path] = language_of(path) or _language_of_script(path)
-    if session.root not in paths:
-        languages |= dict.fromkeys(_included(session, languages, set(paths)), Language.CPP)
-    unlisted = [
-        NotChecked(
-            relative_to(error.filename, session.root),
-            None,
-            f"cannot be listed ({error.strerror})",
-            "repair it, or exclude it",
-        )
-        for error in errors
-    ]
-    return [Target(p, language) for p, language in sorted(languages.items()) if language], unlisted
-
-
-def _included(session: Session, found: dict[str, Language | None], named: set[str]) -> set[str]:
-    """The project's headers that a folder's files reach, or that a named file itself includes."""
-    headers: set[str] = set()
-    for path, language in found.items():
-        if language:
-            front = front_end(session.project_for(path), language)
-            headers.update(front.headers(path, directly=path in named))
-    own = (h for h in headers - found.keys() if is_within(h, session.root) and language_of(h))
-    return {
-        h
-        for h in own
-        if os.path.isfile(h) and not _is_excluded(session, h) and not _is_ignored(session, h)
-    }
-
-
-def _is_ignored(session: Session, path: str) -> bool:
-    return any(session.tree.is_git_ignored(p, os.path.isdir(p)) for p in _below_root(session, path))
-
-
-def _walk(session: Session, top: str, errors: list[OSError]) -> Iterator[tuple[str, Language]]:
-    def skips(path: str, is_folder: bool) -> bool:
-        settings = session.configuration.for_file(path)
-        if settings.excludes(path, is_folder) and not settings.excludes(top, True):
-            return True
-        return not top_is_ignored and session.tree.is_git_ignored(path, is_folder)
-
-    # Naming an excluded or ignored folder asks for what is in it.
-    top_is_ignored = _is_ignored(session, top)
-    for path in session.tree.walk(top, lambda folder: not skips(folder, True), errors.append):
-        if (language := language_of(path)) and not skips(path, False):
-            yield (_real(path) if os.path.islink(path) else path), language
-
-
-def _below_root(session: Session, path: str) -> list[str]:
-    return [p for p in ancestors(path) if p != session.root and is_within(p, session.root)]
-
-
-def _is_excluded(session: Session, path: str) -> bool:
-    for place in _below_root(session, path):
-        is_folder = os.path.isdir(place)
-        if session.configuration.for_file(place).excludes(place, is_folder):
-            return True
-        if is_folder and is_tool_folder(place):
-            return True
-    return False
 
 
 def _language_of_script(path: str) -> Language | None:

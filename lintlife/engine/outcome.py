@@ -31,7 +31,7 @@ class Outcome:
 
 def _finding(row: list[Any]) -> Finding:
     rule, message, location, label, trail, remedy, confidence, symbol, fingerprint = row[:9]
-    effect, missing_evidence, merged = row[9:]
+    effect, missing_evidence, merged = row[9:12]
     steps = tuple(TrailStep(Location(*place), text) for place, text in trail)
     return Finding(
         rule,

@@ -8,6 +8,7 @@ from pathlib import Path
 from pkgutil import iter_modules
 
 from lintlife.core.facts import Facts
+from lintlife.core.finding import Effect
 from lintlife.core.language import Language
 from lintlife.core.rule import Rule
 from lintlife.core.toml_table import Table
@@ -29,6 +30,14 @@ def all_rules() -> dict[str, Rule]:
                 module = import_module(f"{PACKAGE}.{language}.{name}")
                 found += [value for value in vars(module).values() if isinstance(value, Rule)]
     return {rule.name: rule for rule in sorted(found, key=lambda rule: rule.name)}
+
+
+@cache
+def selectors() -> dict[str, frozenset[str]]:
+    """The rules that each name stands for: a rule's own, or an effect's."""
+    rules = all_rules().values()
+    groups = {e.value: frozenset(rule.name for rule in rules if rule.effect is e) for e in Effect}
+    return {rule.name: frozenset([rule.name]) for rule in rules} | groups
 
 
 @cache

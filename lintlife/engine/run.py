@@ -4,21 +4,22 @@ import os
 import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lintlife.core.finding import Finding, NotChecked, Result
+from lintlife.core.errors import BY_DESIGN
+from lintlife.core.finding import Finding, NotChecked, Result, Skipped
 from lintlife.core.language import Language, language_of
 from lintlife.engine import baseline, suppressions
 from lintlife.engine.baseline import Entry
 from lintlife.engine.cache import Cache
 from lintlife.engine.checker import Checker, available_cores
-from lintlife.engine.discovery import discover, resolve
+from lintlife.engine.discovery import Discovery, resolve
 from lintlife.engine.languages import front_end
 from lintlife.engine.session import Session, Target
 from lintlife.engine.unused import unused_suppressions
-from lintlife.project.files import is_within, relative_to
-from lintlife.project.settings import Flags
+from lintlife.project.files import is_within, refuse_link_out_of, relative_to
+from lintlife.project.settings import Flags, Settings
 from lintlife.project.tree import find_root
 
 
@@ -40,10 +41,20 @@ class Run:
     def __init__(self, paths: Sequence[str], flags: Flags, options: Options) -> None:
         self._options = options
         self._paths = resolve(paths or ["."])
-        self._root = find_root(self._paths)
-        self._session = Session(self._root, flags)
-        found, self._gaps = discover(self._session, self._paths)
-        self._targets = {self._relative(t.path): t for t in found if self._in_shard(t.path)}
+        self.root = find_root(self._paths)
+        self._session = Session(self.root, flags)
+        self._found = Discovery(self._session, self._paths)
+        self._gaps = self._found.gaps
+        self._targets = {
+            path: target
+            for target in self._found.targets
+            if self._in_shard(path := self._relative(target.path))
+        }
+
+    @property
+    def files(self) -> list[str]:
+        """Those that it checks, relative to the root."""
+        return list(self._targets)
 
     def execute(self) -> Result:
         options, targets = self._options, list(self._targets.values())
@@ -55,7 +66,7 @@ class Run:
         if options.log:
             self._describe(targets, options.log)
 
-        cache = Cache(self._root, options.cache)
+        cache = Cache(self.root, options.cache)
         jobs = options.jobs or available_cores()
         checker = Checker(self._session, cache, jobs, options.screen, options.progress)
         checker.check(targets)
@@ -67,19 +78,17 @@ class Run:
 
         raw = [finding for outcome in outcomes for finding in outcome.findings]
         findings, suppressed = self._suppress(raw, checker.with_suppressions)
-        findings.sort(key=lambda finding: (finding.location, finding.rule, finding.message))
-        if options.write_baseline:
-            previous = baselines[options.write_baseline]
-            wanted = [f for f in findings if self._is_sure(f) or Entry.of(f) in previous]
-            baseline.write(options.write_baseline, previous, wanted, self._was_judged)
-            baselines[options.write_baseline] = baseline.read(options.write_baseline)
-        new = [finding for finding in findings if not self._spend(baselines, finding)]
+        new = self._beyond(baselines, findings)
         relevant = list(filter(is_wanted, new))
-        shown = tuple(filter(self._is_sure, relevant))
+        shown = [self._with_standing(f) for f in relevant if self._is_sure(f)]
+        skipped = {skip for skip in self._found.skipped if self._in_shard(skip.path)}
+        skipped |= {Skipped(g.path, g.cause) for g in self._gaps if g.remedy == BY_DESIGN}
+        if not self._found.targets and not self._found.is_all_forced_out:
+            warnings.add("no Python, C or C++ file was found, so nothing was checked")
         return Result(
-            root=Path(self._root),
-            findings=shown,
-            not_checked=tuple(self._gaps),
+            root=Path(self.root),
+            findings=tuple(sorted(shown, key=lambda f: (f.location, f.rule, f.message))),
+            not_checked=tuple(gap for gap in self._gaps if gap.remedy != BY_DESIGN),
             files=len(targets),
             below_confidence=len(relevant) - len(shown),
             suppressed=suppressed,
@@ -90,22 +99,26 @@ class Run:
                 for entry, count in entries.items()
                 if count and self._was_judged(entry)
             ),
-            warnings=tuple(sorted(warnings)),
+            warnings=tuple(sorted({*warnings, *self._session.tree.warnings})),
             internal_errors=tuple(bug for outcome in outcomes for bug in outcome.internal_errors),
+            skipped=tuple(sorted(skipped)),
         )
 
     def fails_strictly(self, gap: NotChecked) -> bool:
-        return self._session.configuration.for_file(self._absolute(gap.path)).strict
+        return self._settings(gap.path).strict
+
+    def _settings(self, relative: str) -> Settings:
+        return self._session.configuration.for_file(self._absolute(relative))
 
     def _relative(self, path: str) -> str:
-        return relative_to(path, self._root)
+        return relative_to(path, self.root)
 
     def _absolute(self, path: str) -> str:
-        return os.path.normpath(os.path.join(self._root, path))
+        return os.path.normpath(os.path.join(self.root, path))
 
-    def _in_shard(self, path: str) -> bool:
+    def _in_shard(self, relative: str) -> bool:
         number, count = self._options.shard or (1, 1)
-        return zlib.crc32(os.fsencode(self._relative(path))) % count == number - 1
+        return zlib.crc32(os.fsencode(relative)) % count == number - 1
 
     def _describe(self, targets: list[Target], log: Callable[[str], None]) -> None:
         for path, language in targets:
@@ -114,29 +127,31 @@ class Run:
                     log(line)
 
     def _is_sure(self, finding: Finding) -> bool:
-        settings = self._session.configuration.for_file(self._absolute(finding.location.path))
-        return finding.confidence.rank >= settings.min_confidence.rank
+        return finding.confidence.rank >= self._settings(finding.location.path).min_confidence.rank
+
+    def _with_standing(self, finding: Finding) -> Finding:
+        return replace(finding, advisory=finding.rule in self._settings(finding.location.path).warn)
 
     def _change_filter(self) -> Callable[[Finding], bool]:
         if self._options.changed_since is None:
             return lambda _: True
-        from lintlife.engine.changes import Changes
+        from lintlife.engine.changes import changes_since
 
-        changes = Changes(self._root, self._options.changed_since)
+        changes = changes_since(self.root, self._options.changed_since)
         return lambda finding: any(map(changes.touch, finding.locations))
 
     def _suppress(self, raw: list[Finding], commented: list[Target]) -> tuple[list[Finding], int]:
         def load(path: str) -> list[suppressions.Suppression]:
             target = self._targets.get(self._relative(path))
             language = target.language if target else language_of(path) or Language.CPP
-            project = self._session.project_for(path if is_within(path, self._root) else self._root)
+            project = self._session.project_for(path if is_within(path, self.root) else self.root)
             text = project.text(path, language)
             if suppressions.MARKER not in text:
                 return []
             comments = front_end(project, language).comments(text)
             return suppressions.parse(self._relative(path), text, comments)
 
-        comments = suppressions.Suppressions(self._root, load)
+        comments = suppressions.Suppressions(self.root, load)
         kept = [finding for finding in raw if not comments.hides(finding)]
         is_sharded = self._options.shard not in (None, (1, 1))
         checked = None if is_sharded else list(self._targets.values())
@@ -148,25 +163,32 @@ class Run:
 
     def _read_baselines(self) -> dict[str, Counter[Entry]]:
         if written := self._options.write_baseline:
+            refuse_link_out_of(self.root, written)
             return {written: baseline.read(written) if os.path.lexists(written) else Counter()}
         paths = [target.path for target in self._targets.values()]
-        files = set(map(self._baseline_for, paths or [os.path.join(self._root, "_")]))
+        files = set(map(self._baseline_for, paths or [os.path.join(self.root, "_")]))
         return {file: baseline.read(file) for file in sorted(filter(None, files))}
 
-    def _spend(self, baselines: dict[str, Counter[Entry]], finding: Finding) -> bool:
-        """Use up one matching entry, so that a new twin is still reported."""
-        entries = baselines.get(self._baseline_for(self._absolute(finding.location.path)) or "")
-        if not entries or not entries[entry := Entry.of(finding)]:
-            return False
-        entries[entry] -= 1
-        return True
+    def _beyond(
+        self, baselines: dict[str, Counter[Entry]], findings: list[Finding]
+    ) -> list[Finding]:
+        """Those that no entry hides. Of twins, the surest is the one that was recorded."""
+        findings = sorted(findings, key=lambda f: (-f.confidence.rank, f.location, f.rule))
+        if written := self._options.write_baseline:
+            baselines[written] = baseline.write(written, findings, self._is_sure, self._was_judged)
+
+        def is_recorded(finding: Finding) -> bool:
+            file = self._baseline_for(self._absolute(finding.location.path))
+            return file in baselines and baseline.spend(baselines[file], finding)
+
+        return [finding for finding in findings if not is_recorded(finding)]
 
     def _was_judged(self, entry: Entry) -> bool:
         """Whether this run would have found the entry's finding, if it were still there."""
         path = self._absolute(entry.path)
         if entry.path not in self._targets:
-            named = any(is_within(path, top) for top in self._paths) and self._in_shard(path)
-            return named and not os.path.lexists(path)
+            named = any(is_within(path, top) for top in self._paths)
+            return named and self._in_shard(entry.path) and not os.path.lexists(path)
         selected = entry.rule in self._session.configuration.for_file(path).rules_for(path)
         blind = any(g.path == entry.path and g.rule in (None, entry.rule) for g in self._gaps)
         return selected and not blind

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from lintlife.core.language import Language
 from lintlife.core.rule import Rule
-from lintlife.engine.registry import all_rules, builtin_facts
+from lintlife.engine.registry import all_rules, builtin_facts, selectors
 from lintlife.project.questions import Project
 from lintlife.project.settings import Configuration, Flags
 from lintlife.project.tree import Tree
@@ -20,7 +20,7 @@ class Session:
         self.root = root
         self.flags = flags
         self.tree = Tree(root)
-        self.configuration = Configuration(root, flags, all_rules(), builtin_facts())
+        self.configuration = Configuration(root, flags, selectors(), builtin_facts())
         self._projects: dict[int, Project] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -76,8 +76,8 @@ class Suppression:
     lines: range | None  # None for the whole file
     used: set[str] = field(default_factory=set)
 
-    def covers(self, rule: str, location: Location) -> bool:
-        if self.verb not in _VERBS or rule not in self.rules:
+    def covers(self, location: Location) -> bool:
+        if self.verb not in _VERBS:
             return False
         lines = self.lines
         return lines is None or (lines.start <= location.end_line and location.line < lines.stop)
@@ -126,14 +126,15 @@ class Suppressions:
         return self._by_path[path]
 
     def hides(self, finding: Finding) -> bool:
+        names = {finding.rule, finding.effect or finding.rule}
         covering = [
             suppression
             for location in finding.locations
             for suppression in self.of(location.path)
-            if suppression.covers(finding.rule, location)
+            if suppression.covers(location) and names.intersection(suppression.rules)
         ]
         for suppression in covering:
-            suppression.used.add(finding.rule)
+            suppression.used |= names
         return bool(covering)
 
 

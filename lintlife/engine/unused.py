@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 from lintlife.core.finding import Finding, NotChecked
-from lintlife.engine.discovery import discover
+from lintlife.engine.discovery import Discovery
 from lintlife.engine.languages import front_end
-from lintlife.engine.registry import all_rules
+from lintlife.engine.registry import all_rules, selectors
 from lintlife.engine.session import Session, Target
 from lintlife.engine.suppressions import UNUSED_SUPPRESSION, Suppression, Suppressions, complaints
 from lintlife.project.files import relative_to
@@ -23,9 +23,14 @@ def unused_suppressions(
 
     @cache
     def covers_project() -> bool:
-        return checked is not None and set(discover(session, [session.root])[0]) <= set(checked)
+        return checked is not None and set(Discovery(session, [session.root]).targets) <= set(
+            checked
+        )
 
-    def can_judge(target: Target, suppression: Suppression, name: str) -> bool:
+    def can_judge(target: Target, suppression: Suppression, selector: str) -> bool:
+        return all(can_judge_rule(target, suppression, name) for name in selectors()[selector])
+
+    def can_judge_rule(target: Target, suppression: Suppression, name: str) -> bool:
         project = session.project_for(target.path)
         if name not in project.settings.rules_for(target.path) or name == UNUSED_SUPPRESSION.name:
             return False
@@ -45,5 +50,5 @@ def unused_suppressions(
         if UNUSED_SUPPRESSION.name in settings.rules_for(target.path):
             for suppression in suppressions.of(relative_to(target.path, session.root)):
                 yield from complaints(
-                    suppression, all_rules(), partial(can_judge, target, suppression)
+                    suppression, selectors(), partial(can_judge, target, suppression)
                 )

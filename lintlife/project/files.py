@@ -4,8 +4,9 @@ import contextlib
 import os
 import stat
 from itertools import takewhile
+from pathlib import Path
 
-from lintlife.core.errors import CannotCheck
+from lintlife.core.errors import CannotCheck, UsageError
 
 MEGABYTE = 1024 * 1024
 
@@ -32,17 +33,33 @@ def read_bytes(path: str, limit_mb: float) -> bytes:
         raise CannotCheck(f"cannot be read ({reason})", "repair it, or exclude it") from error
 
 
-def write_atomically(path: str, data: bytes) -> None:
+def write_atomically(path: str, data: bytes, *, keep_mode: bool = False) -> None:
     """Replace a file so that a reader, or a crash, sees the old content or the new."""
     temporary = f"{path}.{os.urandom(6).hex()}.tmp"
     try:
         with open(temporary, "xb") as file:
             file.write(data)
+        if keep_mode and os.path.exists(path):
+            os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
         os.replace(temporary, path)
     except BaseException:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
         raise
+
+
+def refuse_link_out_of(root: str, path: str) -> None:
+    """A link in a checkout must not decide which of the user's other files is overwritten."""
+    target = os.path.realpath(path)
+    if is_within(target, root) and ".git" not in relative_to(target, root).split("/"):
+        return
+    given = Path(path).absolute()
+    for part in (given, *given.parents):
+        if part.is_symlink() and is_within(os.path.realpath(part.parent), root):
+            raise UsageError(
+                f"cannot write {path}: `{part.name}` is a link out of the project's files; "
+                f"if you mean {target}, name that"
+            )
 
 
 def is_within(path: str, folder: str) -> bool:

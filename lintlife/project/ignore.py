@@ -1,6 +1,5 @@
 """Patterns in .gitignore syntax, and the folders that hold nobody's own code."""
 
-import contextlib
 import os
 import re
 from collections.abc import Iterable
@@ -16,6 +15,7 @@ TOOL_FOLDERS = frozenset(
         *("node_modules", "site-packages", "dist-packages", "__pypackages__"),
     }
 )
+ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 DEFAULT_EXCLUDE = (
     *("/build/", "/build-*/", "/build_*/", "_build/", "cmake-build-*/", "CMakeFiles/", "_deps/"),
     *("/dist/", "**/build/lib/", "**/build/lib.*/", "**/build/temp.*/", "venv/", "bazel-*/"),
@@ -25,28 +25,45 @@ DEFAULT_EXCLUDE = (
 
 
 class Patterns:
-    """The last pattern that matches decides, as in git."""
+    """The last pattern that matches decides, as in git. A folder's path ends in a slash."""
 
     def __init__(self, lines: Iterable[str]) -> None:
-        from pathspec import GitIgnoreSpec
+        from wcmatch import glob
 
-        self._patterns: list[tuple[re.Pattern[str], bool]] = []
-        for line in lines:
-            with contextlib.suppress(ValueError, re.error):  # git skips these too
-                for pattern in GitIgnoreSpec.from_lines([line], backend="simple").patterns:
-                    if pattern.regex is not None:
-                        self._patterns.append((pattern.regex, bool(pattern.include)))
-        # One search over all the patterns spares most paths the loop.
-        sources = (re.sub(r"\(\?P<\w+>", "(?:", regex.pattern) for regex, _ in self._patterns)
-        self._any = re.compile("|".join(f"(?:{source})" for source in sources) or "(?!)")
+        dialect = glob.GLOBSTAR | glob.DOTGLOB | glob.CASE | glob.FORCEUNIX
+        self._excludes: list[bool] = []
+        for_names: list[str] = []
+        for_paths: list[str] = []
+        for line in map(_trimmed, lines):
+            pattern = line.removeprefix("!")
+            if pattern.strip("/") and not line.startswith("#"):
+                # To git, what is inside a folder does not include the folder.
+                inside = re.sub(r"/\*\*(/?)$", r"/**/*\1", pattern).removeprefix("/")
+                (regex,), _ = glob.translate(inside, flags=dialect)
+                alternatives = for_paths if "/" in pattern.rstrip("/") else for_names
+                alternatives.append(f"{regex}(?P<_{len(self._excludes)}>)")
+                self._excludes.append(pattern == line)
+        self._name, self._path = (
+            re.compile("|".join(reversed(regexes)) or "(?!)") for regexes in (for_names, for_paths)
+        )
 
     def verdict(self, relative: str) -> bool | None:
-        """True if excluded, False if included again, None if no pattern speaks of the path."""
-        if self._any.search(relative):
-            for regex, excludes in reversed(self._patterns):
-                if regex.search(relative):
-                    return excludes
-        return None
+        """True if excluded, False if included again, None if no pattern names the path itself."""
+        name = relative[relative.rfind("/", 0, -1) + 1 :]
+        matches = self._name.match(name), self._path.match(relative)
+        numbers = [int(match.lastgroup[1:]) for match in matches if match and match.lastgroup]
+        return self._excludes[max(numbers)] if numbers else None
+
+    def cover(self, relative: str) -> bool:
+        """Whether the path is excluded, or a folder above it."""
+        folders = (relative[: slash.end()] for slash in re.finditer("/", relative))
+        return any(map(self.verdict, (*folders, relative)))
+
+
+def _trimmed(line: str) -> str:
+    """Without the spaces at its end, unless a backslash keeps one."""
+    text = line.rstrip(" ")
+    return line[: len(text) + 1] if text.endswith("\\") else text
 
 
 @cache
@@ -56,15 +73,11 @@ def patterns(lines: tuple[str, ...]) -> Patterns:
 
 def read_patterns(path: str) -> Patterns | None:
     try:
-        return Patterns(read_bytes(path, 1).decode("utf-8-sig", "replace").splitlines())
+        text = read_bytes(path, 1).decode("utf-8-sig", "surrogateescape")
     except CannotCheck:
         return None
-
-
-def is_tool_folder(path: str) -> bool:
-    """A cache, version control data or an environment of installed packages."""
-    return os.path.basename(path) in TOOL_FOLDERS or is_environment(path)
+    return Patterns(text.replace("\r\n", "\n").split("\n"))
 
 
 def is_environment(path: str) -> bool:
-    return any(os.path.exists(os.path.join(path, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
+    return any(os.path.exists(os.path.join(path, mark)) for mark in ENVIRONMENT_MARKS)

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +17,7 @@ from lintlife.project.ignore import DEFAULT_EXCLUDE, patterns
 KEYS = (
     *("select", "ignore", "exclude", "extend-exclude", "force-exclude", "per-file-ignores"),
     *("min-confidence", "baseline", "strict", "max-file-size", "max-seconds", "max-memory"),
-    *("cpp", "facts"),
+    *("warn", "cpp", "facts"),
 )
 CPP_KEYS = ("include-dirs", "defines", "std", "compile-commands")
 STANDARD = re.compile(r"(?:c|gnu)\+\+(?:98|03|0x|11|1y|14|1z|17|2a|20|2b|23|2c|26)")
@@ -29,6 +29,7 @@ class Settings:
     folder: str  # what its patterns are relative to
     facts: Facts
     rules: frozenset[str]
+    warn: frozenset[str] = frozenset()
     exclude: tuple[str, ...] = DEFAULT_EXCLUDE
     extend_exclude: tuple[str, ...] = ()
     force_exclude: bool = False
@@ -46,7 +47,7 @@ class Settings:
 
     def rules_for(self, path: str) -> frozenset[str]:
         relative = relative_to(path, self.folder)
-        ignored = (r for glob, r in self.per_file_ignores if patterns((glob,)).verdict(relative))
+        ignored = (r for glob, r in self.per_file_ignores if patterns((glob,)).cover(relative))
         return self.rules.difference(*ignored)
 
     def excludes(self, path: str, is_folder: bool) -> bool:
@@ -54,6 +55,11 @@ class Settings:
             return False
         relative = relative_to(path, self.folder) + "/" * is_folder
         return bool(patterns(self.exclude + self.extend_exclude).verdict(relative))
+
+    def covers(self, file: str) -> bool:
+        """Whether the file is excluded, or a folder above it."""
+        excluded = patterns(self.exclude + self.extend_exclude)
+        return is_within(file, self.folder) and excluded.cover(relative_to(file, self.folder))
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,7 @@ class Flags:
     config: str | None = None
     select: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
+    warn: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     extend_exclude: tuple[str, ...] = ()
     force_exclude: bool | None = None
@@ -81,11 +88,13 @@ class Flags:
 class Configuration:
     """Finds the settings for each folder."""
 
-    def __init__(self, root: str, flags: Flags, rule_names: Collection[str], facts: Facts) -> None:
+    def __init__(
+        self, root: str, flags: Flags, selectors: Mapping[str, frozenset[str]], facts: Facts
+    ) -> None:
         self._flags = flags
         self._root = root
-        self._rule_names = frozenset(rule_names)
-        self._blank = Settings(root, facts, self._rule_names)
+        self._selectors = {"ALL": frozenset[str]().union(*selectors.values()), **selectors}
+        self._blank = Settings(root, facts, self._selectors["ALL"])
         self._by_folder: dict[str, Settings] = {}
         self._default = self._with_flags(self._blank)
         self._fixed = None
@@ -144,6 +153,7 @@ class Configuration:
             folder=folder,
             facts=blank.facts.extended(table, "facts"),
             rules=rules(table, "select", ("ALL",)) - rules(table, "ignore"),
+            warn=rules(table, "warn"),
             exclude=table.strings("exclude", blank.exclude),
             extend_exclude=table.strings("extend-exclude"),
             force_exclude=table.flag("force-exclude"),
@@ -178,6 +188,7 @@ class Configuration:
         return replace(
             settings,
             rules=rules - self._rules(flags.ignore, "--ignore"),
+            warn=settings.warn | self._rules(flags.warn, "--warn"),
             extend_exclude=settings.extend_exclude
             + _rebased(flags.extend_exclude, settings.folder),
             include_dirs=(*map(os.path.abspath, flags.include_dirs), *settings.include_dirs),
@@ -188,10 +199,10 @@ class Configuration:
     def _rules(self, names: Iterable[str], origin: str) -> frozenset[str]:
         names = tuple(names)
         for name in names:
-            if name != "ALL" and name not in self._rule_names:
-                hint = did_you_mean(name, self._rule_names)
+            if name not in self._selectors:
+                hint = did_you_mean(name, self._selectors) or "; `lintlife rules` lists the names"
                 raise UsageError(f"{origin}: unknown rule `{name}`{hint}")
-        return self._rule_names if "ALL" in names else frozenset(names)
+        return frozenset[str]().union(*(self._selectors[name] for name in names))
 
 
 def _rebased(globs: tuple[str, ...], folder: str) -> tuple[str, ...]:

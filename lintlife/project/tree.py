@@ -3,54 +3,122 @@
 import os
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from lintlife.core.language import Language, language_of
 from lintlife.project.files import ancestors, is_within, relative_to
 from lintlife.project.ignore import (
     DEFAULT_EXCLUDE,
+    ENVIRONMENT_MARKS,
+    TOOL_FOLDERS,
     Patterns,
-    is_tool_folder,
     patterns,
     read_patterns,
 )
 
 
+class Listing(NamedTuple):
+    """Names in a folder, sorted. `files` has all the rest, broken links and FIFOs too."""
+
+    files: list[str]
+    folders: list[str]
+    linked_folders: list[str]
+    error: OSError | None = None
+
+    def has(self, name: str) -> bool:
+        return name in self.files or name in self.folders
+
+
+class _Ignores(NamedTuple):
+    """What git knows of a folder's entries."""
+
+    repository: str
+    files: list[tuple[str, Patterns]]  # each with its folder; the nearest first
+    covers_all: bool
+
+
 class Tree:
     def __init__(self, root: str) -> None:
         self.root = root
-        self._ignore_files: dict[str, list[tuple[str, Patterns]]] = {}
+        self.warnings: list[str] = []
+        self._listings: dict[str, Listing] = {}
+        self._ignores: dict[str, _Ignores] = {}
+        self._tracked: dict[str, set[str]] = {}
 
-    def walk(
-        self,
-        folder: str,
-        enters: Callable[[str], bool],
-        on_error: Callable[[OSError], None] | None = None,
-    ) -> Iterator[str]:
-        """Everything but folders, in a fixed order. Links to folders are not followed."""
-        for parent, folders, names in os.walk(folder, onerror=on_error):
-            inside = (os.path.join(parent, name) for name in sorted(folders))
-            folders[:] = [
-                os.path.basename(p) for p in inside if not is_tool_folder(p) and enters(p)
-            ]
-            yield from (os.path.join(parent, name) for name in sorted(names))
+    def listing(self, folder: str) -> Listing:
+        if folder not in self._listings:
+            self._listings[folder] = _list(folder)
+        return self._listings[folder]
+
+    def folders(self, top: str, enters: Callable[[str], bool]) -> Iterator[str]:
+        """`top` and those below it, in a fixed order. Links are not followed."""
+        pending = [top]
+        while pending:
+            yield (folder := pending.pop())
+            inside = (os.path.join(folder, name) for name in self.listing(folder).folders[::-1])
+            pending += filter(enters, inside)
+
+    def walk(self, top: str, enters: Callable[[str], bool]) -> Iterator[str]:
+        """Everything but folders, outside tool folders."""
+        for folder in self.folders(top, lambda f: enters(f) and not self.is_tool_folder(f)):
+            prefix = os.path.join(folder, "")
+            yield from (prefix + name for name in self.listing(folder).files)
+
+    def is_tool_folder(self, folder: str) -> bool:
+        """A cache, version control data or an environment of installed packages."""
+        return os.path.basename(folder) in TOOL_FOLDERS or any(
+            map(self.listing(folder).has, ENVIRONMENT_MARKS)
+        )
 
     def is_git_ignored(self, path: str, is_folder: bool) -> bool:
-        """By a pattern for the path itself; the caller has dealt with the folders above."""
-        for folder, ignored in self._ignore_files_for(os.path.dirname(path)):
-            verdict = ignored.verdict(relative_to(path, folder) + "/" * is_folder)
-            if verdict is not None:
-                return verdict
-        return False
+        """As to git, never a tracked file, nor a folder that holds one."""
+        ignores = self._ignores_in(os.path.dirname(path))
+        if not _matches(ignores, path, is_folder):
+            return False
+        return relative_to(path, ignores.repository) not in self._tracked_in(ignores.repository)
 
-    def _ignore_files_for(self, folder: str) -> list[tuple[str, Patterns]]:
-        if folder not in self._ignore_files:
-            names = [".gitignore", *([".git/info/exclude"] if folder == self.root else [])]
-            found = (read_patterns(os.path.join(folder, name)) for name in names)
-            chain = [(folder, ignored) for ignored in found if ignored]
-            if folder != self.root and is_within(folder, self.root):
-                chain += self._ignore_files_for(os.path.dirname(folder))
-            self._ignore_files[folder] = chain
-        return self._ignore_files[folder]
+    def _ignores_in(self, folder: str) -> _Ignores:
+        if folder not in self._ignores:
+            listing = self.listing(folder)
+            if folder == self.root or not is_within(folder, self.root) or listing.has(".git"):
+                ignores = _Ignores(folder, self._private_ignores(folder), False)
+            else:
+                above = self._ignores_in(os.path.dirname(folder))
+                ignores = above._replace(covers_all=_matches(above, folder, True))
+            if listing.has(".gitignore") and (own := read_patterns(f"{folder}/.gitignore")):
+                ignores = ignores._replace(files=[(folder, own), *ignores.files])
+            self._ignores[folder] = ignores
+        return self._ignores[folder]
+
+    def _private_ignores(self, repository: str) -> list[tuple[str, Patterns]]:
+        path = ".git/info/exclude"
+        if ".git" in self.listing(repository).files:  # a submodule, or a further work tree
+            from lintlife.project.git import Git
+
+            path = Git(self.root, repository).ask("rev-parse", "--git-path", "info/exclude") or path
+        found = read_patterns(os.path.join(repository, path))
+        return [(repository, found)] if found else []
+
+    def _tracked_in(self, repository: str) -> set[str]:
+        """Files, and the folders above them."""
+        if repository not in self._tracked:
+            tracked = self._tracked[repository] = set()
+            for path in self._index_of(repository):
+                while path and path not in tracked:
+                    tracked.add(path)
+                    path = path.rpartition("/")[0]
+        return self._tracked[repository]
+
+    def _index_of(self, repository: str) -> list[str]:
+        if not self.listing(repository).has(".git"):
+            return []
+        from lintlife.project.git import Git, GitError
+
+        try:
+            return os.fsdecode(Git(self.root, repository).run("ls-files", "-z")).split("\0")
+        except GitError as error:
+            self.warnings.append(f"tracked files that match .gitignore are skipped, since: {error}")
+            return []
 
     @cached_property
     def all_files(self) -> list[str]:
@@ -71,6 +139,31 @@ class Tree:
             if (language := language_of(path)) and not self.is_git_ignored(path, False):
                 files[language].append(path)
         return files
+
+
+def _list(folder: str) -> Listing:
+    listing = Listing([], [], [])
+    try:
+        with os.scandir(folder) as entries:
+            for entry in sorted(entries, key=lambda entry: entry.name):
+                if entry.is_dir(follow_symlinks=False):
+                    listing.folders.append(entry.name)
+                elif entry.is_symlink() and os.path.isdir(entry):
+                    listing.linked_folders.append(entry.name)
+                else:
+                    listing.files.append(entry.name)
+    except OSError as error:
+        return Listing([], [], [], error)
+    return listing
+
+
+def _matches(ignores: _Ignores, path: str, is_folder: bool) -> bool:
+    if ignores.covers_all:
+        return True
+    for folder, ignored in ignores.files:
+        if (verdict := ignored.verdict(relative_to(path, folder) + "/" * is_folder)) is not None:
+            return verdict
+    return False
 
 
 def find_root(paths: list[str]) -> str:

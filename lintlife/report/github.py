@@ -1,9 +1,9 @@
 """Workflow commands that GitHub Actions shows as annotations."""
 
-from lintlife.core.finding import Confidence, Result
-from lintlife.report.style import printable
+from lintlife.core.finding import Result
+from lintlife.report.style import doubt, level, printable
 
-_COMMANDS = {Confidence.HIGH: "error", Confidence.MEDIUM: "warning", Confidence.LOW: "notice"}
+_COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
 def render(result: Result) -> str:
@@ -17,8 +17,8 @@ def render(result: Result) -> str:
         else:  # GitHub refuses columns on an annotation of several lines
             del properties["col"]
         trail = [f"{s.location.path}:{s.location.line}: {s.label}" for s in finding.trail]
-        lines = [finding.message, *trail, f"help: {finding.help}"]
-        commands.append(_command(_COMMANDS[finding.confidence], properties, lines))
+        lines = [finding.message, *trail, *filter(None, [doubt(finding)]), f"help: {finding.help}"]
+        commands.append(_command(_COMMANDS[level(finding)], properties, lines))
     for gap in result.not_checked:
         properties = {"title": "lintlife (not checked)", "file": gap.path, "line": gap.line or 1}
         commands.append(_command("warning", properties, [gap.cause, f"help: {gap.remedy}"]))

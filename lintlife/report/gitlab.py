@@ -1,20 +1,20 @@
 """A GitLab code quality report."""
 
-from lintlife.core.finding import Confidence, Result
+from lintlife.core.finding import Result
 from lintlife.report.json_report import dump
-from lintlife.report.style import printable, with_unique_fingerprints
+from lintlife.report.style import in_one_line, level, with_unique_fingerprints
 
-_SEVERITIES = {Confidence.HIGH: "major", Confidence.MEDIUM: "minor", Confidence.LOW: "info"}
+_SEVERITIES = {"error": "major", "warning": "minor", "note": "info"}
 
 
 def render(result: Result) -> str:
     return dump(
         [
             {
-                "description": printable(finding.message),
+                "description": in_one_line(finding),
                 "check_name": finding.rule,
                 "fingerprint": fingerprint,
-                "severity": _SEVERITIES[finding.confidence],
+                "severity": _SEVERITIES[level(finding)],
                 "location": {
                     "path": finding.location.path,
                     "lines": {"begin": finding.location.line, "end": finding.location.end_line},

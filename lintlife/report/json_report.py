@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from lintlife.core.finding import Result
+from lintlife.core.finding import Finding, Result
 from lintlife.core.version import VERSION
 
 FORMAT = 1
@@ -20,10 +20,15 @@ def render(result: Result) -> str:
         {
             "version": FORMAT,
             "lintlife_version": VERSION,
-            "findings": [asdict(finding) for finding in result.findings],
+            "findings": list(map(_finding, result.findings)),
             "not_checked": [asdict(gap) for gap in result.not_checked],
+            "skipped": [asdict(skip) for skip in result.skipped],
             "warnings": result.warnings,
             "internal_errors": result.internal_errors,
             "summary": {name: getattr(result, name) for name in counts},
         }
     )
+
+
+def _finding(finding: Finding) -> dict[str, object]:
+    return {key: value for key, value in asdict(finding).items() if key != "merged"}

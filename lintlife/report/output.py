@@ -8,6 +8,7 @@ from typing import TextIO
 from lintlife.core.errors import UsageError
 from lintlife.core.finding import Result
 from lintlife.core.rule import Rule
+from lintlife.project.files import refuse_link_out_of
 from lintlife.report import concise, github, gitlab, json_report, summary, text
 from lintlife.report.style import Paint
 
@@ -15,12 +16,15 @@ _FOR_PEOPLE = ("text", "concise")
 
 
 class Output:
-    def __init__(self, form: str, file: str | None, quiet: bool, statistics: bool) -> None:
+    def __init__(
+        self, root: str, form: str, file: str | None, quiet: bool, statistics: bool
+    ) -> None:
         self._form = form
         self._file = None if file == "-" else file
         self._quiet = quiet
         self._statistics = statistics
         if self._file is not None:
+            refuse_link_out_of(root, self._file)
             _refuse_unwritable(self._file)
 
     def show(self, result: Result, rules: Mapping[str, Rule], written_baseline: str | None) -> None:
@@ -38,6 +42,7 @@ class Output:
             write(aside, summary.statistics(result))
         write(sys.stderr, summary.warnings(result, Paint.for_stream(sys.stderr)))
         if form in _FOR_PEOPLE and not self._quiet:
+            write(sys.stdout, summary.next_step(result, written_baseline))
             write(sys.stdout, summary.totals(result, written_baseline))
 
 

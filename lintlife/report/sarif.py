@@ -11,7 +11,7 @@ from lintlife.core.finding import Finding, Location, NotChecked, Result
 from lintlife.core.rule import Rule
 from lintlife.core.version import VERSION
 from lintlife.report.json_report import dump
-from lintlife.report.style import LEVELS, printable, with_unique_fingerprints
+from lintlife.report.style import doubt, level, printable, with_unique_fingerprints
 
 Json = dict[str, Any]
 
@@ -26,9 +26,11 @@ _LONGEST_DESCRIPTION = 1024
 def render(result: Result, rules: Mapping[str, Rule]) -> str:
     numbered = list(with_unique_fingerprints(result.findings))
     notifications = [_notification(gap) for gap in result.not_checked]
+    notifications += [_remark("warning", warning) for warning in result.warnings]
+    notifications += [_remark("error", f"lintlife has a bug: {e}") for e in result.internal_errors]
     if len(numbered) > _MOST_RESULTS:  # GitHub would refuse the whole upload
         left_out = f"{len(numbered) - _MOST_RESULTS} findings were left out. Use --shard."
-        notifications.append({"level": "warning", "message": {"text": left_out}})
+        notifications.append(_remark("warning", left_out))
         numbered = sorted(numbered, key=lambda pair: -pair[0].confidence.rank)[:_MOST_RESULTS]
     driver = {
         "name": "lintlife",
@@ -36,10 +38,15 @@ def render(result: Result, rules: Mapping[str, Rule]) -> str:
         "semanticVersion": VERSION,
         "rules": [_rule(rule) for rule in rules.values()],
     }
+    # An upload that passed for complete would close the alerts that the bug hid.
+    invocation = {
+        "executionSuccessful": not result.internal_errors,
+        "toolExecutionNotifications": notifications,
+    }
     run = {
         "tool": {"driver": driver},
         "columnKind": "unicodeCodePoints",
-        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
+        "invocations": [invocation],
         "results": [_result(f, key, list(rules).index(f.rule)) for f, key in numbered],
     }
     return dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
@@ -53,7 +60,14 @@ def _rule(rule: Rule) -> Json:
         "shortDescription": {"text": _doubled(rule.summary)},
         "fullDescription": {"text": _doubled(" ".join(reason.split()))[:_LONGEST_DESCRIPTION]},
         "help": {"text": rule.documentation, "markdown": rule.documentation},
-        "properties": {"tags": ["reliability", rule.language or "maintainability"]},
+        "properties": {
+            "tags": [
+                "reliability",
+                rule.language or "maintainability",
+                *filter(None, [rule.effect]),
+            ],
+            "effect": rule.effect,
+        },
     }
 
 
@@ -61,15 +75,17 @@ def _result(finding: Finding, fingerprint: str, rule_index: int) -> Json:
     trail = finding.trail[:_MOST_LOCATIONS]
     links = [f"[{_text(step.label)}]({number})" for number, step in enumerate(trail, 1)]
     sentences = [_text(finding.message), *([f"Trail: {'; '.join(links)}"] if links else [])]
+    if why := doubt(finding):
+        sentences.append(_text(why[0].upper() + why[1:]))
     sentences.append(f"Help: {_text(finding.help)}")
     result: Json = {
         "ruleId": finding.rule,
         "ruleIndex": rule_index,
-        "level": LEVELS[finding.confidence],
+        "level": level(finding),
         "message": {"text": ". ".join(sentences) + "."},
         "locations": [_location(finding.location, finding.label)],
         "partialFingerprints": {"lintlife/v1": fingerprint},
-        "properties": {"confidence": finding.confidence},
+        "properties": {"confidence": finding.confidence, "effect": finding.effect},
     }
     if trail:
         steps = [_location(step.location, step.label) for step in trail]
@@ -79,13 +95,16 @@ def _result(finding: Finding, fingerprint: str, rule_index: int) -> Json:
     return result
 
 
+def _remark(severity: str, text: str) -> Json:
+    return {"level": severity, "message": {"text": _text(text)}}
+
+
 def _notification(gap: NotChecked) -> Json:
     physical: Json = {"artifactLocation": _artifact(gap.path)}
     if gap.line:
         physical["region"] = {"startLine": gap.line}
     return {
-        "level": "warning",
-        "message": {"text": _text(f"Not checked: {gap.cause}. Help: {gap.remedy}.")},
+        **_remark("warning", f"Not checked: {gap.cause}. Help: {gap.remedy}."),
         "locations": [{"physicalLocation": physical}],
         **({"associatedRule": {"id": gap.rule}} if gap.rule else {}),
     }

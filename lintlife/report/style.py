@@ -10,10 +10,25 @@ from typing import TextIO
 
 from lintlife.core.finding import Confidence, Finding
 
-LEVELS = {Confidence.HIGH: "error", Confidence.MEDIUM: "warning", Confidence.LOW: "note"}
+_LEVELS = {Confidence.HIGH: "error", Confidence.MEDIUM: "warning", Confidence.LOW: "note"}
 _COLOURS = {"error": "1;31", "warning": "1;33", "note": "1;36", "frame": "1;34", "bold": "1"}
 # Controls, line separators, direction overrides, and the bytes of an undecodable file name.
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def level(finding: Finding) -> str:
+    """What cannot fail the run is no error."""
+    name = _LEVELS[finding.confidence]
+    return "warning" if finding.advisory and name == "error" else name
+
+
+def doubt(finding: Finding) -> str:
+    """Why its confidence is low, if it is."""
+    return finding.missing_evidence and f"low confidence, because {finding.missing_evidence}"
+
+
+def in_one_line(finding: Finding) -> str:
+    return printable(f"{finding.message} ({why})" if (why := doubt(finding)) else finding.message)
 
 
 def printable(text: str) -> str:

@@ -1,8 +1,11 @@
 """What stands beside the findings: totals, statistics and warnings."""
 
+import os
 from collections import Counter, defaultdict
 
 from lintlife.core.finding import NotChecked, Result
+from lintlife.core.language import Language, language_of
+from lintlife.project.files import relative_to
 from lintlife.report.style import Paint, plural, printable, shown_path
 
 
@@ -13,15 +16,32 @@ def totals(result: Result, written_baseline: str | None) -> str:
     elif result.findings:
         head = f"Found {plural(len(result.findings), 'hazard')} in {files}"
     else:
-        head = f"No hazards found in {files}"
+        head = f"No hazards found in {files}" if result.files else "No files were checked"
+    reasons = Counter(skip.reason for skip in result.skipped)
     asides = (
+        (sum(finding.advisory for finding in result.findings), "set to warn only"),
         (len(result.not_checked), "not checked"),
+        *((count, f"skipped: {printable(reason)}") for reason, count in sorted(reasons.items())),
         (0 if written_baseline else result.baselined, "in the baseline"),
         (result.suppressed, "suppressed"),
         (result.below_confidence, "of lower confidence, shown by --min-confidence low"),
     )
     details = "; ".join(f"{count} {what}" for count, what in asides if count)
     return f"{head} ({details}).\n" if details else f"{head}.\n"
+
+
+def next_step(result: Result, written_baseline: str | None) -> str:
+    if written_baseline:
+        path = relative_to(os.path.realpath(written_baseline), str(result.root))
+        return f'To use it, set `baseline = "{printable(path)}"` under [tool.lintlife].\n'
+    first = next((finding for finding in result.findings if finding.effect), None)
+    if first is None:
+        return ""
+    marker = "//" if language_of(first.location.path) is Language.CPP else "#"
+    return (
+        f"To learn more about a rule: lintlife explain {first.rule}\n"
+        f"To accept a finding, comment its line: {marker} lintlife: ignore[{first.rule}]: reason\n"
+    )
 
 
 def statistics(result: Result) -> str:

@@ -9,7 +9,7 @@ from lintlife.core.errors import CannotCheck
 from lintlife.core.finding import Finding, Location, Result
 from lintlife.core.language import decode, language_of
 from lintlife.project.files import read_bytes
-from lintlife.report.style import LEVELS, Paint, printable, shown_path
+from lintlife.report.style import Paint, doubt, level, printable, shown_path
 
 _WIDEST_SOURCE = 160
 
@@ -33,16 +33,16 @@ def render(result: Result, paint: Paint) -> str:
 
 
 def _block(finding: Finding, sources: list[str], root: Path, paint: Paint) -> Iterator[str]:
-    level = LEVELS[finding.confidence]
+    severity = level(finding)
     width = len(str(max(location.line for location in finding.locations)))
     margin = paint(" " * width + " |", "frame")
     labels = [finding.label, *(step.label for step in finding.trail)]
-    yield paint(f"{level}[{finding.rule}]", level) + paint(
+    yield paint(f"{severity}[{finding.rule}]", severity) + paint(
         f": {printable(finding.message)}", "bold"
     )
     previous = None
     for at, label, source in zip(finding.locations, labels, sources, strict=True):
-        arrow, mark, role = ("-->", "^", level) if previous is None else (":::", "-", "frame")
+        arrow, mark, role = ("-->", "^", severity) if previous is None else (":::", "-", "frame")
         before, marked, after = _split(source, at)
         if previous != (at.path, at.line, before + marked + after):
             place = f"{shown_path(root, at.path)}:{at.line}:{at.column}"
@@ -52,6 +52,8 @@ def _block(finding: Finding, sources: list[str], root: Path, paint: Paint) -> It
         underline = f"{mark * max(1, _width(marked))} {printable(label)}"
         yield f"{margin} {' ' * _width(before)}{paint(underline, role)}"
         previous = at.path, at.line, before + marked + after
+    if why := doubt(finding):
+        yield f"{paint('note', 'note')}: {printable(why)}"
     yield f"{paint('help', 'note')}: {printable(finding.help)}"
     yield ""
 
