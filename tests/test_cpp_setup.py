@@ -17,14 +17,15 @@ from samples import (
 )
 
 from lintlife import UsageError
-from lintlife.cpp.build.compile_flags import parsing_flags, split
+from lintlife.cpp.build.compile_flags import is_from_windows, parsing_flags, split
 
 GUARDED = f"#ifdef WITH_PLAN\n{ARENA_ALONE}#endif\n"
 GUARDED_PLACE = ("a.cc", ARENA_ALONE_LINE + 1, ARENA_RULE)
 
 
-def flags(command, windows=False, files=None):
-    found = parsing_flags(split(command, windows), "/b", lambda path: (files or {}).get(path, ""))
+def flags(command, files=None, folder="/b"):
+    words = split(command, is_from_windows(command))
+    found = parsing_flags(words, folder, lambda path: (files or {}).get(path, ""))
     return [argument for flag in found for argument in flag.arguments]
 
 
@@ -46,6 +47,19 @@ def flags(command, windows=False, files=None):
             [],
         ),
         ("c++ @r.rsp", ["-DA", "-DB"]),
+        ("c++ -imacros m.h --imacros=n.h", ["-imacros", "/b/m.h", "-imacros", "/b/n.h"]),
+        ("c++ --include=a.h --include b.h", ["-include", "/b/a.h", "-include", "/b/b.h"]),
+        (
+            "c++ --include-directory-after=a -isystem-after c",
+            ["-idirafter", "/b/a", "-idirafter", "/b/c"],
+        ),
+        ("c++ -Wp,-DA,-U,B,-MF,-DC -Xpreprocessor -D -Xpreprocessor D", ["-DA", "-UB", "-DD"]),
+        ("c++ -DA=1,2 -Ia,b", ["-DA=1,2", "-I", "/b/a,b"]),
+        ("nvcc -DA=1,B -I a,b", ["-DA=1", "-DB", "-I", "/b/a", "-I", "/b/b"]),
+        (r"""nvcc '-DA=1\,2' '-DS="a,b"' -c""", ["-DA=1,2", '-DS="a,b"']),
+        ("nvcc -Xcompiler -fPIC,-DA --compiler-options='-DB -O2'", ["-DA", "-DB"]),
+        ("nvcc --options-file=s.rsp,none -optf r.rsp", ["-DB", "-DA", "-DB"]),
+        (r'C:\mingw\bin\g++.exe -I..\inc -I"my inc\x"', ["-I", "/inc", "-I", "/b/my inc/x"]),
     ],
 )
 def test_only_flags_that_affect_parsing_are_taken(command, expected):
@@ -57,7 +71,40 @@ def test_only_flags_that_affect_parsing_are_taken(command, expected):
 def test_msvc_flags():
     command = r'"C:\VS 17\cl.exe" /nologo /I"my inc\x" /DW=1 /std:c++latest /EHsc /Foout.obj'
     expected = ["-fms-extensions", "-I", "/b/my inc/x", "-DW=1", "-std=c++23"]
-    assert flags(command, windows=True) == expected
+    assert flags(command) == expected
+
+
+def test_mingw_paths_under_a_drive():
+    found = flags(r"g++.exe -ID:\sdk\inc -I/c/msys/inc -I..\inc", folder="C:/app/build")
+    assert found[1::2] == [r"D:\sdk\inc", r"c:\msys\inc", r"C:\app\inc"]
+
+
+def test_macros_from_a_forced_header_reach_the_parser_and_the_cache(workspace):
+    database = json.dumps([{"file": "a.cc", "command": "c++ -imacros config.h"}])
+    workspace.write({"a.cc": GUARDED, "config.h": "", "compile_commands.json": database})
+    assert workspace.places(cache=True) == []
+    assert workspace.write({"config.h": "#define WITH_PLAN\n"}).places(cache=True) == [
+        GUARDED_PLACE
+    ]
+
+
+@pytest.mark.parametrize("spelling", ['"plan.h"', "<plan.h>"])
+def test_a_header_that_is_only_tested_for_outdates_the_cache(workspace, spelling):
+    source = GUARDED.replace("#ifdef WITH_PLAN", f"#if __has_include({spelling})")
+    workspace.write({"a.cc": source, "lintlife.toml": 'cpp.include-dirs = ["inc"]'})
+    assert workspace.places(cache=True) == []
+    assert workspace.write({"inc/plan.h": ""}).places(cache=True) == [GUARDED_PLACE]
+
+
+def test_on_macos_the_system_headers_come_from_the_sdk(workspace, tmp_path, monkeypatch):
+    sdk = tmp_path / "MacOSX.sdk"
+    workspace.write({sdk / "usr/include/apple.h": "#define WITH_PLAN\n"})
+    workspace.write(
+        {sdk / "usr/include/c++/v1/vector": "", "a.cc": "#include <apple.h>\n" + GUARDED}
+    )
+    monkeypatch.setattr("platform.system", lambda: "Darwin")
+    monkeypatch.setenv("SDKROOT", str(sdk))
+    assert [rule for _, _, rule in workspace.places()] == [ARENA_RULE]
 
 
 def test_inactive_code_is_not_checked_until_its_macro_is_defined(workspace):

@@ -45,7 +45,7 @@ class Database:
         if source not in self._flags:
             entry = self._entries[source]
             words = entry.get("arguments") or compile_flags.split(
-                entry["command"], compile_flags.is_msvc(entry["command"][:500])
+                entry["command"], compile_flags.is_from_windows(entry["command"][:500])
             )
             read = self._project.text
             self._flags[source] = compile_flags.parsing_flags(
@@ -94,8 +94,8 @@ def _entries(path: str) -> dict[str, dict[str, Any]]:
         raise ValueError("is not a list of compile commands")
     entries: dict[str, dict[str, Any]] = {}
     for row in filter(_is_entry, rows):
-        directory = os.path.join(os.path.dirname(path), row.get("directory", ""))
-        file = os.path.realpath(os.path.join(directory, row["file"]))
+        directory = compile_flags.native_path(os.path.dirname(path), row.get("directory", ""))
+        file = os.path.realpath(compile_flags.native_path(directory, row["file"]))
         # Of duplicates, the first whose folder still exists wins.
         if os.path.isfile(file) and (
             file not in entries or not os.path.isdir(entries[file]["directory"])

@@ -1,6 +1,7 @@
 """Where headers may be found: the system, the tree and installed packages."""
 
 import os
+import platform
 import sys
 import sysconfig
 from collections import defaultdict
@@ -13,16 +14,11 @@ from lintlife.project.files import is_within, shared_depth
 from lintlife.project.ignore import is_environment
 from lintlife.project.questions import Project
 
-_SYSTEM_FOLDERS = (
-    "/usr/include",
-    "/usr/local/include",
-    "/usr/include/*-linux-*",
-    "/Library/Developer/CommandLineTools/SDKs/MacOSX.sdk/usr/include",
-)
-_STANDARD_LIBRARIES = (
-    "/usr/include/c++/*",
-    "/opt/rh/*/root/usr/include/c++/*",
-    "/Library/Developer/CommandLineTools/SDKs/MacOSX.sdk/usr/include/c++/v1",
+_SYSTEM_FOLDERS = ("/usr/include", "/usr/local/include", "/usr/include/*-linux-*")
+_STANDARD_LIBRARIES = ("/usr/include/c++/*", "/opt/rh/*/root/usr/include/c++/*")
+_MACOS_SDKS = (
+    "/Library/Developer/CommandLineTools/SDKs/MacOSX.sdk",
+    "/Applications/Xcode.app/Contents/Developer/Platforms/MacOSX.platform/Developer/SDKs/MacOSX.sdk",
 )
 # Known even on a machine without C headers.
 _C_HEADERS = frozenset(
@@ -46,9 +42,18 @@ def bundled(name: str) -> str:
     return os.path.join(folders[0] if folders else "", "native", name)
 
 
+def macos_sdk() -> str | None:
+    """Apple's compiler is told this by `xcrun`. libclang finds no system header without it."""
+    if platform.system() != "Darwin" or os.environ.get("LINTLIFE_NO_SYSTEM_HEADERS"):
+        return None
+    return next(filter(os.path.isdir, (os.environ.get("SDKROOT", ""), *_MACOS_SDKS)), None)
+
+
 def has_standard_library() -> bool:
     if os.environ.get("LINTLIFE_NO_SYSTEM_HEADERS"):
         return False
+    if sdk := macos_sdk():
+        return os.path.isfile(f"{sdk}/usr/include/c++/v1/vector")
     return sys.platform == "win32" or any(
         glob(f"{folder}/vector") for folder in _STANDARD_LIBRARIES
     )
@@ -63,15 +68,17 @@ class Headers:
 
     def is_system(self, spelling: str) -> bool:
         if spelling not in self._is_system:
-            paths = (os.path.join(folder, spelling) for folder in self._system_folders)
+            paths = (os.path.join(folder, spelling) for folder in self.system_folders)
             self._is_system[spelling] = spelling in _C_HEADERS or any(map(os.path.isfile, paths))
         return self._is_system[spelling]
 
     @cached_property
-    def _system_folders(self) -> list[str]:
+    def system_folders(self) -> list[str]:
         found = [
             folder for pattern in _SYSTEM_FOLDERS + _STANDARD_LIBRARIES for folder in glob(pattern)
         ]
+        if sdk := macos_sdk():
+            found = [f"{sdk}/usr/include/c++/v1", f"{sdk}/usr/include"]
         return [bundled("libcxx"), os.path.join(bundled("resource"), "include"), *found]
 
     @cached_property

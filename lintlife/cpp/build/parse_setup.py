@@ -3,13 +3,20 @@
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from lintlife.core.language import Language, suffix_of
 from lintlife.core.names import listed
 from lintlife.cpp.build.compile_database import Database
-from lintlife.cpp.build.compile_flags import Flag
-from lintlife.cpp.build.header_search import Folder, Headers, bundled, has_standard_library
+from lintlife.cpp.build.compile_flags import FORCED_INCLUDES, Flag
+from lintlife.cpp.build.header_search import (
+    Folder,
+    Headers,
+    bundled,
+    has_standard_library,
+    macos_sdk,
+)
 from lintlife.cpp.legacy.source import Source
 from lintlife.project.questions import Project, digest, query
 
@@ -17,6 +24,7 @@ DEFAULT_STANDARD = "c++20"
 C_STANDARD = "gnu17"
 _NO_COMPILER = "no compiler found"
 _INCLUDE = re.compile(r'#[ \t]*+(?:include|import)[ \t]*+([<"])([^\n<>"\0]{1,500}+)[>"]')
+_HAS_INCLUDE = re.compile(r'__has_include(?:_next)?\s*+\(\s*+([<"])([^\n<>"\0]{1,500}+)[>"]')
 _SEARCH_ORDER = ("-iquote", "-I", "-isystem", "-idirafter")
 # CUDA's extensions mean nothing to the lifetime of host objects.
 _CUDA_WORDS = ("global", "device", "host", "shared", "constant", "managed", "forceinline")
@@ -39,6 +47,7 @@ class Setup:
     missing: tuple[str, ...]
     irregular: tuple[str, ...]  # included, but a FIFO or device, on which libclang would block
     uses_python: bool
+    probed: tuple[str, ...]  # the files whose presence a `__has_include` may notice
     content: str  # a digest of the headers
     headers: tuple[str, ...] = field(repr=False)
     direct_headers: tuple[str, ...] = field(repr=False)
@@ -52,6 +61,7 @@ class Sources:
         self._project = project
         self._sources: dict[str, Source] = {}
         self._includes: dict[str, list[tuple[bool, str]]] = {}
+        self._probes: dict[str, list[tuple[bool, str]]] = {}
 
     def get(self, path: str) -> Source:
         self._project.content(path)
@@ -76,12 +86,20 @@ class Sources:
             self._includes[path] = [(match[1] == '"', match[2]) for match in found]
         return self._includes[path]
 
+    def probes(self, path: str) -> list[tuple[bool, str]]:
+        """The same for the headers that `__has_include` tests."""
+        if path not in self._probes:
+            found = _HAS_INCLUDE.finditer(self.covered(path).text)
+            self._probes[path] = [(match[1] == '"', match[2]) for match in found]
+        return self._probes[path]
+
 
 class Resolver:
     def __init__(self, project: Project) -> None:
         self._sources = project.service(Sources)
         self._headers = project.service(Headers)
         self._resolved: dict[tuple[str, bool, str, tuple[Flag, ...]], Resolved] = {}
+        self._is_file = cache(os.path.isfile)
         self._of_file: dict[tuple[str, tuple[Flag, ...]], list[tuple[str, Resolved]]] = {}
 
     def includes(self, path: str, given: tuple[Flag, ...]) -> list[tuple[str, Resolved]]:
@@ -96,6 +114,17 @@ class Resolver:
                 found.append((key[2], self._resolved[key]))
             self._of_file[path, given] = found
         return self._of_file[path, given]
+
+    def probed(self, includers: list[str], flags: list[Flag]) -> list[str]:
+        folders = [flag.value for flag in flags if flag.name in _SEARCH_ORDER]
+        folders += self._headers.system_folders
+        return [
+            path
+            for includer in includers
+            for is_quoted, spelling in self._sources.probes(includer)
+            for folder in [os.path.dirname(includer)] * is_quoted + folders
+            if self._is_file(path := os.path.join(folder, spelling))
+        ]
 
     def _resolve(
         self, folder: str, is_quoted: bool, spelling: str, given: tuple[Flag, ...]
@@ -130,7 +159,9 @@ def setup_of(project: Project, path: str) -> Setup:
     own = [flag for flag, origin in flags if origin != _NO_COMPILER]
     given = tuple(flag for name in _SEARCH_ORDER for flag in own if flag.name == name)
     resolver = project.service(Resolver)
-    reached = dict.fromkeys([path, *(flag.value for flag, _ in flags if flag.name == "-include")])
+    reached = dict.fromkeys(
+        [path, *(flag.value for flag, _ in flags if flag.name in FORCED_INCLUDES)]
+    )
     inferred: dict[Flag, str] = {}
     spellings: set[str] = set()
     missing: dict[str, None] = {}
@@ -153,6 +184,7 @@ def setup_of(project: Project, path: str) -> Setup:
         missing=tuple(missing),
         irregular=tuple(p for p, c in zip(pending, contents, strict=True) if "regular file" in c),
         uses_python=any(listed(spelling, python_headers) for spelling in spellings),
+        probed=tuple(resolver.probed(pending, [flag for flag, _ in flags])),
         content=digest(ascii((pending, contents)).encode()),
         headers=tuple(pending[1:]),
         direct_headers=tuple(
@@ -168,7 +200,7 @@ def _given_flags(project: Project, path: str) -> list[tuple[Flag, str]]:
     origin = "compile_commands.json" + (
         "" if entry == path else f", entry of {os.path.basename(entry)}"
     )
-    usable = [f for f in recorded if f.name != "-include" or os.path.isfile(f.value)]
+    usable = [f for f in recorded if f.name not in FORCED_INCLUDES or os.path.isfile(f.value)]
     standards = [(Flag("-std=", DEFAULT_STANDARD), "default")]
     standards += [(flag, origin) for flag in usable if flag.name == "-std="]
     standards += [(Flag("-std=", settings.std), "settings")] if settings.std else []
@@ -179,6 +211,8 @@ def _given_flags(project: Project, path: str) -> list[tuple[Flag, str]]:
     if suffix_of(path) in (".cu", ".cuh"):
         flags += [(Flag("-D", f"__{word}__="), "CUDA") for word in _CUDA_WORDS]
         flags.append((Flag("-D", "__launch_bounds__(...)="), "CUDA"))
+    if sdk := macos_sdk():
+        flags.append((Flag("--sysroot=", sdk), "macOS SDK"))
     if not has_standard_library() and not is_c(path):
         flags += [
             (Flag("-nostdlibinc"), _NO_COMPILER),
