@@ -44,16 +44,6 @@ def test_the_screen_the_cache_and_the_workers_change_nothing(workspace):
     assert everything(cache=False, jobs=3) == expected
 
 
-@pytest.mark.parametrize("rule", sorted({case.rule for case in PYTHON_CASES}))
-def test_the_index_keeps_each_case_on_its_own(workspace, monkeypatch, rule):
-    """Side by side, one case's names could keep another's functions."""
-    monkeypatch.setattr(checker, "MANY_FILES", 1)
-    for number, case in enumerate(c for c in PYTHON_CASES if c.rule == rule and c.is_hazardous):
-        workspace.write({f"{number}/{name}": text for name, text in case.files.items()})
-        monkeypatch.chdir(workspace.root / str(number))
-        assert rule in [finding.rule for finding in everything(cache=False, jobs=1)[0]], case.title
-
-
 def test_the_cpp_screen_changes_nothing(workspace, monkeypatch):
     cheap = [
         c for c in CASES if c.language == "cpp" and b"pybind11" not in b"".join(c.files.values())

@@ -14,7 +14,7 @@ from lintlife.project.questions import Project
 from lintlife.python.heap.events import no_call
 from lintlife.python.heap.hooks import frames_of, hooks
 from lintlife.python.heap.module import Module
-from lintlife.python.syntax.source import SourceFiles
+from lintlife.python.index.files import SourceFiles
 from lintlife.python.values.kinds import Value
 
 _MOST_FILES = 20

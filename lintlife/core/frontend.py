@@ -15,11 +15,17 @@ class Comment(NamedTuple):
 
 
 class FrontEnd(Protocol):
+    def digested_files(self) -> Sequence[str]:
+        """Those whose digests the engine should put in `Project.digests` before it screens."""
+
+    def digest(self, text: str, parses: bool) -> bytes:
+        """`parses` is False for a text that has killed the parser."""
+
     def screen(self, path: str, rules: Sequence[Rule]) -> Sequence[Rule]:
         """The rules for which the file may hold a candidate, judged without a parser."""
 
     def narrow(self, path: str, rules: Sequence[Rule]) -> Focus:
-        """Where in a screened file a costly project-wide index still sees candidates."""
+        """Where in a screened file the digests still see candidates."""
 
     def model(self, path: str, screened: bool) -> Any:
         """What the rules receive. Raises CannotCheck."""

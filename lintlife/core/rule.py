@@ -46,12 +46,6 @@ Verdicts = Iterator[Hazard | Unjudged]
 class Sign(Enum):
     """Triggers that no single pattern describes. Each language's screen recognises its own."""
 
-    KEEPS_CALLABLE = auto()
-    KEEPS_INSTANCE = auto()
-    PATCHES_SHARED_STATE = auto()
-    OVERRIDES_TEARDOWN = auto()
-    TAKES_ADDRESS = auto()
-    CACHES_CALLS = auto()
     ARENA_CONSTRUCTION = auto()
     STATIC_HANDLE = auto()
     STATIC_DESTRUCTOR = auto()
@@ -69,8 +63,7 @@ class Rule:
     effect: Effect | None  # None for a rule about lintlife's own comments
     documentation: str
     run: Callable[[Any], Verdicts]
-    triggers: tuple[str | Sign, ...]
-    relays: tuple[str, ...]
+    triggers: tuple[Any, ...]
     supersedes: tuple[str, ...]
     low_in_tests: bool
 
@@ -82,15 +75,13 @@ class Rule:
 def rule(
     *,
     effect: Effect,
-    triggers: tuple[str | Sign, ...],
-    relays: tuple[str, ...] = (),
+    triggers: tuple[Any, ...],
     supersedes: tuple[str, ...] = (),
     low_in_tests: bool = False,
 ) -> Callable[[Callable[[Any], Verdicts]], Rule]:
     """Make a rule of a function. Its name is the function's, its page the module's docstring.
 
-    A file is analysed when it matches one of the `triggers`, or uses a name whose definition,
-    anywhere in the project, matches one of the `relays`. Strings are regular expressions.
+    `triggers` tell its language's screen which code the rule needs to see.
     """
 
     def define(run: Callable[[Any], Verdicts]) -> Rule:
@@ -101,7 +92,6 @@ def rule(
             documentation=inspect.cleandoc(sys.modules[run.__module__].__doc__ or ""),
             run=run,
             triggers=triggers,
-            relays=relays,
             supersedes=supersedes,
             low_in_tests=low_in_tests,
         )

@@ -21,6 +21,12 @@ class CppFrontEnd:
     def __init__(self, project: Project) -> None:
         self._project = project
 
+    def digested_files(self) -> Sequence[str]:
+        return ()
+
+    def digest(self, text: str, parses: bool) -> bytes:
+        return b""
+
     def screen(self, path: str, rules: Sequence[Rule]) -> Sequence[Rule]:
         file = CppFile(self._project, path)
         return [rule for rule in rules if any(_is_triggered(file, t) for t in rule.triggers)]

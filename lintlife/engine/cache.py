@@ -7,6 +7,7 @@ an archive cannot reproduce that, so entries that came from elsewhere are never 
 import contextlib
 import hmac
 import json
+import marshal
 import os
 import stat
 import sys
@@ -38,14 +39,7 @@ class Cache:
         self._written = False
 
     def load(self, project: Project, path: str, variant: str) -> Outcome | None:
-        if self._key is None:
-            return None
-        entry = self._entry(project, path, variant)
-        try:
-            signature, _, payload = read_bytes(entry, 50).partition(b"\n")
-        except CannotCheck:
-            return None
-        if not hmac.compare_digest(signature, self._sign(entry, payload)):
+        if (payload := self._read(project, path, variant)) is None:
             return None
         searched, stored = json.loads(payload)
         outcome = Outcome.from_json(stored)
@@ -65,17 +59,39 @@ class Cache:
     def store(self, project: Project, path: str, variant: str, outcome: Outcome) -> None:
         if not self._enabled or outcome.dependencies is None:
             return
+        languages = {row[1] for row in outcome.dependencies if row[0] == _SEARCH}
+        searched = {
+            language: project.answer_digest(("all_content", language))
+            for language in sorted(languages)
+            if project.has_read_all(language)
+        }
+        payload = json.dumps([searched, outcome.to_json()], separators=(",", ":")).encode()
+        self._write(project, path, variant, payload)
+
+    def load_digests(self, project: Project, language: str) -> dict[str, bytes]:
+        payload = self._read(project, language, "digests")
+        return marshal.loads(payload) if payload else {}
+
+    def store_digests(self, project: Project, language: str, digests: dict[str, bytes]) -> None:
+        self._write(project, language, "digests", marshal.dumps(digests))
+
+    def _read(self, project: Project, name: str, variant: str) -> bytes | None:
+        if self._key is None:
+            return None
+        entry = self._entry(project, name, variant)
+        try:
+            signature, _, payload = read_bytes(entry, MOST_BYTES / MEGABYTE).partition(b"\n")
+        except CannotCheck:
+            return None
+        return payload if hmac.compare_digest(signature, self._sign(entry, payload)) else None
+
+    def _write(self, project: Project, name: str, variant: str, payload: bytes) -> None:
+        if not self._enabled:
+            return
         try:
             if not self._written:
                 self._create()
-            entry = self._entry(project, path, variant)
-            languages = {row[1] for row in outcome.dependencies if row[0] == _SEARCH}
-            searched = {
-                language: project.answer_digest(("all_content", language))
-                for language in sorted(languages)
-                if project.has_read_all(language)
-            }
-            payload = json.dumps([searched, outcome.to_json()], separators=(",", ":")).encode()
+            entry = self._entry(project, name, variant)
             write_atomically(entry, self._sign(entry, payload) + b"\n" + payload)
         except OSError:
             self._enabled = False

@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from lintlife.core.errors import CannotCheck
 from lintlife.core.finding import NotChecked
@@ -12,6 +13,7 @@ from lintlife.core.language import Language, decode
 from lintlife.core.rule import Rule
 from lintlife.engine.analysis import Plan, dependencies, describe_bug
 from lintlife.engine.cache import Cache
+from lintlife.engine.digesting import prepare_digests
 from lintlife.engine.languages import front_end
 from lintlife.engine.outcome import Outcome
 from lintlife.engine.session import Session, Target
@@ -19,7 +21,7 @@ from lintlife.engine.suppressions import MARKER
 from lintlife.project.files import relative_to
 from lintlife.project.questions import Question
 
-# For fewer, indexing the project or screening in workers costs more than it saves.
+# For fewer, screening in workers costs more than it saves.
 MANY_FILES = 40
 
 
@@ -55,7 +57,8 @@ class Checker:
                 with self._failures_of(candidate.target):
                     self._screen(candidate)
         candidates = [c for c in candidates if c.target.path not in self.outcomes]
-        if self.screened and len(candidates) >= MANY_FILES:
+        self._prepare_digests(candidates)
+        if self.screened:
             candidates = [c for c in candidates if self._narrow(c) and not self._is_cached(c)]
         if candidates:
             self._analyse(candidates)
@@ -91,6 +94,14 @@ class Checker:
             self._screen(candidate)
         return candidate
 
+    def _prepare_digests(self, candidates: list[Candidate]) -> None:
+        needing = {
+            (self.session.project_for(p), lang) for p, lang in (c.target for c in candidates)
+        }
+        for project, language in needing:
+            progress = partial(self.progress, "Indexing")
+            prepare_digests(self.session, project, language, self.cache, self.jobs, progress)
+
     def _screen(self, candidate: Candidate) -> None:
         path, language = candidate.target
         project = self.session.project_for(path)
@@ -103,7 +114,7 @@ class Checker:
             self._record(candidate, Outcome(dependencies=[] if len(candidate.asked) > 1 else None))
 
     def _narrow(self, candidate: Candidate) -> bool:
-        """False if the index clears the file."""
+        """False if the digests clear the file."""
         path, language = candidate.target
         project = self.session.project_for(path)
         with project.recording() as asked:
@@ -114,7 +125,7 @@ class Checker:
         return candidate.focus != {}
 
     def _is_cached(self, candidate: Candidate) -> bool:
-        """Any edit outdates the index, but seldom what the analysis of a file rests on."""
+        """Any edit outdates the screen, but seldom what the analysis of a file rests on."""
         path = candidate.target.path
         variant = self._variant(candidate.target, candidate.focus)
         cached = self.cache.load(self.session.project_for(path), path, variant)

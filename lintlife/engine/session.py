@@ -21,16 +21,17 @@ class Session:
         self.flags = flags
         self.tree = Tree(root)
         self.configuration = Configuration(root, flags, selectors(), builtin_facts())
+        self.digests: dict[str, bytes] = {}
         self._projects: dict[int, Project] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Where workers cannot be forked, each builds its own."""
-        return Session, (self.root, self.flags)
+        return Session, (self.root, self.flags), {"digests": self.digests}
 
     def project_for(self, path: str) -> Project:
         settings = self.configuration.for_file(path)
         if id(settings) not in self._projects:  # the project keeps its settings alive
-            self._projects[id(settings)] = Project(self.tree, settings)
+            self._projects[id(settings)] = Project(self.tree, settings, self.digests)
         return self._projects[id(settings)]
 
     def rules_for(self, target: Target) -> list[Rule]:

@@ -55,7 +55,6 @@ UNUSED_SUPPRESSION = Rule(
     documentation=inspect.cleandoc(__doc__ or ""),
     run=lambda _: iter(()),
     triggers=(),
-    relays=(),
     supersedes=(),
     low_in_tests=False,
 )

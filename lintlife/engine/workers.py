@@ -7,9 +7,9 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from importlib import import_module
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import pebble
 
@@ -31,6 +31,10 @@ _RECURSION_LIMIT = 100_000
 GROWTH_ALLOWED = 400 * MEGABYTE
 _IMPORTS_GIVEN_UP = 3
 _TICK = 0.25
+_START_METHOD = "fork" if "fork" in multiprocessing.get_all_start_methods() else "spawn"
+
+A = TypeVar("A")
+R = TypeVar("R")
 
 _session: Session
 _scratch: str
@@ -56,25 +60,37 @@ def run_tasks(
     if jobs == IN_PROCESS:
         yield from ((task, _analyse(session, task)) for task in tasks)
         return
-    pebble.CONSTS.sleep_unit = 0.05
-    pebble.CONSTS.term_timeout = 0.2
-    method = "fork" if "fork" in multiprocessing.get_all_start_methods() else "spawn"
-    if method == "fork" and any(task.target.language is Language.PYTHON for task in tasks):
-        import_module("lintlife.python.syntax.lowering")  # once, rather than in each worker
+    if _START_METHOD == "fork" and any(task.target.language is Language.PYTHON for task in tasks):
+        import_module("lintlife.python.syntax.parser")  # once, rather than in each worker
     waiting = list(reversed(list(enumerate(tasks))))
+    while waiting:
+        with open_pool(session, min(jobs, len(waiting))) as (pool, scratch):
+            yield from _feed(pool, session, scratch, waiting, 4 * jobs, tick)
+
+
+@contextlib.contextmanager
+def open_pool(session: Session, size: int) -> Iterator[tuple[pebble.ProcessPool, str]]:
+    """Workers that share the session, and the folder for their files."""
+    pebble.CONSTS.sleep_unit = 0.02
+    pebble.CONSTS.term_timeout = 0.2
     with tempfile.TemporaryDirectory(prefix="lintlife-") as scratch, _allowing_children():
-        while waiting:
-            pool = pebble.ProcessPool(
-                max_workers=min(jobs, len(waiting)),
-                initializer=_start_worker,
-                initargs=[session, scratch],
-                context=multiprocessing.get_context(method),
-            )
-            try:
-                yield from _feed(pool, session, scratch, waiting, 4 * jobs, tick)
-            finally:
-                pool.stop()  # type: ignore[no-untyped-call]
-                pool.join()
+        pool = pebble.ProcessPool(
+            max_workers=size,
+            initializer=_start_worker,
+            initargs=[session, scratch],
+            context=multiprocessing.get_context(_START_METHOD),
+        )
+        try:
+            yield pool, scratch
+        finally:
+            pool.stop()  # type: ignore[no-untyped-call]
+            pool.join()
+
+
+def call(function: Callable[[Session, A], R], argument: A) -> R:
+    """In a worker: runs the function on a thread of its own, for the large stack."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(function, _session, argument).result()
 
 
 @contextlib.contextmanager

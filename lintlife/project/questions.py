@@ -44,7 +44,8 @@ def query(
 
 
 class Project:
-    def __init__(self, tree: Tree, settings: Settings) -> None:
+    def __init__(self, tree: Tree, settings: Settings, digests: dict[str, bytes]) -> None:
+        self.digests = digests  # what a front end has made of each file, by its content
         self.tree = tree
         self.root = tree.root
         self.settings = settings

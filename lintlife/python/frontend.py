@@ -2,33 +2,64 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from lintlife.core.frontend import Comment, Focus
 from lintlife.core.language import Language
 from lintlife.core.rule import Rule
 from lintlife.project.questions import Project
 from lintlife.python.heap.module import Module
-from lintlife.python.index import screen
+from lintlife.python.index.candidates import Candidate
+from lintlife.python.index.digesting import digest_of, words_only
+from lintlife.python.index.digests import Digests, all_digests
+from lintlife.python.index.files import SourceFiles
 from lintlife.python.index.imports import stem_of
+from lintlife.python.index.names import Names
 from lintlife.python.index.native import NativeCode
 from lintlife.python.syntax import lexical
-from lintlife.python.syntax.source import SourceFiles
 
 
 class PythonFrontEnd:
     def __init__(self, project: Project, native: NativeCode) -> None:
         self._native = native
         self._project = project
+        self._digests = project.service(Digests)
+
+    def digested_files(self) -> Sequence[str]:
+        return self._digests.paths
+
+    def digest(self, text: str, parses: bool) -> bytes:
+        return (digest_of if parses else words_only)(text).pack()
 
     def screen(self, path: str, rules: Sequence[Rule]) -> Sequence[Rule]:
-        return (
-            rules
-            if screen.may_hold_candidate(self._project.text(path, Language.PYTHON), rules)
-            else ()
-        )
+        return rules
 
     def narrow(self, path: str, rules: Sequence[Rule]) -> Focus:
-        return screen.candidate_functions(self._project, path, rules)
+        all_digests(self._project)
+        self._native.exported_names()
+        digest = self._digests.of(path)
+        if not digest.is_parsed and any(
+            f" {w} " in digest.code[0].words for w in ("def", "lambda")
+        ):
+            return None
+        if path not in self._indexed:
+            return None  # a script with no suffix, or a file in a folder that is never searched
+        candidates = [Candidate(code, self._names, self._project.facts) for code in digest.code]
+        focus = {
+            rule.name: tuple(c.code.title for c in candidates if any(t(c) for t in rule.triggers))
+            for rule in rules
+        }
+        return {rule: titles for rule, titles in focus.items() if titles}
+
+    @cached_property
+    def _indexed(self) -> frozenset[str]:
+        return frozenset(self._digests.paths)
+
+    @cached_property
+    def _names(self) -> Names:
+        with self._project.recording():
+            digests = [self._digests.of(path) for path in self._digests.paths]
+            return Names(digests, self._project.facts, self._native.exported_names())
 
     def model(self, path: str, screened: bool) -> Module:
         return Module(self._project, self._project.service(SourceFiles).get(path), self._native)
@@ -43,10 +74,8 @@ class PythonFrontEnd:
         return lexical.comments(text)
 
     def serves_others(self, path: str, line: int) -> bool:
-        name = os.path.basename(stem_of(path))
-        is_package = os.path.basename(path) == "__init__.py"
-        users = self._project.mentioning(Language.PYTHON, name)
-        return is_package or any(user != path for user in users)
+        users = self._project.mentioning(Language.PYTHON, os.path.basename(stem_of(path)))
+        return os.path.basename(path) == "__init__.py" or any(user != path for user in users)
 
     def describe(self, path: str) -> Sequence[str]:
         return ()

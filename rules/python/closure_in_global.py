@@ -48,7 +48,7 @@ class Chart:
 from collections.abc import Iterator
 
 from lintlife.core.finding import Confidence, Effect
-from lintlife.core.rule import Hazard, Sign, Verdicts, rule
+from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Change
 from lintlife.python.heap.events import Invoked
 from lintlife.python.heap.holding import Held
@@ -61,6 +61,7 @@ from lintlife.python.heap.retention import (
     shared_stores,
     wraps_previous,
 )
+from lintlife.python.index.candidates import Candidate
 from lintlife.python.syntax.nodes import Scope, Use
 from lintlife.python.values.kinds import Parameter, Receiver, describe
 
@@ -69,9 +70,13 @@ REGISTERING_WORDS = {"register", "subscribe"}
 UNDOING_PREFIXES = ("unregister", "deregister", "unsubscribe")
 
 
+def _may_register(code: Candidate) -> bool:
+    return code.gives_callable_to(*(f"*{word[1:]}*" for word in REGISTERING_WORDS))
+
+
 @rule(
     effect=Effect.LEAK,
-    triggers=(Sign.KEEPS_CALLABLE,),
+    triggers=(Candidate.keeps_callable, _may_register),
     supersedes=("instance-in-global", "id-key-outlives-object"),
     low_in_tests=True,
 )

@@ -41,10 +41,11 @@ class Scratch:
 """
 
 from lintlife.core.finding import Confidence, Effect
-from lintlife.core.rule import Hazard, Sign, Verdicts, rule
+from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.destructors import Destructor, destructors
 from lintlife.python.heap.events import Event, Invoked
 from lintlife.python.heap.module import Module
+from lintlife.python.index.candidates import run_by
 from lintlife.python.syntax import nodes
 
 IMPORTERS = ("importlib.import_module", "builtins.__import__")
@@ -65,7 +66,7 @@ LOOP_METHODS = (
 TRUE_AT_EXIT = ("is_finalizing", "is_closed")
 
 
-@rule(effect=Effect.CRASH, triggers=("__del__", Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
+@rule(effect=Effect.CRASH, triggers=(run_by("__del__"),), low_in_tests=True)
 def del_at_shutdown(module: Module) -> Verdicts:
     for destructor in destructors(module):
         imports = [e for e in destructor.events if isinstance(e.node, nodes.Import)]

@@ -48,11 +48,12 @@ class Plugin:
 """
 
 from lintlife.core.finding import Confidence, Effect
-from lintlife.core.rule import Hazard, Sign, Verdicts, rule
+from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Change
 from lintlife.python.heap.destructors import Destructor, destructors
 from lintlife.python.heap.events import Invoked
 from lintlife.python.heap.module import Module
+from lintlife.python.index.candidates import run_by
 
 HELP = "undo only this instance's own entry, or move the reset to a `close()` that callers run"
 WIPING_WORDS = {
@@ -69,7 +70,7 @@ WIPING_WORDS = {
 }
 
 
-@rule(effect=Effect.WRONG_RESULT, triggers=("__del__", Sign.OVERRIDES_TEARDOWN), low_in_tests=True)
+@rule(effect=Effect.WRONG_RESULT, triggers=(run_by("__del__"),), low_in_tests=True)
 def del_mutates_global(module: Module) -> Verdicts:
     for destructor in destructors(module):
         for change in destructor.changes:

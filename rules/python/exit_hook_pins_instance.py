@@ -44,14 +44,14 @@ from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.hooks import EXIT_HOOKS, Hook, hooks
 from lintlife.python.heap.module import Module
+from lintlife.python.index.candidates import hands_to
 from lintlife.python.syntax.nodes import Call, Definition, Scope, Use
 from lintlife.python.values.kinds import Receiver, Result, Value
 
 
 @rule(
     effect=Effect.LEAK,
-    triggers=("atexit", "register_at_fork"),
-    relays=("atexit", "register_at_fork"),
+    triggers=(hands_to("atexit", "register_at_fork"),),
     supersedes=("closure-in-global",),
     low_in_tests=True,
 )

@@ -54,15 +54,14 @@ class Tracker:
 
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.finalizers import FINALIZE, Finalizer, judge_finalizers
+from lintlife.python.heap.finalizers import MAY_FINALIZE, Finalizer, judge_finalizers
 from lintlife.python.heap.module import Module
 from lintlife.python.values.kinds import Parameter, Receiver, describe, root_of
 
 
 @rule(
     effect=Effect.LEAK,
-    triggers=FINALIZE,
-    relays=FINALIZE,
+    triggers=(MAY_FINALIZE,),
     low_in_tests=True,
 )
 def finalize_pins_owner(module: Module) -> Verdicts:

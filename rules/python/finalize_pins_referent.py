@@ -44,7 +44,7 @@ from lintlife.core.evidence import Step, Trail
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Kind
-from lintlife.python.heap.finalizers import FINALIZE, Finalizer, judge_finalizers
+from lintlife.python.heap.finalizers import MAY_FINALIZE, Finalizer, judge_finalizers
 from lintlife.python.heap.hooks import weak_reference
 from lintlife.python.heap.module import Module
 from lintlife.python.values.kinds import Literal, Member, Receiver, Value, describe, root_of
@@ -54,8 +54,7 @@ HELP = "use a plain function, and pass it only the fields that it needs"
 
 @rule(
     effect=Effect.LEAK,
-    triggers=FINALIZE,
-    relays=FINALIZE,
+    triggers=(MAY_FINALIZE,),
     supersedes=("finalize-pins-owner", "finalizer-pileup"),
     low_in_tests=True,
 )

@@ -49,15 +49,14 @@ from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Change, Kind
 from lintlife.python.heap.events import Event
-from lintlife.python.heap.finalizers import FINALIZE, Finalizer, judge_finalizers
+from lintlife.python.heap.finalizers import MAY_FINALIZE, Finalizer, judge_finalizers
 from lintlife.python.heap.module import Module
 from lintlife.python.values.kinds import Item, Operand, Parameter, describe, root_of
 
 
 @rule(
     effect=Effect.LEAK,
-    triggers=FINALIZE,
-    relays=FINALIZE,
+    triggers=(MAY_FINALIZE,),
     supersedes=("finalize-pins-owner",),
     low_in_tests=True,
 )

@@ -39,7 +39,7 @@ class Session:
 """
 
 from lintlife.core.finding import Confidence, Effect
-from lintlife.core.rule import Hazard, Sign, Verdicts, rule
+from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Change
 from lintlife.python.heap.holding import Held
 from lintlife.python.heap.module import Module
@@ -49,7 +49,7 @@ from lintlife.python.heap.retention import (
     is_undone,
     shared_stores,
 )
-from lintlife.python.index.names import CONSTRUCTORS
+from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.syntax.nodes import Call, Scope
 from lintlife.python.values.kinds import (
     External,
@@ -64,7 +64,7 @@ from lintlife.python.values.kinds import (
 
 @rule(
     effect=Effect.LEAK,
-    triggers=(Sign.KEEPS_INSTANCE,),
+    triggers=(lambda code: code.defines(*CONSTRUCTORS) and code.keeps_object(),),
     supersedes=("id-key-outlives-object",),
     low_in_tests=True,
 )

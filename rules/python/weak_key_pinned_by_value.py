@@ -52,13 +52,13 @@ def view_of(model):
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.module import Module
+from lintlife.python.index.candidates import gets_from
 from lintlife.python.values.kinds import Item, Literal, describe
 
 
 @rule(
     effect=Effect.LEAK,
-    triggers=("WeakKeyDictionary",),
-    relays=(r"WeakKeyDictionary[(,)]",),
+    triggers=(gets_from("WeakKeyDictionary"),),
     supersedes=("closure-in-global", "instance-in-global"),
     low_in_tests=True,
 )

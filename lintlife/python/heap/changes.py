@@ -10,6 +10,14 @@ from lintlife.core.evidence import Trail
 from lintlife.core.names import listed
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.native import NativeCalls
+from lintlife.python.index.spelling import (
+    ADDERS,
+    KEYED_ADDERS,
+    MERGERS,
+    MUTATORS,
+    REMOVERS,
+    is_mutator,
+)
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Assign, Call, Expression
 from lintlife.python.values.evaluator import Evaluator
@@ -48,13 +56,8 @@ COLLECTIONS = frozenset(
         *("collections.deque", "collections.OrderedDict", "collections.defaultdict"),
     )
 )
-_ADDERS = {"append": 0, "appendleft": 0, "add": 0, "put": 0, "put_nowait": 0, "insert": 1}
-_KEYED_ADDERS = ("setdefault", "__setitem__")
 _KEYED_SETTERS = ("signal.signal", "locale.setlocale", "os.putenv")
-_MERGERS = ("update", "extend", "extendleft")
-_REMOVERS = ("pop", "popitem", "popleft", "remove", "discard", "__delitem__", "difference_update")
 _LOGGER_METHODS = {"addHandler": Kind.ADD, "removeHandler": Kind.REMOVE, "setLevel": Kind.SET}
-MUTATORS = frozenset((*_ADDERS, *_KEYED_ADDERS, *_MERGERS, *_REMOVERS, *_LOGGER_METHODS, "clear"))
 _NATIVE_KINDS = {"keeps": Kind.ADD, "removes": Kind.REMOVE, "empties": Kind.EMPTY, "sets": Kind.SET}
 
 
@@ -259,15 +262,17 @@ class Changes:
 
     def _of_method(self, invocation: Invocation, place: Value, name: str) -> Iterator[Change]:
         call, frame, first = invocation.call, invocation.frame, invocation.argument(0)
-        if name in _ADDERS and (value := invocation.argument(_ADDERS[name])):
+        if not is_mutator(name, len(invocation.positional)):
+            return
+        if name in ADDERS and (value := invocation.argument(ADDERS[name])):
             yield Change(call, frame, Kind.ADD, place, value)
-        elif name in _KEYED_ADDERS and first and (value := invocation.argument(1)):
+        elif name in KEYED_ADDERS and first and (value := invocation.argument(1)):
             yield self._keyed(call, frame, place, first, value)
-        elif name in _MERGERS:
+        elif name in MERGERS:
             yield from self._merged(call, frame, place, first) if first else ()
             for keyword, value in invocation.keywords.items():
                 yield self._keyed(call, frame, place, Operand(None, frame, Literal(keyword)), value)
-        elif name in _REMOVERS:
+        elif name in REMOVERS:
             yield Change(call, frame, Kind.REMOVE, place, key=first)
         elif name == "clear":
             yield Change(call, frame, Kind.EMPTY, place)

@@ -9,7 +9,6 @@ from lintlife.core.evidence import Step, Trail
 from lintlife.python.heap.changes import Change, Kind
 from lintlife.python.heap.events import Event, Invoked
 from lintlife.python.heap.module import Module
-from lintlife.python.index.screen import TEARDOWN_NAME
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Node, Scope
 from lintlife.python.values.kinds import (
@@ -208,10 +207,6 @@ class Destructor:
 def destructors(module: Module) -> Iterator[Destructor]:
     for cls in module.classes:
         is_declared = "__del__" in cls.bindings
-        if is_declared or (cls.bases and _overrides_teardown(module, cls)):
+        if is_declared or (cls.bases and any(map(module.is_in_focus, cls.children))):
             if method := module.objects.method(cls, "__del__"):
                 yield Destructor(module, cls, method.scope)
-
-
-def _overrides_teardown(module: Module, cls: Scope) -> bool:
-    return any(TEARDOWN_NAME.search(m.name) and module.is_in_focus(m) for m in cls.children)

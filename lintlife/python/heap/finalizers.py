@@ -10,12 +10,12 @@ from lintlife.python.heap.changes import Kind
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.holding import Held
 from lintlife.python.heap.module import Module
+from lintlife.python.index.candidates import hands_to
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Scope
 from lintlife.python.values.kinds import Item, Operand, Receiver, Result, Value, Values, root_of
 
-# For the screen: a use of the name, but not the definition or call of an object's own method.
-FINALIZE = (r"finalize\b(?<!\wfinalize)(?<!def finalize)(?!\(\))",)
+MAY_FINALIZE = hands_to("finalize")
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,8 @@ from lintlife.core.errors import CannotCheck
 from lintlife.core.language import Language
 from lintlife.project.files import ancestors, is_within
 from lintlife.project.questions import Project, query
-from lintlife.python.syntax.source import SourceFile, SourceFiles
+from lintlife.python.index.files import SourceFiles
+from lintlife.python.syntax.source import SourceFile
 
 _LAYOUTS = ("", "src", "python", "lib")
 

@@ -1,248 +1,284 @@
-"""A project-wide index of names: which ones could lead to a store, a callable or a trigger.
-
-It goes by bare names, so it errs towards keeping a function.
-"""
+"""What each name in a project may lead to: a store, a callable, or a library's function."""
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 
-from lintlife.bridge.exports import exported_names
-from lintlife.core.language import Language, language_of
+from lintlife.core.facts import Facts
 from lintlife.core.names import last_part
-from lintlife.project.questions import Project, digest, query
-from lintlife.python.index.sketch import WORD, Definition, Needs, Sketch
-from lintlife.python.values.calls import CALL_DEPTH
+from lintlife.python.index.digest import (
+    ARGUMENT,
+    CALLABLE,
+    RECEIVER,
+    SHARED,
+    Code,
+    Digest,
+    Marks,
+    through,
+)
+from lintlife.python.index.spelling import CONSTRUCTORS, MUTATORS
 
-CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__")
-CALLABLE_WORDS = ("lambda", "def ", "partial", "MethodType", "Thread(")
-_RETURNED = re.compile(r"return[ \t(]++(?:await[ \t]+)?(\w++)((?:\.\w++)*+)(\(?)")
-_FIELD_ALIAS = re.compile(r"\.(\w++)(?::[^\n=]{1,80})? ?= ?(\w++)((?:\.\w++)*+)(\(?)")
-_BARE_ARGUMENT = re.compile(r"[(,=*\[] ?(\w++)(?=[ ,)\]])")
-_STATEMENT = re.compile(r"\n[ \t]++((?:[\w.]++ = |return |await |with |@)?[\w.]++\([^\n]*+)")
-_IMPORTED = re.compile(r"(\w++)(?: as (\w++))?")
-_MAKING = ("lambda", "partial(", "functools.partial(")
-_CHARACTERS_KEPT = 6_000_000
-_SHORT = 400  # characters; a function that only forwards a call
-_IMMUTABLE = re.compile(r"""\s*(?:["'\d-]|None\b|True\b|False\b)""")
-
-Edges = defaultdict[str, set[str]]
+CALL_DEPTH = 4
+_NOTHING: Marks = frozenset()
+Edges = Mapping[str, Collection[str]]  # from a name to those that lead to it
 
 
-def _indexed_files(project: Project) -> list[str]:
-    return [path for path in project.tree.all_files if language_of(path) is Language.PYTHON]
+class Names:
+    """A constructor goes by its class's name, and `module.name` is of the standard library."""
 
+    def __init__(self, digests: Sequence[Digest], facts: Facts, native: Iterable[str]) -> None:
+        self._facts = facts
+        self._native = set(map(last_part, native))
+        self._code = [code for d in digests if d.is_parsed for code in d.code if code.name]
+        self._bindings = [binding for digest in digests for binding in digest.bindings]
+        self._classes = [cls for digest in digests for cls in digest.classes]
+        unparsed = (digest for digest in digests if not digest.is_parsed)
+        self._opaque = [(d.code[0].words, {c.name for c in d.code[1:]}) for d in unparsed]
+        self._unread = {name for _, names in self._opaque for name in names} - set(CONSTRUCTORS)
+        self._answers: dict[tuple[str, tuple[str, ...]], frozenset[str]] = {}
 
-@query
-def indexed_content(project: Project) -> str:
-    """What a verdict of the index rests on."""
-    files = [(path, project.content(path)) for path in _indexed_files(project)]
-    return digest(ascii((files, exported_names(project))).encode())
+    def standing_for(self, words: tuple[str, ...]) -> frozenset[str]:
+        """The words, and each variable, field or imported name whose value has one of them."""
+        if (key := ("variables", words)) not in self._answers:
+            found = {b.name for word in words for b in self._bindings if _has(b.words, word)}
+            found.update(word for word in words if "*" not in word)
+            self._answers[key] = self._closure(found, 0)
+        return self._answers[key]
 
+    def handing_to(self, words: tuple[str, ...]) -> frozenset[str]:
+        """The functions that may pass an argument on to code that uses one of the words."""
+        if (key := ("passers", words)) not in self._answers:
+            found = {_key(code) for code in self._using(words) if code.handovers or code.stores}
+            found |= self._unread_using(words)
+            self._answers[key] = self._closure(found, CALL_DEPTH - 1, self._passers)
+        return self._answers[key]
 
-class Index:
-    def __init__(self, project: Project) -> None:
-        self.files = frozenset(_indexed_files(project))
-        self.methods: set[str] = set()
-        self._project = project
-        self._is_built = False
-        self._sketches: dict[str, Sketch] = {}
-        self._kept = 0
-        self._sharing: set[str] = set()  # attributes, and `calls()`, that may be shared
-        self._makers: set[str] = set()
-        self._stores: defaultdict[str, set[Needs]] = defaultdict(set)
-        self._parameter_stores: defaultdict[str, set[Needs]] = defaultdict(set)
-        self._method_passers: defaultdict[tuple[Needs, str], set[str]] = defaultdict(set)
-        self._bound: Edges = defaultdict(set)  # `add = registry.add`, by the method
-        self._aliases: Edges = defaultdict(set)  # from a name to others that stand for it
-        self._passers: Edges = defaultdict(set)  # to the functions that pass it a parameter
-        self._returners: Edges = defaultdict(set)
-        self._runners: Edges = defaultdict(set)
-        self._own_calls: Edges = defaultdict(set)
-        self._relays: dict[str, set[str]] = {}
+    def passing_to(self, words: tuple[str, ...]) -> frozenset[str]:
+        """The callees that are named so, and the functions that may pass an argument on to one."""
+        if (key := ("callers", words)) not in self._answers:
+            found = {name for name in self._passers for w in words if _has(f" {name} ", w)}
+            self._answers[key] = self._closure(found, CALL_DEPTH - 1, self._passers)
+        return self._answers[key]
 
-    def require(self, relays: Iterable[str]) -> None:
-        """Build the index, or build it again for relays that it does not know yet."""
-        wanted = set(relays)
-        if not self._is_built or not wanted <= self._relays.keys():
-            self._build(wanted | self._relays.keys())
-            self._is_built = True
+    def returning_from(self, words: tuple[str, ...]) -> frozenset[str]:
+        """The functions, and variables, that may give what code with one of the words returns."""
+        if (key := ("returners", words)) not in self._answers:
+            found = {_key(code) for code in self._using(words) if code.returns is not None}
+            found |= self._unread_using(words)
+            self._answers[key] = self._closure(found, CALL_DEPTH - 1, self._returners)
+        return self._answers[key]
 
-    def _build(self, relays: Iterable[str]) -> None:
-        self._relays = {relay: set() for relay in relays}
-        for path in sorted(self.files):
-            sketch = self.sketch(path)
-            self._add(
-                sketch,
-                [r for r in self._relays if re.search(r, sketch.code + sketch.dotted_imports)],
+    def inheriting(self, method: str) -> frozenset[str]:
+        """The classes that have the method, from a base or of their own."""
+        if (key := ("heirs", (method,))) not in self._answers:
+            found = {code.owner for code in self._code if code.name == method}
+            if any(binding.name == method for binding in self._bindings):
+                found |= {c.owner for c in self._code if c.name in self.run_by(method)}
+            self._answers[key] = self._closure(found | self._unread_using((method,)), 0)
+        return self._answers[key]
+
+    def run_by(self, method: str) -> frozenset[str]:
+        """The methods that one of this name may call on its instance."""
+        if (key := ("callees", (method,))) not in self._answers:
+            calls = _edges((code.name, name) for code in self._code for name in code.own_calls)
+            for binding in self._bindings:
+                calls[binding.name].update(binding.alias_of * binding.is_attribute)
+            self._answers[key] = frozenset(_reach({method}, CALL_DEPTH, calls, {}))
+        return self._answers[key]
+
+    def is_shared(self, place: Marks) -> bool:
+        return not self._shared_marks.isdisjoint(place)
+
+    def is_callable(self, carried: Marks) -> bool:
+        return not self._callable_marks.isdisjoint(carried)
+
+    def is_given(self, carried: Marks) -> bool:
+        """Whether it may hold an argument of its function."""
+        return not self._argument_marks.isdisjoint(carried)
+
+    def is_instance(self, carried: Marks) -> bool:
+        return not self._receiver_marks.isdisjoint(carried)
+
+    def keeps(self, callee: str, receiver: Marks, arguments: Marks) -> bool:
+        """Whether a call may leave an argument in a shared place."""
+        return callee in self._keepers or self.is_shared(self._filled(callee, receiver, arguments))
+
+    def _filled(self, callee: str, receiver: Marks, arguments: Marks) -> Marks:
+        """The places into which a call may store one of its other arguments."""
+        on_receiver, on_argument = self._fillers
+        filled = receiver if callee in on_receiver else _NOTHING
+        return filled | arguments if callee in on_argument else filled
+
+    @cached_property
+    def binders(self) -> frozenset[str]:
+        """The functions that may keep a callable which they make of an argument."""
+        found = {
+            _key(code)
+            for code in self._code
+            if any(self.is_callable(what) and self.is_shared(where) for where, what in code.stores)
+            or any(
+                self.is_callable(what) and self.keeps(c, *where)
+                for c, what, *where in code.handovers
             )
-        accessors = {name[:-2] for name in self._sharing if name.endswith("()")}
-        keys = self._reach(accessors | {"." + name for name in accessors}, 1, self._returners)
-        self._sharing |= {f"{last_part(key)}()" for key in keys}
-        natives = {
-            *map(last_part, exported_names(self._project)),
-            *self._project.facts.registry_lookups,
         }
-        self.writers = self._reach(self._storing(self._stores), 1, self._runners)
-        self.field_keepers = self._reach(set(self._parameter_stores), 1, self._passers)
-        keeping = natives.union(
-            self._storing(self._parameter_stores),
-            *(names for method, names in self._bound.items() if method in self.methods),
-            *(keys for call, keys in self._method_passers.items() if self.keeps_on(*call)),
+        return self._closure(found | self._unread, CALL_DEPTH - 1, self._passers)
+
+    @cached_property
+    def writers(self) -> frozenset[str]:
+        """The functions that may change a shared place, themselves or by a call that they make."""
+        found = {_key(c) for c in self._code if any(self.is_shared(where) for where, _ in c.stores)}
+        found |= {_standard(name) for name in self._facts.process_wide_calls}
+        runners = _edges((name, _key(code)) for code in self._code for name in code.statements)
+        return self._closure(found | self._unread | self._native, 2, runners)
+
+    @cached_property
+    def _keepers(self) -> frozenset[str]:
+        found = {*self._native, *map(_standard, self._facts.keeping_calls)}
+        storing = MUTATORS | self._fillers[0]
+        bound = (b for b in self._bindings if not storing.isdisjoint(b.alias_of))
+        found.update(binding.name for binding in bound if self.is_shared(binding.place))
+        found |= self.standing_for(self._facts.registry_lookups) | self._unread
+        for code in self._code:
+            filled = [where for where, what in code.stores if self.is_given(what)]
+            filled += [
+                self._filled(c, *at) for c, what, *at in code.handovers if self.is_given(what)
+            ]
+            if any(map(self.is_shared, filled)):
+                found.add(_key(code))
+        return self._closure(found, CALL_DEPTH - 1, self._passers)
+
+    @cached_property
+    def _fillers(self) -> tuple[set[str], set[str]]:
+        """The functions that may store an argument into their instance, and into another."""
+        found: dict[str, set[str]] = {RECEIVER: set(), ARGUMENT: set()}
+        methods = [code for code in self._code if code.name not in CONSTRUCTORS]
+        fills = [
+            (c.name, where) for c in methods for where, what in c.stores if self.is_given(what)
+        ]
+        calls = [(c.name, *call) for c in methods for call in c.handovers if self.is_given(call[1])]
+        for _ in range(CALL_DEPTH - 1):
+            for holder, names in found.items():
+                names.update(name for name, where in fills if holder in where)
+            fills = [(name, on) for name, callee, _, on, _ in calls if callee in found[RECEIVER]]
+            fills += [(name, on) for name, callee, _, _, on in calls if callee in found[ARGUMENT]]
+        return found[RECEIVER], found[ARGUMENT]
+
+    @cached_property
+    def _shared_marks(self) -> frozenset[str]:
+        marks = {SHARED, *(f"{last_part(name)}()" for name in self._facts.process_wide_objects)}
+        marks.update(f"{name}()" for name in self._unread)
+        marks.update(f"^{b.name}" for b in self._bindings if SHARED in b.place)
+        for _ in range(CALL_DEPTH):
+            attributes = (b for b in self._bindings if b.is_attribute)
+            marks.update([f".{b.name}" for b in attributes if not marks.isdisjoint(b.place)])
+            givers = [code.name for code in self._code if not marks.isdisjoint(code.returned_place)]
+            marks.update(mark for name in givers for mark in (f"{name}()", f".{name}"))
+        return frozenset(marks)
+
+    @cached_property
+    def _wrappers(self) -> frozenset[str]:
+        """The callees whose result may hold their arguments."""
+        found = {*map(last_part, self._facts.holding_calls), *self._unread}
+        found.update(name for name, _ in self._classes)
+        for _ in range(CALL_DEPTH - 1):
+            marks = {ARGUMENT, CALLABLE, *(through(name, ARGUMENT) for name in found)}
+            found.update([c.name for c in self._code if not marks.isdisjoint(c.returns or ())])
+        return self._closure(found, 0)
+
+    @cached_property
+    def _argument_marks(self) -> frozenset[str]:
+        return self._wrapped(ARGUMENT) | self._wrapped(CALLABLE)
+
+    @cached_property
+    def _receiver_marks(self) -> frozenset[str]:
+        return self._wrapped(RECEIVER)
+
+    def _wrapped(self, mark: str) -> frozenset[str]:
+        return frozenset((mark, *(through(name, mark) for name in self._wrappers)))
+
+    @cached_property
+    def _callable_marks(self) -> frozenset[str]:
+        holders = self._closure(set(map(last_part, self._facts.holding_calls)), 0)
+        marks = {CALLABLE, *(f"{name}()" for name in holders)}
+        callable_classes = self.inheriting("__call__")
+        marks.update(through(name, m) for name in callable_classes for m in (RECEIVER, ARGUMENT))
+        made = {CALLABLE, *(f"{name}()" for name in (*holders, *self._unread))}
+        for _ in range(CALL_DEPTH - 1):
+            makers = {code.name for code in self._code if not made.isdisjoint(code.returns or ())}
+            made.update(f"{name}()" for name in self._closure(makers, 0))
+        marks |= made | self._wrapped(CALLABLE)
+        fields = [b.name for b in self._bindings if not marks.isdisjoint(b.carries)]
+        methods = [c.name for c in self._code if c.owner and "@property" not in c.words]
+        marks.update(f"={name}" for name in fields)
+        return frozenset(marks.union(f".{name}" for name in (*fields, *methods)))
+
+    @cached_property
+    def _passers(self) -> Edges:
+        return _edges(
+            (callee, _key(code))
+            for code in self._code
+            for callee, what, _, _ in code.handovers
+            if self.is_given(what)
         )
-        self.keepers = self._reach(keeping, CALL_DEPTH - 1, self._passers)
-        self.makers = self._reach(self._makers, CALL_DEPTH - 1, self._returners)
-        self.run_by_destructors = self._reach({"__del__"}, CALL_DEPTH, self._own_calls)
-        for relay, names in self._relays.items():
-            keys = self._reach(names, CALL_DEPTH - 1, self._passers, self._returners)
-            self._relays[relay] = set(map(last_part, keys)) - {"__init__"}
 
-    def sketch(self, path: str) -> Sketch:
-        """The first few are kept, since the screen reads each again."""
-        with self._project.recording():
-            text, content = self._project.text(path, Language.PYTHON), self._project.content(path)
-        sketch = self._sketches.get(content) or Sketch(text)
-        if content not in self._sketches and self._kept < _CHARACTERS_KEPT:
-            self._sketches[content] = sketch
-            self._kept += len(sketch.code)
-        return sketch
+    @cached_property
+    def _returners(self) -> Edges:
+        results = [(_key(code), code.returns) for code in self._code if code.returns]
+        results += [(binding.name, binding.carries) for binding in self._bindings]
+        return _edges((m.strip(".=()"), name) for name, marks in results for m in marks)
 
-    def relaying(self, relay: str) -> set[str]:
-        return self._relays[relay]
+    @cached_property
+    def _aliases(self) -> Edges:
+        pairs = [(other, b.name) for b in self._bindings for other in b.alias_of]
+        return _edges([*pairs, *((base, name) for name, bases in self._classes for base in bases)])
 
-    def is_shared(self, needs: Needs) -> bool:
-        return needs is None or not self._sharing.isdisjoint(needs)
+    def _closure(self, seeds: set[str], depth: int, edges: Edges | None = None) -> frozenset[str]:
+        return frozenset(_reach(seeds, depth, edges or {}, self._aliases))
 
-    def keeps_on(self, needs: Needs, method: str) -> bool:
-        """Whether a call may store its argument on a shared object."""
-        return method in self.field_keepers and self.is_shared(needs)
+    def _using(self, words: tuple[str, ...]) -> list[Code]:
+        names = self.standing_for(words)
+        return [code for code in self._code if mentions(code, words, names)]
 
-    def _storing(self, stores: dict[str, set[Needs]]) -> set[str]:
-        return {name for name, targets in stores.items() if any(map(self.is_shared, targets))}
+    def _unread_using(self, words: tuple[str, ...]) -> set[str]:
+        having = (names for text, names in self._opaque if any(_has(text, w) for w in words))
+        return {name for names in having for name in names}
 
-    def _reach(self, seeds: set[str], depth: int, *graphs: Edges) -> set[str]:
-        found: set[str] = set()
-        layer = set(seeds)
-        for _ in range(depth + 1):
-            pending, layer = list(layer - found), set()
-            while pending:
-                if (name := pending.pop()) not in found:
-                    found.add(name)
-                    pending += self._aliases.get(name, ())
-                    layer.update(*(graph.get(name, ()) for graph in graphs))
-        return found
 
-    def _add(self, sketch: Sketch, relays: list[str]) -> None:
-        imported: dict[str, list[str]] = {}  # names that stand for a relay in this file alone
-        for statement in sketch.imports:
-            module, names = statement.split()[1], statement.partition("import ")[2]
-            for name, alias in _IMPORTED.findall(names):
-                matching = [r for r in relays if re.search(r, f"{module}.{name}(")]
-                imported[alias or name] = matching
-                if alias:
-                    self._aliases[name].add(alias)
-                    self._note_relays(matching, f"{module}.{name}(", alias)
-        for cls, bases in sketch.classes.items():
-            for base in bases:
-                self._aliases[f"{base}.__init__"].add(f"{cls}.__init__")
-            self._aliases[f"{cls}.__init__"].add(cls)
-        assigned = {name for _, name, _ in sketch.assignments}
-        for is_indented, name, value in sketch.assignments:
-            if _IMMUTABLE.match(value):
-                continue
-            if is_indented:
-                self._sharing.add(name)
-            if named := re.match(r"\s*(?:[\w.]*partial\()?(?:\w+\.)*(\w+)\s*(?:,|$)", value):
-                self._aliases["." * is_indented + named[1]].add("." * is_indented + name)
-            if (bound := re.fullmatch(r"\s*(\w+)\.(\w+)\s*", value)) and bound[1] in assigned:
-                self._bound[bound[2]].add(name)
-            self._note_relays(relays, value + "(", name)
-            for relay in imported.get(value.strip().partition("(")[0], ()):
-                self._relays[relay].add(name)
-        imported = {name: matching for name, matching in imported.items() if matching}
-        for function in sketch.functions:
-            key = self._key(function)
-            self._add_function(function, key, relays)
-            for name in function.called & imported.keys() if imported else ():
-                fields = (m[0] for m in _FIELD_ALIAS.findall(function.body) if m[1] == name)
-                leads = {key, *fields}
-                for relay in imported[name]:
-                    self._relays[relay] |= leads
+def mentions(code: Code, words: tuple[str, ...], names: frozenset[str]) -> bool:
+    patterns = (word for word in words if "*" in word)
+    return not names.isdisjoint(code.words.split()) or any(_has(code.words, p) for p in patterns)
 
-    def _key(self, function: Definition) -> str:
-        if not function.owner:
-            return function.name
-        self.methods.add(function.name)
-        if function.name == "__call__":
-            self._makers.add(f"{function.owner}.__init__")
-        return (
-            f"{function.owner}.__init__" if function.name in CONSTRUCTORS else "." + function.name
-        )
 
-    def _note_relays(self, relays: list[str], text: str, name: str) -> None:
-        for relay in relays:
-            if re.search(relay, text):
-                self._relays[relay].add(name)
+def _has(words: str, word: str) -> bool:
+    """A `*` at either end stands for the rest of a word."""
+    return f" {word} ".replace(" *", "").replace("* ", "") in words
 
-    def _add_function(self, function: Definition, key: str, relays: list[str]) -> None:
-        body = function.body
-        self._note_relays(relays, body, key)
-        given = function.carriers(function.parameters[bool(function.owner) :])
-        for needs, line in function.stores:
-            self._stores[key].add(needs)
-            if not given.isdisjoint(WORD.findall(line)):
-                self._parameter_stores[key].add(needs)
-        self._add_results(function, key)
-        for field, root, path, is_call in _FIELD_ALIAS.findall(body) if function.stores else ():
-            is_alias = not is_call or "getLogger" in root + path
-            if is_alias and root not in given and function.needs(root, path) is None:
-                self._sharing.add(field)
-            if is_call:
-                self._note_relays(relays, f"{root}{path}(", field)
-        # What keeps a value is called for its effect, for a handle, or to hand the value on.
-        for line in _STATEMENT.findall(body):
-            is_run = not line.startswith("return") and "=" not in line.partition("(")[0]
-            is_passed = not given.isdisjoint(_BARE_ARGUMENT.findall(line))
-            callees = list(function.callees(line)) if is_run or is_passed else []
-            for callee in callees[:2] if is_run else ():
-                self._runners[callee].add(key)
-            if is_passed:
-                for callee in callees:
-                    self._passers[callee].add(key)
-            if is_passed and is_run:
-                for needs, method in function.method_calls(line):
-                    if needs is None or needs:
-                        self._method_passers[needs, method].add(key)
-            if function.owner and len(function.parameters) < 3:
-                self._own_calls[function.name].update(
-                    name[1:] for name in callees if name[0] == "."
-                )
 
-    def _add_results(self, function: Definition, key: str) -> None:
-        for root, path, is_call in _RETURNED.findall(function.body):
-            last = (root + path).rpartition(".")[2]
-            is_method = (
-                bool(path) and not is_call and root in function.parameters and last in self.methods
-            )
-            if (
-                root in function.nested
-                or last in ("lambda", "partial", "MethodType")
-                or "wrap" in last
-                or is_method
-            ) or (not path and any(f"{root} = {word}" in function.body for word in _MAKING)):
-                self._makers.add(key)
-            if is_call and (
-                not path or root in function.parameters[:1] or len(function.body) < _SHORT
-            ):
-                for callee in function.callees(f"{root}{path}("):
-                    self._returners[callee].add(key)
-            is_lookup = not is_call or last in ("get", "setdefault", "getLogger")
-            if (
-                is_lookup
-                and len(function.parameters) < 3
-                and root not in function.nested
-                and function.needs(root, path) is None
-            ):
-                self._sharing.add(f"{function.name}()")
+def _key(code: Code) -> str:
+    return code.owner if code.owner and code.name in CONSTRUCTORS else code.name
+
+
+def _standard(dotted: str) -> str:
+    return f"{dotted.partition('.')[0]}.{last_part(dotted)}"
+
+
+def _edges(pairs: Iterable[tuple[str, str]]) -> defaultdict[str, set[str]]:
+    edges = defaultdict(set)
+    for source, target in pairs:
+        edges[source].add(target)
+    return edges
+
+
+def _reach(seeds: set[str], depth: int, edges: Edges, free_edges: Edges) -> set[str]:
+    found: set[str] = set()
+    layer = set(seeds)
+    for _ in range(depth + 1):
+        pending, layer = list(layer - found), set()
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                pending += free_edges.get(name, ())
+                layer.update(edges.get(name, ()))
+    return found

@@ -16,27 +16,10 @@ _FORMATTED = "|".join(
     for quote in "\"'"
 )
 _TOKEN = re.compile(rf"#[^\n]*+|{_TRIPLE}|{_FORMATTED}|{_SINGLE}", re.DOTALL)
-_NAME_LIKE = re.compile(r"""["'][\w.]+["']""")
 
 
 def comments(text: str) -> Iterator[Comment]:
     return (Comment(m.start(), m[0]) for m in _TOKEN.finditer(text) if m[0][0] == "#")
-
-
-def code_of(text: str) -> str:
-    """Without comments, and without strings except those that could name something."""
-
-    def replacement(match: re.Match[str]) -> str:
-        token, start = match[0], match.start()
-        if token[0] == "#":
-            return ""
-        if "{" in token and "f" in text[max(0, start - 2) : start].lower():
-            return (
-                '"' + " ".join(re.findall(r"[\w.]+(?:\(\))?", token.replace("id(", "id()"))) + '"'
-            )
-        return token if _NAME_LIKE.fullmatch(token) else '""'
-
-    return _TOKEN.sub(replacement, text)
 
 
 def without_layout(text: str) -> str:

@@ -1,22 +1,36 @@
 """Cuts a module into a skeleton and its outermost functions, so that each is parsed on demand.
 
-libcst costs five times as much as the interpreter's own parser, which can say where functions
-begin and end. A file whose syntax is newer than the interpreter stays in one piece.
+libcst costs five times as much as the interpreter's own parser, from which a digest knows where
+functions begin and end. A file whose syntax is newer than the interpreter stays in one piece.
 """
 
 from __future__ import annotations
 
-import ast
 import re
-import warnings
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 # Defaults are evaluated in the skeleton, after all of its own nodes as far as order can tell.
 FIRST_ORDER_IN_FUNCTION = 1 << 30
 _STUB = "_lintlife_function_"
 _IDLE_LINE = re.compile(r"""[ \t]*+(?:#[^"'{}\\]*+)?""")
 _NAME_START = re.compile(r"[ \t]*(?:async\s+)?def\s+")
+
+Position = tuple[int, int, int, int]  # line and column of the start, and of the end
+
+
+class Outline(NamedTuple):
+    """An outermost function. Its lists of names have a space around each."""
+
+    name: str
+    first_line: int
+    last_line: int
+    indent: int
+    is_decorated: bool
+    words: str
+    assigned_attributes: str
+    declared_globals: str
 
 
 @dataclass(eq=False)
@@ -27,7 +41,8 @@ class Part:
     lines: list[int] | range
     name: str = ""
     name_column: int = 0
-    positions: list[tuple[int, int, int, int]] = field(default_factory=list)
+    outline: Outline | None = None
+    positions: list[Position] = field(default_factory=list)
 
     def drop_idle_lines(self) -> None:
         """libcst makes four nodes for each empty line or comment. Inside a string, none matters."""
@@ -41,33 +56,28 @@ class Part:
         self.lines = [*(self.lines[index] for index in kept), *self.lines[len(rows) - 1 :]]
 
 
-def split(text: str) -> tuple[Part, list[Part]]:
+def split(text: str, outlines: Sequence[Outline]) -> tuple[Part, list[Part]]:
     """The skeleton, with a numbered stub for each function; and the functions."""
     lines = text.split("\n")
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return Part(text, range(1, len(lines) + 2)), []
     kept: list[str] = []
     numbers: list[int] = []
     functions: list[Part] = []
     done = 0
-    for node in _outermost_functions(tree):
-        first, last = node.lineno, node.end_lineno or node.lineno
+    for outline in outlines:
+        first, last = outline.first_line, outline.last_line
         header = _NAME_START.match(lines[first - 1])
         if header is None or lines[last - 1].endswith("\\"):
             continue
-        indent, stub = lines[first - 1][: node.col_offset], f"{_STUB}{len(functions)}"
+        indent, stub = lines[first - 1][: outline.indent], f"{_STUB}{len(functions)}"
         kept += [
             *lines[done : first - 1],
-            indent + (f"def {stub}():0" if node.decorator_list else stub),
+            indent + (f"def {stub}():0" if outline.is_decorated else stub),
         ]
         numbers += range(done + 1, first + 1)
         opening = ["if 1:"] if indent else []
         body = "\n".join((*opening, *lines[first - 1 : last], ""))
-        functions.append(Part(body, range(first - len(opening), last + 2), node.name, header.end()))
+        numbered = range(first - len(opening), last + 2)
+        functions.append(Part(body, numbered, outline.name, header.end(), outline))
         done = last
     numbers += range(done + 1, len(lines) + 2)
     return Part("\n".join(kept + lines[done:]), numbers), functions
@@ -79,12 +89,3 @@ def stubbed_part(name: object, functions: list[Part]) -> Part | None:
     if isinstance(text, str) and text.startswith(_STUB) and text[len(_STUB) :].isdigit():
         return next(iter(functions[int(text[len(_STUB) :]) :][:1]), None)
     return None
-
-
-def _outermost_functions(node: ast.AST) -> Iterator[ast.FunctionDef | ast.AsyncFunctionDef]:
-    for name in ("body", "handlers", "orelse", "finalbody", "cases"):
-        for child in getattr(node, name, ()):
-            if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef):
-                yield child
-            else:
-                yield from _outermost_functions(child)

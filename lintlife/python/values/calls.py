@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from lintlife.core.names import last_part
+from lintlife.python.index.names import CALL_DEPTH
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Expression, Use
 from lintlife.python.values.frames import bind, can_run
@@ -34,7 +35,7 @@ from lintlife.python.values.kinds import (
 if TYPE_CHECKING:
     from lintlife.python.values.evaluator import Evaluator
 
-CALL_DEPTH = 4
+
 WEAK_REFERENCES = ("weakref.ref", "weakref.WeakMethod", "weakref.ReferenceType")
 _BINDERS = ("functools.partial", "types.MethodType")
 _MOST_RETURNS = 3

@@ -43,7 +43,8 @@ class Catalogue:
 
 from lintlife.core.evidence import Step
 from lintlife.core.finding import Confidence, Effect
-from lintlife.core.rule import Hazard, Sign, Verdicts, rule
+from lintlife.core.names import last_part
+from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax.nodes import Scope
 
@@ -52,8 +53,11 @@ from .caches import method_caches
 
 @rule(
     effect=Effect.LEAK,
-    triggers=(Sign.CACHES_CALLS,),
-    relays=("lru_cache", r"functools\.cache\b"),
+    triggers=(
+        lambda code: (
+            code.has_class_body() and code.gets_from(*map(last_part, code.facts.method_caches))
+        ),
+    ),
     low_in_tests=True,
 )
 def cache_pins_instance(module: Module) -> Verdicts:

@@ -33,7 +33,7 @@ def method_caches(module: Module, cls: Scope) -> Iterator[MethodCache]:
         ):
             continue
         for function in module.evaluator.evaluate(written, frame):
-            if not isinstance(function, Function) or not module.is_in_focus(function.scope):
+            if not isinstance(function, Function):
                 continue
             if not function.scope.takes_instance:
                 continue

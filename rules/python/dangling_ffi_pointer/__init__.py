@@ -40,9 +40,10 @@ from collections.abc import Iterator
 from lintlife.core.evidence import Step
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.names import words_in
-from lintlife.core.rule import Hazard, Sign, Verdicts, rule
+from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import is_mutation
 from lintlife.python.heap.module import Module
+from lintlife.python.index.candidates import Candidate, gets_from, uses
 from lintlife.python.syntax import nodes
 
 from .addresses import (
@@ -82,10 +83,14 @@ SOMETIMES_COPYING = (
 )
 
 
+def _takes_address(code: Candidate) -> bool:
+    accessors = (name.removesuffix("()").split(".") for name in code.facts.address_accessors)
+    return any(all(map(code.spells, words)) for words in accessors)
+
+
 @rule(
     effect=Effect.CRASH,
-    triggers=(r"addressof\(", "FUNCTYPE", Sign.TAKES_ADDRESS),
-    relays=("FUNCTYPE",),
+    triggers=(uses("addressof"), gets_from("*FUNCTYPE"), _takes_address),
     low_in_tests=True,
 )
 def dangling_ffi_pointer(module: Module) -> Verdicts:

@@ -45,7 +45,6 @@ from collections.abc import Iterator
 from lintlife.core.evidence import Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.finalizers import FINALIZE
 from lintlife.python.heap.hooks import (
     COLLECTION_HOOKS,
     EXIT_HOOKS,
@@ -56,6 +55,7 @@ from lintlife.python.heap.hooks import (
     weak_reference,
 )
 from lintlife.python.heap.module import Module
+from lintlife.python.index.candidates import hands_to
 from lintlife.python.syntax.nodes import Scope
 
 from .temporaries import WeakTemporary, weak_temporaries
@@ -63,8 +63,7 @@ from .temporaries import WeakTemporary, weak_temporaries
 
 @rule(
     effect=Effect.WRONG_RESULT,
-    triggers=("weakref", "atexit", "register_at_fork", r"signal\(", *FINALIZE),
-    relays=(r"Weak(?:Set|Value|Method)", r"weakref\.(?:ref|proxy)\("),
+    triggers=(hands_to("weakref", "atexit", "register_at_fork", "signal"),),
     low_in_tests=True,
 )
 def dead_weak_callback(module: Module) -> Verdicts:

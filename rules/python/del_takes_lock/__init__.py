@@ -58,11 +58,11 @@ from collections.abc import Iterator
 
 from lintlife.core.evidence import Step, Trail
 from lintlife.core.finding import Confidence, Effect
-from lintlife.core.rule import Hazard, Sign, Verdicts, rule
+from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.destructors import destructors
-from lintlife.python.heap.finalizers import FINALIZE
 from lintlife.python.heap.hooks import COLLECTION_HOOKS, frames_of, hooks
 from lintlife.python.heap.module import Module
+from lintlife.python.index.candidates import run_by, uses
 from lintlife.python.syntax.nodes import Node
 from lintlife.python.values.kinds import Receiver, Result, bases_of
 
@@ -71,7 +71,7 @@ from .locks import Acquisition, acquisitions, other_taker
 
 @rule(
     effect=Effect.HANG,
-    triggers=("__del__", "weakref", *FINALIZE, Sign.OVERRIDES_TEARDOWN),
+    triggers=(run_by("__del__"), uses("finalize"), lambda code: code.spells("weakref")),
     low_in_tests=True,
 )
 def del_takes_lock(module: Module) -> Verdicts:

@@ -42,6 +42,7 @@ from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
+from lintlife.python.index.candidates import gets_from
 
 from .tasks import dropped_tasks, waits_of_task
 from .waiting import Keeper, Wait
@@ -49,8 +50,7 @@ from .waiting import Keeper, Wait
 
 @rule(
     effect=Effect.WRONG_RESULT,
-    triggers=("create_task", "ensure_future"),
-    relays=("create_task", "ensure_future"),
+    triggers=(gets_from("create_task", "ensure_future"),),
     low_in_tests=True,
 )
 def dropped_task(module: Module) -> Verdicts:

@@ -46,14 +46,14 @@ from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Change
 from lintlife.python.heap.module import Module
+from lintlife.python.index.candidates import gets_from
 
 from .keys import IdKey, id_keys
 
 
 @rule(
     effect=Effect.WRONG_RESULT,
-    triggers=(r"id\((?<![\w.]id\()",),
-    relays=(r"return .*(?<![\w.])id\(",),
+    triggers=(gets_from("id()"),),
     low_in_tests=True,
 )
 def id_key_outlives_object(module: Module) -> Verdicts:

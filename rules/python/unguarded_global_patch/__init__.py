@@ -47,7 +47,7 @@ def rehearse(job):
 
 from lintlife.core.evidence import Step
 from lintlife.core.finding import Confidence, Effect
-from lintlife.core.rule import Hazard, Sign, Verdicts, rule
+from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax.nodes import Scope
 from lintlife.python.values.kinds import describe
@@ -57,7 +57,7 @@ from .patches import Patch, unguarded_patches
 
 @rule(
     effect=Effect.WRONG_RESULT,
-    triggers=(Sign.PATCHES_SHARED_STATE,),
+    triggers=(lambda code: code.shared_changes() > 1,),
     supersedes=("closure-in-global",),
     low_in_tests=True,
 )

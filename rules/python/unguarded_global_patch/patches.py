@@ -9,7 +9,6 @@ from typing import NamedTuple
 from lintlife.python.heap.changes import Change, Kind, is_mutation
 from lintlife.python.heap.events import CATCH_ALL
 from lintlife.python.heap.module import Module
-from lintlife.python.index.screen import is_switch_name
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Block, Call, Expression, Node, Scope, Use, spelled_words
 from lintlife.python.values.kinds import (
@@ -138,7 +137,7 @@ def _is_refill(module: Module, change: Change) -> bool:
 
 
 def _is_switch(call: Call) -> bool:
-    return call.use is Use.DISCARDED and is_switch_name(call.name) and not is_mutation(call)
+    return call.use is Use.DISCARDED and not is_mutation(call)
 
 
 def _may_be_shared(target: Expression) -> bool:

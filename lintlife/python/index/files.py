@@ -1,0 +1,44 @@
+"""The files that a worker has parsed lately. Each depends on its own content alone."""
+
+from collections import OrderedDict
+
+from lintlife.core.errors import CannotCheck
+from lintlife.core.language import Language, decode
+from lintlife.project.questions import Project
+from lintlife.python.index.digests import Digests
+from lintlife.python.syntax.source import SourceFile
+
+_CHARACTERS_KEPT = 7_000_000
+
+
+class SourceFiles:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._parsed: OrderedDict[str, SourceFile | CannotCheck] = OrderedDict()
+        self._size = 0
+
+    def get(self, path: str) -> SourceFile:
+        self._project.content(path)
+        if path not in self._parsed:
+            self._parsed[path] = self._parse(path)
+        self._parsed.move_to_end(path)
+        file = self._parsed[path]
+        if isinstance(file, CannotCheck):
+            raise file
+        return file
+
+    def _parse(self, path: str) -> SourceFile | CannotCheck:
+        from lintlife.python.syntax import parser  # libcst is slow to import
+
+        while self._size > _CHARACTERS_KEPT:
+            _, oldest = self._parsed.popitem(last=False)
+            self._size -= len(oldest.text) if isinstance(oldest, SourceFile) else 0
+        try:
+            text = decode(self._project.read(path), Language.PYTHON, strict=True)
+            with self._project.parsing(path):
+                outlines = self._project.service(Digests).of(path).outlines
+                file = SourceFile(path, text, outlines, parser)
+        except CannotCheck as error:
+            return error
+        self._size += len(file.text)
+        return file
