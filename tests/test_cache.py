@@ -101,17 +101,16 @@ def test_it_ignores_itself_and_can_move(workspace, monkeypatch, tmp_path):
 def test_a_damaged_or_foreign_cache_costs_only_time(workspace, analysed, damage):
     expected = cached(workspace.write({"a.py": PINNED}))
     folder = workspace.root / ".lintlife_cache"
-    (entry,) = folder.glob("*.entry")
-    content = entry.read_bytes()
     if damage == "copy":
         shutil.copytree(folder.rename(workspace.root.parent / "original"), folder)
-    elif damage in ("folder", "fifo"):
-        entry.unlink()
-        (os.mkdir if damage == "folder" else os.mkfifo)(entry)
-    else:
-        entry.write_bytes(
-            content[:90] if damage == "truncate" else content.replace(b"high", b"low")
-        )
+    for entry in list(folder.glob("*.entry")):
+        content = entry.read_bytes()
+        if damage in ("folder", "fifo"):
+            entry.unlink()
+            (os.mkdir if damage == "folder" else os.mkfifo)(entry)
+        elif damage != "copy":
+            edited = content.replace(b"high", b"low").replace(b"weakref", b"weakfer")
+            entry.write_bytes(content[:90] if damage == "truncate" else edited)
     assert cached(workspace) == expected
     assert analysed == ["a.py", "a.py"]
 
