@@ -102,7 +102,7 @@ def test_on_macos_the_system_headers_come_from_the_sdk(workspace, tmp_path, monk
     workspace.write(
         {sdk / "usr/include/c++/v1/vector": "", "a.cc": "#include <apple.h>\n" + GUARDED}
     )
-    monkeypatch.setattr("platform.system", lambda: "Darwin")
+    monkeypatch.setattr("lintlife.cpp.build.header_search.IS_MACOS", True)
     monkeypatch.setenv("SDKROOT", str(sdk))
     assert [rule for _, _, rule in workspace.places()] == [ARENA_RULE]
 

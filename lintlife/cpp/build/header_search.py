@@ -1,7 +1,6 @@
 """Where headers may be found: the system, the tree and installed packages."""
 
 import os
-import platform
 import sys
 import sysconfig
 from collections import defaultdict
@@ -14,6 +13,7 @@ from lintlife.project.files import is_within, shared_depth
 from lintlife.project.ignore import is_environment
 from lintlife.project.questions import Project
 
+IS_MACOS = sys.platform == "darwin"
 _SYSTEM_FOLDERS = ("/usr/include", "/usr/local/include", "/usr/include/*-linux-*")
 _STANDARD_LIBRARIES = ("/usr/include/c++/*", "/opt/rh/*/root/usr/include/c++/*")
 _MACOS_SDKS = (
@@ -44,7 +44,7 @@ def bundled(name: str) -> str:
 
 def macos_sdk() -> str | None:
     """Apple's compiler is told this by `xcrun`. libclang finds no system header without it."""
-    if platform.system() != "Darwin" or os.environ.get("LINTLIFE_NO_SYSTEM_HEADERS"):
+    if not IS_MACOS or os.environ.get("LINTLIFE_NO_SYSTEM_HEADERS"):
         return None
     return next(filter(os.path.isdir, (os.environ.get("SDKROOT", ""), *_MACOS_SDKS)), None)
 
