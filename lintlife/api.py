@@ -20,6 +20,7 @@ def check(
     changed_since: str | None = None,
     jobs: int | None = None,
     cache: bool = True,
+    follow_imports: bool | None = None,
 ) -> Result:
     """Check files and folders as `lintlife check` does, and print nothing.
 
@@ -44,6 +45,7 @@ def check(
         select=None if select is None else _names(select),
         ignore=_names(ignore),
         min_confidence=None if min_confidence is None else Confidence(min_confidence),
+        follow_imports=follow_imports,
         baseline=None if baseline is None else os.fspath(baseline),
     )
     return Run(named, flags, Options(jobs=jobs, cache=cache, changed_since=changed_since)).execute()

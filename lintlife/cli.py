@@ -82,6 +82,14 @@ def lintlife() -> None:
 @_list_option("--exclude", "PATTERNS", "Skip these paths instead of the default ones.")
 @_list_option("--extend-exclude", "PATTERNS", "Skip these paths too.")
 @click.option("--force-exclude/--no-force-exclude", default=None, help="Exclude named paths too.")
+@click.option(
+    "--package", "packages", multiple=True, metavar="NAME", help="Check an installed package."
+)
+@click.option(
+    "--follow-imports/--no-follow-imports",
+    default=None,
+    help="Also report hazards in installed packages that the code reaches.",
+)
 @click.option("--config", metavar="FILE", help="Read settings from this file alone.")
 @click.option("--baseline", metavar="FILE", help="Hide the findings recorded in this file.")
 @click.option("--no-baseline", is_flag=True, help="Show what the configured baseline hides.")

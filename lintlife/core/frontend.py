@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from lintlife.core.rule import Rule
+from lintlife.core.rule import Rule, Verdicts
 
 # For each rule that has a candidate, the names of the functions that do. None means everywhere.
 Focus = dict[str, tuple[str, ...]] | None
@@ -17,6 +17,9 @@ class Comment(NamedTuple):
 class FrontEnd(Protocol):
     def digested_files(self) -> Sequence[str]:
         """Those whose digests the engine should put in `Project.digests` before it screens."""
+
+    def followed_files(self) -> Sequence[str]:
+        """Further ones, in installed packages. They are known once the others have digests."""
 
     def digest(self, text: str, parses: bool) -> bytes:
         """`parses` is False for a text that has killed the parser."""
@@ -32,6 +35,9 @@ class FrontEnd(Protocol):
 
     def focused(self, model: Any, functions: tuple[str, ...]) -> Any:
         """A view of the model in which only these functions are candidates."""
+
+    def reached(self, model: Any, rule: Rule) -> Verdicts:
+        """The rule's hazards in installed packages, at the file's calls that lead to them."""
 
     def headers(self, path: str, directly: bool) -> Sequence[str]:
         """The files that are part of this one's code, and so are checked with it."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from lintlife.core.errors import CannotCheck
 from lintlife.core.frontend import Comment, Focus
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
-from lintlife.core.rule import Rule, Sign
+from lintlife.core.rule import Rule, Sign, Verdicts
 from lintlife.cpp.build.compile_database import Database
 from lintlife.cpp.build.parse_setup import Sources, setup_of
 from lintlife.cpp.domains.initialisers import python_initialisers
@@ -23,6 +23,12 @@ class CppFrontEnd:
 
     def digested_files(self) -> Sequence[str]:
         return ()
+
+    def followed_files(self) -> Sequence[str]:
+        return ()
+
+    def reached(self, model: object, rule: Rule) -> Verdicts:
+        return iter(())
 
     def digest(self, text: str, parses: bool) -> bytes:
         return b""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lintlife.core.errors import CannotCheck
 from lintlife.core.finding import NotChecked
-from lintlife.core.frontend import Focus
+from lintlife.core.frontend import Focus, FrontEnd
 from lintlife.core.rule import Hazard, Rule
 from lintlife.engine.findings import findings_of, locate, most_specific
 from lintlife.engine.languages import front_end
@@ -32,12 +32,9 @@ def analyse(project: Project, target: Target, rules: Sequence[Rule], plan: Plan)
             rules = front.screen(target.path, rules) if plan.needs_screening else rules
             model = front.model(target.path, plan.uses_screen) if rules else None
             for rule in rules:
-                if plan.focus is None:
-                    _apply(rule, model, project, path, outcome)
-                elif rule.name in plan.focus:
-                    _apply(
-                        rule, front.focused(model, plan.focus[rule.name]), project, path, outcome
-                    )
+                if plan.focus is None or rule.name in plan.focus:
+                    view = front.focused(model, plan.focus[rule.name]) if plan.focus else model
+                    _apply(rule, front, view, project, path, outcome)
         except CannotCheck as error:
             outcome.not_checked.append(NotChecked(path, error.line, error.cause, error.remedy))
     outcome.findings = most_specific(outcome.findings, rules)
@@ -57,9 +54,11 @@ def describe_bug(path: str, error: BaseException) -> str:
     return f"{path}: {error!r} at {os.path.basename(frame.filename)}:{frame.lineno}"
 
 
-def _apply(rule: Rule, model: object, project: Project, path: str, outcome: Outcome) -> None:
+def _apply(
+    rule: Rule, front: FrontEnd, model: object, project: Project, path: str, outcome: Outcome
+) -> None:
     try:
-        verdicts = list(rule.run(model))
+        verdicts = [*rule.run(model), *front.reached(model, rule)]
         hazards = [verdict for verdict in verdicts if isinstance(verdict, Hazard)]
         outcome.findings += findings_of(rule, hazards, project.root)
         for verdict in verdicts:

@@ -142,6 +142,8 @@ class Cache:
             s = project.settings
             parsing = (
                 s.facts,
+                s.follow_imports,
+                project.tree.packages,
                 float(s.max_file_size),
                 s.include_dirs,
                 s.defines,

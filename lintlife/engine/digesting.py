@@ -20,13 +20,19 @@ def prepare_digests(
     jobs: int,
     progress: Callable[[int, int], None],
 ) -> None:
-    by_content = {project.content(p): p for p in front_end(project, language).digested_files()}
-    if by_content.keys() <= session.digests.keys():
-        return
-    session.digests |= cache.load_digests(project, language)
-    missing = [Target(p, language) for c, p in by_content.items() if c not in session.digests]
-    if missing:
-        _make(session, missing, jobs, progress)
+    front = front_end(project, language)
+    by_content: dict[str, str] = {}
+    is_outdated = False
+    for files in (front.digested_files, front.followed_files):
+        by_content |= {project.content(path): path for path in files()}
+        if not by_content.keys() <= session.digests.keys():
+            session.digests |= cache.load_digests(project, language)
+        if missing := [
+            Target(p, language) for c, p in by_content.items() if c not in session.digests
+        ]:
+            _make(session, missing, jobs, progress)
+            is_outdated = True
+    if is_outdated:
         kept = {c: session.digests[c] for c in by_content if c in session.digests}
         cache.store_digests(project, language, kept)
 

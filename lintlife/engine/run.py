@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lintlife.core.errors import BY_DESIGN
+from lintlife.core.errors import BY_DESIGN, UsageError
 from lintlife.core.finding import Finding, NotChecked, Result, Skipped
 from lintlife.core.language import Language, language_of
 from lintlife.engine import baseline, suppressions
@@ -40,9 +40,12 @@ class Options:
 class Run:
     def __init__(self, paths: Sequence[str], flags: Flags, options: Options) -> None:
         self._options = options
-        self._paths = resolve(paths or ["."])
-        self.root = find_root(self._paths)
+        if paths and flags.packages:
+            raise UsageError("name either paths or --package, not both")
+        named = resolve(paths or ["."])
+        self.root = find_root(named)
         self._session = Session(self.root, flags)
+        self._paths = self._session.tree.packages or named
         self._found = Discovery(self._session, self._paths)
         self._gaps = self._found.gaps
         self._targets = {

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from lintlife.core.language import Language
 from lintlife.core.rule import Rule
 from lintlife.engine.registry import all_rules, builtin_facts, selectors
+from lintlife.project.installed import named_packages
 from lintlife.project.questions import Project
 from lintlife.project.settings import Configuration, Flags
 from lintlife.project.tree import Tree
@@ -19,7 +20,7 @@ class Session:
     def __init__(self, root: str, flags: Flags) -> None:
         self.root = root
         self.flags = flags
-        self.tree = Tree(root)
+        self.tree = Tree(root, named_packages(root, flags.packages))
         self.configuration = Configuration(root, flags, selectors(), builtin_facts())
         self.digests: dict[str, bytes] = {}
         self._projects: dict[int, Project] = {}

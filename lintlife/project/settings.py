@@ -17,7 +17,7 @@ from lintlife.project.ignore import DEFAULT_EXCLUDE, patterns
 KEYS = (
     *("select", "ignore", "exclude", "extend-exclude", "force-exclude", "per-file-ignores"),
     *("min-confidence", "baseline", "strict", "max-file-size", "max-seconds", "max-memory"),
-    *("warn", "cpp", "facts"),
+    *("warn", "follow-imports", "cpp", "facts"),
 )
 CPP_KEYS = ("include-dirs", "defines", "std", "compile-commands")
 STANDARD = re.compile(r"(?:c|gnu)\+\+(?:98|03|0x|11|1y|14|1z|17|2a|20|2b|23|2c|26)")
@@ -37,6 +37,7 @@ class Settings:
     min_confidence: Confidence = Confidence.MEDIUM
     baseline: str | None = None
     strict: bool = False
+    follow_imports: bool = False
     max_file_size: float = 10
     max_seconds: float = 120
     max_memory: float = 4096
@@ -76,6 +77,8 @@ class Flags:
     min_confidence: Confidence | None = None
     baseline: str | None = None
     strict: bool | None = None
+    follow_imports: bool | None = None
+    packages: tuple[str, ...] = ()
     max_file_size: float | None = None
     max_seconds: float | None = None
     max_memory: float | None = None
@@ -161,6 +164,7 @@ class Configuration:
             min_confidence=Confidence(table.choice("min-confidence", levels, "medium")),
             baseline=located(table.string("baseline")),
             strict=table.flag("strict"),
+            follow_imports=table.flag("follow-imports"),
             max_file_size=table.amount("max-file-size", blank.max_file_size),
             max_seconds=table.amount("max-seconds", blank.max_seconds),
             max_memory=table.amount("max-memory", blank.max_memory),
@@ -175,10 +179,11 @@ class Configuration:
         rules = settings.rules if flags.select is None else self._rules(flags.select, "--select")
         replacing: Mapping[str, Any] = {
             "exclude": _rebased(flags.exclude, settings.folder) or None,
-            "force_exclude": flags.force_exclude,
+            "force_exclude": False if flags.packages else flags.force_exclude,
             "min_confidence": flags.min_confidence,
             "baseline": flags.baseline and os.path.abspath(flags.baseline),
             "strict": flags.strict,
+            "follow_imports": flags.follow_imports,
             "max_file_size": flags.max_file_size,
             "max_seconds": flags.max_seconds,
             "max_memory": flags.max_memory,

@@ -1,7 +1,7 @@
 """The files under the project root."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -38,8 +38,9 @@ class _Ignores(NamedTuple):
 
 
 class Tree:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, packages: Sequence[str] = ()) -> None:
         self.root = root
+        self.packages = list(packages)  # installed ones, which then stand in for the project
         self.warnings: list[str] = []
         self._listings: dict[str, Listing] = {}
         self._ignores: dict[str, _Ignores] = {}
@@ -123,7 +124,14 @@ class Tree:
     @cached_property
     def all_files(self) -> list[str]:
         """Vendored and generated files too, since code includes and imports them."""
-        return list(self.walk(self.root, lambda _: True))
+        return self.files_in(self.packages or [self.root])
+
+    def files_in(self, tops: Sequence[str]) -> list[str]:
+        return [
+            path
+            for top in tops
+            for path in (self.walk(top, lambda _: True) if os.path.isdir(top) else [top])
+        ]
 
     @cached_property
     def own_files(self) -> dict[Language, list[str]]:
@@ -135,8 +143,13 @@ class Tree:
             return not foreign.verdict(relative) and not self.is_git_ignored(folder, True)
 
         files: dict[Language, list[str]] = {language: [] for language in Language}
-        for path in self.walk(self.root, enters):
-            if (language := language_of(path)) and not self.is_git_ignored(path, False):
+        kept = (
+            p
+            for p in self.walk(self.root, enters)
+            if language_of(p) and not self.is_git_ignored(p, False)
+        )
+        for path in self.all_files if self.packages else kept:
+            if language := language_of(path):
                 files[language].append(path)
         return files
 

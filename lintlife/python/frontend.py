@@ -6,17 +6,20 @@ from functools import cached_property
 
 from lintlife.core.frontend import Comment, Focus
 from lintlife.core.language import Language
-from lintlife.core.rule import Rule
+from lintlife.core.rule import Hazard, Rule, Verdicts
 from lintlife.project.questions import Project
 from lintlife.python.heap.module import Module
 from lintlife.python.index.candidates import Candidate
 from lintlife.python.index.digesting import digest_of, words_only
-from lintlife.python.index.digests import Digests, all_digests
+from lintlife.python.index.digests import Digests, all_digests, dependencies_of
 from lintlife.python.index.files import SourceFiles
 from lintlife.python.index.imports import stem_of
 from lintlife.python.index.names import Names
 from lintlife.python.index.native import NativeCode
+from lintlife.python.reach import Reach
 from lintlife.python.syntax import lexical
+from lintlife.python.syntax.source import SourceFile
+from lintlife.python.values.evaluator import Evaluator
 
 
 class PythonFrontEnd:
@@ -24,9 +27,14 @@ class PythonFrontEnd:
         self._native = native
         self._project = project
         self._digests = project.service(Digests)
+        # For the file that is being checked: what it reaches, and the models of those files.
+        self._followed: tuple[Evaluator, Reach, dict[SourceFile, Module]] | None = None
 
     def digested_files(self) -> Sequence[str]:
         return self._digests.paths
+
+    def followed_files(self) -> Sequence[str]:
+        return self._digests.followed_paths
 
     def digest(self, text: str, parses: bool) -> bytes:
         return (digest_of if parses else words_only)(text).pack()
@@ -49,16 +57,17 @@ class PythonFrontEnd:
             rule.name: tuple(c.code.title for c in candidates if any(t(c) for t in rule.triggers))
             for rule in rules
         }
-        return {rule: titles for rule, titles in focus.items() if titles}
+        leads_on = dependencies_of(self._project).are_used_by(path)
+        return {rule: titles for rule, titles in focus.items() if titles or leads_on}
 
     @cached_property
     def _indexed(self) -> frozenset[str]:
-        return frozenset(self._digests.paths)
+        return frozenset((*self._digests.paths, *self._digests.followed_paths))
 
     @cached_property
     def _names(self) -> Names:
         with self._project.recording():
-            digests = [self._digests.of(path) for path in self._digests.paths]
+            digests = [self._digests.of(path) for path in sorted(self._indexed)]
             return Names(digests, self._project.facts, self._native.exported_names())
 
     def model(self, path: str, screened: bool) -> Module:
@@ -66,6 +75,25 @@ class PythonFrontEnd:
 
     def focused(self, model: Module, functions: tuple[str, ...]) -> Module:
         return model.focused_on(functions)
+
+    def reached(self, model: Module, rule: Rule) -> Verdicts:
+        dependencies = model.evaluator.importer.dependencies
+        if not dependencies.are_used_by(model.file.path):
+            return
+        if self._followed is None or self._followed[0] is not model.evaluator:
+            self._followed = model.evaluator, Reach(model), {}
+        _, reach, models = self._followed
+        for file in dict.fromkeys(function.file for function in reach.routes):
+            focus = self.narrow(file.path, [rule])
+            if focus != {}:
+                if file not in models:
+                    models[file] = Module(self._project, file, self._native)
+                titles = {f.qualified_name for f in reach.routes if f.file is file}
+                wanted = titles if focus is None else titles.intersection(focus[rule.name])
+                package = dependencies.name_of(file.path)
+                for hazard in rule.run(models[file].focused_on(wanted)):
+                    if isinstance(hazard, Hazard) and (route := reach.route_to(hazard.at)):
+                        yield route.report(hazard, package)
 
     def headers(self, path: str, directly: bool) -> Sequence[str]:
         return ()

@@ -9,8 +9,8 @@ from glob import escape, glob
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from lintlife.project.files import is_within, shared_depth
-from lintlife.project.ignore import is_environment
+from lintlife.project import installed
+from lintlife.project.files import shared_depth
 from lintlife.project.questions import Project
 
 IS_MACOS = sys.platform == "darwin"
@@ -109,31 +109,13 @@ class Headers:
     @cached_property
     def _package_folders(self) -> list[Folder]:
         project = self._project
-        active = (os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
-        homes = dict.fromkeys((project.settings.folder, project.root))
-        nearby = (
-            path
-            for home in homes
-            for path in sorted(glob(f"{escape(home)}/*") + glob(f"{escape(home)}/.*"))
-        )
-        environments = [path for path in (*active, *nearby) if path and is_environment(path)]
-        # pre-commit activates the hook's own environment, which must not outrank the project's.
-        environments = [
-            e for e in environments if os.path.realpath(e) != os.path.realpath(sys.prefix)
-        ]
-        layouts = ("lib/python*/site-packages", "Lib/site-packages")
+        environments = installed.environments((project.settings.folder, project.root))
         sites = [
             Folder(site, "installed package")
             for e in environments
-            for layout in layouts
-            for site in sorted(glob(f"{escape(e)}/{layout}"))
+            for site in installed.site_folders(e)
         ]
-        own = (
-            path
-            for path in sys.path
-            if os.path.isabs(path)
-            and (path.endswith("-packages") or not is_within(path, project.root))
-        )
+        own = installed.own_search_path(project.root)
         sites += [Folder(path, "lintlife's own environment") for path in own]
         folders = [
             Folder(os.path.join(site.path, *relative.split("/")), site.origin)

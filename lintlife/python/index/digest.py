@@ -62,17 +62,20 @@ class Digest(NamedTuple):
     bindings: list[Binding]
     classes: list[tuple[str, tuple[str, ...]]]  # with the names of their bases
     outlines: list[Outline]
+    imports: list[str]  # absolute ones, by their dotted names
 
     def pack(self) -> bytes:
-        return marshal.dumps((self.is_parsed, *(list(map(tuple, rows)) for rows in self[1:])))
+        tables = (list(map(tuple, rows)) for rows in self[1:-1])
+        return marshal.dumps((self.is_parsed, *tables, self.imports))
 
     @staticmethod
     def unpack(data: bytes) -> Digest:
-        is_parsed, code, bindings, classes, outlines = marshal.loads(data)
+        is_parsed, code, bindings, classes, outlines, imports = marshal.loads(data)
         return Digest(
             is_parsed,
             list(map(Code._make, code)),
             list(map(Binding._make, bindings)),
             classes,
             list(map(Outline._make, outlines)),
+            imports,
         )

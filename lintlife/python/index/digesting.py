@@ -38,7 +38,8 @@ def words_only(text: str) -> Digest:
     """For a file that the interpreter cannot parse. Each of its definitions may do anything."""
     words = _joined(set(re.findall(r"\w+", text)))
     names = sorted(set(re.findall(r"(?:def|class)\s+(\w+)", text)))
-    return Digest(False, [Code("", "", words), *(Code(name, "", "") for name in names)], [], [], [])
+    code = [Code("", "", words), *(Code(name, "", "") for name in names)]
+    return Digest(False, code, [], [], [], words.split() * (" import " in words))
 
 
 class _Digester:
@@ -46,6 +47,7 @@ class _Digester:
         self._functions: list[tuple[Function, str]] = []
         self._bindings: list[Binding] = []
         self._imported: dict[str, tuple[str, ...]] = {}  # each name's dotted path
+        self._imports: set[str] = set()
         self._star_modules: set[str] = set()
         self._marks: dict[Marks, Marks] = {}  # equal sets are stored once
         self._rest = Summary()
@@ -94,7 +96,7 @@ class _Digester:
             names = code[-1].words, _joined(summary.assigned), _joined(summary.globals)
             outlines.append(Outline(node.name, *span, bool(node.decorator_list), *names))
         classes = [(c.name, tuple(self._last_names(c.bases))) for c in self._classes]
-        return Digest(True, code, self._bindings, classes, outlines)
+        return Digest(True, code, self._bindings, classes, outlines, sorted(self._imports))
 
     def _summarise(self, node: Function, owner: str) -> Summary:
         summary = Summary()
@@ -109,6 +111,7 @@ class _Digester:
         module = (*start, *(getattr(node, "module", None) or "").split(".")) if is_from else ()
         for alias in node.names:
             path = (*module, *alias.name.split("."))
+            self._imports.update([".".join(path)] * bool(path[0]))
             if alias.name == "*":
                 self._star_modules.update(module)
                 continue

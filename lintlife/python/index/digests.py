@@ -5,6 +5,7 @@ from functools import cached_property
 
 from lintlife.core.language import Language, language_of
 from lintlife.project.questions import Project, query
+from lintlife.python.index.dependencies import Dependencies, installed_among
 from lintlife.python.index.digest import Digest
 from lintlife.python.index.digesting import digest_of
 
@@ -19,6 +20,19 @@ class Digests:
         """Vendored files too, since imports lead into them."""
         return [p for p in self._project.tree.all_files if language_of(p) is Language.PYTHON]
 
+    @cached_property
+    def followed_paths(self) -> list[str]:
+        """Those of the installed packages that the project imports, if it follows imports."""
+        files = self._project.tree.files_in(sorted(self.followed_packages.values()))
+        return [path for path in files if language_of(path) is Language.PYTHON]
+
+    @cached_property
+    def followed_packages(self) -> dict[str, str]:
+        project = self._project
+        own = project.tree.own_files[Language.PYTHON] if project.settings.follow_imports else []
+        with project.recording():
+            return installed_among(project, {n for path in own for n in self.of(path).imports})
+
     def of(self, path: str) -> Digest:
         project = self._project
         content = project.content(path)
@@ -31,7 +45,7 @@ class Digests:
     @cached_property
     def own_files_by_word(self) -> dict[str, list[str]]:
         files = defaultdict(list)
-        for path in self._project.tree.own_files[Language.PYTHON]:
+        for path in (*self._project.tree.own_files[Language.PYTHON], *self.followed_paths):
             for word in set("".join(code.words for code in self.of(path).code).split()):
                 files[word].append(path)
         return files
@@ -50,4 +64,15 @@ def users_of(project: Project, name: str) -> list[tuple[str, list[str]]]:
 @query
 def all_digests(project: Project) -> list[tuple[str, str]]:
     """What a verdict of the screen rests on."""
-    return [(path, project.content(path)) for path in project.service(Digests).paths]
+    digests = project.service(Digests)
+    return [(path, project.content(path)) for path in (*digests.paths, *digests.followed_paths)]
+
+
+@query
+def followed_packages(project: Project) -> dict[str, str]:
+    return project.service(Digests).followed_packages
+
+
+def dependencies_of(project: Project) -> Dependencies:
+    followed = followed_packages(project) if project.settings.follow_imports else {}
+    return Dependencies(followed, project.tree.packages)

@@ -1,4 +1,4 @@
-"""Which file an import names. Nothing is imported, and only the project is searched."""
+"""Which file an import names. Nothing is imported."""
 
 import os
 import sys
@@ -7,6 +7,7 @@ from lintlife.core.errors import CannotCheck
 from lintlife.core.language import Language
 from lintlife.project.files import ancestors, is_within
 from lintlife.project.questions import Project, query
+from lintlife.python.index.digests import dependencies_of
 from lintlife.python.index.files import SourceFiles
 from lintlife.python.syntax.source import SourceFile
 
@@ -18,6 +19,7 @@ class Importer:
 
     def __init__(self, project: Project) -> None:
         self._project = project
+        self.dependencies = dependencies_of(project)
         self._files: dict[str, SourceFile | None] = {}
 
     def load(self, path: str) -> SourceFile | None:
@@ -43,7 +45,10 @@ class Importer:
             return stem if self.exists(stem) else None
         if parts[0] in sys.stdlib_module_names:
             return None
-        return _find_absolute(self._project, folder, dotted)
+        found = _find_absolute(self._project, folder, dotted)
+        # What lies beside an installed package is another one, and no part of it.
+        package = self.dependencies.package_of(importer)
+        return None if found and package and not _is_kin(found, package, parts) else found
 
     def dotted_name(self, stem: str) -> str:
         parts = [os.path.basename(stem)]
@@ -57,6 +62,11 @@ class Importer:
 def stem_of(path: str) -> str:
     folder, name = os.path.split(os.path.splitext(path)[0])
     return folder if name == "__init__" else os.path.join(folder, name)
+
+
+def _is_kin(stem: str, package: str, parts: list[str]) -> bool:
+    top = ancestors(stem)[len(parts) - 1]
+    return is_within(stem_of(package) if package.endswith(".py") else package, top)
 
 
 def is_package(project: Project, folder: str) -> bool:

@@ -93,6 +93,11 @@ class Calls:
 
     def unwrapped(self, call: Invocation, callee: Value, depth: int = 0) -> Iterator[Invocation]:
         objects = self._evaluator.objects
+        for source in self._evaluator.installed(callee) if depth < CALL_DEPTH else ():
+            readable = self.unwrapped(call, source, depth + 1)
+            yield from (
+                i for i in readable if isinstance(i.callee, Function | Method | ClassObject)
+            )
         if depth < CALL_DEPTH and isinstance(callee, Variable | Member):
             origins = objects.origins(callee)
             if origins and not any(isinstance(origin, Item | Derived) for origin in origins):

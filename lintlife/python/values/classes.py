@@ -28,7 +28,8 @@ class Classes:
     def _bases(self, cls: Scope) -> list[Value]:
         written = (base.value for base in cls.bases if base.keyword is None)
         plain = (b.base if isinstance(b, nodes.Subscript) else b for b in written)
-        return [value for base in plain for value in self._names.where_written(base)]
+        named = (value for base in plain for value in self._names.where_written(base))
+        return list(self._names.with_installed(named))
 
     def foreign_bases(self, cls: Scope) -> list[str]:
         bases = (base for scope in self.lineage(cls) for base in self._bases(scope))
@@ -91,7 +92,8 @@ class Classes:
                 return self.annotated_class(index if is_qualifier else base)
             case nodes.Operation("BitOr", [one, nodes.Constant(None)]):
                 return self.annotated_class(one)
-        return next((value.scope for value in named if isinstance(value, ClassObject)), None)
+        classes = (v for v in self._names.with_installed(named) if isinstance(v, ClassObject))
+        return next((cls.scope for cls in classes), None)
 
 
 def _is_first_parameter(name: nodes.Name) -> bool:

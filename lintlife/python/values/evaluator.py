@@ -22,6 +22,7 @@ from lintlife.python.values.kinds import (
     Item,
     Literal,
     Member,
+    ModuleObject,
     Operand,
     Packed,
     Parameter,
@@ -151,6 +152,19 @@ class Evaluator(Namespaces):
     def _imported(self, node: nodes.Import) -> Values:
         module = self.module_named(node.module, node, node.level)
         return self.objects.attribute(module, node.member, node) if node.member else (module,)
+
+    def installed(self, value: Value) -> Values:
+        """What something outside the project is in its package's source, if that is followed."""
+        found = self.importer.dependencies.find(value.name) if isinstance(value, External) else None
+        if found is None:
+            return ()
+        stem, names = found
+        values: Values = (ModuleObject(stem),)
+        for name in names:
+            values = distinct(
+                v for base in values for v in self.objects.attribute(base, name, None)
+            )
+        return values
 
     def item(self, base: Value, key: Operand) -> Values:
         index = key.expression

@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 
 from lintlife.python.index.imports import Importer
 from lintlife.python.syntax import nodes
@@ -32,6 +33,13 @@ class Namespaces(ABC):
     @abstractmethod
     def where_written(self, expression: Expression) -> Values:
         """Its values with nothing known of its function's caller."""
+
+    @abstractmethod
+    def installed(self, value: Value) -> Values: ...
+
+    def with_installed(self, values: Iterable[Value]) -> Values:
+        """A library's object keeps its dotted name, by which the facts know it."""
+        return distinct(v for value in values for v in (value, *self.installed(value)))
 
     def declared(self, scope: Scope, name: str) -> Values:
         """A module's or class's variable, or what it is merely another name for."""

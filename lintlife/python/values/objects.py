@@ -88,6 +88,7 @@ class Objects(Classes):
             declared = value.base.cls.formals.get(value.name)
             if declared and not self.origins(value):
                 return self.annotated_class(declared.annotation)
+        candidates = self._evaluator.with_installed(candidates)
         return next((c.scope for c in candidates if isinstance(c, ClassObject)), None)
 
     def attribute(self, base: Value, name: str, site: Node | None) -> Values:
