@@ -46,7 +46,8 @@ CPP = {
     "utf-8": (ACCENTED_CPP.encode(), 43),
     "latin-1": (ACCENTED_CPP.encode("latin-1"), 43),
     "utf-16": (ACCENTED_CPP.encode("utf-16"), 43),
-    "utf-16 without a bom": (ACCENTED_CPP.encode("utf-16-be"), 43),
+    "big-endian utf-16": (f"\ufeff{ACCENTED_CPP}".encode("utf-16-be"), 43),
+    "latin-1 after a bom": (b"\xef\xbb\xbf" + ACCENTED_CPP.encode("latin-1"), 43),
 }
 
 
@@ -78,6 +79,12 @@ REFUSED = {
     "c++ conflict": ("bad.cc", CONFLICT + ARENA_ALONE, "merge-conflict"),
     "unknown cookie": ("bad.py", "# coding: nope\n" + PINNED, "cannot be decoded"),
     "wrong encoding": ("bad.py", PINNED.encode() + b"# \xe9\n", "cannot be decoded"),
+    "utf-16 python": ("bad.py", PINNED.encode("utf-16"), "cannot be decoded"),
+    "utf-16 without a bom": (
+        "bad.cc",
+        ARENA_ALONE.encode("utf-16-le"),
+        "without a byte order mark",
+    ),
     "binary": ("bad.py", PINNED.encode() + b"\0\1", "binary"),
     "objective-c": ("bad.h", "@interface A\n@end\n" + ARENA_ALONE, "Objective-C"),
     "too large": ("bad.py", PINNED + "#" * 11_000_000, "larger than the limit of 10 MB"),
@@ -94,7 +101,13 @@ def test_what_cannot_be_read_is_not_checked(workspace, name, content, cause):
 
 @pytest.mark.parametrize("flags", [[], ["--no-screen"]])
 def test_a_file_without_a_candidate_is_never_not_checked(workspace, flags):
-    files = {"old.py": "print 'x'\n", "empty.py": "", "empty.cc": "", "noise.cc": bytes(range(256))}
+    files = {
+        "old.py": "print 'x'\n",
+        "latin.py": b"# \xe9\n",
+        "empty.py": "",
+        "empty.cc": "",
+        "noise.cc": bytes(range(256)),
+    }
     files |= {"c.h": "int class; void f(int *restrict new);", "objc.h": "@interface A\n@end\n"}
     report = workspace.write(files).report(*flags)
     assert (report["findings"], report["not_checked"]) == ([], [])

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from samples import (
@@ -11,10 +12,12 @@ from samples import (
     OWNING_NODE,
     PINNED,
     PLAIN_NODE,
+    PLANNER,
     UNPINNED,
 )
 
-from lintlife.engine import cache, workers
+import lintlife
+from lintlife.engine import cache_folder, workers
 
 
 def cached(workspace, *paths):
@@ -127,9 +130,10 @@ def test_an_unusable_location_is_no_error(workspace):
 
 
 def test_it_stays_bounded(workspace, monkeypatch):
-    monkeypatch.setattr(cache, "MOST_ENTRIES", 2)
-    cached(workspace.write({f"m{n}.py": PINNED for n in range(5)}))
-    assert len(list((workspace.root / ".lintlife_cache").glob("*.entry"))) == 2
+    monkeypatch.setattr(cache_folder, "MOST_BYTES", 1)
+    for number in range(3):
+        cached(workspace.write({"a.py": PINNED, "lintlife.toml": f"max-file-size = {number + 1}"}))
+    assert len(list((workspace.root / ".lintlife_cache").glob("*.entry"))) == 1
 
 
 def test_concurrent_runs_agree(workspace):
@@ -144,3 +148,94 @@ def test_settings_that_change_no_analysis_keep_the_cache(workspace, analysed):
     cached(workspace.write({"a.py": PINNED}))
     assert len(cached(workspace.write({"lintlife.toml": "strict = true\n"}))) == 1
     assert analysed == ["a.py"]
+
+
+MIXED = {"child.py": CHILD, "base.py": "class Base:\n    def end(self): ...\n", **ARENA_PROJECT}
+
+
+def commented(name, text):
+    mark = "#" if name.endswith(".py") else "//"
+    first, rest = text.split("\n", 1)
+    return f"{mark} one\n\n{first}\n{mark} two\n{rest}\n{mark} three\n"
+
+
+def test_comments_cost_no_analysis_and_locations_follow_them(workspace, analysed):
+    before = workspace.write(MIXED).check(cache=True)
+    analysed.clear()
+    workspace.write({name: commented(name, text) for name, text in MIXED.items()})
+    after = workspace.check(cache=True)
+    assert analysed == []
+    assert after == workspace.check() != before
+
+
+def test_an_edit_costs_only_the_files_that_read_it(workspace, analysed):
+    others = {"other.py": "def f():\n    pass\n", "other.cc": "void f() {\n}\n"}
+    cached(workspace.write(MIXED | others))
+    analysed.clear()
+    workspace.write({"other.py": "def f():\n    print()\n", "other.cc": "void f() {\n  f();\n}\n"})
+    assert (len(cached(workspace)), analysed) == (2, [])
+
+
+CACHED_METHOD = "import functools\nclass A:\n    @functools.cache\n    def f(self): ...\nA().f()\n"
+LEAKING_MACRO = PLANNER.replace("Node* plan", "#define A \\\n\nNode* plan")
+LOOK_LIKE_COMMENTS = {
+    "noqa": ("a.py", CACHED_METHOD.replace("cache\n", "cache  # noqa: B019\n"), CACHED_METHOD),
+    "encoding": ("a.py", f"{PINNED}# é\n", f"# coding: ascii\n{PINNED}# é\n"),
+    "end of a macro": ("src/plan.cc", LEAKING_MACRO, LEAKING_MACRO.replace("\\\n\n", "\\\n")),
+    "continued comment": (
+        "src/plan.cc",
+        *(PLANNER.replace("Node* p", f"// a{end}\nNode* p") for end in ("", "\\")),
+    ),
+    "column": ("src/plan.cc", *(PLANNER.replace("{", b) for b in ("{", "{/**/"))),
+    "in a string": (
+        "a.py",
+        *(PINNED.replace("close)", f'close, """\n{x}""")') for x in ("#a\n", "#b\n")),
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"), LOOK_LIKE_COMMENTS.values(), ids=LOOK_LIKE_COMMENTS
+)
+def test_an_edit_that_only_looks_idle_is_noticed(workspace, name, old, new):
+    before = workspace.write({**ARENA_PROJECT, name: old}).check(cache=True, min_confidence="low")
+    after = workspace.write({name: new}).check(cache=True, min_confidence="low")
+    assert after == workspace.check(min_confidence="low") != before
+
+
+def restore(source, target):
+    """As an archive does: with new inodes and times."""
+    return shutil.copytree(source, target, copy_function=shutil.copyfile)
+
+
+def test_a_restored_cache_serves_a_checkout_in_another_folder(
+    workspace, tmp_path, monkeypatch, analysed
+):
+    monkeypatch.setenv("LINTLIFE_CACHE_DIR", str(tmp_path / "saved"))
+    expected = workspace.write(MIXED).check(cache=True).findings
+    lintlife.check(restore(workspace.root / "include", tmp_path / "another project"))
+    for saved, restored in (("saved", "first"), ("first", "second")):
+        monkeypatch.setenv(
+            "LINTLIFE_CACHE_DIR", str(restore(tmp_path / saved, tmp_path / restored))
+        )
+        monkeypatch.chdir(restore(workspace.root, tmp_path / f"{restored} checkout"))
+        analysed.clear()
+        assert (lintlife.check().findings, analysed) == (expected, [])
+    Path("include/core/node.h").write_text(PLAIN_NODE)
+    assert (lintlife.check().findings, analysed) == (expected[:1], ["plan.cc"])
+
+
+@pytest.mark.parametrize("place", ["inner/.lintlife_cache", "inner/kept", "kept", "link/kept"])
+def test_a_cache_that_a_checkout_ships_is_never_believed(
+    workspace, tmp_path, monkeypatch, analysed, place
+):
+    workspace.write({".git/HEAD": "", "inner/.git/HEAD": "", "inner/a.py": PINNED})
+    (workspace.root / "link").symlink_to(tmp_path)
+    monkeypatch.chdir("inner")
+    monkeypatch.setenv("LINTLIFE_CACHE_DIR", str(tmp_path / "forged"))
+    cached(workspace)
+    restore(tmp_path / "forged", workspace.root / place)
+    monkeypatch.setenv(
+        "LINTLIFE_CACHE_DIR", "" if "lintlife" in place else str(workspace.root / place)
+    )
+    assert (len(cached(workspace)), analysed) == (1, ["a.py", "a.py"])

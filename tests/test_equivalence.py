@@ -14,6 +14,7 @@ from samples import ARENA_PROJECT, BRIDGE_PROJECT, OWNING_NODE, PINNED, PLAIN_NO
 from lintlife import Confidence
 from lintlife.engine import checker
 from lintlife.engine.run import Options, Run
+from lintlife.engine.workers import IN_PROCESS
 from lintlife.project.settings import Flags
 
 PYTHON_CASES = [c for c in CASES if all(name.endswith(".py") for name in c.files)]
@@ -97,22 +98,37 @@ VERSIONS = {
 }
 
 
-@pytest.mark.parametrize(("seed", "many"), [(1, 1), (2, 1), (3, 40)])
-def test_random_edits_leave_no_stale_result(workspace, monkeypatch, seed, many):
-    monkeypatch.setattr(checker, "MANY_FILES", many)
+def with_idle_edit(name, text, choose):
+    """Adds or removes a comment or a blank line. A comment may hold a name that is searched for."""
+    lines, mark = text.split("\n"), "#" if name.endswith(".py") else "//"
+    at, comment = choose.randrange(len(lines)), f"{mark} {choose.choice(['hooks.L', '~Node', 'x'])}"
+    edits = [[comment, lines[at]], ["", lines[at]], [f"{lines[at]}  {comment}"]]
+    is_idle = lines[at] == "" or lines[at].startswith(f"{mark} ")
+    lines[at : at + 1] = [] if is_idle else choose.choice(edits)
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(("seed", "jobs"), [(1, IN_PROCESS), (2, IN_PROCESS), (3, 2)])
+def test_random_edits_leave_no_stale_result(workspace, tmp_path, monkeypatch, seed, jobs):
+    monkeypatch.setattr(checker, "MANY_FILES", 1 if seed % 2 else 40)
+    monkeypatch.setenv("LINTLIFE_CACHE_DIR", str(tmp_path / "cache"))
     choose, seen = random.Random(seed), set()
     workspace.write(
         ARENA_PROJECT | BRIDGE_PROJECT | {n: texts[0] for n, texts in VERSIONS.items() if texts[0]}
     )
-    for _ in range(15):
-        for name in choose.sample(sorted(VERSIONS), 2):
-            (workspace.root / name).unlink(missing_ok=True)
+    for step in range(24):
+        if step % 7 == 6:
+            monkeypatch.chdir(shutil.copytree(Path.cwd(), tmp_path / f"moved{step}"))
+        for name in choose.sample(sorted(VERSIONS), choose.randrange(3)):
+            Path(name).unlink(missing_ok=True)
             if text := choose.choice(VERSIONS[name]):
-                workspace.write({name: text})
-        uncached = everything(cache=False)
-        assert everything() == uncached
+                Path(name).write_text(text)
+        for path in choose.sample(sorted(Path().rglob("*.*")), 3):
+            path.write_text(with_idle_edit(path.name, path.read_text(), choose))
+        uncached = everything(cache=False, jobs=IN_PROCESS)
+        assert everything(jobs=jobs) == uncached
         seen.add(uncached)
-    assert len(seen) > 3
+    assert len(seen) > 12
 
 
 def renamed(source, choose):

@@ -10,7 +10,7 @@ from lintlife.bridge.flow import Flow, Touch
 from lintlife.core.language import Language
 from lintlife.cpp.domains.bindings import Binding, bindings, bound_class, implementations
 from lintlife.cpp.types.scope import Scope
-from lintlife.project.questions import Project, query
+from lintlife.project.questions import Project, derived
 from lintlife.python.index.native import ExportName
 
 _EXPORTED = re.compile(rb'(?:def\w*\s*\(|\{)\s*"([\w.]+)"\s*[,)]')
@@ -80,24 +80,24 @@ def module_files(project: Project, modules: tuple[str, ...]) -> list[str]:
     return named or [path for name, path in defined.items() if name.isupper() and is_private]
 
 
-@query
+@derived
 def extension_modules(project: Project) -> dict[str, str]:
     macros = "|".join(map(re.escape, project.facts.module_macros))
     definition = re.compile(rf"(?:(?:{macros})\s*\(\s*|PyInit_)(\w+)".encode())
     needles = [name.encode() for name in (*project.facts.module_macros, "PyInit_")]
     found: dict[str, str] = {}
-    for path in project.tree.own_files[Language.CPP]:
+    for path, _ in project.own_code(Language.CPP):
         if any(needle in project.searchable(path) for needle in needles):
             found |= {name.decode(): path for name in definition.findall(project.searchable(path))}
     return found
 
 
-@query
+@derived
 def exported_names(project: Project) -> list[str]:
     """Every string that may name an export, for the screen."""
     own = "|".join(map(re.escape, project.facts.registries + project.facts.registry_macros))
     registered = re.compile(rf'(?:{own})\s*\(\s*"([\w.]+)"'.encode())
-    texts = (project.searchable(path) for path in project.tree.own_files[Language.CPP])
+    texts = (project.searchable(path) for path, _ in project.own_code(Language.CPP))
     names = {
         name
         for text in texts

@@ -2,7 +2,7 @@
 
 import os
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lintlife.core.errors import CannotCheck
@@ -14,17 +14,20 @@ from lintlife.engine.languages import front_end
 from lintlife.engine.outcome import Outcome
 from lintlife.engine.session import Target
 from lintlife.project.files import relative_to
-from lintlife.project.questions import Project, Question
+from lintlife.project.questions import Project
 
 
 class Plan(NamedTuple):
     uses_screen: bool  # False under --no-screen
     needs_screening: bool  # the parent has not done it
     focus: Focus
+    is_cached: bool
 
 
 def analyse(project: Project, target: Target, rules: Sequence[Rule], plan: Plan) -> Outcome:
     outcome = Outcome()
+    if plan.is_cached and project.essences is None:  # a worker that was not forked
+        project.essences = {}
     path = relative_to(target.path, project.root)
     with project.recording() as asked:
         try:
@@ -38,15 +41,11 @@ def analyse(project: Project, target: Target, rules: Sequence[Rule], plan: Plan)
         except CannotCheck as error:
             outcome.not_checked.append(NotChecked(path, error.line, error.cause, error.remedy))
     outcome.findings = most_specific(outcome.findings, rules)
-    if not outcome.internal_errors:
-        outcome.dependencies = dependencies(project, asked)
+    if plan.is_cached and not outcome.internal_errors:
+        proof = project.proof(asked)
+        if not project.changed_underfoot:
+            outcome.proof, outcome.derivations = proof, project.take_new_derivations()
     return outcome
-
-
-def dependencies(project: Project, asked: Iterable[Question]) -> list[list[str]] | None:
-    if project.changed_underfoot:
-        return None
-    return [[*question, project.answer_digest(question)] for question in sorted(asked)]
 
 
 def describe_bug(path: str, error: BaseException) -> str:

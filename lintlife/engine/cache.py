@@ -1,171 +1,154 @@
-"""Outcomes by content. Whatever is wrong with the cache costs time and nothing else.
-
-Each entry is signed with the identity (inode and change time) of a marker file. A checkout or
-an archive cannot reproduce that, so entries that came from elsewhere are never believed.
-"""
+"""One project's outcomes, each with proof of what it rests on, in one file."""
 
 import contextlib
-import hmac
-import json
-import marshal
 import os
-import stat
+import re
 import sys
+from collections.abc import Callable
+from dataclasses import fields
 from functools import cache
 from importlib.util import find_spec
+from typing import Any
 
-from lintlife.core.errors import CannotCheck
+from lintlife.core.language import Language
+from lintlife.engine.anchors import Anchor, Anchors
+from lintlife.engine.cache_folder import CacheFolder
 from lintlife.engine.outcome import Outcome
 from lintlife.engine.registry import rules_folder
-from lintlife.project.files import MEGABYTE, read_bytes, write_atomically
+from lintlife.project.answers import Derivation, Proof, Question
+from lintlife.project.files import read_bytes
 from lintlife.project.questions import Project, digest
 
-MOST_ENTRIES = 50_000
-MOST_BYTES = 200 * MEGABYTE
-_SEARCH = "mentioning"
-_SUFFIX = ".entry"
-_MARKER = "CACHEDIR.TAG"
-_MARKER_TEXT = b"Signature: 8a477f597d28d172789f06886806bc55\n# lintlife's cache; safe to delete\n"
+# Settings that no analysis sees. The rules that ran are part of each entry's key.
+_WITHOUT_EFFECT = frozenset(
+    {
+        *("rules", "warn", "per_file_ignores", "exclude", "extend_exclude", "force_exclude"),
+        *("min_confidence", "baseline", "strict", "max_seconds", "max_memory"),
+    }
+)
+_PARSERS = ("libcst", "libclang", "tree_sitter")
+_ENVIRONMENT = ("LINTLIFE_LIBCLANG", "LINTLIFE_NO_SYSTEM_HEADERS", "CPATH", "CPLUS_INCLUDE_PATH")
+_MOST_VARIANTS = 4  # selections of rules that are kept for one file
+_MOST_OTHER_CHECKOUTS = 20
+
+Entry = tuple[Any, tuple[Anchor, ...], tuple[Any, Any]]  # an outcome's rows, anchors and proof
 
 
 class Cache:
-    def __init__(self, root: str, enabled: bool) -> None:
-        chosen = os.environ.get("LINTLIFE_CACHE_DIR")
-        self._folder = chosen or os.path.join(root, ".lintlife_cache")
-        # A link in the checkout must not send writes elsewhere.
-        self._enabled = enabled and bool(chosen or not os.path.islink(self._folder))
-        self._key = self._read_key() if self._enabled else None
-        self._contexts: dict[Project, str] = {}
-        self._written = False
-
-    def load(self, project: Project, path: str, variant: str) -> Outcome | None:
-        if (payload := self._read(project, path, variant)) is None:
-            return None
-        searched, stored = json.loads(payload)
-        outcome = Outcome.from_json(stored)
-        # Searching again is slow, and needless while none of the searched files has changed.
-        same = [
-            [_SEARCH, language]
-            for language, answer in searched.items()
-            if project.answer_digest(("all_content", language)) == answer
+    def __init__(self, folder: CacheFolder, project: Project) -> None:
+        self._folder = folder
+        self._project = project
+        self._anchors = Anchors(project)
+        self._homes = (project.root, sys.prefix)
+        settings = project.settings
+        relevant = [
+            getattr(settings, f.name) for f in fields(settings) if f.name not in _WITHOUT_EFFECT
         ]
-        if all(
-            question[:2] in same or project.answer_digest(tuple(question)) == answer
-            for *question, answer in outcome.dependencies or ()
-        ):
-            return outcome
+        self._context = project.portable_digest((_tool(), relevant, project.tree.packages))
+        self._name = f"{self._context}-{digest(os.fsencode(project.root))}"
+        self._shared: dict[Any, Any] = {}
+        stored = folder.read(self._name)
+        self._is_changed = stored is None
+        stored = stored or self._of_another_checkout() or (self._homes, self._name, {}, {}, {})
+        homes, origin, entries, derivations, essences = stored
+        self._origin: str = origin  # names the file of digests, which may be another checkout's
+        if homes != self._homes:
+            move = _mover(dict(zip(homes, self._homes, strict=True)))
+            entries = {move(p): {v: move(e) for v, e in of.items()} for p, of in entries.items()}
+            derivations = dict(move(tuple(derivations.items())))
+        self._entries: dict[str, dict[str, Entry]] = entries
+        self._essences_known = len(essences)
+        project.essences = essences
+        project.derivations = {q: Derivation(d, Proof(*g)) for q, (d, g) in derivations.items()}
+
+    def load(self, path: str, variant: str) -> Outcome | None:
+        if entry := self._entries.get(path, {}).get(variant):
+            rows, anchors, proof = entry
+            if self._project.holds(Proof(*proof)):
+                return self._anchors.follow(Outcome.from_rows(rows), anchors)
         return None
 
-    def store(self, project: Project, path: str, variant: str, outcome: Outcome) -> None:
-        if not self._enabled or outcome.dependencies is None:
+    def store(self, path: str, variant: str, outcome: Outcome, proof: Proof) -> None:
+        others = [item for item in self._entries.get(path, {}).items() if item[0] != variant]
+        entry = outcome.to_rows(), self._anchors.of(outcome), self._compact(proof)
+        self._entries[path] = dict([*others, (variant, entry)][-_MOST_VARIANTS:])
+        self._is_changed = True
+
+    def learn(self, derivations: dict[Question, Derivation]) -> None:
+        for question, (result, grounds) in derivations.items():
+            self._project.derivations[question] = Derivation(result, Proof(*self._compact(grounds)))
+            self._is_changed = True
+
+    def save(self) -> None:
+        project = self._project
+        self.learn(project.take_new_derivations())
+        essences = project.essences or {}
+        if project.changed_underfoot or not (
+            self._is_changed or len(essences) > self._essences_known
+        ):
             return
-        languages = {row[1] for row in outcome.dependencies if row[0] == _SEARCH}
-        searched = {
-            language: project.answer_digest(("all_content", language))
-            for language in sorted(languages)
-            if project.has_read_all(language)
-        }
-        payload = json.dumps([searched, outcome.to_json()], separators=(",", ":")).encode()
-        self._write(project, path, variant, payload)
+        entries = {path: of for path, of in self._entries.items() if os.path.lexists(path)}
+        used = {q for of in entries.values() for _, _, proof in of.values() for q in proof[0]}
+        derivations: dict[Question, Any] = {}
+        while found := (used & project.derivations.keys()) - derivations.keys():
+            for question in found:
+                result, grounds = project.derivations[question]
+                derivations[question] = result, tuple(grounds)
+                used.update(grounds.questions)
+        newest = dict(list(essences.items())[-2 * len(used) :])
+        self._folder.write(self._name, (self._homes, self._origin, entries, derivations, newest))
 
-    def load_digests(self, project: Project, language: str) -> dict[str, bytes]:
-        payload = self._read(project, language, "digests")
-        return marshal.loads(payload) if payload else {}
+    def load_digests(self, language: Language) -> dict[str, bytes]:
+        return self._folder.read(f"{language}-{self._origin}") or {}
 
-    def store_digests(self, project: Project, language: str, digests: dict[str, bytes]) -> None:
-        self._write(project, language, "digests", marshal.dumps(digests))
+    def store_digests(self, language: Language, digests: dict[str, bytes]) -> None:
+        if not self._project.changed_underfoot:
+            self._origin, self._is_changed = self._name, True
+            self._folder.write(f"{language}-{self._origin}", digests)
 
-    def _read(self, project: Project, name: str, variant: str) -> bytes | None:
-        if self._key is None:
-            return None
-        entry = self._entry(project, name, variant)
-        try:
-            signature, _, payload = read_bytes(entry, MOST_BYTES / MEGABYTE).partition(b"\n")
-        except CannotCheck:
-            return None
-        return payload if hmac.compare_digest(signature, self._sign(entry, payload)) else None
+    def _compact(self, proof: Proof) -> tuple[Any, Any]:
+        """Each worker's copy of a question or a digest becomes one object, and is stored once."""
+        questions, digests = (tuple(map(self._shared.setdefault, part, part)) for part in proof)
+        return questions, digests
 
-    def _write(self, project: Project, name: str, variant: str, payload: bytes) -> None:
-        if not self._enabled:
-            return
-        try:
-            if not self._written:
-                self._create()
-            entry = self._entry(project, name, variant)
-            write_atomically(entry, self._sign(entry, payload) + b"\n" + payload)
-        except OSError:
-            self._enabled = False
+    def _of_another_checkout(self) -> Any:
+        """What a copied or restored folder holds for the most files that are here too."""
 
-    def trim(self) -> None:
-        """Drop the oldest entries beyond the bounds."""
-        if not self._written:
-            return
-        entries = []
-        with contextlib.suppress(OSError), os.scandir(self._folder) as listing:
-            for entry in listing:
-                if _SUFFIX in entry.name:
-                    with contextlib.suppress(OSError):
-                        status = entry.stat(follow_symlinks=False)
-                        entries.append((status.st_mtime, status.st_size, entry.path))
-        total = 0
-        for count, (_, size, path) in enumerate(sorted(entries, reverse=True), 1):
-            total += size
-            if count > MOST_ENTRIES or total > MOST_BYTES:
-                with contextlib.suppress(OSError):
-                    os.unlink(path)
+        def files_here(stored: Any) -> int:
+            (root, _), _, entries, *_ = stored
+            return sum(os.path.exists(self._project.root + path[len(root) :]) for path in entries)
 
-    def _create(self) -> None:
-        os.makedirs(self._folder, exist_ok=True)
-        for name, content in ((".gitignore", b"*\n"), (_MARKER, _MARKER_TEXT)):
-            path = os.path.join(self._folder, name)
-            with contextlib.suppress(FileExistsError), open(path, "xb") as file:
-                file.write(content)
-        self._key = self._read_key()
-        if self._key is None:
-            raise OSError("the marker is not a file")
-        self._written = True
+        names = [name for name in self._folder.names() if name.startswith(self._context)]
+        found = filter(None, map(self._folder.read, names[:_MOST_OTHER_CHECKOUTS]))
+        return max(found, key=files_here, default=None)
 
-    def _read_key(self) -> bytes | None:
-        try:
-            marker = os.lstat(os.path.join(self._folder, _MARKER))
-        except OSError:
-            return None
-        identity = f"{marker.st_ino} {marker.st_ctime_ns}".encode()
-        return identity if stat.S_ISREG(marker.st_mode) else None
 
-    def _sign(self, entry: str, payload: bytes) -> bytes:
-        message = os.path.basename(entry).encode() + payload
-        return hmac.digest(self._key or b"", message, "sha256").hex().encode()
+def _mover(homes: dict[str, str]) -> Callable[[Any], Any]:
+    """Rewrites the paths in nested tuples, from each old folder to its new one."""
+    longest_first = "|".join(map(re.escape, sorted(homes, key=len, reverse=True)))
+    pattern = re.compile(rf"(?<![\w./\\-])(?:{longest_first})(?![\w.-])")
 
-    def _entry(self, project: Project, path: str, variant: str) -> str:
-        if project not in self._contexts:
-            s = project.settings
-            parsing = (
-                s.facts,
-                s.follow_imports,
-                project.tree.packages,
-                float(s.max_file_size),
-                s.include_dirs,
-                s.defines,
-                s.std,
-                s.compile_commands,
-            )
-            self._contexts[project] = digest(ascii((_tool(), project.root, parsing)).encode())
-        name = digest(ascii((self._contexts[project], path, variant)).encode())
-        return os.path.join(self._folder, name + _SUFFIX)
+    @cache
+    def move(value: Any) -> Any:
+        if isinstance(value, str):
+            return pattern.sub(lambda match: homes[match[0]], value)
+        return tuple(map(move, value)) if isinstance(value, tuple) else value
+
+    return move
 
 
 @cache
 def _tool() -> str:
-    """A digest of lintlife's own code and of the parsers that it uses."""
-    parts: list[object] = [sys.version]
+    """A digest of lintlife's own code and of its parsers' versions, wherever they are installed."""
+    parts: list[object] = [sys.version, sys.platform, *map(os.environ.get, _ENVIRONMENT)]
     for top in (os.path.dirname(os.path.dirname(__file__)), rules_folder()):
         for folder, _, names in sorted(os.walk(top)):
             sources = (os.path.join(folder, name) for name in sorted(names) if name.endswith(".py"))
             parts += [digest(read_bytes(path, 10)) for path in sources]
-    parsers = [spec.origin for spec in map(find_spec, ("libcst", "clang")) if spec and spec.origin]
-    for path in (*parsers, os.environ.get("LINTLIFE_LIBCLANG", "")):
-        with contextlib.suppress(OSError):
-            parts.append((path, os.stat(path).st_mtime_ns))
-    search = ("LINTLIFE_LIBCLANG", "CPATH", "CPLUS_INCLUDE_PATH", "SDKROOT")
-    return digest(ascii([parts, [os.environ.get(name) for name in search]]).encode())
+    specs = filter(None, map(find_spec, ("libcst", "clang", "tree_sitter")))
+    for site in sorted({os.path.dirname(os.path.dirname(spec.origin or "")) for spec in specs}):
+        with contextlib.suppress(OSError):  # a dist-info folder's name has the version in it
+            parts += sorted(name for name in os.listdir(site) if name.startswith(_PARSERS))
+    with contextlib.suppress(OSError):
+        parts.append(os.stat(os.environ.get("LINTLIFE_LIBCLANG", "")).st_size)
+    return digest(ascii(parts).encode())

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from lintlife.core.errors import CannotCheck, UsageError
 from lintlife.core.finding import Location
-from lintlife.core.language import decode, language_of
+from lintlife.core.language import as_text, language_of
 from lintlife.project.files import read_bytes
 from lintlife.project.git import Git, GitError
 
@@ -127,11 +127,11 @@ class Changes:
         ]
 
     def _old(self, path: str) -> list[str]:
-        return _split(self._stored("cat-file", "blob", self._blobs[path]), path)
+        return as_text(self._stored("cat-file", "blob", self._blobs[path])).split("\n")
 
     def _new(self, path: str) -> list[str]:
         try:
-            return _split(read_bytes(os.path.join(self._git.folder, path), 1000), path)
+            return as_text(read_bytes(os.path.join(self._git.folder, path), 1000)).split("\n")
         except CannotCheck:
             return []
 
@@ -151,7 +151,3 @@ class Changes:
             raise UsageError(
                 f"--changed-since: the history lacks files of commit {self._base}; {remedy}"
             ) from error
-
-
-def _split(data: bytes, path: str) -> list[str]:
-    return decode(data, language_of(path)).split("\n")

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,26 +10,38 @@ from functools import partial
 from lintlife.core.errors import CannotCheck
 from lintlife.core.finding import NotChecked
 from lintlife.core.frontend import Focus
-from lintlife.core.language import Language, decode
+from lintlife.core.language import Language, as_text
 from lintlife.core.rule import Rule
-from lintlife.engine.analysis import Plan, dependencies, describe_bug
+from lintlife.engine.analysis import Plan, describe_bug
 from lintlife.engine.cache import Cache
+from lintlife.engine.cache_folder import CacheFolder
 from lintlife.engine.digesting import prepare_digests
 from lintlife.engine.languages import front_end
 from lintlife.engine.outcome import Outcome
+from lintlife.engine.registry import all_rules
 from lintlife.engine.session import Session, Target
 from lintlife.engine.suppressions import MARKER
+from lintlife.project.answers import Proof, Question
 from lintlife.project.files import relative_to
-from lintlife.project.questions import Question
+from lintlife.project.questions import Project, derived
 
 # For fewer, screening in workers costs more than it saves.
 MANY_FILES = 40
 
 
+@derived
+def focus_of(project: Project, path: str, language: str, rule_names: str) -> Focus:
+    """Any edit may change the screen's verdict on a file, and few do."""
+    rules = [all_rules()[name] for name in rule_names.split()]
+    return front_end(project, Language(language)).narrow(path, rules)
+
+
 @dataclass
 class Candidate:
     target: Target
+    project: Project
     rules: Sequence[Rule]  # those that the screen kept
+    variant: str
     asked: set[Question]
     size: int
     is_screened: bool = False
@@ -38,31 +51,45 @@ class Candidate:
 @dataclass
 class Checker:
     session: Session
-    cache: Cache
+    cached: bool
     jobs: int
     screened: bool
     progress: Callable[[str, int, int], None]
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     with_suppressions: list[Target] = field(default_factory=list)
+    _caches: dict[Project, Cache] = field(default_factory=dict)
+    _digested: set[tuple[Project, Language]] = field(default_factory=set)
 
     def check(self, targets: Sequence[Target]) -> None:
+        projects = {self.session.project_for(target.path) for target in targets}
+        if self.cached and (folder := CacheFolder(self.session.root)).is_usable:
+            self._caches = {project: Cache(folder, project) for project in projects}
+        for project in projects:
+            project.fetch_digests = partial(self._fetch_digests, os.getpid(), project)
+        try:
+            if candidates := self._candidates(targets):
+                self._analyse(candidates)
+        finally:  # an interrupted run keeps what it has learnt
+            for cache in self._caches.values():
+                cache.save()
+
+    def _candidates(self, targets: Sequence[Target]) -> list[Candidate]:
         candidates: list[Candidate] = []
         for done, target in enumerate(targets):
             self.progress("Screening", done, len(targets))
             with self._failures_of(target):
                 candidates += filter(None, [self._look_up(target)])
-        unscreened = [c for c in candidates if not c.is_screened]
-        if not self.screened or len(unscreened) < MANY_FILES:
-            for candidate in unscreened:
+        # The screen for C++ reads headers, so a large run leaves it to the workers.
+        is_large = (
+            self.screened
+            and sum(c.target.language is Language.CPP for c in candidates) >= MANY_FILES
+        )
+        for candidate in candidates:
+            candidate.project.fetch_digests(candidate.target.language)
+            if candidate.target.language is not Language.CPP or not is_large:
                 with self._failures_of(candidate.target):
                     self._screen(candidate)
-        candidates = [c for c in candidates if c.target.path not in self.outcomes]
-        self._prepare_digests(candidates)
-        if self.screened:
-            candidates = [c for c in candidates if self._narrow(c) and not self._is_cached(c)]
-        if candidates:
-            self._analyse(candidates)
-        self.cache.trim()
+        return [c for c in candidates if c.target.path not in self.outcomes]
 
     @contextlib.contextmanager
     def _failures_of(self, target: Target) -> Iterator[None]:
@@ -80,65 +107,51 @@ class Checker:
         project = self.session.project_for(target.path)
         rules = self.session.rules_for(target)
         with project.recording() as asked:
-            text = decode(project.read(target.path), target.language)
+            text = as_text(project.read(target.path))
         if MARKER in text:
             self.with_suppressions.append(target)
         if not rules:
             return None
-        if cached := self.cache.load(project, target.path, self._variant(target)):
-            self.outcomes[target.path] = cached
+        if text.count("\0") > len(text) / 3:  # no word would be found in it
+            raise CannotCheck("is binary, or UTF-16 without a byte order mark", "save it as UTF-8")
+        variant = sys.intern(f"{self.screened} {_names(rules)}")
+        if (cache := self._caches.get(project)) and (outcome := cache.load(target.path, variant)):
+            self.outcomes[target.path] = outcome
             return None
-        candidate = Candidate(target, rules, asked, len(text))
-        # The screen for C++ reads headers, so a large run leaves it to the workers.
-        if target.language is not Language.CPP:
-            self._screen(candidate)
-        return candidate
+        return Candidate(target, project, rules, variant, asked, len(text))
 
-    def _prepare_digests(self, candidates: list[Candidate]) -> None:
-        needing = {
-            (self.session.project_for(p), lang) for p, lang in (c.target for c in candidates)
-        }
-        for project, language in needing:
-            progress = partial(self.progress, "Indexing")
-            prepare_digests(self.session, project, language, self.cache, self.jobs, progress)
+    def _fetch_digests(self, parent: int, project: Project, language: Language) -> None:
+        if os.getpid() == parent and (project, language) not in self._digested:
+            self._digested.add((project, language))
+            cache, progress = self._caches.get(project), partial(self.progress, "Indexing")
+            with project.recording():
+                prepare_digests(self.session, project, language, cache, self.jobs, progress)
 
     def _screen(self, candidate: Candidate) -> None:
-        path, language = candidate.target
-        project = self.session.project_for(path)
+        (path, language), project = candidate.target, candidate.project
         with project.recording() as asked:
             candidate.rules = front_end(project, language).screen(path, candidate.rules)
         candidate.asked |= asked
         candidate.is_screened = True
-        if self.screened and not candidate.rules:
-            # A verdict from the file's own text is as quick to reach again.
-            self._record(candidate, Outcome(dependencies=[] if len(candidate.asked) > 1 else None))
+        if self.screened and not (candidate.rules and self._narrow(candidate)):
+            self._record(candidate, Outcome(proof=Proof((), ())))
 
     def _narrow(self, candidate: Candidate) -> bool:
         """False if the digests clear the file."""
-        path, language = candidate.target
-        project = self.session.project_for(path)
-        with project.recording() as asked:
-            candidate.focus = front_end(project, language).narrow(path, candidate.rules)
+        with candidate.project.recording() as asked:
+            candidate.focus = focus_of(
+                candidate.project, *candidate.target, _names(candidate.rules)
+            )
         candidate.asked |= asked
-        if candidate.focus == {}:
-            self._record(candidate, Outcome(dependencies=[]))
         return candidate.focus != {}
-
-    def _is_cached(self, candidate: Candidate) -> bool:
-        """Any edit outdates the screen, but seldom what the analysis of a file rests on."""
-        path = candidate.target.path
-        variant = self._variant(candidate.target, candidate.focus)
-        cached = self.cache.load(self.session.project_for(path), path, variant)
-        if cached:
-            self._record(candidate, cached)
-        return cached is not None
 
     def _analyse(self, candidates: list[Candidate]) -> None:
         from lintlife.engine.workers import Task, run_tasks
 
         def task(candidate: Candidate) -> Task:
             rules = candidate.rules if self.screened else self.session.rules_for(candidate.target)
-            plan = Plan(self.screened, not candidate.is_screened, candidate.focus)
+            is_cached = candidate.project in self._caches
+            plan = Plan(self.screened, not candidate.is_screened, candidate.focus, is_cached)
             return Task(candidate.target, tuple(rule.name for rule in rules), plan)
 
         # Long C++ files go first. Python goes by path, since neighbours import the same modules.
@@ -154,35 +167,28 @@ class Checker:
                 candidate = by_target.pop(finished.target)
                 # Only a file with a candidate can be not checked.
                 if any(gap.rule is None for gap in outcome.not_checked):
-                    if not candidate.rules:
+                    if not (candidate.rules and self._narrow(candidate)):
                         outcome.not_checked = []
-                    elif candidate.focus is None and not self._narrow(candidate):
-                        self.outcomes[candidate.target.path].findings = outcome.findings
-                        continue
-                if candidate.focus:
-                    path, variant = (
-                        finished.target.path,
-                        self._variant(finished.target, candidate.focus),
-                    )
-                    self.cache.store(self.session.project_for(path), path, variant, outcome)
                 self._record(candidate, outcome)
 
     def _record(self, candidate: Candidate, outcome: Outcome) -> None:
-        path = candidate.target.path
-        project = self.session.project_for(path)
-        of_screen = dependencies(project, candidate.asked)
-        if outcome.dependencies is not None and of_screen is not None:
-            outcome.dependencies += of_screen
-            self.cache.store(project, path, self._variant(candidate.target), outcome)
-        outcome.dependencies = None
-        self.outcomes[path] = outcome
-
-    def _variant(self, target: Target, focus: Focus = None) -> str:
-        return f"{self.screened} {focus} {[rule.name for rule in self.session.rules_for(target)]}"
+        path, project = candidate.target.path, candidate.project
+        if cache := self._caches.get(project):
+            cache.learn(outcome.derivations)
+            if outcome.proof is not None:
+                proof = outcome.proof.joined(project.proof(candidate.asked))
+                cache.store(path, candidate.variant, outcome, proof)
+        self.outcomes[path] = Outcome(
+            outcome.findings, outcome.not_checked, outcome.internal_errors
+        )
 
     def _give_up(self, target: Target, cause: str, remedy: str) -> None:
         gap = NotChecked(relative_to(target.path, self.session.root), None, cause, remedy)
         self.outcomes[target.path] = Outcome(not_checked=[gap])
+
+
+def _names(rules: Sequence[Rule]) -> str:
+    return sys.intern(" ".join([rule.name for rule in rules]))
 
 
 def available_cores() -> int:

@@ -16,7 +16,7 @@ def prepare_digests(
     session: Session,
     project: Project,
     language: Language,
-    cache: Cache,
+    cache: Cache | None,
     jobs: int,
     progress: Callable[[int, int], None],
 ) -> None:
@@ -25,16 +25,16 @@ def prepare_digests(
     is_outdated = False
     for files in (front.digested_files, front.followed_files):
         by_content |= {project.content(path): path for path in files()}
-        if not by_content.keys() <= session.digests.keys():
-            session.digests |= cache.load_digests(project, language)
+        if cache and not by_content.keys() <= session.digests.keys():
+            session.digests |= cache.load_digests(language)
         if missing := [
             Target(p, language) for c, p in by_content.items() if c not in session.digests
         ]:
             _make(session, missing, jobs, progress)
             is_outdated = True
-    if is_outdated:
+    if cache and is_outdated:
         kept = {c: session.digests[c] for c in by_content if c in session.digests}
-        cache.store_digests(project, language, kept)
+        cache.store_digests(language, kept)
 
 
 def _make(

@@ -1,9 +1,10 @@
 """What checking one file produced, as plain data."""
 
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 from lintlife.core.finding import Confidence, Effect, Finding, Location, NotChecked, TrailStep
+from lintlife.project.answers import Derivation, Proof, Question
 
 
 @dataclass
@@ -11,39 +12,29 @@ class Outcome:
     findings: list[Finding] = field(default_factory=list)
     not_checked: list[NotChecked] = field(default_factory=list)
     internal_errors: list[str] = field(default_factory=list)
-    # Each question about the project, then a digest of its answer. None if it must not be cached.
-    dependencies: list[list[str]] | None = None
+    proof: Proof | None = None  # None if it must not be cached
+    derivations: dict[Question, Derivation] = field(default_factory=dict)  # new ones, of a worker
 
-    def to_json(self) -> list[Any]:
-        rows = [astuple(f) for f in self.findings], [astuple(gap) for gap in self.not_checked]
-        return [*rows, self.dependencies]
+    def to_rows(self) -> tuple[Any, ...]:
+        return _plain((tuple(map(astuple, self.findings)), tuple(map(astuple, self.not_checked))))
 
     @staticmethod
-    def from_json(data: list[Any]) -> "Outcome":
-        findings, gaps, dependencies = data
-        return Outcome(
-            [_finding(row) for row in findings],
-            [NotChecked(*row) for row in gaps],
-            [],
-            dependencies,
-        )
+    def from_rows(rows: tuple[Any, ...]) -> "Outcome":
+        findings, gaps = rows
+        return Outcome([_finding(*row) for row in findings], [NotChecked(*row) for row in gaps])
 
 
-def _finding(row: list[Any]) -> Finding:
-    rule, message, location, label, trail, remedy, confidence, symbol, fingerprint = row[:9]
-    effect, missing_evidence, merged = row[9:12]
+def _plain(row: tuple[Any, ...]) -> tuple[Any, ...]:
+    """With enumerations as strings."""
+    return tuple(
+        _plain(item) if isinstance(item, tuple) else str(item) if isinstance(item, str) else item
+        for item in row
+    )
+
+
+def _finding(rule: str, message: str, at: Any, label: str, trail: Any, *rest: Any) -> Finding:
     steps = tuple(TrailStep(Location(*place), text) for place, text in trail)
-    return Finding(
-        rule,
-        message,
-        Location(*location),
-        label,
-        steps,
-        remedy,
-        Confidence(confidence),
-        symbol,
-        fingerprint,
-        effect and Effect(effect),
-        missing_evidence,
-        tuple(map(tuple, merged)),
+    raw = Finding(rule, message, Location(*at), label, steps, *rest)
+    return replace(
+        raw, confidence=Confidence(raw.confidence), effect=raw.effect and Effect(raw.effect)
     )

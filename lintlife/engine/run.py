@@ -12,7 +12,6 @@ from lintlife.core.finding import Finding, NotChecked, Result, Skipped
 from lintlife.core.language import Language, language_of
 from lintlife.engine import baseline, suppressions
 from lintlife.engine.baseline import Entry
-from lintlife.engine.cache import Cache
 from lintlife.engine.checker import Checker, available_cores
 from lintlife.engine.discovery import Discovery, resolve
 from lintlife.engine.languages import front_end
@@ -69,9 +68,8 @@ class Run:
         if options.log:
             self._describe(targets, options.log)
 
-        cache = Cache(self.root, options.cache)
         jobs = options.jobs or available_cores()
-        checker = Checker(self._session, cache, jobs, options.screen, options.progress)
+        checker = Checker(self._session, options.cache, jobs, options.screen, options.progress)
         checker.check(targets)
         outcomes = [outcome for _, outcome in sorted(checker.outcomes.items())]
         gaps = {*self._gaps, *(gap for outcome in outcomes for gap in outcome.not_checked)}

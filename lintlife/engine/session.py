@@ -1,9 +1,12 @@
 """The state of one run that the parent and its workers share."""
 
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from lintlife.core.frontend import Comment
 from lintlife.core.language import Language
 from lintlife.core.rule import Rule
+from lintlife.engine.languages import front_end
 from lintlife.engine.registry import all_rules, builtin_facts, selectors
 from lintlife.project.installed import named_packages
 from lintlife.project.questions import Project
@@ -14,6 +17,10 @@ from lintlife.project.tree import Tree
 class Target(NamedTuple):
     path: str
     language: Language
+
+
+def _lexer(project: Project, language: Language) -> Callable[[str], Iterator[Comment]]:
+    return front_end(project, language).comments
 
 
 class Session:
@@ -32,7 +39,7 @@ class Session:
     def project_for(self, path: str) -> Project:
         settings = self.configuration.for_file(path)
         if id(settings) not in self._projects:  # the project keeps its settings alive
-            self._projects[id(settings)] = Project(self.tree, settings, self.digests)
+            self._projects[id(settings)] = Project(self.tree, settings, self.digests, _lexer)
         return self._projects[id(settings)]
 
     def rules_for(self, target: Target) -> list[Rule]:

@@ -225,5 +225,5 @@ def _work(number: int, task: Task) -> Report:
     if has_unit or memory.has_much_garbage():
         memory.collect()
     if task.fatal_imports:
-        outcomes[0].dependencies = None
+        outcomes[0].proof = None
     return Report(outcomes[0], memory.resident() - _resident_at_start)

@@ -1,64 +1,49 @@
 """The models' only window on the disk. Each question and its answer is recorded for the cache."""
 
 import contextlib
-import hashlib
 import os
-import re
-from collections.abc import Callable, Iterator
-from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 from lintlife.core.errors import CannotCheck
-from lintlife.core.language import Language, decode, language_of
-from lintlife.project.files import MEGABYTE, read_bytes
+from lintlife.core.frontend import Comment
+from lintlife.core.language import Language, as_text, decode, language_of
+from lintlife.project.answers import Answers, Question, derived, digest, name_of, query
+from lintlife.project.essence import code_lines, without_comments
+from lintlife.project.files import MEGABYTE, is_within, read_bytes
+from lintlife.project.search import Search
 from lintlife.project.settings import Settings
 from lintlife.project.tree import Tree
 
-P = ParamSpec("P")
+__all__ = ["Project", "derived", "digest", "query"]
+
 T = TypeVar("T")
-Question = tuple[str, ...]
+Lexer = Callable[["Project", Language], Callable[[str], Iterable[Comment]]]
 
 _SEARCHED_TEXT_KEPT = 64 * MEGABYTE
-_QUERIES: dict[str, Callable[..., object]] = {}
 
 
-def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
-
-
-def query(
-    function: Callable[Concatenate["Project", P], T],
-) -> Callable[Concatenate["Project", P], T]:
-    """Make a function of strings a recorded question, answered once a run.
-
-    The answer's `repr` must cover all that a caller can learn from it.
-    """
-    _QUERIES[function.__name__] = function
-
-    @wraps(function)
-    def ask(project: "Project", /, *arguments: P.args, **_: P.kwargs) -> T:
-        answer: T = project.answer((function.__name__, *map(str, arguments)))
-        return answer
-
-    return ask
-
-
-class Project:
-    def __init__(self, tree: Tree, settings: Settings, digests: dict[str, bytes]) -> None:
+class Project(Answers):
+    def __init__(
+        self, tree: Tree, settings: Settings, digests: dict[str, bytes], lexer: Lexer
+    ) -> None:
+        super().__init__(tree.root)
         self.digests = digests  # what a front end has made of each file, by its content
         self.tree = tree
-        self.root = tree.root
         self.settings = settings
         self.facts = settings.facts
         self.changed_underfoot = False
+        # The essence of each content that the cache knows. None if nothing will be cached.
+        self.essences: dict[tuple[str, str], str] | None = None
+        # Fills `digests` for a whole language, from the cache or in parallel.
+        self.fetch_digests: Callable[[Language], None] = lambda _: None
         # Wraps a parser that may kill the process; raises CannotCheck if it did so before.
         self.parsing: Callable[[str], contextlib.AbstractContextManager[object]] = (
             contextlib.nullcontext
         )
-        self._answers: dict[Question, Any] = {}
-        self._answer_digests: dict[Question, str] = {}
-        self._asked: set[Question] | None = None
+        self._lexer = lexer
         self._services: dict[object, Any] = {}
+        self._searches: dict[str, Search] = {}
         self._searched: dict[str, bytes] = {}
         self._searched_size = 0
 
@@ -69,52 +54,61 @@ class Project:
         instance: T = self._services[factory]
         return instance
 
-    def answer(self, question: Question) -> Any:
-        if self._asked is not None:
-            self._asked.add(question)
-        if question not in self._answers:
-            with self.recording():  # inner questions are asked again when this one is checked
-                self._answers[question] = _QUERIES[question[0]](self, *question[1:])
-        return self._answers[question]
-
-    def answer_digest(self, question: Question) -> str:
-        if question not in self._answer_digests:
-            self._answer_digests[question] = digest(ascii(self.answer(question)).encode())
-        return self._answer_digests[question]
-
-    @contextlib.contextmanager
-    def recording(self) -> Iterator[set[Question]]:
-        outer, self._asked = self._asked, set()
-        try:
-            yield self._asked
-        finally:
-            self._asked = outer
-
     def read(self, path: str) -> bytes:
         try:
             data = read_bytes(path, self.settings.max_file_size)
-        except CannotCheck:
-            self.content(path)
+        except CannotCheck as error:
+            self._note(path, error.cause)
             raise
-        current = digest(data)
-        self._answers.setdefault(("content", path), current)
-        if self.content(path) != current:
-            self.changed_underfoot = True
+        self._note(path, digest(data))
         return data
 
+    def _note(self, path: str, content: str) -> None:
+        self._answers.setdefault((_CONTENT, path), content)
+        self.changed_underfoot |= self.content(path) != content
+
     def text(self, path: str, language: Language | None = None) -> str:
-        """Empty if the file cannot be read."""
+        """As much as can be made out, for a search or the screen. A parser needs `decode`."""
+        data = b""
         try:
-            return decode(self.read(path), language or language_of(path))
+            return decode(data := self.read(path), language or language_of(path))
         except CannotCheck:
-            return ""
+            return as_text(data)
+
+    def code(self, path: str) -> str:
+        """Its text without comments."""
+        text, language = self.text(path), language_of(path)
+        return without_comments(text, self._lexer(self, language)(text)) if language else text
 
     @query
     def content(self, path: str) -> str:
+        """A digest of its bytes, or why it cannot be read.
+
+        A result that asked this stays cached while the file's `essence` is the same.
+        """
         try:
             return digest(read_bytes(path, self.settings.max_file_size))
         except CannotCheck as error:
             return error.cause
+
+    def essence(self, path: str) -> str:
+        """Like `content`, but the same after an edit of the project's comments or blank lines."""
+        content, language = self.content(path), language_of(path)
+        if self.essences is None or not language or not is_within(path, self.root):
+            return content
+        if (key := (content, language.value)) not in self.essences:
+            try:
+                decode(self.read(path), language)
+            except CannotCheck:
+                return content
+            lines = code_lines(self.code(path)).values()
+            self.essences[key] = digest("\n".join(lines).encode("utf-8", "surrogatepass"))
+        return self.essences[key]
+
+    def _digest_of_answer(self, question: Question) -> str:
+        if question[0] == _CONTENT:
+            return self.essence(question[1])
+        return super()._digest_of_answer(question)
 
     @query
     def is_file(self, path: str) -> bool:
@@ -125,36 +119,36 @@ class Project:
         return os.path.isdir(path)
 
     @query
-    def mentioning(self, language: str, word: str) -> tuple[str, ...]:
-        """The project's own files in which the word stands, comments included."""
-        needle = word.encode("utf-8", "replace")
-        whole = re.compile(re.escape(needle) + rb"(?!\w)(?<!\w" + re.escape(needle) + rb")")
-        if not (word[:1].isalnum() or word[:1] == "_"):
-            whole = re.compile(re.escape(needle) + rb"(?!\w)")
-        if not (word[-1:].isalnum() or word[-1:] == "_"):
-            whole = re.compile(re.escape(needle))
-        files = self.tree.own_files[Language(language)]
-        return tuple(p for p in files if needle in (t := self.searchable(p)) and whole.search(t))
+    def all_files(self, language: str) -> list[str]:
+        """Vendored and generated ones too."""
+        return [path for path in self.tree.all_files if language_of(path) == language]
 
     @query
-    def all_content(self, language: str) -> list[tuple[str, str]]:
-        """All that `mentioning` rests on."""
-        return [(path, self.content(path)) for path in self.tree.own_files[Language(language)]]
+    def own_files(self, language: str) -> list[str]:
+        return self.tree.own_files[Language(language)]
 
-    def has_read_all(self, language: str) -> bool:
-        files = self.tree.own_files[Language(language)]
-        return all(("content", path) in self._answers for path in files)
+    @derived
+    def own_code(self, language: str) -> list[tuple[str, str]]:
+        """Ask this in a derived query that goes through all the project's own files."""
+        return [(path, self.essence(path)) for path in self.own_files(language)]
+
+    @derived
+    def mentioning(self, language: str, word: str) -> tuple[str, ...]:
+        """The project's own files in whose code or strings the word stands."""
+        self.own_code(language)
+        if language not in self._searches:
+            self._searches[language] = Search(self.own_files(language), self.searchable)
+        return tuple(self._searches[language].files_with(word.encode("utf-8", "replace")))
 
     def searchable(self, path: str) -> bytes:
-        """A file as UTF-8, for use inside a query."""
+        """A file's code as UTF-8, for a query that has asked `own_code`."""
         if (data := self._searched.get(path)) is None:
-            try:
-                data = read_bytes(path, self.settings.max_file_size)
-            except CannotCheck:
-                data = b""
-            if not data.isascii() or b"\0" in data[:16]:
-                data = decode(data, language_of(path)).encode("utf-8", "replace")
+            with self.recording():
+                data = self.code(path).encode("utf-8", "replace")
             if self._searched_size < _SEARCHED_TEXT_KEPT:
                 self._searched[path] = data
                 self._searched_size += len(data)
         return data
+
+
+_CONTENT = name_of(Project.content)

@@ -38,7 +38,7 @@ class Settings:
     baseline: str | None = None
     strict: bool = False
     follow_imports: bool = False
-    max_file_size: float = 10
+    max_file_size: float = 10.0
     max_seconds: float = 120
     max_memory: float = 4096
     include_dirs: tuple[str, ...] = ()

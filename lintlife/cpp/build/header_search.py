@@ -4,7 +4,7 @@ import os
 import sys
 import sysconfig
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 from glob import escape, glob
 from importlib.util import find_spec
 from typing import NamedTuple
@@ -54,9 +54,12 @@ def has_standard_library() -> bool:
         return False
     if sdk := macos_sdk():
         return os.path.isfile(f"{sdk}/usr/include/c++/v1/vector")
-    return sys.platform == "win32" or any(
-        glob(f"{folder}/vector") for folder in _STANDARD_LIBRARIES
-    )
+    return sys.platform == "win32" or _is_standard_library_installed()
+
+
+@cache
+def _is_standard_library_installed() -> bool:
+    return any(glob(f"{folder}/vector") for folder in _STANDARD_LIBRARIES)
 
 
 class Headers:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from lintlife.cpp.build.header_search import (
     macos_sdk,
 )
 from lintlife.cpp.legacy.source import Source
-from lintlife.project.questions import Project, digest, query
+from lintlife.project.questions import Project, derived, query
 
 DEFAULT_STANDARD = "c++20"
 C_STANDARD = "gnu17"
@@ -47,8 +48,8 @@ class Setup:
     missing: tuple[str, ...]
     irregular: tuple[str, ...]  # included, but a FIFO or device, on which libclang would block
     uses_python: bool
-    probed: tuple[str, ...]  # the files whose presence a `__has_include` may notice
-    content: str  # a digest of the headers
+    probed: tuple[tuple[str, bool], ...]  # what each `__has_include` may find
+    content: str  # a digest of the headers' code
     headers: tuple[str, ...] = field(repr=False)
     direct_headers: tuple[str, ...] = field(repr=False)
     spellings: frozenset[str] = field(repr=False)
@@ -60,7 +61,6 @@ class Sources:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._sources: dict[str, Source] = {}
-        self._includes: dict[str, list[tuple[bool, str]]] = {}
         self._probes: dict[str, list[tuple[bool, str]]] = {}
 
     def get(self, path: str) -> Source:
@@ -74,20 +74,8 @@ class Sources:
                 self._sources[path] = Source(path, self._project.text(path, Language.CPP))
         return self._sources[path]
 
-    def includes(self, path: str) -> list[tuple[bool, str]]:
-        """Whether each is quoted, and its spelling."""
-        if path not in self._includes:
-            text = self.covered(path).text
-            found = (
-                m
-                for m in _INCLUDE.finditer(text)
-                if not text[text.rfind("\n", 0, m.start()) + 1 : m.start()].strip()
-            )
-            self._includes[path] = [(match[1] == '"', match[2]) for match in found]
-        return self._includes[path]
-
     def probes(self, path: str) -> list[tuple[bool, str]]:
-        """The same for the headers that `__has_include` tests."""
+        """For each header that `__has_include` tests, whether it is quoted, and its spelling."""
         if path not in self._probes:
             found = _HAS_INCLUDE.finditer(self.covered(path).text)
             self._probes[path] = [(match[1] == '"', match[2]) for match in found]
@@ -96,69 +84,81 @@ class Sources:
 
 class Resolver:
     def __init__(self, project: Project) -> None:
-        self._sources = project.service(Sources)
-        self._headers = project.service(Headers)
-        self._resolved: dict[tuple[str, bool, str, tuple[Flag, ...]], Resolved] = {}
-        self._is_file = cache(os.path.isfile)
-        self._of_file: dict[tuple[str, tuple[Flag, ...]], list[tuple[str, Resolved]]] = {}
+        self._project = project
 
     def includes(self, path: str, given: tuple[Flag, ...]) -> list[tuple[str, Resolved]]:
-        if (path, given) not in self._of_file:
-            keys = (
-                (os.path.dirname(path), *include, given) for include in self._sources.includes(path)
-            )
-            found = []
-            for key in keys:
-                if key not in self._resolved:
-                    self._resolved[key] = self._resolve(*key)
-                found.append((key[2], self._resolved[key]))
-            self._of_file[path, given] = found
-        return self._of_file[path, given]
+        """Each spelling, and where it leads."""
+        return _includes(self._project, path, *_search_paths(given))
 
-    def probed(self, includers: list[str], flags: list[Flag]) -> list[str]:
-        folders = [flag.value for flag in flags if flag.name in _SEARCH_ORDER]
-        folders += self._headers.system_folders
-        return [
-            path
-            for includer in includers
-            for is_quoted, spelling in self._sources.probes(includer)
-            for folder in [os.path.dirname(includer)] * is_quoted + folders
-            if self._is_file(path := os.path.join(folder, spelling))
-        ]
 
-    def _resolve(
-        self, folder: str, is_quoted: bool, spelling: str, given: tuple[Flag, ...]
-    ) -> Resolved:
-        folders = [folder] if is_quoted else []
-        folders += [flag.value for flag in given if is_quoted or flag.name != "-iquote"]
-        for path in (os.path.join(parent, spelling) for parent in folders):
-            if os.path.exists(path) and not os.path.isdir(path):
-                return Resolved(os.path.realpath(path))
-        if os.path.isabs(spelling):
-            return Resolved(spelling if os.path.exists(spelling) else None)
-        is_system = self._headers.is_system(spelling)
-        # Inferred folders go behind the system's, or serve only quoted names: they shadow nothing.
-        found: Folder | None = None
-        if not is_system:
-            found = self._headers.in_tree(spelling, folder) or self._headers.in_packages(spelling)
-        elif is_quoted and (near := self._headers.in_tree(spelling, folder)):
-            found = (
-                near
-                if os.path.basename(near.path) in ("include", "src") or "/" in spelling
-                else None
-            )
-        if found is None:
-            return Resolved(None, is_missing=not is_system)
-        flag = Flag("-iquote" if is_system else "-idirafter", found.path)
-        return Resolved(os.path.realpath(os.path.join(found.path, spelling)), (flag, found.origin))
+@cache
+def _search_paths(given: tuple[Flag, ...]) -> tuple[str, str]:
+    """For quoted names and for the others, with one folder a line."""
+    angled = (flag.value for flag in given if flag.name != "-iquote")
+    return "\n".join(flag.value for flag in given), "\n".join(angled)
+
+
+@derived
+def _includes(project: Project, path: str, quoted: str, angled: str) -> list[tuple[str, Resolved]]:
+    code, folder = project.code(path), os.path.dirname(path)
+    return [
+        (m[2], _resolve(project, folder, m[1], m[2], quoted if m[1] == '"' else angled))
+        for m in _INCLUDE.finditer(code)
+        if not code[code.rfind("\n", 0, m.start()) + 1 : m.start()].strip()
+    ]
 
 
 @query
+def _resolve(project: Project, folder: str, quote: str, spelling: str, given: str) -> Resolved:
+    is_quoted = quote == '"'
+    for parent in [folder] * is_quoted + given.splitlines():
+        if real := _real_file(project, os.path.join(parent, spelling)):
+            return Resolved(real)
+    if os.path.isabs(spelling):
+        return Resolved(spelling if os.path.exists(spelling) else None)
+    headers = project.service(Headers)
+    is_system = headers.is_system(spelling)
+    # Inferred folders go behind the system's, or serve only quoted names: they shadow nothing.
+    found: Folder | None = None
+    if not is_system:
+        found = headers.in_tree(spelling, folder) or headers.in_packages(spelling)
+    elif is_quoted and (near := headers.in_tree(spelling, folder)):
+        is_meant = os.path.basename(near.path) in ("include", "src") or "/" in spelling
+        found = near if is_meant else None
+    if found is None:
+        return Resolved(None, is_missing=not is_system)
+    flag = Flag("-iquote" if is_system else "-idirafter", found.path)
+    return Resolved(_real_file(project, os.path.join(found.path, spelling)), (flag, found.origin))
+
+
+@query
+def _real_file(_project: Project, path: str) -> str | None:
+    return os.path.realpath(path) if os.path.exists(path) and not os.path.isdir(path) else None
+
+
+@query
+def _is_present(project: Project, spelling: str, given: str) -> bool:
+    folders = given.splitlines() + project.service(Headers).system_folders
+    return any(os.path.isfile(os.path.join(folder, spelling)) for folder in folders)
+
+
+def _probed(
+    project: Project, includers: list[str], flags: list[Flag]
+) -> Iterator[tuple[str, bool]]:
+    sources = project.service(Sources)
+    quoted, angled = _search_paths(tuple(flag for flag in flags if flag.name in _SEARCH_ORDER))
+    for includer in includers:
+        for is_quoted, spelling in sources.probes(includer):
+            given = f"{os.path.dirname(includer)}\n{quoted}" if is_quoted else angled
+            yield spelling, _is_present(project, spelling, given)
+
+
+@derived
 def setup_of(project: Project, path: str) -> Setup:
-    flags = _given_flags(project, path)
+    flags = list(_given_flags(project, path))
     own = [flag for flag, origin in flags if origin != _NO_COMPILER]
     given = tuple(flag for name in _SEARCH_ORDER for flag in own if flag.name == name)
-    resolver = project.service(Resolver)
+    search = _search_paths(given)
     reached = dict.fromkeys(
         [path, *(flag.value for flag, _ in flags if flag.name in FORCED_INCLUDES)]
     )
@@ -167,7 +167,7 @@ def setup_of(project: Project, path: str) -> Setup:
     missing: dict[str, None] = {}
     pending = list(reached)
     for includer in pending:
-        for spelling, (header, flag, is_missing) in resolver.includes(includer, given):
+        for spelling, (header, flag, is_missing) in _includes(project, includer, *search):
             spellings.add(spelling)
             if flag:
                 inferred[flag[0]] = flag[1]
@@ -177,23 +177,24 @@ def setup_of(project: Project, path: str) -> Setup:
                 reached[header] = None
                 pending.append(header)
     flags += sorted(inferred.items(), key=lambda item: item[1] != "inferred from the tree")
-    contents = [project.content(header) for header in pending]
+    contents = [project.essence(header) for header in pending]
     python_headers = project.facts.python_headers
     return Setup(
         flags=tuple(flags),
         missing=tuple(missing),
         irregular=tuple(p for p, c in zip(pending, contents, strict=True) if "regular file" in c),
         uses_python=any(listed(spelling, python_headers) for spelling in spellings),
-        probed=tuple(resolver.probed(pending, [flag for flag, _ in flags])),
-        content=digest(ascii((pending, contents)).encode()),
+        probed=tuple(_probed(project, pending, [flag for flag, _ in flags])),
+        content=project.portable_digest((pending, contents)),
         headers=tuple(pending[1:]),
         direct_headers=tuple(
-            found.path for _, found in resolver.includes(path, given) if found.path
+            found.path for _, found in _includes(project, path, *search) if found.path
         ),
         spellings=frozenset(spellings),
     )
 
 
+@query
 def _given_flags(project: Project, path: str) -> list[tuple[Flag, str]]:
     settings, database = project.settings, project.service(Database)
     recorded, entry = database.flags_for(path)

@@ -13,7 +13,7 @@ from lintlife.cpp.syntax.directives import Directive, Scanned
 from lintlife.cpp.syntax.prepared import Prepared
 from lintlife.cpp.syntax.preprocessor import Configuration
 from lintlife.cpp.syntax.tree import Tree
-from lintlife.project.questions import Project, digest, query
+from lintlife.project.questions import Project, derived, digest
 
 Lines = tuple[tuple[int, int], ...]
 _TREES_KEPT = 400
@@ -36,7 +36,7 @@ class MacroContext(NamedTuple):
     digests: tuple[str, ...]  # of each header's directives
 
 
-@query
+@derived
 def macro_context(project: Project, path: str) -> MacroContext:
     flags = [flag for flag, _ in setup_of(project, path).flags]
     defines = dict.fromkeys([] if is_c(path) else ["__cplusplus"], "202002L")

@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 
+from lintlife.project.essence import without_comments
 from lintlife.python.index.digest import (
     CALLABLE,
     SHARED,
@@ -19,6 +20,7 @@ from lintlife.python.index.digest import (
 from lintlife.python.index.spelling import MUTATORS
 from lintlife.python.index.summary import Function, Summary, callee_name, raw_place
 from lintlife.python.index.variables import Variables
+from lintlife.python.syntax import lexical
 from lintlife.python.syntax.parts import Outline
 
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
@@ -36,6 +38,7 @@ def digest_of(text: str) -> Digest:
 
 def words_only(text: str) -> Digest:
     """For a file that the interpreter cannot parse. Each of its definitions may do anything."""
+    text = without_comments(text, lexical.comments(text))
     words = _joined(set(re.findall(r"\w+", text)))
     names = sorted(set(re.findall(r"(?:def|class)\s+(\w+)", text)))
     code = [Code("", "", words), *(Code(name, "", "") for name in names)]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from lintlife.core.language import Language, language_of
-from lintlife.project.questions import Project, query
+from lintlife.project.questions import Project, derived, query
 from lintlife.python.index.dependencies import Dependencies, installed_among
 from lintlife.python.index.digest import Digest
 from lintlife.python.index.digesting import digest_of
@@ -18,7 +18,7 @@ class Digests:
     @cached_property
     def paths(self) -> list[str]:
         """Vendored files too, since imports lead into them."""
-        return [p for p in self._project.tree.all_files if language_of(p) is Language.PYTHON]
+        return self._project.all_files(Language.PYTHON)
 
     @cached_property
     def followed_paths(self) -> list[str]:
@@ -38,6 +38,8 @@ class Digests:
         content = project.content(path)
         if content not in self._unpacked:
             if content not in project.digests:
+                project.fetch_digests(Language.PYTHON)
+            if content not in project.digests:
                 project.digests[content] = digest_of(project.text(path, Language.PYTHON)).pack()
             self._unpacked[content] = Digest.unpack(project.digests[content])
         return self._unpacked[content]
@@ -51,9 +53,10 @@ class Digests:
         return files
 
 
-@query
+@derived
 def users_of(project: Project, name: str) -> list[tuple[str, list[str]]]:
     """Each of the project's own files that uses the name, with the titles of the code that does."""
+    all_digests(project)
     digests, word = project.service(Digests), f" {name} "
     return [
         (path, [code.title for code in digests.of(path).code if word in code.words])
@@ -61,11 +64,17 @@ def users_of(project: Project, name: str) -> list[tuple[str, list[str]]]:
     ]
 
 
+@derived
+def all_digests(project: Project) -> list[tuple[str, str, bool]]:
+    """Ask this in a derived query that goes through the digests of many files."""
+    paths = (*project.all_files(Language.PYTHON), *_followed_paths(project))
+    own = set(project.own_files(Language.PYTHON))
+    return [(path, project.essence(path), path in own) for path in paths]
+
+
 @query
-def all_digests(project: Project) -> list[tuple[str, str]]:
-    """What a verdict of the screen rests on."""
-    digests = project.service(Digests)
-    return [(path, project.content(path)) for path in (*digests.paths, *digests.followed_paths)]
+def _followed_paths(project: Project) -> list[str]:
+    return project.service(Digests).followed_paths
 
 
 @query

@@ -34,7 +34,7 @@ class SourceFiles:
             _, oldest = self._parsed.popitem(last=False)
             self._size -= len(oldest.text) if isinstance(oldest, SourceFile) else 0
         try:
-            text = decode(self._project.read(path), Language.PYTHON, strict=True)
+            text = decode(self._project.read(path), Language.PYTHON)
             with self._project.parsing(path):
                 outlines = self._project.service(Digests).of(path).outlines
                 file = SourceFile(path, text, outlines, parser)

@@ -1,0 +1,142 @@
+"""Questions about a project, their answers, and proof that the answers are still the same."""
+
+import contextlib
+import hashlib
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import wraps
+from importlib import import_module
+from operator import eq
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+
+A = TypeVar("A", bound="Answers")
+P = ParamSpec("P")
+T = TypeVar("T")
+Question = tuple[str, ...]  # the name of a query, then its arguments
+
+_QUERIES: dict[str, Callable[..., object]] = {}
+_DERIVED: set[str] = set()
+
+
+class Proof(NamedTuple):
+    """What was asked, and a digest of each answer."""
+
+    questions: tuple[Question, ...]
+    digests: tuple[str, ...]
+
+    def joined(self, other: "Proof") -> "Proof":
+        return Proof(self.questions + other.questions, self.digests + other.digests)
+
+
+class Derivation(NamedTuple):
+    """The digest of a derived answer, and what the answer was made from."""
+
+    digest: str
+    grounds: Proof
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def name_of(function: Callable[..., object]) -> str:
+    return f"{function.__module__}.{function.__name__}"
+
+
+def query(function: Callable[Concatenate[A, P], T]) -> Callable[Concatenate[A, P], T]:
+    """Make a function of strings a recorded question, answered once a run.
+
+    The answer's `repr` must cover all that a caller can learn from it. Each run that checks a
+    cached result asks the question again, so it may read anything, and should be cheap.
+    """
+    name = name_of(function)
+    _QUERIES[name] = function
+
+    @wraps(function)
+    def ask(answers: A, /, *arguments: P.args, **_: P.kwargs) -> T:
+        answer: T = answers.answer((name, *map(str, arguments)))
+        return answer
+
+    return ask
+
+
+def derived(function: Callable[Concatenate[A, P], T]) -> Callable[Concatenate[A, P], T]:
+    """A query that is asked again only when an answer that it used has changed.
+
+    So its answer must follow from the queries that it asks, each time that it runs.
+    """
+    _DERIVED.add(name_of(function))
+    return query(function)
+
+
+class Answers:
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.derivations: dict[Question, Derivation] = {}  # from the cache, and from this run
+        self._new_derivations: dict[Question, Derivation] = {}
+        self._answers: dict[Question, Any] = {}
+        self._digests = _Memo(self._digest_of_answer)
+        self._grounds: dict[Question, set[Question]] = {}
+        self._asked: set[Question] | None = None
+        homes = {root: "'<root>", sys.prefix: "'<environment>"}
+        self._homes = [(ascii(home)[:-1], homes[home]) for home in sorted(homes, key=len)[::-1]]
+
+    def answer(self, question: Question) -> Any:
+        if self._asked is not None:
+            self._asked.add(question)
+        if question not in self._answers:
+            name, *arguments = question
+            if name not in _QUERIES:  # a cached result names it before any code has needed it
+                import_module(name.rpartition(".")[0])
+            with self.recording() as asked:
+                self._answers[question] = _QUERIES[name](self, *arguments)
+            if name in _DERIVED:
+                self._grounds[question] = asked
+        return self._answers[question]
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[set[Question]]:
+        outer, self._asked = self._asked, set()
+        try:
+            yield self._asked
+        finally:
+            self._asked = outer
+
+    def proof(self, asked: Iterable[Question]) -> Proof:
+        """Cheap questions stand first, so that most outdated results are known by one of them."""
+        questions = tuple(sorted(asked, key=lambda question: question[0] in _DERIVED))
+        return Proof(questions, tuple(map(self._digests.__getitem__, questions)))
+
+    def holds(self, proof: Proof) -> bool:
+        questions, digests = proof
+        return all(map(eq, map(self._digests.__getitem__, questions), digests))
+
+    def take_new_derivations(self) -> dict[Question, Derivation]:
+        new, self._new_derivations = self._new_derivations, {}
+        return new
+
+    def portable_digest(self, value: object) -> str:
+        """The same wherever the checkout and lintlife's environment lie."""
+        text = ascii(value)
+        for home, placeholder in self._homes:
+            text = text.replace(home, placeholder)
+        return digest(text.encode())
+
+    def _digest_of_answer(self, question: Question) -> str:
+        known = self.derivations.get(question)
+        if known and self.holds(known.grounds):
+            return known.digest
+        result = self.portable_digest(self.answer(question))
+        if (grounds := self._grounds.pop(question, None)) is not None:
+            derivation = Derivation(result, self.proof(grounds))
+            self.derivations[question] = self._new_derivations[question] = derivation
+        return result
+
+
+class _Memo(dict[Question, str]):
+    def __init__(self, compute: Callable[[Question], str]) -> None:
+        self._compute = compute
+
+    def __missing__(self, question: Question) -> str:
+        self[question] = value = self._compute(question)
+        return value
