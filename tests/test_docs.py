@@ -92,7 +92,7 @@ def test_ci_jobs(example):
     github, gitlab = map(yaml.safe_load, blocks("yaml", "ci.md")[2:])
     steps = github["jobs"]["lintlife"]["steps"]
     assert github["permissions"]["actions"] == "read"
-    shell(steps[-2]["run"])
+    shell([step for step in steps if "run" in step][-1]["run"])
     assert json.loads(Path(steps[-1]["with"]["sarif_file"]).read_text())["runs"][0]["results"]
     shell(gitlab["lintlife"]["script"][-1])
     assert json.loads(Path(gitlab["lintlife"]["artifacts"]["reports"]["codequality"]).read_text())
@@ -153,8 +153,8 @@ def test_the_benchmarks_run(example, tmp_path):
         )
 
     (example.root / "src/module.cc").unlink()  # slow to parse
-    speed = benchmark("speed.py", ".", "--runs", "1", "--single", "python/pipeline/__init__.py")
-    assert (speed.returncode, "x as fast as one" in speed.stdout) == (0, True), speed.stderr
+    speed = benchmark("speed.py", ".", "--runs", "1", "--functions", "2")
+    assert (speed.returncode, "copied elsewhere" in speed.stdout) == (0, True), speed.stderr
     corpus = benchmark("corpus.py", tmp_path, example.root.name)
     assert (corpus.returncode, "src/planner.cc\t7\tarena-skips-destructor\t+" in corpus.stdout) == (
         1,
