@@ -163,7 +163,7 @@ def rules() -> None:
 @lintlife.command()
 @click.argument("rule", shell_complete=_complete_rule)
 def explain(rule: str) -> None:
-    """Show why a rule exists and how to fix what it finds, or which rules have an effect."""
+    """Show a rule's page, or the rules of an effect."""
     effects = [effect.value for effect in Effect]
     if rule in effects:
         write(sys.stdout, catalogue.effect_page(Effect(rule), _rules().values()))
