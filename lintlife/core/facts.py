@@ -44,6 +44,8 @@ class Facts:
     copying_arrays: Names = ()
     process_wide_calls: Names = ()
     process_wide_objects: Names = ()
+    restoring_contexts: Names = ()
+    failing_calls: Names = ()
     keeping_calls: Names = ()
     holding_calls: Names = ()
     weak_containers: Names = ()

@@ -40,7 +40,8 @@ class Scratch:
   conditions, or in a method that the class has also given to `atexit`.
 """
 
-from lintlife.core.finding import Confidence, Effect
+from lintlife.core.evidence import Harm
+from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.destructors import Destructor, destructors
 from lintlife.python.heap.events import Event, Invoked
@@ -63,6 +64,7 @@ LOOP_METHODS = (
     "call_later",
     "call_at",
 )
+UNLIKELY = "the way there has conditions that seldom hold at exit"
 TRUE_AT_EXIT = ("is_finalizing", "is_closed")
 
 
@@ -107,5 +109,6 @@ def _hazard(destructor: Destructor, event: Event, action: str, remedy: str) -> H
         label=event.label(action),
         trail=(*destructor.heading(), *event.route(action)),
         help=remedy,
-        confidence=Confidence.LOW if is_unlikely else Confidence.HIGH,
+        harm=Harm.unseen(UNLIKELY) if is_unlikely else Harm.shown(),
+        cause=event.node,
     )

@@ -36,11 +36,11 @@ class Producer:
 ## Not reported
 
 - A hook that the class unregisters, or that holds the instance weakly.
-- A hook that is registered once, under a flag.
-- At low confidence only: a class that enforces one instance, and a hook that a setting turns on.
+- At low confidence only: a class whose instances are not seen to come and go, such as one that is
+  made at import or by a script's entry point; a hook that is registered once, or under a switch.
 """
 
-from lintlife.core.finding import Confidence, Effect
+from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.hooks import EXIT_HOOKS, Hook, hooks
 from lintlife.python.heap.module import Module
@@ -72,15 +72,11 @@ def _verdict(module: Module, hook: Hook) -> Hazard | None:
 
     path = module.holding.strong_path(hook.arguments, is_instance, hook.callback)
     cls = module.objects.class_of(path.value) if path else None
-    if path is None or cls is None or module.lifespans.runs_once(hook):
+    if path is None or cls is None:
         return None
     at_exit = hook.invocation.name == "atexit.register"
     if at_exit and _is_unregistered(module, hook, cls):
         return None
-    is_certain = path.is_certain and isinstance(path.value, Receiver)
-    confidence = Confidence.HIGH if is_certain else Confidence.MEDIUM
-    if module.instances.has_one_instance(cls) or module.lifespans.is_optional(hook):
-        confidence = Confidence.LOW
     return Hazard(
         f"no `{cls.name}` can ever be collected: `{hook.invocation.name}` holds each one",
         at=hook.site,
@@ -91,7 +87,8 @@ def _verdict(module: Module, hook: Hook) -> Hazard | None:
             if at_exit
             else "register a function that calls a `weakref.WeakMethod` if it is still alive"
         ),
-        confidence=confidence,
+        harm=module.repetition.unbounded(hook) and module.repetition.instances(cls),
+        cause=cls,
     )
 
 

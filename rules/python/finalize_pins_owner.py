@@ -48,11 +48,11 @@ class Tracker:
 
 - A callback that holds only an id, a class or a weak reference to the watcher.
 - A handle that is detached, or returned to the caller.
-- At low confidence only: a class that enforces one instance or one for each key, and a callback
-  that cannot be seen through.
+- At low confidence only: a class with few instances, and a callback that cannot be seen through.
 """
 
-from lintlife.core.finding import Confidence, Effect
+from lintlife.core.evidence import Harm
+from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.finalizers import MAY_FINALIZE, Finalizer, judge_finalizers
 from lintlife.python.heap.module import Module
@@ -78,18 +78,16 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
     if path and isinstance(path.value, Receiver):
         owner = describe(path.value)
         message = f"`{owner}` lives as long as `{finalizer.name}`: the finalizer holds it"
-        confidence = Confidence.HIGH if path.is_certain else Confidence.MEDIUM
-        cls = path.value.cls
-        if module.instances.has_one_instance(cls) or module.instances.are_memoised(cls):
-            confidence = Confidence.LOW
+        harm = module.repetition.through(finalizer.site.scope.outermost_function, path.value.cls)
     else:
         message = f"whatever `{finalizer.callback}` holds lives as long as `{finalizer.name}`"
-        confidence = Confidence.LOW
+        harm = Harm.unseen("what the callback holds cannot be seen")
     return Hazard(
         message,
         at=finalizer.site,
         label=f"kept until the caller's `{finalizer.name}` dies",
         trail=(*finalizer.route("registers the finalizer"), *(path.trail if path else ())),
         help="give the callback a weak reference to its owner, or keep the handle and detach it",
-        confidence=confidence,
+        harm=harm,
+        cause=finalizer.node,
     )

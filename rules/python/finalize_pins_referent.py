@@ -38,10 +38,11 @@ class Spool:
 - Fields passed one by one, static and class methods, and methods of a resource that does not
   point back.
 - A finalizer that the same function detaches or runs.
+- At low confidence only: a class with few instances, for which a clean-up at exit is enough.
 """
 
-from lintlife.core.evidence import Step, Trail
-from lintlife.core.finding import Confidence, Effect
+from lintlife.core.evidence import Basis, Harm, Step, Trail
+from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Kind
 from lintlife.python.heap.finalizers import MAY_FINALIZE, Finalizer, judge_finalizers
@@ -71,6 +72,7 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
     is_direct = path.value in watched
     if not is_direct and finalizer.may_be_detached:
         return None
+    cls = path.value.cls if isinstance(path.value, Receiver) else None
     held = "it" if is_direct else f"its owner `{describe(path.value)}`"
     return Hazard(
         f"`{finalizer.name}` can never be collected: its finalizer holds {held}",
@@ -82,7 +84,9 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
             *owners.get(path.value, ()),
         ),
         help=HELP,
-        confidence=Confidence.HIGH if path.is_certain and is_direct else Confidence.MEDIUM,
+        harm=module.repetition.unless_few(cls) if cls else Harm.shown(),
+        basis=Basis.SEEN if is_direct else Basis.GUESSED,
+        cause=finalizer.node,
     )
 
 

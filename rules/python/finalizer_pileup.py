@@ -89,6 +89,8 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
                 Step(store.node, f"`{describe(store.place)}` is filled only the first time"),
             ),
             help="register the finalizer in the branch that first stores the entry",
+            harm=module.repetition.unbounded(finalizer),
+            cause=finalizer.node,
         )
     return None
 

@@ -31,22 +31,23 @@ class Session:
 
 ## Not reported
 
-- Weak or bounded containers, and entries that ordinary code removes.
-- Interning tables, enumerations, and names or other plain data.
-- At low confidence only: a table in which instances are looked up by a name of their own; a store
-  that a setting or an argument turns on; one of the interpreter's own lists; and a class whose
-  only instances are constants of its package.
+- Weak or bounded containers, interning tables, and entries that ordinary code removes.
+- At low confidence only: a class whose instances are not seen to come and go; a table in which they
+  are filed under a name of their own; a store that a switch turns on; and one of the interpreter's
+  own lists.
 """
 
-from lintlife.core.finding import Confidence, Effect
+from lintlife.core.evidence import Basis, Harm
+from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Change
 from lintlife.python.heap.holding import Held
 from lintlife.python.heap.module import Module
+from lintlife.python.heap.parameters import may_be_object, worth_freeing
+from lintlife.python.heap.removal import is_undone, stays
 from lintlife.python.heap.retention import (
     has_one_slot,
     is_named_attribute,
-    is_undone,
     shared_stores,
 )
 from lintlife.python.index.spelling import CONSTRUCTORS
@@ -88,22 +89,14 @@ def _verdict(module: Module, store: Change, cls: Scope) -> Hazard | None:
     held = [h for h in module.holding.held_by([store.value, store.key]) if not h.through_callable]
     path = next((h for h in held if _is_instance(h, cls)), None)
     path = path or next((h for h in held if _is_given(module, h, store)), None)
-    if path is None or module.instances.has_fixed_instances(cls) or _interns(module, store):
+    if path is None or _interns(module, store) or module.bounds.is_enumeration(cls):
         return None
     is_instance = _is_instance(path, cls)
-    if module.instances.is_metaclass(cls) or is_undone(module, store, cls if is_instance else None):
+    if is_undone(module, store, cls if is_instance else None):
         return None
-    confidence = Confidence.HIGH if is_instance else Confidence.MEDIUM
-    if (
-        module.instances.has_one_instance(cls)
-        or _is_directory(module, store, cls)
-        or not module.places.is_permanent(store.place)
-        or module.lifespans.is_optional(store)
-        or module.lifespans.is_on_request(store)
-        or isinstance(store.place, External)  # such as an import hook that installs itself
-        or module.instances.are_made_at_import(cls)
-    ):
-        confidence = Confidence.LOW
+    harm = stays(module, store) and _is_not_meant(module, store, cls)
+    for given in () if is_instance else module.objects.aliases(path.value):
+        harm = harm and worth_freeing(given)
     subject = f"no `{cls.name}`" if is_instance else f"no `{store.value}` given to a `{cls.name}`"
     return Hazard(
         f"{subject} can ever be collected: `{describe(store.place)}` keeps each one",
@@ -111,7 +104,9 @@ def _verdict(module: Module, store: Change, cls: Scope) -> Hazard | None:
         label="never taken out while the object is alive",
         trail=(*store.trail, *path.trail, *module.places.declaration(store.place)),
         help="use a `weakref.WeakSet` or `WeakValueDictionary`, or remove the entry in `close()`",
-        confidence=confidence,
+        harm=harm and module.repetition.pinning(store, cls),
+        basis=Basis.SEEN if is_instance else Basis.GUESSED,
+        cause=(cls, store.place),
     )
 
 
@@ -125,7 +120,7 @@ def _is_given(module: Module, held: Held, store: Change) -> bool:
     is_entry = (not held.trail and store.key is None) or held.value in module.values(store.value)
     aliases = module.objects.aliases(held.value) if is_entry else []
     given = (
-        a for a in aliases if isinstance(a, Parameter | Item) and module.lifespans.is_object(a)
+        a for a in aliases if isinstance(a, Parameter | Item) and may_be_object(module.objects, a)
     )
     return any(getattr(root_of(alias), "scope", None) is store.frame.root.scope for alias in given)
 
@@ -137,12 +132,15 @@ def _interns(module: Module, store: Change) -> bool:
     return any(isinstance(value, Item) and value.base == store.place for value in returned)
 
 
-def _is_directory(module: Module, store: Change, cls: Scope) -> bool:
-    """Keyed by what the caller named it, so that others can look it up later."""
+def _is_not_meant(module: Module, store: Change, cls: Scope) -> Harm:
+    """An import hook installs itself; a directory files objects under what callers name them."""
+    if isinstance(store.place, External):
+        return Harm.unseen("an object that adds itself to the interpreter's own list means to stay")
     parts = module.events.ingredients(store.key)
     if any(map(module.calls.id_subject, parts)) or module.objects.method(cls, "__del__"):
-        return False
+        return Harm.shown()
     aliases = (alias for part in parts for alias in module.objects.aliases(part))
     is_field = any(getattr(part, "name", "") in module.objects.fields(cls) for part in parts)
-    is_given = is_field or any(isinstance(alias, Parameter) for alias in aliases)
-    return is_given and module.places.is_looked_up(store.place)
+    if is_field or any(isinstance(alias, Parameter) for alias in aliases):
+        return Harm.unseen("objects are filed under names of their own, to be looked up later")
+    return Harm.shown()

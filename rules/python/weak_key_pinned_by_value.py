@@ -47,11 +47,14 @@ def view_of(model):
 
 - A value that holds its key weakly, or only fields of it.
 - A value made by code outside the project.
+- At low confidence only: an entry that ordinary code removes.
 """
 
-from lintlife.core.finding import Confidence, Effect
+from lintlife.core.evidence import Harm
+from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.module import Module
+from lintlife.python.heap.removal import is_undone
 from lintlife.python.index.candidates import gets_from
 from lintlife.python.values.kinds import Item, Literal, describe
 
@@ -78,5 +81,7 @@ def weak_key_pinned_by_value(module: Module) -> Verdicts:
                     label="the value is held strongly",
                     trail=(*path.trail, *module.places.declaration(table)),
                     help="let the value hold its key through `weakref.ref` or `weakref.proxy`",
-                    confidence=Confidence.HIGH if path.is_certain else Confidence.MEDIUM,
+                    harm=Harm.unseen("ordinary code takes the entry out")
+                    if is_undone(module, store, None)
+                    else Harm.shown(),
                 )

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from lintlife.core.evidence import Step, Trail
+from lintlife.core.evidence import Basis, Step, Trail
 from lintlife.core.names import listed
 from lintlife.python.heap.changes import COLLECTIONS, Changes, Kind, is_mutation
 from lintlife.python.heap.events import Events
@@ -38,7 +38,6 @@ _WRAPPER_MAKERS = ("functools.wraps", "functools.lru_cache")
 class Held(NamedTuple):
     value: Value
     trail: Trail = ()
-    is_certain: bool = True  # False once a link rests on how something is used
     through_callable: bool = False
 
 
@@ -65,7 +64,6 @@ class Holding:
                     Held(
                         link.value,
                         held.trail + link.trail,
-                        held.is_certain and link.is_certain,
                         held.through_callable or link.through_callable,
                     )
                     for link in self._links_of(held.value)
@@ -106,12 +104,9 @@ class Holding:
     def _find_links(self, value: Value) -> Iterator[Held]:
         match value:
             case Method(receiver, _, function, site) if not isinstance(receiver, ClassObject):
-                trail = (
-                    (Step(site, f"a bound method holds `{_owner(site, receiver)}`"),)
-                    if site
-                    else ()
-                )
-                yield Held(receiver, trail, function is not None, through_callable=True)
+                label = f"a bound method holds `{_owner(site, receiver)}`" if site else ""
+                basis = Basis.SEEN if function else Basis.GUESSED  # from how it is used
+                yield Held(receiver, (Step(site, label, basis),) if site else (), True)
             case Function(scope, outer):
                 yield from self._captures(scope, outer)
             case Container(display, frame):
@@ -163,7 +158,7 @@ class Holding:
             isinstance(callee, Result)
             and not evaluator.objects.makers(callee).isdisjoint(_WRAPPER_MAKERS)
         ):
-            trail = (Step(call, f"`{call.function}` holds its arguments"),)
+            trail = (Step(call, f"`{call.function}` holds its arguments", Basis.DECLARED),)
             is_partial = invocation.name == "functools.partial" and invocation.positional
             wrapped = self._as_callback(invocation.positional[0]) if is_partial else []
             is_callable = invocation.name != "types.SimpleNamespace"

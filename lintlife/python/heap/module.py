@@ -7,16 +7,17 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TypeVar
 
-from lintlife.core.finding import Confidence
 from lintlife.core.rule import Hazard
 from lintlife.project.questions import Project
+from lintlife.python.heap.bounds import Bounds
 from lintlife.python.heap.changes import Change, Changes, Kind, is_mutation
 from lintlife.python.heap.events import Event, Events, Follow, Invoked
 from lintlife.python.heap.handover import Handover
 from lintlife.python.heap.holding import Holding
-from lintlife.python.heap.instances import Instances
-from lintlife.python.heap.lifespans import Lifespans
 from lintlife.python.heap.places import Places
+from lintlife.python.heap.repetition import Repetition
+from lintlife.python.heap.usage import Usage
+from lintlife.python.heap.ways_out import WaysOut
 from lintlife.python.index.native import NativeCode
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Node, Scope
@@ -32,7 +33,7 @@ _LIBRARY_NAMES = frozenset(
 
 
 class Module:
-    """Three questions: what a value holds, how long a place lives, what happens when code runs."""
+    """What a value holds, how long a place lives, what happens when code runs, and how often."""
 
     def __init__(self, project: Project, file: SourceFile, native: NativeCode) -> None:
         self._focus: Collection[str] | None = None
@@ -45,8 +46,10 @@ class Module:
         self.changes = Changes(self.evaluator)
         self.holding = Holding(self.evaluator, self.events, self.changes)
         self.places = Places(self.evaluator, self.changes)
-        self.lifespans = Lifespans(self.evaluator, self.changes, self.events)
-        self.instances = Instances(self.evaluator, self.changes)
+        self.usage = Usage(self.evaluator)
+        self.bounds = Bounds(self.evaluator, self.events, self.changes, self.places)
+        self.repetition = Repetition(self.evaluator, self.usage, self.bounds)
+        self.ways_out = WaysOut(self.evaluator)
         self.handover = Handover(self.evaluator)
         self._walks: dict[Scope, list[Event]] = {}
         self._handovers: dict[Scope, list[Invoked]] = {}
@@ -136,7 +139,7 @@ class Module:
                 alone = (
                     verdict(e) for helper in helpers for e in find(helper) if e.node is event.node
                 )
-                if not any(other and other.confidence is not Confidence.LOW for other in alone):
+                if not any(other and (other.harm or not hazard.harm) for other in alone):
                     yield hazard
 
     def entry_stores(self, function: Scope) -> list[Change]:

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import os
-import re
-from collections.abc import Iterator
-
-from lintlife.core.evidence import Step, Trail
-from lintlife.core.language import Language
-from lintlife.core.names import is_test_code
+from lintlife.core.evidence import Harm, Step, Trail
+from lintlife.core.names import listed, words_in
 from lintlife.python.heap.changes import Change, Changes, Kind
 from lintlife.python.syntax import nodes
-from lintlife.python.syntax.source import SourceFile
+from lintlife.python.syntax.nodes import Call
 from lintlife.python.values.evaluator import Evaluator
 from lintlife.python.values.kinds import (
     ClassObject,
@@ -19,7 +14,6 @@ from lintlife.python.values.kinds import (
     External,
     Function,
     Item,
-    Literal,
     Member,
     ModuleObject,
     Native,
@@ -33,7 +27,8 @@ from lintlife.python.values.kinds import (
     root_of,
 )
 
-_MOST_FILES_SEARCHED = 12
+_BOUNDS = ("maxlen", "maxsize")
+_PASSING_CONTAINERS = frozenset({"weak", "lru", "queue", "ttl"})
 
 
 class Places:
@@ -131,18 +126,41 @@ class Places:
         return self._objects.makers(place).intersection(self._facts.weak_containers)
 
     def keeps_values(self, place: Value) -> bool:
-        """False for a weak or bounded container, and for one whose kind is a mystery."""
-        for container in bases_of(place):
-            if self.weak_kinds(container):
-                return False
-        for alias in self._objects.aliases(place):
-            if isinstance(alias, Result):
-                name, bounds = alias.call.name.lower(), {a.keyword for a in alias.call.arguments}
-                if bounds & {"maxlen", "maxsize"} or any(
-                    s in name for s in ("weak", "lru", "queue", "ttl")
-                ):
-                    return False
-        return True
+        """False for a weak or a bounded container."""
+        made = (alias for alias in self._objects.aliases(place) if isinstance(alias, Result))
+        keywords = {argument.keyword for result in made for argument in result.call.arguments}
+        return not any(map(self.weak_kinds, bases_of(place))) and keywords.isdisjoint(_BOUNDS)
+
+    def lasts(self, place: Value) -> Harm:
+        """Whether what goes into a shared container stays there."""
+        if not self.is_permanent(place):
+            return Harm.unseen(f"`{describe(place)}` may be replaced, with all that it holds")
+        for made in (alias for alias in self._objects.aliases(place) if isinstance(alias, Result)):
+            if words_in(made.call.name) & _PASSING_CONTAINERS:
+                return Harm.unseen(f"by its name, `{made.call.name}` lets its entries go")
+        return Harm.shown()
+
+    def is_restored_around(self, change: Change) -> bool:
+        """By a library's context manager or decorator, which saves the state and puts it back."""
+        name = getattr(change.place, "name", "")
+        for node, frame in change.levels:
+            contexts = [block.test for block in node.block.chain() if block.kind == "with"]
+            for context in (*contexts, *frame.scope.decorators):
+                at = self._evaluator.root(context.scope) if context else frame
+                made = (
+                    self._evaluator.calls.invocations(context, at)
+                    if isinstance(context, Call)
+                    else []
+                )
+                for maker in made:
+                    given = (
+                        v for operand in maker.positional[:1] for v in self._evaluator.of(operand)
+                    )
+                    if listed(f"{maker.name}:{name}", self._facts.restoring_contexts) or (
+                        f"{maker.name}:" in self._facts.restoring_contexts and change.place in given
+                    ):
+                        return True
+        return False
 
     def canonical(self, place: Value) -> Value:
         """One name for a container, however it was reached."""
@@ -176,100 +194,3 @@ class Places:
         return [
             v for store in stores if store.value for v in self._evaluator.where_written(store.value)
         ]
-
-    def removals(self, change: Change, user: SourceFile) -> Iterator[Change]:
-        """Whatever, in any function of the project, takes entries out of the changed place."""
-        place = self.canonical(change.place)
-        is_namespace = isinstance(place, Member) and place.name == "__dict__"
-        name = "" if is_namespace else getattr(place, "name", "").rpartition(".")[2]
-        home = next((v.scope.file for v in bases_of(place) if isinstance(v, Variable)), user)
-        near = list(dict.fromkeys((change.node.scope.file, user, home)))
-        for file in self._files(near, name if isinstance(place, Variable) else ""):
-            scopes = (
-                file.scopes_mentioning(name)
-                if name
-                else [
-                    s
-                    for word in ("delattr", "pop", "clear", "__dict__", "globals")
-                    for s in file.scopes_mentioning(word)
-                ]
-            )
-            scopes += [s for s in change.node.scope.descendants() if s.file is file]
-            if change.node.scope.enclosing_class and change.node.scope.file is file:
-                scopes += change.node.scope.enclosing_class.descendants()
-            for scope in dict.fromkeys(s for s in scopes if s.kind == "function"):
-                changes = self._changes.written_in(self._evaluator.root(scope))
-                for other in changes:
-                    if self._takes_out(other, place) and not self._only_moves(other, changes):
-                        yield other
-
-    def _files(self, near: list[SourceFile], word: str) -> Iterator[SourceFile]:
-        yield from near
-        paths = self._evaluator.project.mentioning(Language.PYTHON, word) if word else ()
-        if len(paths) <= _MOST_FILES_SEARCHED:
-            for path in paths:
-                if all(path != file.path for file in near):
-                    yield from filter(None, [self._evaluator.importer.load(path)])
-
-    def _takes_out(self, change: Change, place: Value) -> bool:
-        if change.kind is Kind.SET:
-            is_creation = change.node.scope.name == "__init__" or any(
-                Literal(None) in self._evaluator.evaluate(part, guard.test.frame)
-                for guard in change.guards
-                if guard.test.expression
-                for part in guard.test.expression.parts()
-                if isinstance(part, nodes.Constant)
-            )
-            return not is_creation and self.are_same(change.place, place)
-        return change.kind in (Kind.REMOVE, Kind.EMPTY) and self.are_same(change.place, place)
-
-    def _only_moves(self, removal: Change, neighbours: list[Change]) -> bool:
-        """Taking an entry out and putting it in a sibling container frees nothing."""
-
-        def is_taken(value: Value) -> bool:
-            if isinstance(value, Container):
-                return any(map(is_taken, self._evaluator.elements(value)))
-            return any(isinstance(v, Result) and v.call is removal.node for v in bases_of(value))
-
-        return any(
-            other.kind is Kind.ADD
-            and other.value
-            and root_of(other.place) == root_of(removal.place)
-            and any(map(is_taken, self._evaluator.of(other.value)))
-            for other in neighbours
-        )
-
-    def is_looked_up(self, place: Value) -> bool:
-        """Whether its own module reads a table by key."""
-        place = self.canonical(place)
-        home = next((v for v in bases_of(place) if isinstance(v, Variable)), None)
-        name = re.escape(getattr(place, "name", ""))
-        reads = rf" in [\w.]*\b{name}\b(?!:|\.)|\b{name}(?:\.get\(|\[[^\n]*\](?![ \t]*=[^=]))"
-        return home is not None and re.search(reads, home.scope.file.text) is not None
-
-    def can_run(self, removal: Change, through: Value) -> bool:
-        """Whether the project refers to a removal's function, or calls it implicitly."""
-        function = removal.node.scope.outermost_function
-        project, name = self._evaluator.project, function.name
-        if (
-            name.startswith("__")
-            or function.decorators[function.is_decorated("classmethod", "staticmethod") :]
-        ):
-            return True
-        file = function.file
-        if isinstance(through, Variable) and function.owner:  # a method of one known object
-            uses = file.attributes(name)
-            if any(
-                isinstance(use.base, nodes.Name) and use.scope.owner is function.owner
-                for use in uses
-            ):
-                return True
-            # A reset that only tests call frees nothing in a real program.
-            return any(
-                removal.kind is not Kind.EMPTY
-                or not is_test_code(os.path.relpath(path, project.root))
-                for path in project.mentioning(Language.PYTHON, f"{through.name}.{name}")
-            )
-        if file.attributes(name) or any(name in s.reads for s in file.scopes_mentioning(name)):
-            return True
-        return any(p != file.path for p in project.mentioning(Language.PYTHON, name))

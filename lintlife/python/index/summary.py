@@ -47,6 +47,7 @@ class Summary:
         self.classes: list[ast.ClassDef] = []
         self.carried: defaultdict[str, list[str]] = defaultdict(list)  # by variable
         self.sources: defaultdict[str, list[ast.expr]] = defaultdict(list)
+        self._nested: set[str] = set()  # functions, which may be factories
         self.receivers: set[str] = set()
         self.variable_stores: list[tuple[str, Raw]] = []
         self.stores: list[tuple[ast.expr, Raw]] = []
@@ -154,7 +155,7 @@ class Summary:
         if len(node.args) + len(node.keywords) > 1 and _passes_object_and_attribute(node):
             carried.append(CALLABLE)
         self.calls.append((node, carried))
-        if name == "getattr":
+        if name == "getattr" or (type(callee) is ast.Name and name in self._nested):
             return (CALLABLE,)
         if name not in _HOLDING_ALL:
             carried = [
@@ -248,6 +249,7 @@ class Summary:
         return ()
 
     def _FunctionDef(self, node: Function, is_method: bool = False) -> Raw:
+        self._nested.add(node.name)
         self.function(node, is_method)
         self.bind(ast.Name(node.name), None, (CALLABLE,))
         self.decorate(node)

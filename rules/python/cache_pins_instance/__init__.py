@@ -34,21 +34,22 @@ class Catalogue:
 
 ## Not reported
 
-- Static and class methods, enumerations, `maxsize=0`, and lines marked `# noqa: B019`.
-- At low confidence only: a class that enforces one instance, or whose only instances are constants
-  of its package; a cache that is cleared, or has one entry; and a bounded cache on a class that is
-  hashed by value, with `__slots__` for a field or two, or that a package calls in one module at
-  most, such as a plug-in.
+- Static and class methods, `maxsize=0`, and lines marked `# noqa: B019`.
+- At low confidence only: a class whose instances are not seen to come and go; a cache that is
+  cleared, or has one entry; and a bounded cache on a class whose instances hold little, or are
+  equal by value.
 """
 
-from lintlife.core.evidence import Step
-from lintlife.core.finding import Confidence, Effect
+from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.finding import Effect
 from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.module import Module
-from lintlife.python.syntax.nodes import Scope
+from lintlife.python.syntax.nodes import Attribute, Call, Display, Scope
 
 from .caches import method_caches
+
+FEW_FIELDS = 2
 
 
 @rule(
@@ -63,17 +64,13 @@ from .caches import method_caches
 def cache_pins_instance(module: Module) -> Verdicts:
     for cls in module.classes:
         for cache, method, size in method_caches(module, cls):
-            if size == 0 or module.instances.is_enumeration(cls):
+            if size == 0 or module.bounds.is_enumeration(cls):
                 continue
             uses = module.file.attributes(method.name)
             if uses and all(str(use.base) == cls.name for use in uses) and not _uses_self(method):
                 continue  # a static method in all but name
             if method.definition is None or module.is_waived("B019", cache, method.definition):
                 continue
-            clears = module.file.attributes("cache_clear")
-            is_cleared = any(str(clear.base).endswith(f".{method.name}") for clear in clears)
-            is_harmless = is_cleared or _pins_little(module, cls, size)
-            confidence = Confidence.HIGH if size is None else Confidence.MEDIUM
             kept = f"every `{cls.name}`" if size is None else f"up to {size} `{cls.name}` objects"
             yield Hazard(
                 f"the cache on `{method.name}` keeps {kept} alive",
@@ -83,7 +80,9 @@ def cache_pins_instance(module: Module) -> Verdicts:
                     Step(method.definition, f"`{next(iter(method.formals))}` is part of each key"),
                 ),
                 help="make the cache in `__init__`, or use `functools.cached_property`",
-                confidence=Confidence.LOW if is_harmless else confidence,
+                harm=_pins_much(module, cls, method, size) and _grows(module, cls, method),
+                basis=Basis.DECLARED if size is None else Basis.GUESSED,
+                cause=cls,
             )
 
 
@@ -95,13 +94,42 @@ def _uses_self(method: Scope) -> bool:
     )
 
 
-def _pins_little(module: Module, cls: Scope, size: object) -> bool:
-    instances = module.instances
-    if instances.has_one_instance(cls) or instances.is_metaclass(cls):
-        return True
-    if size == 1 or instances.are_made_at_import(cls):
-        return True
-    shares_entries = bool(module.objects.definer(cls, "__hash__") or module.objects.fields(cls))
-    return size is not None and (
-        shares_entries or instances.is_slim(cls) or instances.are_made_seldom(cls)
+def _grows(module: Module, cls: Scope, method: Scope) -> Harm:
+    """With other arguments in the key, each call can add an entry."""
+    has_arguments = len(method.formals) > 1
+    return (
+        module.repetition.through(method, cls)
+        if has_arguments
+        else module.repetition.instances(cls)
     )
+
+
+def _pins_much(module: Module, cls: Scope, method: Scope, size: object) -> Harm:
+    clears = module.file.attributes("cache_clear")
+    if clear := next((c for c in clears if str(c.base).endswith(f".{method.name}")), None):
+        return Harm.unseen("the cache is cleared", Step(clear, "empties the cache"))
+    if size is None:
+        return Harm.shown()
+    lineage = module.objects.lineage(cls)
+    fields = {name for base in lineage for m in base.children for name in m.attribute_stores}
+    is_value = module.objects.definer(cls, "__eq__") or module.objects.fields(cls)
+    if size == 1 or is_value:
+        return Harm.unseen("the cache is bounded, and equal instances share their entries")
+    if (
+        len(fields) <= FEW_FIELDS
+        and not module.objects.foreign_bases(cls)
+        and _holds_only_data(lineage)
+    ):
+        return Harm.unseen("the cache is bounded, and the instances hold little")
+    return Harm.shown()
+
+
+def _holds_only_data(lineage: list[Scope]) -> bool:
+    """No field is a container or an object that the class made."""
+    methods = (method for base in lineage for method in base.children)
+    stores = (s for method in methods for found in method.attribute_stores.values() for s in found)
+    return not any(isinstance(store.value, Display) or _is_new(store.value) for store in stores)
+
+
+def _is_new(value: object) -> bool:
+    return isinstance(value, Call) and not isinstance(value.function, Attribute)

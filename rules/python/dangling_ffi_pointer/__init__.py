@@ -31,14 +31,14 @@ def play(library, samples):
 
 - `.ctypes.data_as(...)`, which keeps the array, and addresses that are only compared or printed.
 - Views such as `.reshape()` or `.detach()`, whose memory belongs to another object.
-- A callback that is stored or returned, or given to a function that is not named like a
-  registration.
+- A callback that is stored or returned.
+- At low confidence only: a callback for a function that is not named like a registration.
 """
 
 from collections.abc import Iterator
 
-from lintlife.core.evidence import Step
-from lintlife.core.finding import Confidence, Effect
+from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.finding import Effect
 from lintlife.core.names import words_in
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import is_mutation
@@ -99,9 +99,7 @@ def dangling_ffi_pointer(module: Module) -> Verdicts:
     # A generator keeps its locals while its caller goes on.
     for function in (f for f in module.functions if not f.is_generator):
         frame = module.evaluator.root(function)
-        registrations = (
-            c for c in function.calls if words_in(c.name) & REGISTERING_WORDS and not is_mutation(c)
-        )
+        registrations = (call for call in function.calls if not is_mutation(call))
         for call, (callback, origin) in (
             (c, found) for c in registrations for found in c_callbacks(module, c)
         ):
@@ -114,7 +112,10 @@ def dangling_ffi_pointer(module: Module) -> Verdicts:
                     trail=(Step(origin, "nothing keeps this callback"),),
                     help="store the callback on `self` or in a module variable "
                     "while it may be called",
-                    confidence=Confidence.MEDIUM,
+                    basis=Basis.GUESSED,
+                    harm=Harm.shown()
+                    if words_in(call.name) & REGISTERING_WORDS
+                    else Harm.unseen(f"by its name, `{call.name}` does not call it later"),
                 )
 
 
@@ -142,8 +143,9 @@ def _of_address(module: Module, address: Address) -> Iterator[Hazard]:
         at=expression,
         label="a bare integer that keeps nothing alive",
         trail=(
-            Step(maker or owner, "makes a new buffer" if is_certain else "may make a new buffer"),
+            Step(maker or owner, "makes a new buffer", Basis.DECLARED)
+            if is_certain
+            else Step(maker or owner, "may make a new buffer", Basis.GUESSED),
         ),
         help="keep the buffer in a variable for as long as native code uses the address",
-        confidence=Confidence.HIGH if is_certain else Confidence.MEDIUM,
     )

@@ -38,6 +38,7 @@ class Chart:
 
 - A wrapper that tests the reference and then calls it, or that handles the error.
 - A bound method or function that something else keeps.
+- A weak reference that is thrown away, or that does not outlive the call whose argument it watches.
 """
 
 from collections.abc import Iterator
@@ -85,6 +86,7 @@ def _dead_at_once(weak: WeakTemporary) -> Hazard:
         help="use `weakref.WeakMethod`"
         if weak.noun == "bound method"
         else "keep a strong reference too",
+        cause=weak.node,
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lintlife.python.heap.changes import Kind
+from lintlife.python.heap.changes import Change, Kind
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax import nodes
@@ -32,7 +32,9 @@ def weak_temporaries(module: Module, scope: Scope) -> Iterator[WeakTemporary]:
             or not (noun := _noun(module, values[0], written))
         ):
             continue
-        if written.expression and not _is_kept(module, event, written, values[0]):
+        if _is_kept(module, event, written, values[0]):
+            continue
+        if written.expression and _outlives_subject(module, event, written):
             yield WeakTemporary(event.node, event.frame, written, noun, written.expression)
 
 
@@ -54,6 +56,26 @@ def _as_written(operand: Operand) -> Operand:
             break
         operand = given
     return operand
+
+
+def _outlives_subject(module: Module, weak: Event, subject: Operand) -> bool:
+    """Can a use follow the death? An argument lives until the call that it was given to returns."""
+    if isinstance(weak, Change) or not isinstance(weak.node, nodes.Call):
+        return True
+    if weak.node.use is nodes.Use.DISCARDED and len(weak.node.arguments) < 2:
+        return False
+    frames = [frame for _, frame in weak.levels]
+    during = frames[frames.index(subject.frame) + 1 :] if subject.frame in frames else []
+    if not during:
+        return True
+    reference = Result(weak.node, weak.frame)
+    escaping = [Operand(None, during[0], value) for value in module.calls.returned(during[0])]
+    for frame in during:
+        changes = module.changes.written_in(frame)
+        escaping += (part for change in changes for part in (change.value, change.key) if part)
+        handed = (c for c in frame.scope.calls if c.use is nodes.Use.DISCARDED)
+        escaping += (Operand(argument.value, frame) for c in handed for argument in c.arguments)
+    return module.holding.strong_path(escaping, lambda value: value == reference) is not None
 
 
 def _is_told_apart(event: Event) -> bool:

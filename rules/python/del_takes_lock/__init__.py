@@ -56,8 +56,8 @@ class Ticket:
 
 from collections.abc import Iterator
 
-from lintlife.core.evidence import Step, Trail
-from lintlife.core.finding import Confidence, Effect
+from lintlife.core.evidence import Basis, Step, Trail
+from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.destructors import destructors
 from lintlife.python.heap.hooks import COLLECTION_HOOKS, frames_of, hooks
@@ -107,7 +107,7 @@ def _verdict(
 ) -> Iterator[Hazard]:
     if (rival := other_taker(module, taken)) is None:
         return
-    confidence = Confidence.HIGH if taken.is_certain else Confidence.MEDIUM
+    basis = Basis.DECLARED if taken.is_certain else Basis.GUESSED
     action = f"waits for `{taken.spelled}`"
     yield Hazard(
         f"{actor} takes `{taken.spelled}`, which the same thread may already hold",
@@ -116,9 +116,10 @@ def _verdict(
         trail=(
             *heading,
             *taken.route(action),
-            Step(taken.creation, "this lock is not reentrant"),
+            Step(taken.creation, "this lock is not reentrant", basis),
             Step(rival, "a collection can start while it is held here"),
         ),
         help="queue the work for ordinary code to do, or use `threading.RLock`",
-        confidence=Confidence.LOW if module.lifespans.runs_once(taken) else confidence,
+        harm=module.bounds.once_guard(taken),
+        cause=taken.node,
     )

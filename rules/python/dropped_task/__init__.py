@@ -37,14 +37,14 @@ def notify(work):
   is a stream, or a future, event or queue that nothing else is seen to keep.
 """
 
-from lintlife.core.evidence import Step
-from lintlife.core.finding import Confidence, Effect
+from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
 from lintlife.python.index.candidates import gets_from
 
-from .tasks import dropped_tasks, waits_of_task
+from .tasks import doubt, dropped_tasks, waits_of_task
 from .waiting import Keeper, Wait
 
 
@@ -57,20 +57,23 @@ def dropped_task(module: Module) -> Verdicts:
     for scope in module.scopes:
         for task in dropped_tasks(module, scope):
             if not module.is_waived("RUF006", task.site):
-                yield _hazard(task, waits_of_task(module, task))
+                yield _hazard(task, waits_of_task(module, task), doubt(module, task))
 
 
-def _hazard(task: Event, waits: list[Wait]) -> Hazard:
-    lost = [wait.node for wait in waits if wait.keeper is Keeper.NOBODY]
-    is_safe = bool(waits) and all(wait.keeper is not Keeper.DOUBTFUL for wait in waits)
+def _hazard(task: Event, waits: list[Wait], is_unkept: Harm) -> Hazard:
+    keepers = {wait.keeper: wait.node for wait in reversed(waits)}
+    if lost := keepers.get(Keeper.NOBODY):
+        harm = Harm.shown(Step(lost, "waits on something that only the task refers to"))
+    elif doubtful := keepers.get(Keeper.DOUBTFUL, None if waits else task.node):
+        harm = Harm.shown(Step(doubtful, "nothing is seen to keep what it waits on", Basis.GUESSED))
+    else:
+        harm = Harm.unseen("whatever the task waits on seems to keep it")
     return Hazard(
         f"nothing keeps the task from `{task.site}`, so it can be collected unfinished",
         at=task.site,
         label="the event loop holds it only weakly",
-        trail=(
-            *task.route("starts the task"),
-            *(Step(node, "waits on something that only the task refers to") for node in lost[:1]),
-        ),
+        trail=task.route("starts the task"),
         help="await the task, start it in an `asyncio.TaskGroup`, or keep it in a set",
-        confidence=Confidence.HIGH if lost else Confidence.LOW if is_safe else Confidence.MEDIUM,
+        harm=is_unkept and harm,
+        cause=task.node,
     )

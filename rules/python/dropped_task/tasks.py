@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from lintlife.core.evidence import Harm
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Expression, Scope, Use
-from lintlife.python.values.kinds import Container, Frame, Member, Result, Value
+from lintlife.python.values.kinds import Container, Frame, Member, Result, Value, describe
 
 from .waiting import Keeper, Wait, is_event_loop, waits_of
 
 _STARTERS = ("asyncio.create_task", "asyncio.ensure_future")
 _SCHEDULERS = ("add_signal_handler", "call_soon", "call_soon_threadsafe", "call_later", "call_at")
+_RUNNERS = ("run_forever", "run_until_complete", "run")
 _NOT_KEEPING = ("add_done_callback", "set_name")
 
 
@@ -28,6 +30,19 @@ def dropped_tasks(module: Module, scope: Scope) -> Iterator[Event]:
             if isinstance(value, Result) and value.frame.root is frame:
                 if _starts_task(module, value) and not _is_kept_on_the_way(module, value):
                     yield Event(value.call, value.frame)
+
+
+def doubt(module: Module, task: Event) -> Harm:
+    """Task groups and frameworks have a `create_task` too, and keep what it starts."""
+    for callee in (call.invocation.callee for call in module.events.invoked(task)):
+        if isinstance(callee, Member) and not is_event_loop(module, callee.base):
+            return Harm.unseen(f"`{describe(callee.base)}` is not seen to be an event loop")
+    return Harm.shown()
+
+
+def _is_entered(method: Member) -> bool:
+    """Of an object that a `with` gave, as a task group's is."""
+    return isinstance(method.base, Result) and method.base.call.use is Use.ENTERED
 
 
 def waits_of_task(module: Module, task: Event) -> list[Wait]:
@@ -86,9 +101,7 @@ def _waits_afterwards(scope: Scope, binding: nodes.Assign) -> bool:
     if any(block.kind == "loop" for block in binding.block.chain()):
         return False
     later = (event for event in scope.events if event.order > binding.order)
-    return any(
-        isinstance(e, nodes.Suspend) or getattr(e, "name", "").startswith("run") for e in later
-    )
+    return any(isinstance(e, nodes.Suspend) or getattr(e, "name", "") in _RUNNERS for e in later)
 
 
 def _starts_task(module: Module, result: Result) -> bool:
@@ -97,7 +110,8 @@ def _starts_task(module: Module, result: Result) -> bool:
         if invocation.name in _STARTERS:
             return True
         if isinstance(callee, Member) and callee.name == "create_task":
-            if is_event_loop(module, callee.base):
+            makers = module.objects.makers(callee.base)
+            if is_event_loop(module, callee.base) or not (makers or _is_entered(callee)):
                 return True
     return False
 

@@ -33,16 +33,16 @@ def size_of(document):
 
 ## Not reported
 
-- An entry that holds the object, or a weak reference to it.
+- An entry that holds the object, or a weak reference to it, and a sibling table that does.
 - An entry that a finalizer, the object's own class or the same function removes.
 - A memo in a local variable, and a table keyed by classes or functions.
-- At low confidence only: an instance's table that is not a cache of its method's argument, since
-  such tables usually describe objects that the instance's owner keeps, or whose key has two other
-  parts.
+- At low confidence only: a table that is not read as a cache of an argument; an instance's table
+  that only the project's own code fills, since that usually keeps the objects; a key with two other
+  parts; and an entry that something outside the project made from the object.
 """
 
 from lintlife.core.evidence import Step
-from lintlife.core.finding import Confidence, Effect
+from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Change
 from lintlife.python.heap.module import Module
@@ -64,7 +64,6 @@ def id_key_outlives_object(module: Module) -> Verdicts:
 
 
 def _hazard(module: Module, key: IdKey, store: Change) -> Hazard:
-    is_likely = key.is_foreign and (key.is_shared or key.is_cache) and not key.is_one_detail
     return Hazard(
         f"`{key.table}` is keyed by `id({key.subject})`, which another object can reuse",
         at=store.site,
@@ -74,5 +73,6 @@ def _hazard(module: Module, key: IdKey, store: Change) -> Hazard:
             *module.places.declaration(store.place),
         ),
         help="use a `weakref.WeakKeyDictionary`, or keep the object in the entry",
-        confidence=Confidence.MEDIUM if is_likely else Confidence.LOW,
+        harm=key.can_be_reused,
+        cause=store.place,
     )

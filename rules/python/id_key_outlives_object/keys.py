@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
+from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.python.heap.changes import Change, Kind
 from lintlife.python.heap.hooks import COLLECTION_HOOKS
 from lintlife.python.heap.module import Module
+from lintlife.python.heap.parameters import is_plain, may_be_object, worth_freeing
+from lintlife.python.heap.removal import removals
 from lintlife.python.syntax.nodes import Expression, Scope, spelled_words
 from lintlife.python.values.kinds import (
     Container,
@@ -64,14 +68,21 @@ class IdKey:
         )
 
     @property
-    def is_foreign(self) -> bool:
-        """A caller's object or a new one, of whose life the function knows nothing."""
-        lifespans = self.module.lifespans
-        values = self.module.values(self.subject)
-        return any(
-            lifespans.is_object(value) and (self.is_shared or isinstance(value, Parameter))
-            for value in values
-        )
+    def can_be_reused(self) -> Harm:
+        """Whether a look-up can follow the object's death."""
+        module, values = self.module, self.module.values(self.subject)
+        objects = [value for value in values if may_be_object(module.objects, value)]
+        if not any(self.is_shared or isinstance(value, Parameter) for value in objects):
+            return Harm.unseen(f"whoever owns the table seems to keep `{self.subject}` too")
+        if not (self.is_shared or self.is_cache) or self.is_one_detail:
+            return Harm.unseen("no look-up is seen that a stale entry would mislead")
+        if self._may_be_kept:
+            return Harm.unseen(f"what is stored was made from `{self.subject}`, and may keep it")
+        function = self.store.frame.scope.outermost_function
+        if not self.is_shared and any(r.call for r in module.usage.references(function)):
+            return Harm.unseen("the table's owner serves one task, whose caller keeps the objects")
+        label = f"nothing keeps `{self.subject}`, so a later object can find its entry"
+        return worth_freeing(objects[0]) and Harm.shown(Step(self.store.node, label, Basis.GUESSED))
 
     @property
     def is_one_detail(self) -> bool:
@@ -102,22 +113,31 @@ class IdKey:
             isinstance(o, Receiver) for o in objects
         ):
             return True
-        for change in module.changes.written_in(self.store.frame):
-            if change.kind in (Kind.SET, Kind.ADD) and (
-                change is self.store or module.places.outlives_call(change.place)
-            ):
-                for held in module.holding.held_by([change.value, change.key]):
-                    if held.value in objects or self._may_hold(held.value):
-                        return True
-        return False
+        return any(held in objects for held in self._stored)
 
-    def _may_hold(self, value: Value) -> bool:
-        """An object of an unknown class that was given the object."""
-        if not isinstance(value, Result) or self.module.objects.class_of(value):
-            return False
-        given = (self.module.evaluator.evaluate(a.value, value.frame) for a in value.call.arguments)
-        looks_like_class = value.call.name.lstrip("_")[:1].isupper()
-        return looks_like_class and any(not self._objects.isdisjoint(values) for values in given)
+    @cached_property
+    def _stored(self) -> list[Value]:
+        """All that the entry, and whatever else the function stores, keeps alive."""
+        module = self.module
+        return [
+            held.value
+            for change in module.changes.written_in(self.store.frame)
+            if change.kind in (Kind.SET, Kind.ADD)
+            and (change is self.store or module.places.outlives_call(change.place))
+            for held in module.holding.held_by([change.value, change.key])
+        ]
+
+    @property
+    def _may_be_kept(self) -> bool:
+        """By the result of an unread call, if that is of a class or was given a closure."""
+        module, objects = self.module, self._objects
+        for made in (v for v in self._stored if isinstance(v, Result)):
+            given = [Operand(argument.value, made.frame) for argument in made.call.arguments]
+            is_class = made.call.name.lstrip("_")[:1].isupper() or "weak" in made.call.name.lower()
+            held = module.holding.held_by(given) if not module.objects.class_of(made) else ()
+            if any(h.value in objects and (is_class or h.through_callable) for h in held):
+                return True
+        return False
 
     @property
     def is_watched(self) -> bool:
@@ -125,8 +145,7 @@ class IdKey:
         events = self.module.events
         for event in events.walk(self.store.frame, lambda _, frame: frame.depth < 2):
             for call in events.invoked(event):
-                is_weak = "weak" in call.invocation.call.name.lower()
-                if is_weak or call.invocation.name in COLLECTION_HOOKS:
+                if call.invocation.name in COLLECTION_HOOKS:
                     if not self._objects.isdisjoint(
                         self.module.values(call.invocation.argument(0))
                     ):
@@ -140,7 +159,7 @@ class IdKey:
         return any(
             removal.kind is Kind.REMOVE
             or (removal.kind is Kind.EMPTY and removal.node.scope.outermost_function is function)
-            for removal in self.module.places.removals(self.store, self.module.file)
+            for removal in removals(self.module, self.store)
         )
 
 
@@ -179,4 +198,4 @@ def _key_parts(module: Module, values: tuple[Value, ...], depth: int = 0) -> Ite
 def _is_static(module: Module, subject: Operand) -> bool:
     """Classes and functions usually live as long as the process."""
     roots = [root_of(value) for value in module.values(subject)]
-    return all(isinstance(root, Parameter) and module.lifespans.is_plain(root) for root in roots)
+    return all(isinstance(root, Parameter) and is_plain(root) for root in roots)

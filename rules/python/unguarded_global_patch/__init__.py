@@ -1,4 +1,4 @@
-"""Shared state is changed and changed back, and an exception skips the second step.
+"""Shared state is changed and changed back, and an exception or a `return` skips the second step.
 
 ## Why it matters
 
@@ -37,22 +37,27 @@ def rehearse(job):
 
 ## Not reported
 
-- An undo in `finally`, in a handler for `BaseException`, or on an `ExitStack`.
-- A change that the function never undoes, or undoes only under a further test in an `else`.
-- A second change to the same place in one function.
-- At low confidence only: an undo that `except Exception` covers; a patch under a flag that starts
-  off, such as one for debugging; and one in a script's entry point, where an exception ends the
-  process anyway.
+- An undo in `finally`, in a handler for `BaseException`, on an `ExitStack`, or by a context manager
+  around the change.
+- A change that the function never undoes, or undoes only under a further test.
+- At low confidence only: no ordinary way out lies between, which is a `yield`, an `await`, a
+  `raise`, a `return`, input and output, or a call that leads to one of them or to unknown code; an
+  undo that `except Exception` covers; a patch under a switch that is off, as for debugging;
+  and one in a script's entry point, where an exception ends the process anyway.
 """
 
-from lintlife.core.evidence import Step
-from lintlife.core.finding import Confidence, Effect
+from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.heap.changes import Kind
 from lintlife.python.heap.module import Module
-from lintlife.python.syntax.nodes import Scope
-from lintlife.python.values.kinds import describe
+from lintlife.python.syntax.nodes import Return
+from lintlife.python.values.kinds import Variable, describe
 
-from .patches import Patch, unguarded_patches
+from .exits import way_past_undo
+from .patches import Patch, patches
+
+DEFERRING = ("addCleanup", "addfinalizer")
 
 
 @rule(
@@ -63,25 +68,35 @@ from .patches import Patch, unguarded_patches
 )
 def unguarded_global_patch(module: Module) -> Verdicts:
     for function in module.functions:
-        for patch in unguarded_patches(module, function):
-            change = patch.change
-            yield Hazard(
-                f"an exception leaves the change to `{describe(change.place)}` in place",
-                at=change.site,
-                label=change.label(change.action),
-                trail=(
-                    *change.trail,
-                    Step(patch.risk, "if this raises"),
-                    Step(patch.undo.site, "this undo never runs"),
-                ),
-                help="undo the change in a `finally` block, or use a context manager",
-                confidence=_confidence(module, function, patch),
-            )
+        for patch in patches(module, function):
+            if skip := way_past_undo(module, patch):
+                change = patch.change
+                leaving = "this `return`" if isinstance(skip.node, Return) else "an exception"
+                yield Hazard(
+                    f"{leaving} leaves the change to `{describe(change.place)}` in place",
+                    at=change.site,
+                    label=change.label(change.action),
+                    trail=(*change.trail, Step(patch.undo.site, "this undo never runs")),
+                    help="undo the change in a `finally` block, or use a context manager",
+                    harm=skip.harm and _is_felt(module, patch) & skip.harm,
+                    cause=skip.node,
+                )
 
 
-def _confidence(module: Module, function: Scope, patch: Patch) -> Confidence:
-    if patch.is_partly_guarded or module.lifespans.is_entry_point(function):
-        return Confidence.LOW
-    if module.lifespans.is_switched_off(patch.change):
-        return Confidence.LOW
-    return Confidence.MEDIUM if module.places.may_pass(patch.change.place) else Confidence.HIGH
+def _is_felt(module: Module, patch: Patch) -> Harm:
+    """Whether later code runs with the state that was left behind."""
+    change, function = patch.change, patch.change.site.scope
+    if module.repetition.ends_process(function):
+        return Harm.unseen("the way out ends the process")
+    if function.is_decorated("fixture") or any(call.name in DEFERRING for call in function.calls):
+        return Harm.unseen("by its name, a test framework sees to the undo")
+    if isinstance(change.place, Variable):
+        if patch.undo.value is None and patch.undo.kind is Kind.SET:
+            return Harm.unseen("the variable exists only during the call, so nothing else reads it")
+        resets = function.file.global_stores(change.place.name)
+        if any(store.scope is function.parent and function.is_local for store in resets):
+            return Harm.unseen("the enclosing function sets it afresh on each call")
+    if module.places.may_pass(change.place):
+        owner = Step(change.node, "its holder may outlive the call", Basis.GUESSED)
+        return module.bounds.switch(change) and Harm.shown(owner)
+    return module.bounds.switch(change)

@@ -1,4 +1,4 @@
-"""Shared state that a function sets and later undoes, and the exceptions that skip the undo."""
+"""Shared state that a function sets and later undoes."""
 
 from __future__ import annotations
 
@@ -7,70 +7,75 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lintlife.python.heap.changes import Change, Kind, is_mutation
-from lintlife.python.heap.events import CATCH_ALL
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax import nodes
-from lintlife.python.syntax.nodes import Block, Call, Expression, Node, Scope, Use, spelled_words
+from lintlife.python.syntax.nodes import Call, Expression, Node, Scope, Use, spelled_words
 from lintlife.python.values.kinds import (
     Frame,
     Value,
-    Variable,
 )
 
 from .undoing import is_alternative, is_wiped_finally, same_target, undoes
 
-_CANNOT_FAIL = frozenset(
-    {
-        *("len", "isinstance", "id", "type", "hasattr", "getattr", "globals", "vars", "print"),
-        *("str", "repr", "list", "dict", "set", "tuple", "bool", "range", "enumerate", "zip"),
-        *("get", "items", "keys", "values", "copy", "format", "join", "startswith", "endswith"),
-        *("debug", "info", "warning", "time", "perf_counter", "monotonic", "hex", "exc_info"),
-        *("StringIO", "BytesIO", "getvalue"),
-    }
-)
-_DEFERRING = frozenset({"callback", "addCleanup", "addfinalizer"})
-
 
 class Patch(NamedTuple):
     change: Change
-    undo: Change
-    risk: Node  # what may raise between the two
-    is_partly_guarded: bool  # by `except Exception`, which only an interrupt gets past
+    undo: Change  # the last one on the ordinary way
+    others: list[Change]  # every other change to the same state
 
 
-def unguarded_patches(module: Module, function: Scope) -> Iterator[Patch]:
-    if function.is_generator and function.is_decorated("fixture"):
-        return  # pytest resumes a fixture whatever the test does
+def patches(module: Module, function: Scope) -> Iterator[Patch]:
     changes = _shared_changes(module, function)
     reported: set[tuple[Value, str]] = set()  # one `finally` mends all changes to a place
-    for index, change in enumerate(changes):
-        if (change.place, str(change.key)) in reported:
+    for change in changes:
+        if (change.place, str(change.key)) in reported or not _is_direct(change):
             continue
-        same = [other for other in changes if same_target(module, change, other)]
-        if _is_cleanup(change.site.block) or _is_deferred(function):
+        if is_clean_up(change.site) or _is_refill(module, change):
             continue
-        if _is_scratch(change.place, function) or _is_refill(module, change):
+        others = [o for o in changes if o is not change and same_target(module, change, o)]
+        later = [o for o in others if change.site.can_precede(o.site) and _is_direct(o)]
+        undos = [
+            o for o in later if undoes(module, change, o) and not is_clean_up(o.site, change.site)
+        ]
+        if not undos or is_alternative(change, undos[0]) or is_wiped_finally(change, changes):
             continue
-        later = [o for o in changes[index + 1 :] if o in same and change.site.can_precede(o.site)]
-        undos = [other for other in later if undoes(module, change, other)]
-        undo = next((u for u in undos if not _is_cleanup(u.site.block, change.site.block)), None)
-        if undo is None or any(u.site.order < undo.site.order and _is_final(u) for u in undos):
-            continue
-        if is_alternative(change, undo) or is_wiped_finally(change, changes):
-            continue
-        busy = {other.site for other in changes}
-        doomed = _exiting_branches(undo.site)
-        for risk in function.events:
-            if risk in busy or not _can_raise(risk) or _is_part_of(risk, undo.site):
-                continue
-            if not doomed.isdisjoint(risk.block.chain()):
-                continue
-            if change.site.can_precede(risk) and risk.can_precede(undo.site):
-                caught = _protection(risk, undo, same)
-                if "BaseException" not in caught:
-                    reported.add((change.place, str(change.key)))
-                    yield Patch(change, undo, risk, "Exception" in caught)
-                    break
+        if not module.places.is_restored_around(change) and not _is_on_exit_stack(module, change):
+            reported.add((change.place, str(change.key)))
+            yield Patch(change, undos[0], others)
+
+
+def is_clean_up(node: Node, of: Node | None = None) -> bool:
+    """In a `finally`; or in a handler, if the node that it cleans up after is given."""
+    own = (b for b in node.block.chain() if of is None or not of.block.is_inside(b))
+    return any(b.kind == "finally" or (of is not None and b.kind == "except") for b in own)
+
+
+def _is_direct(change: Change) -> bool:
+    """A write that a helper makes only in some state of its own is neither a patch nor an undo."""
+    frames = [frame for _, frame in change.levels[1:]]
+    tests = (g.test for g in change.guards if g.test.frame in frames and g.test.expression)
+    return not any(
+        isinstance(part, Call | nodes.Attribute) and not _is_about(part, change)
+        for test in tests
+        if test.expression
+        for part in nodes.subexpressions(test.expression)
+    )
+
+
+def _is_about(test: Expression, change: Change) -> bool:
+    return getattr(change.place, "name", "").rpartition(".")[2] in spelled_words(test)
+
+
+def _is_on_exit_stack(module: Module, change: Change) -> bool:
+    frame = change.frame.root
+    stacks = (
+        value
+        for use in frame.scope.attributes.get("callback", ())
+        for value in module.evaluator.evaluate(use.base, frame)
+    )
+    return any(
+        name.endswith("ExitStack") for stack in stacks for name in module.objects.makers(stack)
+    )
 
 
 def _shared_changes(module: Module, function: Scope) -> list[Change]:
@@ -114,14 +119,6 @@ def _shared_changes(module: Module, function: Scope) -> list[Change]:
     ]
 
 
-def _is_scratch(place: Value, function: Scope) -> bool:
-    """A global that the enclosing function sets afresh on each call."""
-    return isinstance(place, Variable) and any(
-        store.scope is function.parent and store.scope.kind == "function"
-        for store in function.file.global_stores(place.name)
-    )
-
-
 def _is_refill(module: Module, change: Change) -> bool:
     """`if not pool: pool.append(...)`, before taking one out."""
     block = change.node.block
@@ -144,63 +141,3 @@ def _may_be_shared(target: Expression) -> bool:
     if isinstance(target, nodes.Name):
         return target.scope.binder_of(target.key).kind == "module"
     return True
-
-
-def _can_raise(event: Node) -> bool:
-    if isinstance(event, Call):
-        return (
-            event.name not in _CANNOT_FAIL
-            and not is_mutation(event)
-            and not any(
-                isinstance(a.value, nodes.Definition) and a.value.defined.decorators
-                for a in event.arguments
-            )
-        )
-    return isinstance(event, nodes.Suspend)
-
-
-def _exiting_branches(undo: Node) -> set[Block]:
-    """Those that leave by `os._exit`, as a forked child does, and do not hold the undo."""
-    exits = (call for call in undo.scope.calls if call.name == "_exit")
-    branches = {b for call in exits for b in call.block.chain() if b.kind == "if"}
-    return branches.difference(undo.block.chain())
-
-
-def _is_part_of(event: Node, statement: Node) -> bool:
-    top = statement.value if isinstance(statement, nodes.Assign) else statement
-    return isinstance(top, Expression) and top.contains(event)
-
-
-def _is_cleanup(block: Block, outside: Block | None = None) -> bool:
-    own = (b for b in block.chain() if outside is None or not outside.is_inside(b))
-    return any(b.kind == "finally" or (outside is not None and b.kind == "except") for b in own)
-
-
-def _is_final(undo: Change) -> bool:
-    return any(block.kind == "finally" for block in undo.site.block.chain())
-
-
-def _is_deferred(function: Scope) -> bool:
-    """An exit stack or a test's clean-up list may hold the undo."""
-    return any(call.name in _DEFERRING for call in function.calls)
-
-
-def _protection(risk: Node, undo: Change, same: list[Change]) -> set[str]:
-    """The catch-all exceptions for which the state is put back when `risk` raises."""
-    covered: set[str] = set()
-    for block in risk.block.chain():
-        if block.kind == "with" and "suppress" in (words := spelled_words(block.test)):
-            covered |= words & CATCH_ALL if not undo.site.block.is_inside(block) else set()
-        for part in block.siblings if block.kind in ("try", "except", "else") else ():
-            restores = any(other.site.block.is_inside(part) for other in same)
-            if part.kind == "finally" and restores:
-                covered.add("BaseException")
-            elif part.kind == "except" and block.kind == "try":
-                falls_to_undo = not part.exits and not any(
-                    undo.site.block.is_inside(s) for s in block.siblings
-                )
-                if restores or falls_to_undo:
-                    covered |= (
-                        spelled_words(part.test) & CATCH_ALL if part.test else {"BaseException"}
-                    )
-    return covered

@@ -57,8 +57,8 @@ def undoes(module: Module, change: Change, other: Change) -> bool:
         return False
     if other.value is None:  # `del`, or the opposite call
         return True
-    if _is_saved_original(module, change, other.value):
-        return not _is_saved_original(module, change, change.value)
+    if is_saved_original(module, change, other.value):
+        return not is_saved_original(module, change, change.value)
     if is_conditional:
         return False  # a decision, rather than an undo
     before, after = module.calls.literal(change.value), module.calls.literal(other.value)
@@ -74,9 +74,10 @@ def undoes(module: Module, change: Change, other: Change) -> bool:
 
 def _is_conditional(change: Change, later: Change) -> bool:
     """Whether the later change depends on a test that the first does not."""
-    tested = {_shape(block.test) for block, _ in change.blocks() if block.test}
+    tested = {shape_of(block.test) for block, _ in change.blocks() if block.test}
     return any(
-        b.kind == "if" and b.test and _shape(b.test) not in tested for b in later.site.block.chain()
+        b.kind == "if" and b.test and shape_of(b.test) not in tested
+        for b in later.site.block.chain()
     )
 
 
@@ -97,7 +98,7 @@ def is_wiped_finally(change: Change, changes: list[Change]) -> bool:
     return any(place in wiped for place in emptied)
 
 
-def _shape(test: Expression) -> tuple[str, ...]:
+def shape_of(test: Expression) -> tuple[str, ...]:
     return tuple(map(str, nodes.subexpressions(test)))
 
 
@@ -121,30 +122,29 @@ def _is_same_entry(module: Module, added: Change, removed: Change) -> bool:
     )
 
 
-def _is_saved_original(module: Module, change: Change, operand: Operand | None) -> bool:
+def is_saved_original(module: Module, change: Change, operand: Operand | None) -> bool:
     """Whether the operand was read from the changed place before the change."""
     root = change.frame.root
     while operand and operand.frame.caller and isinstance(operand.expression, nodes.Name):
         operand = operand.frame.arguments.get(operand.expression.key)
     if operand is None or operand.expression is None:
         return False
-    spelled = str(operand.expression)
-    for store in root.scope.events:
-        if isinstance(store, nodes.Assign) and store.value and str(store.target) == spelled:
-            read = store.value
-            if (
-                isinstance(read, nodes.Element)
-                and isinstance(read.source, nodes.Display)
-                and read.index is not None
-            ):
-                read = (
-                    read.source.items[min(read.index, len(read.source.items) - 1)]
-                    if read.source.items
-                    else read
-                )
-            if read.order <= change.site.order and _reads(module, read, root, change.place):
-                return True
-    return False
+    saved = _unpacked(operand.expression)
+    spelled = str(saved.source if isinstance(saved, nodes.Element) else saved)
+    stores = (event for event in root.scope.events if isinstance(event, nodes.Assign))
+    reads = (_unpacked(s.value) for s in stores if s.value and str(s.target) == spelled)
+    return any(
+        read.order <= change.site.order and _reads(module, read, root, change.place)
+        for read in reads
+    )
+
+
+def _unpacked(value: Expression) -> Expression:
+    """`b`, for the second target of `x, y = a, b`."""
+    if isinstance(value, nodes.Element) and isinstance(value.source, nodes.Display):
+        if value.index is not None and 0 <= value.index < len(value.source.items):
+            return value.source.items[value.index]
+    return value
 
 
 def _reads(module: Module, expression: Expression, frame: Frame, place: Value) -> bool:

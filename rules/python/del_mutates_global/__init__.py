@@ -39,21 +39,23 @@ class Plugin:
 ## Not reported
 
 - Reads, warnings and logging; queueing work for later; a balanced counter.
-- Removing the instance's own entry.
+- Removing the instance's own entry, and state that is put back at once.
 - A release by the last user, or under a check that this instance is the owner.
 - An effect behind a parameter that the destructor switches off.
-- At low confidence only: a class that enforces one instance, or whose only instances are constants
-  of its package; a function's own scope guard; and a change to an object that the instance
-  was only handed.
+- At low confidence only: a class with few instances; state that a helper makes on first use, or
+  sweeps; and a change to an object that the instance was only handed.
 """
 
-from lintlife.core.finding import Confidence, Effect
+from lintlife.core.evidence import Basis, Harm
+from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Change
 from lintlife.python.heap.destructors import Destructor, destructors
 from lintlife.python.heap.events import Invoked
 from lintlife.python.heap.module import Module
 from lintlife.python.index.candidates import run_by
+
+from .sharing import Sharing
 
 HELP = "undo only this instance's own entry, or move the reset to a `close()` that callers run"
 WIPING_WORDS = {
@@ -73,36 +75,28 @@ WIPING_WORDS = {
 @rule(effect=Effect.WRONG_RESULT, triggers=(run_by("__del__"),), low_in_tests=True)
 def del_mutates_global(module: Module) -> Verdicts:
     for destructor in destructors(module):
-        for change in destructor.changes:
-            if destructor.harms_others(change):
-                yield _certain(module, destructor, change)
+        sharing = Sharing(module, destructor)
+        for change in sharing.changes:
+            if not sharing.is_own_share(change):
+                yield _certain(module, destructor, change, sharing.resets(change))
         for call in destructor.calls:
             callee = module.changes.native.unresolved(call.invocation)
-            if callee and callee.words & WIPING_WORDS and not destructor.is_guarded(call):
-                if not any(map(destructor.is_own, call.invocation.operands)):
+            if callee and callee.words & WIPING_WORDS and not sharing.is_guarded(call):
+                if not any(map(sharing.is_own, call.invocation.operands)):
                     yield _suspected(module, destructor, call, callee.name)
 
 
-def _is_alone(module: Module, destructor: Destructor) -> bool:
-    instances, cls = module.instances, destructor.cls
-    return (
-        instances.has_one_instance(cls)
-        or instances.is_scope_guard(cls)
-        or instances.are_made_at_import(cls)
-    )
-
-
-def _certain(module: Module, destructor: Destructor, change: Change) -> Hazard:
-    is_doubtful = _is_alone(module, destructor) or destructor.may_be_its_own(change)
+def _certain(module: Module, destructor: Destructor, change: Change, resets: Harm) -> Hazard:
     return Hazard(
         f"collecting any `{destructor.cls.name}` {change.action}, which others share",
         at=destructor.site(change),
-        label=change.label(change.action)
-        if not change.native_trail
-        else "runs when the collector chooses",
+        label="runs when the collector chooses"
+        if change.native_trail
+        else change.label(change.action),
         trail=(*destructor.heading(), *change.trail, *module.places.declaration(change.place)),
         help=HELP,
-        confidence=Confidence.LOW if is_doubtful else Confidence.HIGH,
+        harm=resets and module.repetition.unless_few(destructor.cls),
+        cause=change.node,
     )
 
 
@@ -114,5 +108,7 @@ def _suspected(module: Module, destructor: Destructor, call: Invoked, name: str)
         label=call.label(action),
         trail=(*destructor.heading(), *call.route(action)),
         help=HELP,
-        confidence=Confidence.LOW if _is_alone(module, destructor) else Confidence.MEDIUM,
+        basis=Basis.GUESSED,
+        harm=module.repetition.unless_few(destructor.cls),
+        cause=call.node,
     )

@@ -39,31 +39,28 @@ class Chart:
 ## Not reported
 
 - A callable that captures nothing, or only data, classes, functions and what its key is built from.
-- Decorator tables, install-once patches, and one slot that the next call replaces.
-- Weak or bounded containers, a kept removal handle, and an entry that other code removes.
-- At low confidence only: an argument that nothing shows to be an object, a container that hangs
-  off a context object or thread-local, and a class that enforces one instance.
+- One slot that the next call replaces.
+- Weak or bounded containers, a kept removal handle, and an entry that ordinary code removes.
+- At low confidence only: a store that is not seen to repeat, such as a decorator's table or a patch
+  that is installed once; an argument that nothing shows to be an object; and a container that hangs
+  off a context object or a thread-local.
 """
 
 from collections.abc import Iterator
 
-from lintlife.core.finding import Confidence, Effect
+from lintlife.core.evidence import Basis, Harm
+from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Change
-from lintlife.python.heap.events import Invoked
-from lintlife.python.heap.holding import Held
+from lintlife.python.heap.events import Event, Invoked
 from lintlife.python.heap.module import Module
-from lintlife.python.heap.retention import (
-    has_one_slot,
-    is_undone,
-    looks_like_leak,
-    pinned_object,
-    shared_stores,
-    wraps_previous,
-)
+from lintlife.python.heap.removal import is_undone, stays
+from lintlife.python.heap.retention import has_one_slot, is_named_attribute, shared_stores
 from lintlife.python.index.candidates import Candidate
 from lintlife.python.syntax.nodes import Scope, Use
-from lintlife.python.values.kinds import Parameter, Receiver, describe
+from lintlife.python.values.kinds import Receiver, describe
+
+from .captures import pinned_object, pins_argument, wraps_previous
 
 HELP = "hold the object through a weak reference, or remove the entry when its owner is closed"
 REGISTERING_WORDS = {"register", "subscribe"}
@@ -99,32 +96,31 @@ def _stored(module: Module, store: Change) -> Hazard | None:
         path = pinned_object(module, store)
         held = describe(path.value) if path else ""
         message = f"`{held}` can never be collected: `{place}` keeps a callable that holds it"
-    if path is None or module.lifespans.runs_once(store):
+    owner = path.value.cls if path and isinstance(path.value, Receiver) else None
+    if path is None or is_undone(module, store, owner):
         return None
-    owner = path.value.cls if isinstance(path.value, Receiver) else None
-    if owner is None and module.lifespans.runs_at_import(store.site.scope):
-        return None
-    if is_undone(module, store, owner):
-        return None
+    harm = stays(module, store) and pins_argument(module, store, path)
+    if is_named_attribute(module, store):
+        harm = Harm.unseen("an attribute whose name is given is one of a few slots")
     return Hazard(
         message,
         at=store.site,
         label="kept for the life of the process",
         trail=(*path.trail, *store.trail, *module.places.declaration(store.place)),
         help=HELP,
-        confidence=_confidence(module, path)
-        if looks_like_leak(module, store, path)
-        else Confidence.LOW,
+        harm=harm and _repeats(module, store, owner),
+        cause=store.node if store.frame.caller else (store.site.scope, store.place),
     )
 
 
-def _confidence(module: Module, path: Held) -> Confidence:
-    if isinstance(path.value, Receiver):
-        if module.instances.has_one_instance(path.value.cls):
-            return Confidence.LOW
-        return Confidence.HIGH if path.is_certain else Confidence.MEDIUM
-    is_known = isinstance(path.value, Parameter) and module.objects.class_of(path.value)
-    return Confidence.HIGH if is_known else Confidence.MEDIUM
+def _repeats(module: Module, event: Event, owner: Scope | None) -> Harm:
+    """A class with one instance still adds an entry each time that it is called."""
+    repetition = module.repetition
+    if owner is None:
+        return repetition.of(event)
+    if event.site.scope.name == "__init__" and not module.bounds.fixed_instances(owner):
+        return module.bounds.once_guard(event, per_instance=True) and repetition.calls_of(owner)
+    return repetition.pinning(event, owner)
 
 
 def _calls(module: Module, scope: Scope) -> Iterator[Invoked]:
@@ -140,13 +136,14 @@ def _registered(module: Module, call: Invoked) -> Hazard | None:
         return None
     held = module.holding.held_by(invocation.operands)
     path = next((h for h in held if h.through_callable and isinstance(h.value, Receiver)), None)
-    if path is None or not isinstance(path.value, Receiver) or module.lifespans.runs_once(call):
+    if path is None or not isinstance(path.value, Receiver):
         return None
     names = (
         other.name.lstrip("_") for scope in path.value.cls.descendants() for other in scope.calls
     )
-    if not is_known and any(name.startswith(UNDOING_PREFIXES) for name in names):
-        return None
+    harm = _repeats(module, call, path.value.cls)
+    if any(name.startswith(UNDOING_PREFIXES) for name in names):
+        harm = Harm.unseen("by its name, a call in the class undoes the registration")
     name = callee.name if callee else invocation.name
     return Hazard(
         f"`{describe(path.value)}` may never be collected: `{name}` gets a callable that holds it",
@@ -156,7 +153,7 @@ def _registered(module: Module, call: Invoked) -> Hazard | None:
         else "looks like a lasting registration",
         trail=(*path.trail, *call.route(f"calls `{name}`")),
         help=HELP,
-        confidence=_confidence(module, path).at_most(
-            Confidence.HIGH if is_known else Confidence.MEDIUM
-        ),
+        harm=harm,
+        basis=Basis.DECLARED if is_known else Basis.GUESSED,
+        cause=call.node,
     )

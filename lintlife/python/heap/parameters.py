@@ -1,0 +1,83 @@
+"""Whether an argument is an object that is worth freeing, or only data, a class or a function."""
+
+from __future__ import annotations
+
+from lintlife.core.evidence import Harm
+from lintlife.python.syntax import nodes
+from lintlife.python.syntax.nodes import spelled_words
+from lintlife.python.values.kinds import Item, Parameter, Receiver, Result, Value, bases_of, root_of
+from lintlife.python.values.objects import Objects
+
+_PLAIN_TYPES = frozenset(
+    {
+        *("str", "int", "float", "bool", "bytes", "None", "Path", "PathLike", "type", "Type"),
+        *("Callable", "Literal", "ModuleType"),
+    }
+)
+_TYPE_SYNTAX = frozenset(
+    {
+        *("Optional", "Union", "typing", "list", "List", "tuple", "Tuple", "set", "Set", "dict"),
+        *("Dict", "Sequence", "Iterable", "Mapping", "collections", "abc", "os", "pathlib"),
+    }
+)
+_PLAIN_NAMES = frozenset(
+    {
+        *("name", "key", "id", "path", "filename", "dir", "folder", "prefix", "suffix", "label"),
+        *("tag", "word", "url", "code", "index", "count", "size", "port"),
+        *("host", "cls", "klass", "class", "type", "kind", "dtype", "fn", "func", "function", "f"),
+        *("callback", "method", "op", "module", "flag", "mode", "level", "version", "number", "n"),
+        *("title", "string", "pid", "uid", "hook", "handler", "factory", "token", "timeout"),
+    }
+)
+
+
+def may_be_object(objects: Objects, value: Value) -> bool:
+    """An instance, or an argument that is not seen to be anything else."""
+    root = root_of(value)
+    if isinstance(value, Result):
+        return objects.class_of(value) is not None
+    if isinstance(root, Parameter):
+        return all(isinstance(base, Item) for base in bases_of(value)[:-1]) and not is_plain(root)
+    return isinstance(value, Receiver)
+
+
+def worth_freeing(value: Value) -> Harm:
+    """Unseen for an argument that only its name tells anything about, and that says "data"."""
+    root = root_of(value)
+    if isinstance(root, Parameter) and not is_used_as_object(root):
+        last = root.name.rstrip("_").rpartition("_")[2]
+        if not _PLAIN_NAMES.isdisjoint((last, last.removesuffix("s"), last.removesuffix("es"))):
+            return Harm.unseen(f"by its name, `{root.name}` is data, a class or a function")
+    return Harm.shown()
+
+
+def is_used_as_object(parameter: Parameter) -> bool:
+    types = spelled_words(parameter.scope.formals[parameter.name].annotation)
+    return bool(
+        _attributes_used(parameter) or types - _TYPE_SYNTAX - _PLAIN_TYPES - {"Any", "object"}
+    )
+
+
+def is_plain(parameter: Parameter) -> bool:
+    """Data, a class or a function, by its annotation, its default or its use."""
+    scope, name = parameter.scope, parameter.name
+    formal = scope.formals[name]
+    types = spelled_words(formal.annotation) - _TYPE_SYNTAX
+    if types & {"Callable", "type", "Type", "Literal"} or (types and types <= _PLAIN_TYPES):
+        return True
+    if isinstance(formal.default, nodes.Constant) and formal.default.value is not None:
+        return True
+    reads = {read for inner in scope.descendants() for read in inner.reads.get(name, ())}
+    if any(call.function in reads for inner in scope.descendants() for call in inner.calls):
+        return True
+    used = _attributes_used(parameter)
+    return bool(used) and all(hasattr("", name) or hasattr(type, name) for name in used)
+
+
+def _attributes_used(parameter: Parameter) -> set[str]:
+    """Also under the name of a nested function's parameter that has it as a default."""
+    scopes = list(parameter.scope.descendants())
+    formals = (formal for scope in scopes[1:] for formal in scope.formals.values())
+    names = {parameter.name, *(f.name for f in formals if str(f.default) == parameter.name)}
+    uses = (use for scope in scopes for found in scope.attributes.values() for use in found)
+    return {use.name for use in uses if isinstance(use.base, nodes.Name) and use.base.key in names}
