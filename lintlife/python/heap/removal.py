@@ -100,6 +100,7 @@ def _is_run(module: Module, removal: Change, store: Change) -> bool:
         (isinstance(receiver, Receiver) and receiver.cls is function.owner) or receiver == holder
         for file in (f for group in ([function.file], files) for f in group)
         for use in file.attributes(function.name)
+        if module.usage.is_reached(use.scope, 1) or use.scope.owner
         for receiver in module.evaluator.where_written(use.base)
     )
 

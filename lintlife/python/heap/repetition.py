@@ -106,7 +106,9 @@ class Repetition:
             scope = scope.parent
         is_looped = any(block.kind == "loop" for block in site.block.chain())
         if scope.kind == "module":
-            if is_looped and self._is_script(site):
+            if is_looped and (
+                is_in_script_block(site) or (self._is_script(site) and _counts(site))
+            ):
                 return Answer(Count.MANY, Harm.shown(Step(site, "repeated by a loop")))
             return _few(Harm.unseen("it runs only at import", Step(site, "runs once")))
         answer = self._of_scope(scope, depth)
@@ -137,12 +139,17 @@ class Repetition:
         if owner and owner.extent is Count.FEW:
             return callers if callers and callers.extent is Count.OPEN else owner
         audience = self._usage.audience(function)
-        if audience and not self._usage.is_in_package(function.file):
-            audience = audience if self.ends_process(function) else Audience.EXPORTED
-        if callers and callers.extent is Count.FEW and self._only_decorates(function):
-            return callers
-        if audience > Audience.PRIVATE and (callers is None or audience is Audience.EXPORTED):
+        if callers and callers.extent is Count.FEW:
+            is_script = not self._usage.is_in_package(function.file)
+            is_open = audience is Audience.EXPORTED or (
+                is_script and not self.ends_process(function)
+            )
+            if not is_open or self._fills_table(function):
+                return callers
+        if audience > Audience.PRIVATE and not (callers and callers.extent is Count.OPEN):
             return _open(function, "is public, so it runs as often as users call it")
+        if callers is None and cls is None:
+            return _open(function, "is called only from outside, as often as users like")
         return callers
 
     def _references(self, function: Scope) -> Iterator[Reference]:
@@ -150,11 +157,13 @@ class Repetition:
         outside = (r for r in references if r.node.scope.outermost_function is not function)
         return islice(outside, _MOST_REFERENCES)
 
-    def _only_decorates(self, function: Scope) -> bool:
-        uses = (reference.node for reference in self._references(function))
-        return all(
-            any(d.contains(use) for child in use.scope.children for d in child.decorators)
-            for use in uses
+    def _fills_table(self, function: Scope) -> bool:
+        """Its uses at import are a decorator's, or come one after another."""
+        uses = [reference.node for reference in self._references(function)]
+        decorators = (d for use in uses for child in use.scope.children for d in child.decorators)
+        is_repeated = len(uses) > 1 or any(b.kind == "loop" for b in uses[0].block.chain())
+        return (is_repeated and not any(map(is_in_script_block, uses))) or any(
+            decorator.contains(use) for decorator in decorators for use in uses
         )
 
     def _caller(self, reference: Reference, depth: int) -> Answer:
@@ -266,6 +275,12 @@ def _dropped(made: Call) -> Node | None:
         return made
     later = ((h, s) for h in holders for s in scope.bindings.get(getattr(h.target, "key", ""), ()))
     return next((store for holder, store in later if store.order > holder.order), None)
+
+
+def _counts(site: Node) -> bool:
+    """In a loop that runs a number of times, rather than over a table."""
+    loops = (block for block in site.block.chain() if block.kind == "loop")
+    return any(loop.test or "range" in nodes.spelled_words(loop.source) for loop in loops)
 
 
 def _is_temporary(made: Call) -> bool:

@@ -62,6 +62,7 @@ class Usage:
     def references(self, defined: Scope) -> Iterator[Reference]:
         name = defined.name
         files = [defined.file] if defined.is_local else self.files_using(name, defined.file)
+        is_rare = bool(defined.owner) and not self.is_widely_used(name, defined.file)
         for file in files:
             spellings = dict.fromkeys((name, *_import_aliases(file, name)))
             for spelling, scope in ((w, s) for w in spellings for s in file.scopes_mentioning(w)):
@@ -69,7 +70,7 @@ class Usage:
                 for use in uses:
                     values = self._evaluator.where_written(use)
                     is_certain = any(_scope_of(value) is defined for value in values)
-                    if is_certain or self._may_be_method(defined, values):
+                    if is_certain or (is_rare and self._may_be_method(defined, values)):
                         call = next((c for c in scope.calls if _callee(c) is use), None)
                         yield Reference(use, call, is_certain)
 

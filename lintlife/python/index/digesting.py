@@ -89,6 +89,8 @@ class _Digester:
             for statement in summary.imports:
                 self._note_import(statement, is_exported=summary is self._rest)
             self._fields |= summary.assigned
+        used = set[str]().union(*(summary.words for summary in summaries))
+        self._rest.words.update(self._imported.keys() - used)  # imported for others
         self._rest.globals.update(self._rest.carried)
         for variable, is_attribute in self._variables:
             self._note_variable(variable, is_attribute)

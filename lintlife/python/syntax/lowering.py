@@ -152,7 +152,7 @@ class Lowering(ExpressionLowering):
 
     def _on_For(self, node: cst.For) -> None:
         loop, element = self.loop_over(node.iter)
-        with self.inside(Block("loop", self.block), loop.body):
+        with self.inside(Block("loop", self.block, source=element.source), loop.body):
             self.assign(node.target, element, node.target)
             self.statements(node.body.body)
         if node.orelse:

@@ -310,7 +310,7 @@ class ExpressionLowering:
         clause: cst.CompFor | None = node.for_in
         while clause:
             loop, element = self.loop_over(clause.iter)
-            self.block, self.body = Block("loop", self.block), loop.body
+            self.block, self.body = Block("loop", self.block, source=element.source), loop.body
             own = {name: f"{name}@{element.order}" for name in _names_in(clause.target)}
             self._renamed = self._renamed | own
             self.assign(clause.target, element, clause.target)

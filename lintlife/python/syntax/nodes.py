@@ -28,6 +28,7 @@ class Block:
     holds: bool = True
     siblings: list[Block] = field(default_factory=list)  # all the parts of its `if` or `try`
     exits: bool = False
+    source: Expression | None = None  # what a `for` goes through
 
     def chain(self) -> Iterator[Block]:
         block: Block | None = self

@@ -64,6 +64,8 @@ class Sharing:
         foreign = [
             f for f in helpers if f.scope.enclosing_class not in module.objects.lineage(self._cls)
         ]
+        if self._cls.is_local and len(self._cls.children) == 1:
+            return Harm.unseen("a class with only a destructor guards its function's own change")
         if helpers and self._makes_on_first_use(change):
             return Harm.unseen("a helper makes that state on first use")
         is_decided = any(guard.test.frame in foreign for guard in change.guards)

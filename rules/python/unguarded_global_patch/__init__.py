@@ -56,6 +56,7 @@ from lintlife.python.values.kinds import Variable, describe
 
 from .exits import way_past_undo
 from .patches import Patch, patches
+from .undoing import is_conditional, is_saved_original
 
 DEFERRING = ("addCleanup", "addfinalizer")
 
@@ -90,6 +91,10 @@ def _is_felt(module: Module, patch: Patch) -> Harm:
         return Harm.unseen("the way out ends the process")
     if function.is_decorated("fixture") or any(call.name in DEFERRING for call in function.calls):
         return Harm.unseen("by its name, a test framework sees to the undo")
+    if is_conditional(change, patch.undo) and not is_saved_original(
+        module, change, patch.undo.value
+    ):
+        return Harm.unseen("the undo has a test of its own, so the change may be meant to stay")
     if isinstance(change.place, Variable):
         if patch.undo.value is None and patch.undo.kind is Kind.SET:
             return Harm.unseen("the variable exists only during the call, so nothing else reads it")

@@ -41,13 +41,13 @@ def undoes(module: Module, change: Change, other: Change) -> bool:
         change.value is None and change.place == other.place
     ):
         return False
-    is_conditional = _is_conditional(change, other)
+    is_decided = is_conditional(change, other)
     if other.kind is Kind.REMOVE:
         is_exact = other.frame.caller is None and other.key and not module.calls.literal(other.key)
         return (
             (
                 bool(is_exact)
-                or not is_conditional
+                or not is_decided
                 or (change.key is not None and other.frame.caller is None)
             )
             and change.kind is Kind.ADD
@@ -59,7 +59,7 @@ def undoes(module: Module, change: Change, other: Change) -> bool:
         return True
     if is_saved_original(module, change, other.value):
         return not is_saved_original(module, change, change.value)
-    if is_conditional:
+    if is_decided:
         return False  # a decision, rather than an undo
     before, after = module.calls.literal(change.value), module.calls.literal(other.value)
     if after is None or before == after:
@@ -72,7 +72,7 @@ def undoes(module: Module, change: Change, other: Change) -> bool:
     )
 
 
-def _is_conditional(change: Change, later: Change) -> bool:
+def is_conditional(change: Change, later: Change) -> bool:
     """Whether the later change depends on a test that the first does not."""
     tested = {shape_of(block.test) for block, _ in change.blocks() if block.test}
     return any(
