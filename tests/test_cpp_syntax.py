@@ -151,6 +151,11 @@ def test_an_error_stays_in_its_function():
 
 
 GRAPHS = {
+    "while ((x = next())) use(x);": """
+        entry -> 1
+        1: test x = next() -> true 2, false return
+        2: use(x) -> 1
+    """,
     "if (a && !(b || c)) x(); else y();": """
         entry -> 1
         1: test a -> true 2, false 5

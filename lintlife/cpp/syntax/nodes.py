@@ -119,7 +119,8 @@ class Node:
     @property
     def operator(self) -> str:
         sign = self.raw.child_by_field_name("operator")
-        name = "" if sign is None else sign.type
+        # The grammar lends an assignment's operator to the parentheses around it.
+        name = "" if sign is None or self.kind == "parenthesized_expression" else sign.type
         return {"and": "&&", "or": "||", "not": "!", "not_eq": "!="}.get(name, name)
 
     @property

@@ -11,7 +11,7 @@ from lintlife.cpp.build.compile_flags import Flag
 from lintlife.cpp.build.parse_setup import Resolver, is_c, setup_of
 from lintlife.cpp.syntax.directives import Directive, Scanned
 from lintlife.cpp.syntax.prepared import Prepared
-from lintlife.cpp.syntax.preprocessor import Configuration
+from lintlife.cpp.syntax.preprocessor import Assumed, Configuration
 from lintlife.cpp.syntax.tree import Tree
 from lintlife.project.questions import Project, derived, digest
 
@@ -20,12 +20,16 @@ _TREES_KEPT = 400
 
 
 def tree_of(
-    project: Project, path: str, skipped: Lines | None = None, forced: frozenset[int] = frozenset()
+    project: Project,
+    path: str,
+    skipped: Lines | None = None,
+    forced: frozenset[int] = frozenset(),
+    assumed: Assumed = (),
 ) -> Tree:
-    """`skipped` and `forced` choose the file's #if branches: see `Configuration`."""
+    """The last three choose the file's #if branches: see `Configuration`."""
     project.content(path)
     macro_context(project, path)
-    return project.service(_Trees).get(path, skipped, forced)
+    return project.service(_Trees).get(path, skipped, forced, assumed)
 
 
 class MacroContext(NamedTuple):
@@ -88,7 +92,9 @@ class _Trees:
             and not os.path.isfile(os.path.join(os.path.dirname(header), "patchlevel.h"))
         }
 
-    def _tree(self, path: str, skipped: Lines | None, forced: frozenset[int]) -> Tree:
+    def _tree(
+        self, path: str, skipped: Lines | None, forced: frozenset[int], assumed: Assumed
+    ) -> Tree:
         facts, context = self._project.facts, macro_context(self._project, path)
 
         def include(includer: str, operand: str) -> tuple[str, Sequence[Directive]] | None:
@@ -102,5 +108,6 @@ class _Trees:
             include=include,
             skipped=skipped,
             forced=forced,
+            assumed=assumed,
         )
         return Tree(Prepared(path, self._scanned(path), configuration))

@@ -34,7 +34,7 @@ class Prepared:
         preprocessor = Preprocessor(path, scanned, configuration)
         self.inactive = preprocessor.inactive
         self._history = preprocessor.history
-        self._is_kept = configuration.is_kept
+        self._configuration = configuration
         self._parts: list[str] = []
         self._pieces: list[Piece] = []
         self._expand()
@@ -61,7 +61,9 @@ class Prepared:
         self._add(code[position:], Piece(position, None))
 
     def _macro(self, name: str, at: int) -> Macro | None:
-        if name not in self._history or self._is_kept(name):
+        if name not in self._history or self._configuration.is_kept(name):
+            return None
+        if name in self._configuration.assumed:  # in code, its value would pass for a known one
             return None
         return macro_at(self._history, name, at)
 

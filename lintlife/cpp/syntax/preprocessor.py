@@ -16,11 +16,16 @@ _ASSUMED_MINOR = 11  # the last in which None, True and False can be released to
 
 # For an includer and what follows its #include: the header's path and directives, if it is read.
 Include = Callable[[str, str], tuple[str, Sequence[Directive]] | None]
+# Macros that the build is taken to set the other way: defined if they are not, and the reverse.
+Assumed = tuple[str, ...]
+PYTHON_VERSION = ("PY_VERSION_HEX", "PY_MINOR_VERSION")  # the other way is the newest Python,
+OLDEST_PYTHON = "oldest Python"  # unless this is assumed as well
+_NEWER_THAN_ANY = "0x7fffffff"  # so that a test for a library's version passes
 
 
 def _python_version(minor: int) -> dict[str, Macro]:
-    values = {"PY_VERSION_HEX": f"0x03{minor:02x}00f0", "PY_MINOR_VERSION": str(minor)}
-    return {name: Macro(name, None, value) for name, value in values.items()}
+    values = zip(PYTHON_VERSION, (f"0x03{minor:02x}00f0", str(minor)), strict=True)
+    return {name: Macro(name, None, value) for name, value in values}
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Configuration:
     include: Include = lambda *_: None
     skipped: tuple[tuple[int, int], ...] | None = None  # lines; these then decide the file's #ifs
     forced: frozenset[int] = frozenset()  # the `Inactive.start` of branches to take regardless
+    assumed: Assumed = ()
 
 
 class Inactive(NamedTuple):
@@ -57,6 +63,8 @@ class _Group:
     opened: Directive | None = None
     condition: str = ""
     macros: dict[str, None] = field(default_factory=dict)
+    minors: Sequence[int] = _PYTHON_MINORS  # the Pythons that can get as far as the next branch
+    is_possible: bool = True  # whether one of them can take the open branch
 
 
 class Preprocessor:
@@ -65,6 +73,7 @@ class Preprocessor:
         self._configuration = configuration
         self._library = _by_name(configuration.library)
         self._given = _python_version(_ASSUMED_MINOR) | _by_name(configuration.defines)
+        self._given = _reversed(self._given, configuration.assumed)
         self._macros = self._library | self._given
         self._entered = {path}
         self._position = 0  # in the main file
@@ -152,20 +161,36 @@ class Preprocessor:
             return self._macros.get(name)
 
         is_true = holds(directive, lookup)
-        versions = [_python_version(minor) for minor in _PYTHON_MINORS]
-        if asked.keys() & versions[0].keys() and all(
-            holds(directive, (self._macros | version).get) == is_true for version in versions
-        ):
-            asked = {name: None for name in asked if name not in versions[0]}
-        for name in filter(WORD.fullmatch, asked):
-            if self._macros.get(name) is self._given.get(name) and name != "__cplusplus":
-                group.macros[name] = None
+        given = self._given
+        settable = [n for n in asked if WORD.fullmatch(n) and self._macros.get(n) is given.get(n)]
+        others = tuple(name for name in settable if name not in (*PYTHON_VERSION, "__cplusplus"))
+        group.macros |= dict.fromkeys(others)
+        group.is_possible = bool(group.minors)
+        if not asked.keys().isdisjoint(PYTHON_VERSION):
+            trials = [_reversed(self._macros, names) for names in {(), others, *zip(others)}]
+            taking = [
+                minor
+                for minor in group.minors
+                if any(holds(directive, (t | _python_version(minor)).get) for t in trials)
+            ]
+            group.is_possible = bool(taking)
+            if taking and taking != list(group.minors):
+                group.macros[PYTHON_VERSION[0]] = None
+            group.minors = [minor for minor in group.minors if others or minor not in taking]
         return is_true
 
     def _close_branch(self, group: _Group, stop: int) -> None:
         if group.opened and not group.is_active:
-            branch = Inactive(group.opened.stop, stop, group.condition, tuple(group.macros))
-            self.inactive.append(branch)
+            macros = tuple(group.macros) if group.is_possible else ()
+            self.inactive.append(Inactive(group.opened.stop, stop, group.condition, macros))
+
+
+def _reversed(given: dict[str, Macro], assumed: Assumed) -> dict[str, Macro]:
+    kept = {name: macro for name, macro in given.items() if name not in assumed}
+    added = {name: Macro(name, None, _NEWER_THAN_ANY) for name in assumed if name not in given}
+    if PYTHON_VERSION[0] in assumed:
+        added |= _python_version(_PYTHON_MINORS[0 if OLDEST_PYTHON in assumed else -1])
+    return kept | added
 
 
 def _by_name(definitions: Sequence[str]) -> dict[str, Macro]:
