@@ -1,4 +1,4 @@
-"""Which C++ function a name reaches. Only the files that hold the name are read."""
+"""Which C++ function a name reaches. Only the files that hold the name are parsed."""
 
 from __future__ import annotations
 
@@ -6,46 +6,42 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lintlife.bridge.flow import Flow, Touch
+from lintlife.bridge.stores import Stores, Touch
 from lintlife.core.language import Language
 from lintlife.cpp.domains.bindings import Binding, bindings, bound_class, implementations
-from lintlife.cpp.types.scope import Scope
+from lintlife.cpp.syntax.constructs import Function
+from lintlife.cpp.syntax.directives import TOKEN, WORD, Scanned, occurrences
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.program import Program
 from lintlife.project.questions import Project, derived
 from lintlife.python.index.native import ExportName
 
-_EXPORTED = re.compile(rb'(?:def\w*\s*\(|\{)\s*"([\w.]+)"\s*[,)]')
 _MOST_FILES = 12
+_ENTRY_POINT = "PyInit_"
 
 
 class Export(NamedTuple):
-    scope: Scope
+    program: Program
     binding: Binding
 
     @property
-    def is_readable(self) -> bool:
-        return bool(implementations(*self))
+    def functions(self) -> list[Function]:
+        return self.program.calls.defined(implementations(*self))
 
     @property
     def keywords(self) -> dict[int, str]:
         """From `arg("name")` and `"name"_a`."""
-        named = (
-            re.match(r'[\w:]*arg\w*\s*\(\s*"(\w+)"|"(\w+)"_a', e.text) for e in self.binding.extras
-        )
-        return dict(enumerate(match[1] or match[2] for match in named if match))
+        return dict(enumerate(filter(None, map(_keyword, self.binding.extras))))
 
     def touches(self) -> list[Touch]:
-        scope, binding = self
-        is_method = bound_class(scope, binding) is not None
+        program, binding = self
         found = []
-        for function in implementations(scope, binding):
+        for function in self.functions:
             # The C API passes the module first, and a method's lambda gets the instance.
-            skipped = binding.style == "table" or (
-                is_method and not function.owner and binding.name != ""
-            )
+            is_free = binding.name != "" and program.names.class_of(function) is None
+            skipped = binding.style == "table" or (is_free and bound_class(*self) is not None)
             names = [parameter.identifier for parameter in function.parameters][skipped:]
-            found += Flow(scope).touches(
-                function, {name: index for index, name in enumerate(names)}
-            )
+            found += Stores(program).touches(function, {n: index for index, n in enumerate(names)})
         return found
 
     def is_named(self, wanted: ExportName) -> bool:
@@ -53,9 +49,20 @@ class Export(NamedTuple):
         return self.binding.name == wanted.name and is_registry == (not wanted.modules)
 
 
-def exports_of(project: Project, path: str) -> list[Export]:
-    scope = Scope(project, path)
-    return [Export(scope, binding) for binding in bindings(scope, scope.source)]
+def _keyword(extra: Node) -> str | None:
+    literal = next(extra.find("string_literal"), None)
+    outer = literal and literal.parent
+    if outer and outer.kind == "argument_list" and (call := outer.parent):
+        return (
+            literal.string
+            if literal and call.children[0].last_name.text.startswith("arg")
+            else None
+        )
+    return literal.string if literal and outer and outer.kind == "user_defined_literal" else None
+
+
+def exports_of(program: Program) -> list[Export]:
+    return [Export(program, binding) for binding in bindings(program)]
 
 
 def find_exports(project: Project, wanted: ExportName) -> Iterator[Export]:
@@ -63,13 +70,10 @@ def find_exports(project: Project, wanted: ExportName) -> Iterator[Export]:
     if wanted.modules and not homes:
         return
     paths = project.mentioning(Language.CPP, f'"{wanted.name}"')
-    paths = tuple(path for path in paths if path in homes) or tuple(
-        path
-        for path in paths
-        if not wanted.modules or path not in extension_modules(project).values()
-    )
-    for path in paths[:_MOST_FILES]:
-        yield from (export for export in exports_of(project, path) if export.is_named(wanted))
+    others = extension_modules(project).values() if wanted.modules else ()
+    chosen = [path for path in paths if path in homes] or [p for p in paths if p not in others]
+    for path in chosen[:_MOST_FILES]:
+        yield from (e for e in exports_of(Program(project, path)) if e.is_named(wanted))
 
 
 def module_files(project: Project, modules: tuple[str, ...]) -> list[str]:
@@ -82,26 +86,27 @@ def module_files(project: Project, modules: tuple[str, ...]) -> list[str]:
 
 @derived
 def extension_modules(project: Project) -> dict[str, str]:
-    macros = "|".join(map(re.escape, project.facts.module_macros))
-    definition = re.compile(rf"(?:(?:{macros})\s*\(\s*|PyInit_)(\w+)".encode())
-    needles = [name.encode() for name in (*project.facts.module_macros, "PyInit_")]
-    found: dict[str, str] = {}
+    """In any #if branch, and by their names as written."""
+    macros, found = project.facts.module_macros, {}
     for path, _ in project.own_code(Language.CPP):
-        if any(needle in project.searchable(path) for needle in needles):
-            found |= {name.decode(): path for name in definition.findall(project.searchable(path))}
+        data = project.searchable(path)
+        if any(word.encode() in data for word in (*macros, _ENTRY_POINT)):
+            code = Scanned(data.decode("utf-8", "replace")).masked
+            for at in (at for macro in macros for at in occurrences(macro, code)):
+                tokens = (match["token"] for match in TOKEN.finditer(code, at))
+                if [next(tokens), next(tokens, "")][1] == "(":
+                    found[next(tokens, "")] = path
+            words = (word for word in WORD.findall(code) if word.startswith(_ENTRY_POINT))
+            found |= {word.removeprefix(_ENTRY_POINT): path for word in words}
     return found
 
 
 @derived
 def exported_names(project: Project) -> list[str]:
-    """Every string that may name an export, for the screen."""
-    own = "|".join(map(re.escape, project.facts.registries + project.facts.registry_macros))
-    registered = re.compile(rf'(?:{own})\s*\(\s*"([\w.]+)"'.encode())
+    """Every string that may name an export. It serves the screen, so more does no harm."""
+    words = (*project.facts.registries, *project.facts.registry_macros, "add_property")
+    callers = "|".join(map(re.escape, words)).encode()
+    opening = rb"(?:(?:def\w*+|" + callers + rb")\s*+\(|\{)"
+    named = re.compile(opening + rb'\s*+"([\w.]+)"')
     texts = (project.searchable(path) for path, _ in project.own_code(Language.CPP))
-    names = {
-        name
-        for text in texts
-        for pattern in (_EXPORTED, registered)
-        for name in pattern.findall(text)
-    }
-    return sorted(name.decode() for name in names)
+    return sorted({name.decode() for text in texts for name in named.findall(text)})

@@ -7,161 +7,155 @@ from functools import cached_property
 
 from lintlife.bridge.callers import first_caller, runs_at_exit
 from lintlife.bridge.exports import Export, exports_of
-from lintlife.bridge.flow import Flow, Touch
+from lintlife.bridge.stores import Stores, Touch
 from lintlife.core.evidence import Step, Trail
-from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
+from lintlife.core.language import HEADER_SUFFIXES, suffix_of
+from lintlife.core.names import listed
 from lintlife.cpp.domains.bindings import bindings
-from lintlife.cpp.legacy.expressions import assignments, calls, statement_around
-from lintlife.cpp.legacy.source import Span
-from lintlife.cpp.legacy.syntax import Variable
-from lintlife.cpp.types.scope import Scope
+from lintlife.cpp.domains.statics import is_only_read
+from lintlife.cpp.domains.values import carriers, uses
+from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around, variables_of
+from lintlife.cpp.syntax.directives import WORD
+from lintlife.cpp.syntax.expressions import arguments_of, calls_in
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.program import Program
+from lintlife.cpp.types.spelling import whole_name
 
 _MOST_FILES = 10
-_EXPORTING = ("def", "PyMethodDef", "capsule", "atexit")
+_HOOK_WORDS = ("capsule", "PyCapsule_New", "atexit")
 
 
 class Traffic:
     """Between Python and one static."""
 
-    def __init__(self, scope: Scope, static: Variable) -> None:
-        self._scope = scope
-        self._project = scope.project
+    def __init__(self, program: Program, static: Variable) -> None:
+        self._program = program
         self._static = static
-
-    @cached_property
-    def _paths(self) -> list[str]:
-        """The static's file, and those that can name it or a function which uses it."""
-        source, static = self._scope.source, self._static
-        if "const" in static.type.code.partition("<")[0].split() or self._is_only_read():
-            return []
-        users = [f for f in source.outline.functions if f.body.search(rf"\b{static.identifier}\b")]
-        is_header = suffix_of(source.path) in HEADER_SUFFIXES
-        visible = [
-            f
-            for f in users
-            if f.owner or is_header or not (f.result and "static" in f.result.words)
-        ]
-        names = [f.owner or f.identifier for f in visible if not f.identifier.isupper()]
-        if not source.outline.functions_around(static.name) and (
-            is_header or static.owner or not static.is_static
-        ):
-            names.append(static.identifier)
-        paths = {source.path: None}
-        for name in dict.fromkeys(names):
-            found = self._project.mentioning(Language.CPP, name)
-            paths |= dict.fromkeys(found if len(found) <= _MOST_FILES else ())
-        texts = {path: self._scope.files.get(path).text for path in paths}
-        return [
-            p
-            for p, text in texts.items()
-            if any(word in text for word in (*_EXPORTING, *self._scope.facts.registry_macros))
-        ]
-
-    def _is_only_read(self) -> bool:
-        """A local that its function calls or reads, and neither changes nor hands out."""
-        name = self._static.name
-        for function in name.source.outline.functions_around(name)[:1]:
-            later = function.body.part(name.stop)
-            changed = later.search(
-                rf"\b{name.code}\s*(?:=[^=]|\[|[,;)]|(?:\.|->)(?!has_value|value|defined))"
-            )
-            return changed is None
-        return False
-
-    @cached_property
-    def _touches(self) -> list[tuple[Export, Touch]]:
-        exports = (export for path in self._paths for export in exports_of(self._project, path))
-        return [
-            (export, touch)
-            for export in exports
-            for touch in export.touches()
-            if self._is_ours(touch)
-        ]
-
-    def _is_ours(self, touch: Touch) -> bool:
-        one, other = touch.static, self._static
-        if one.name == other.name or one.identifier != other.identifier:
-            return one.name == other.name
-        is_local = any(v.name.source.outline.functions_around(v.name) for v in (one, other))
-        is_private = (
-            one.is_static and not one.owner and one.name.source is not other.name.written.source
-        )
-        return not is_local and not is_private and one.owner == other.owner
+        self._programs = {program.tree.path: program}
 
     def filler(self, needs_pybind11: bool) -> Trail | None:
         """How an exported function stores one of its arguments there."""
         for export, touch in self._touches:
-            is_wrapped = any(s.startswith("pybind11/") for s in export.scope.setup.spellings)
+            is_wrapped = any(s.startswith("pybind11/") for s in export.program.setup.spellings)
             if touch.arguments and (is_wrapped or not needs_pybind11):
-                exported = Step(
-                    export.binding.header, f"exported as `{export.binding.name or '__init__'}`"
-                )
-                return (*touch.trail[::-1], exported, *first_caller(self._project, export))
+                label = f"exported as `{export.binding.name or '__init__'}`"
+                caller = first_caller(self._program.project, export)
+                return (*touch.trail[::-1], Step(export.binding.header, label), *caller)
         return None
 
     def is_cleaned_up(self) -> bool:
         """By a callback that `atexit`, or a capsule on the module, runs in time."""
-        for path in dict.fromkeys((*self._paths, *self._distant_hooks())):
-            scope = Scope(self._project, path)
-            for hook in _exit_hooks(scope):
-                touches = (t for f in scope.callables(hook) for t in Flow(scope).touches(f, {}))
+        if self._is_constant:
+            return False
+        names = {export.binding.name for export in self._cleaners}
+        for program in map(self._program_of, dict.fromkeys((*self._paths, *self._distant_hooks()))):
+            for hook in _exit_hooks(program):
+                functions = program.calls.defined(program.calls.callables(hook))
+                touches = (t for f in functions for t in Stores(program).touches(f, {}))
                 if any(self._is_ours(touch) and touch.kind != "keeps" for touch in touches):
                     return True
-                if any(
-                    hook.search(r"\battr\b") and f'"{e.binding.name}"' in hook.text
-                    for e in self._cleaners
-                ):
+                if any(_attribute(call) in names for call in calls_in(hook)):
                     return True
-        return bool(self._cleaners) and runs_at_exit(self._project, self._cleaners)
+        return bool(self._cleaners) and runs_at_exit(self._program.project, self._cleaners)
+
+    def _program_of(self, path: str) -> Program:
+        if path not in self._programs:
+            self._programs[path] = Program(self._program.project, path)
+        return self._programs[path]
+
+    @cached_property
+    def _is_constant(self) -> bool:
+        return is_only_read(self._program, self._static)
+
+    @cached_property
+    def _users(self) -> list[Function]:
+        """The file's named functions that use the static."""
+        places = list(uses(self._program, self._static))
+        return [f for f in self._program.tree.functions if any(use in f for use in places)]
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        """The static's file, and those that can name it or a function which uses it."""
+        static, path = self._static, self._program.tree.path
+        if self._is_constant:
+            return []
+        is_header = suffix_of(path) in HEADER_SUFFIXES
+        visible = (f for f in self._users if f.owner or is_header or not f.is_static)
+        names = [
+            (f.owner, *WORD.findall(f.identifier)[:1]) if f.owner else (f.identifier,)
+            for f in visible
+        ]
+        names += [(words[0],) for words in names]
+        if not function_around(static) and (is_header or static.owner or not static.is_static):
+            names.append((static.identifier,))
+        found = (self._program.files.anywhere(*words) for words in dict.fromkeys(names))
+        return list(
+            dict.fromkeys(
+                [path, *(p for paths in found if len(paths) <= _MOST_FILES for p in paths)]
+            )
+        )
+
+    @cached_property
+    def _touches(self) -> list[tuple[Export, Touch]]:
+        exports = (e for path in self._paths for e in exports_of(self._program_of(path)))
+        return [(e, touch) for e in exports for touch in e.touches() if self._is_ours(touch)]
+
+    def _is_ours(self, touch: Touch) -> bool:
+        """A declaration in a header stands for the definition."""
+        one, other = touch.static, self._static
+        if one.identifier != other.identifier:
+            return False
+        if one.locate() == other.locate():
+            return True
+        classes = [self._program.names.class_of(variable) for variable in (one, other)]
+        if function_around(one) or function_around(other):
+            return False
+        if classes[0] and classes[1]:
+            return classes[0].identifier == classes[1].identifier
+        return "extern" in one.specifiers and not any(classes)
 
     def _distant_hooks(self) -> Iterator[str]:
-        """Files with an exit hook that name a function which uses the static, or its accessor."""
-        functions = self._scope.source.outline.functions
-        near = {self._static.identifier}
-        for _ in range(2):
-            near |= {f.identifier for f in functions if not near.isdisjoint(f.body.words)}
-        near.remove(self._static.identifier)
-        for word in ("capsule", "PyCapsule_New", "atexit") if near else ():
-            for path in self._project.mentioning(Language.CPP, word)[:_MOST_FILES]:
-                hooks = _exit_hooks(Scope(self._project, path))
-                if any(not near.isdisjoint(hook.words) for hook in hooks):
-                    yield path
+        """Files with an exit hook that names a function which uses the static, or its accessor."""
+        near = {function.identifier for function in self._users}
+        functions = self._program.tree.functions
+        near |= {f.identifier for f in functions if any(c.identifier in near for c in f.calls)}
+        for word in _HOOK_WORDS:
+            paths = {
+                p: None
+                for name in sorted(near)
+                if name.isidentifier()
+                for p in self._program.files.anywhere(word, name)
+            }
+            yield from list(paths)[:_MOST_FILES]
 
     @cached_property
     def _cleaners(self) -> list[Export]:
-        return [
-            export
-            for export, touch in self._touches
-            if touch.kind != "keeps" and export.binding.name
-        ]
+        return [e for e, touch in self._touches if touch.kind != "keeps" and e.binding.name]
 
 
-def _exit_hooks(scope: Scope) -> Iterator[Span]:
-    source = scope.source
-    if '"atexit"' in source.text:
-        for call in calls(source.whole, "attr"):
-            following = source.code[call.inside.stop + 1 : call.inside.stop + 20].lstrip()
-            if call.inside.stripped().string == "register" and following.startswith("("):
-                yield from source.inside(source.code.index("(", call.inside.stop + 1)).split()[:1]
-            elif call.inside.stripped().string == "register":
-                for stored in assignments(statement_around(call.span)):
-                    uses = (
-                        calls(source.whole, stored.target.code)
-                        if stored.target.code.isidentifier()
-                        else ()
-                    )
-                    yield from (hook for use in uses for hook in use.arguments[:1])
-        for call in calls(source.whole, "PyObject_CallMethod"):
-            if any(argument.string == "register" for argument in call.arguments):
-                yield from _method_table_targets(scope)
-    for call in calls(source.whole, "capsule", "PyCapsule_New"):
-        yield from call.arguments[-1:]
-    for function in source.outline.functions:
-        for local in function.locals if "capsule" in function.body.code else ():
-            if "capsule" in local.type.words and local.initializer:
-                yield from local.initializer.split()[-1:]
+def _attribute(call: Call) -> str | None:
+    """`name` of `.attr("name")`."""
+    return call.arguments[0].string if call.identifier == "attr" and call.arguments else None
 
 
-def _method_table_targets(scope: Scope) -> Iterator[Span]:
-    """With the plain C API, the hook is a function object made from a `PyMethodDef`."""
-    return (binding.target for binding in bindings(scope, scope.source) if binding.style == "table")
+def _exit_hooks(program: Program) -> Iterator[Node]:
+    tree = program.tree
+    if "atexit" in tree.words:
+        for register in (call for call in tree.calls_to("attr") if _attribute(call) == "register"):
+            calls = (carrier.parent for carrier in carriers(program, register))
+            yield from (
+                hook for call in calls if isinstance(call, Call) for hook in call.arguments[:1]
+            )
+        if any(
+            a.string == "register"
+            for c in tree.calls_to("PyObject_CallMethod")
+            for a in c.arguments
+        ):
+            # With the plain C API, the hook is a function object made from a `PyMethodDef`.
+            yield from (binding.target for binding in bindings(program) if binding.style == "table")
+    for word in (m for name in _HOOK_WORDS[:2] if name in tree.words for m in tree.mentions(name)):
+        name = whole_name(word)
+        outer = name.parent
+        if outer and listed(program.names.full_name(name), program.facts.capsule_constructors):
+            made = variables_of(outer, in_function=True) if outer.kind == "declaration" else [outer]
+            yield from (hook for capsule in made for hook in arguments_of(capsule)[-1:])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lintlife.bridge.exports import find_exports
-from lintlife.bridge.flow import can_carry_python
+from lintlife.bridge.stores import can_carry_python
 from lintlife.core.evidence import Step
 from lintlife.project.questions import Project
 from lintlife.python.index.native import ExportName, NativeEffect
@@ -13,12 +13,13 @@ def native_effects(project: Project, name: ExportName) -> list[NativeEffect] | N
     """None if the C++ half is unavailable."""
     effects: list[NativeEffect] | None = None
     for export in find_exports(project, name):
-        if not export.is_readable:
+        if not export.functions:
             continue
         effects = effects or []
         exported = Step(export.binding.header, f"exported as `{name.name}`")
         for kind, static, arguments, keys, trail in export.touches():
-            kept = arguments if can_carry_python(static.type) else frozenset()
+            can_keep = can_carry_python(export.program.types.of_variable(static))
+            kept = arguments if can_keep else frozenset()
             named = [
                 tuple((i, export.keywords.get(i, "")) for i in sorted(s)) for s in (kept, keys)
             ]

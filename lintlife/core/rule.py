@@ -4,7 +4,6 @@ import inspect
 import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Site, Step, weigh
@@ -41,19 +40,6 @@ class Unjudged(NamedTuple):
 
 
 Verdicts = Iterator[Hazard | Unjudged]
-
-
-class Sign(Enum):
-    """Triggers that no single pattern describes. Each language's screen recognises its own."""
-
-    ARENA_CONSTRUCTION = auto()
-    STATIC_HANDLE = auto()
-    STATIC_DESTRUCTOR = auto()
-    NATIVE_CALLBACK = auto()
-    BINDING = auto()
-    RELEASES_GIL = auto()
-    MEMORY_VIEW = auto()
-    STATIC_INITIALISER = auto()
 
 
 @dataclass(frozen=True)

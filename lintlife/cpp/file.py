@@ -1,250 +1,207 @@
-"""The model that a C++ rule receives."""
+"""The model that a C or C++ rule receives."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from typing import Any, TypeVar
 
-from lintlife.core.language import Language
+from lintlife.core.evidence import Site
+from lintlife.core.language import HEADER_SUFFIXES, suffix_of
 from lintlife.core.names import listed
-from lintlife.core.rule import Hazard, Unjudged
-from lintlife.cpp.domains.arenas import Arenas, Construction
+from lintlife.core.rule import Hazard, Unjudged, Verdicts
 from lintlife.cpp.domains.bindings import Binding, bindings
 from lintlife.cpp.domains.callbacks import Callback, callbacks
 from lintlife.cpp.domains.gil import Gil
-from lintlife.cpp.domains.ownership import Ownership, Owns
-from lintlife.cpp.domains.statics import Static, spelled_statics
-from lintlife.cpp.legacy.declarations import last_word
-from lintlife.cpp.legacy.source import Span
-from lintlife.cpp.legacy.syntax import Function, Variable
-from lintlife.cpp.types.model import PLAIN, Spelling, Type
-from lintlife.cpp.types.scope import Scope
+from lintlife.cpp.domains.handles import Handles
+from lintlife.cpp.domains.statics import defined_statics
+from lintlife.cpp.syntax.constructs import Function, Variable, function_around
+from lintlife.cpp.syntax.directives import WORD
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.syntax.parsed import Lines, tree_of
+from lintlife.cpp.syntax.preprocessor import Inactive
+from lintlife.cpp.syntax.repairs import errors
+from lintlife.cpp.types.program import Program
 from lintlife.cpp.types.unit import Unit
 from lintlife.project.questions import Project
 
-FIND_HEADERS = "install the package that has it, or name its folder with -I or a compile database"
+T = TypeVar("T")
+Judge = Callable[["CppFile"], Iterable[Hazard | Unjudged]]
+
+_FIND_HEADERS = "install the package that has it, or name its folder with -I or a compile database"
+_DEFINE_MACROS = "define its macros with -D, `cpp.defines` or a compile database"
+_OTHER_CONFIGURATIONS = 3
 
 
-class CppFile:
-    """The outline says what stands where. libclang, parsed when first asked, says what it is."""
+class CppFile(Program):
+    """One file in one #if configuration. All is worked out when it is first asked for."""
 
-    def __init__(self, project: Project, path: str, screened: bool = True) -> None:
-        self.scope = Scope(project, path)
-        self.source = self.scope.source
-        self.facts = project.facts
-        self.spelling = Spelling(self.scope)
-        self.ownership = Ownership(self.scope, self.spelling)
-        self.arenas = Arenas(self.scope, self.spelling)
+    def __init__(
+        self,
+        project: Project,
+        path: str,
+        skipped: Lines | None = None,
+        forced: frozenset[int] = frozenset(),
+        first: CppFile | None = None,
+    ) -> None:
+        super().__init__(project, path, tree_of(project, path, skipped, forced))
+        self.handles = Handles(self)
         self.gil = Gil(self)
-        self._screened = screened
+        self._skipped = skipped
+        self._first = first
+        self._answers: dict[object, Any] = {}
 
     @cached_property
     def unit(self) -> Unit:
-        return Unit(self.scope, self.spelling)
+        return self._first.unit if self._first else Unit(self.project, self.tree.path)
+
+    def once(self, question: Callable[[CppFile], T]) -> T:
+        """Lets a rule and its trigger share their work."""
+        if question not in self._answers:
+            self._answers[question] = question(self)
+        answer: T = self._answers[question]
+        return answer
+
+    @cached_property
+    def statics(self) -> list[Variable]:
+        return defined_statics(self)
 
     @cached_property
     def wrappers(self) -> list[Binding]:
         """What pybind11, nanobind or Boost.Python export."""
-        found = bindings(self.scope, self.source) if self.scope.uses_interpreter else ()
+        found = bindings(self) if self.uses_interpreter else ()
         return [binding for binding in found if binding.style == "wrapper"]
 
     @cached_property
     def callbacks(self) -> list[Callback]:
-        return [c for c in callbacks(self.scope) if c.function.body.source is self.source]
+        return list(callbacks(self))
 
     @cached_property
-    def static_variables(self) -> list[Variable]:
-        return list(spelled_statics(self.scope))
+    def functions(self) -> list[Function]:
+        """Lambdas, and the methods of local classes, too."""
+        found = self.tree.root.find("function_definition", "lambda_expression")
+        return [function for function in found if isinstance(function, Function) and function.body]
 
     @cached_property
-    def candidate_statics(self) -> list[Variable]:
-        """Those whose spelling leads to a Python object, or to something out of sight."""
-        return [v for v in self.static_variables if self._may_hold_python(v)]
-
-    @cached_property
-    def static_destructors(self) -> list[tuple[Variable, Function]]:
-        """The user-written destructors that run for each static, in code that uses Python."""
-        statics = self.static_variables if self.scope.uses_interpreter else []
-        types = ((variable, self.spelling.of_variable(variable)) for variable in statics)
-        found = ((v, d) for v, spelled in types for d in self.ownership.destructors(spelled))
-        return [(v, d) for v, d in found if not self.scope.is_library(d.body.source)]
-
-    def _may_hold_python(self, variable: Variable) -> bool:
-        setup = self.scope.setup
-        if variable.is_indirect:
-            return False
-        spelled = self._instantiated(variable) or self.spelling.of_variable(variable)
-        owned = self.ownership.python(spelled, variable.initializer)
-        if owned is None:
-            return False
-        if owned.what is Owns.UNKNOWN:
-            is_deduced = not {"auto", "decltype"}.isdisjoint(variable.type.words)
-            return (
-                setup.uses_python
-                and not owned.type.name.endswith("_t")
-                and (is_deduced or self._may_miss_python_types)
-            )
-        return self.can_come_from_python(owned.type) if owned.what is Owns.CALLABLE else True
-
-    def _instantiated(self, variable: Variable) -> Type | None:
-        """For `static T instance;` in a template: a type that holds Python and is given as `T`."""
-        word = last_word(variable.type.code)
-        templates = variable.name.source.outline.templates_around(variable.name)
-        name, generics = next((t for t in templates if word in t[1]), ("", ()))
-        if not name or variable.is_indirect:
-            return None
-        for source in (self.source, *self.scope.elsewhere(name)):
-            spelling = (
-                self.spelling
-                if source is self.source
-                else Spelling(Scope(self.scope.project, source.path))
-            )
-            for opening in source.whole.find_all(rf"\b{name}\s*<"):
-                given = Span(
-                    source, opening.stop, source.closing_angle(opening.stop - 1) or opening.stop
-                ).split()
-                for found in map(spelling.of, given[generics.index(word) :][:1]):
-                    if (owned := self.ownership.python(found)) and owned.what is Owns.REFERENCE:
-                        return found
-        return None
-
-    @cached_property
-    def _may_miss_python_types(self) -> bool:
-        """Behind an FFI of its own, only that FFI's headers can bring Python objects."""
-        missing = self.scope.setup.missing
-        return any(
-            self.scope.uses_interpreter or listed(name, self.facts.python_headers)
-            for name in missing
+    def can_take_gil(self) -> bool:
+        """Also without Python's headers, as in a header that is not self-contained."""
+        return self.uses_interpreter or self.has_word(
+            *self.gil.words, *self.facts.interpreter_starters
         )
 
-    @cached_property
-    def _project_wraps_functions(self) -> bool:
-        return bool(self.scope.project.mentioning(Language.CPP, "pybind11/functional.h"))
+    @property
+    def is_header(self) -> bool:
+        return suffix_of(self.tree.path) in HEADER_SUFFIXES
 
-    def can_come_from_python(self, erased: Type) -> bool:
-        """nanobind's wrapper for `std::function` checks for shutdown; pybind11's does not."""
-        if erased.name != "std::function":
+    def is_here(self, node: Node) -> bool:
+        return node.prepared is self.tree.prepared
+
+    # ---- Candidates ----
+
+    def has_word(self, *globs: str) -> bool:
+        """Without a parse. Macros count by what they expand to."""
+        words = self.tree.words
+        if not words.isdisjoint(globs):
             return True
-        return (
-            "pybind11/functional.h" in self.scope.setup.spellings or self._project_wraps_functions
-        )
+        patterns = tuple(glob for glob in globs if not glob.isidentifier())
+        return bool(patterns) and any(listed(word, patterns) for word in words)
 
     @cached_property
-    def statics(self) -> list[Static]:
-        """As libclang resolves them; by their spelling where it cannot."""
-        if self._screened and not self.candidate_statics:
-            return []
-        resolved = {(found.name.start, found.identifier): found for found in self.unit.statics}
-        statics = []
-        for variable in self.static_variables:
-            site = variable.name.written
-            known = resolved.pop((site.start, variable.identifier), None)
-            if known is None and site is not variable.name:  # named by a macro's argument
-                known = next(
-                    (
-                        resolved.pop(k)
-                        for k in list(resolved)
-                        if k[1] == variable.identifier and site.start <= k[0] < site.stop
-                    ),
-                    None,
-                )
-            is_resolved = (
-                known is not None
-                and known.type is not None
-                and not self._is_guessed(variable, known.type)
+    def other_configurations(self) -> list[CppFile]:
+        """Between them, they take the branches with code that other flags would switch on."""
+        found: list[CppFile] = []
+        taken: list[Inactive] = []
+        waiting = list(filter(self._is_open, self.tree.inactive))
+        while waiting and len(found) < _OTHER_CONFIGURATIONS:
+            outer = [b for b in taken if any(b.start < inner.start < b.stop for inner in waiting)]
+            forced = frozenset(branch.start for branch in (*waiting, *outer))
+            found.append(
+                CppFile(self.project, self.tree.path, self._skipped, forced, self._first or self)
             )
-            found = (
-                known.type
-                if known and known.type and is_resolved
-                else self._instantiated(variable) or self.spelling.of_variable(variable)
-            )
-            is_thread_local = (
-                known.is_thread_local if known else "thread_local" in variable.type.words
-            )
-            code = variable.type.source.code  # libclang does not show variable templates
-            is_template = code[variable.type.source.before(variable.type.start) - 1] == ">"
-            if known or is_template or self.unit.problems or self.is_inactive(site):
-                statics.append(
-                    Static(variable.identifier, site, found, variable, is_thread_local, is_resolved)
-                )
-        others = resolved.values()
-        return statics + [
-            Static(s.identifier, s.name, s.type or PLAIN, None, s.is_thread_local, True)
-            for s in others
+            off = found[-1].tree.inactive
+            taken += [b for b in waiting if all(b.start != other.start for other in off)]
+            done = {branch.start for branch in taken}
+            waiting = [
+                b
+                for b in off
+                if b.start not in done and self._branch_at(b.start) and self._is_open(b)
+            ]
+        return found
+
+    def _is_open(self, branch: Inactive) -> bool:
+        """Some build takes it, and it holds more than directives."""
+        scanned = self.tree.prepared.scanned
+        inside = (d for d in scanned.directives if branch.start <= d.start < branch.stop)
+        in_directives = sum(len(WORD.findall(scanned.masked, d.start, d.stop)) for d in inside)
+        has_code = len(WORD.findall(scanned.masked, branch.start, branch.stop)) > in_directives
+        return has_code and not branch.is_settled
+
+    def _branch_at(self, offset: int) -> Inactive | None:
+        return next((b for b in self.tree.inactive if b.start <= offset < b.stop), None)
+
+    # ---- Verdicts ----
+
+    def verdicts(self, judge: Judge) -> Verdicts:
+        """What a rule finds in the active code; what it finds elsewhere is only a candidate.
+
+        Where that could change what is shown, libclang says which code is active.
+        """
+        found = [*judge(self), *self._in_inactive_code(judge)]
+        matters = any(isinstance(verdict, Unjudged) or verdict.harm for verdict in found)
+        if matters and (compiled := self._as_compiled) is not self:
+            found = [*judge(compiled), *compiled._in_inactive_code(judge)]
+        return iter(found)
+
+    @cached_property
+    def _as_compiled(self) -> CppFile:
+        path, directives = self.tree.path, self.tree.prepared.scanned.directives
+        include_guards = self.is_header and [d.keyword for d in directives[:2]] == [
+            "ifndef",
+            "define",
         ]
+        if sum(directive.keyword.startswith("if") for directive in directives) <= include_guards:
+            return self
+        other = CppFile(self.project, path, self.unit.skipped, first=self)
+        return self if other.tree.inactive == self.tree.inactive else other
 
-    def _is_guessed(self, variable: Variable, resolved: Type) -> bool:
-        """To recover from an error, libclang puts `int` in place of a type."""
-        lines = range(
-            *(
-                self.source.line_and_column(o)[0] + n
-                for n, o in enumerate((variable.type.written.start, variable.name.written.stop))
-            )
-        )
-        has_error = any(p.path == self.source.path and p.line in lines for p in self.unit.problems)
-        return has_error or (
-            bool(self.unit.missing_headers)
-            and resolved.kind == "plain"
-            and not variable.is_indirect
-        )
+    def _in_inactive_code(self, judge: Judge) -> Iterator[Unjudged]:
+        seen = set()
+        for other in self.other_configurations:
+            for verdict in judge(other):
+                line = verdict.at.locate().line
+                if line not in seen and self._branch_at(self.tree.prepared.line_extent(line)[0]):
+                    seen.add(line)
+                    yield Unjudged(verdict.at, "the code is under an inactive #if", _DEFINE_MACROS)
 
-    def type_of(self, variable: Variable) -> Type:
-        """Of a variable, or of what it refers to."""
-        if variable.name.source is self.source and "auto" in variable.type.words:
-            if found := self.unit.variable_type(variable.name):
-                return found
-        if variable.is_indirect and "*" not in variable.type.code.rpartition(">")[2]:
-            return self.spelling.of(
-                variable.type.part(stop=variable.type.start + len(variable.type.code.rstrip("& ")))
-            )
-        return self.spelling.of_variable(variable)
-
-    def is_handle(self, variable: Variable, borrowed: bool = False) -> bool:
-        """Whether it is itself a reference to a Python object."""
-        found = self.type_of(variable)
-        if borrowed and listed(found.name, self.facts.borrowed_handle_types):
-            return True
-        owned = self.ownership.python(found)
-        is_itself = owned is not None and all(part.is_base for part in owned.parts)
-        return (
-            is_itself
-            and owned is not None
-            and owned.what is Owns.REFERENCE
-            and (owned.type is found or bool(owned.parts))
-        )
-
-    def copies_handle(self, variable: Variable) -> bool:
-        """Whether copying it touches a reference count."""
-        found = self.type_of(variable)
-        owned = self.ownership.python(found)
-        on_the_way = (found, *(part.type for part in owned.parts)) if owned else ()
-        is_shared = any(listed(inner.name, self.facts.smart_pointers) for inner in on_the_way)
-        return owned is not None and owned.what is Owns.REFERENCE and not is_shared
-
-    def constructed_type(self, construction: Construction) -> Type:
-        resolved = self.unit.made_type(construction.span, construction.callee)
-        if resolved and not (self.unit.missing_headers and resolved.kind == "plain"):
-            return resolved
-        if construction.type:
-            return self.spelling.of(construction.type)
-        return resolved or Type("unknown", "the type")
-
-    def is_inactive(self, site: Span) -> bool:
-        has_conditionals = any(keyword.startswith("if") for keyword, _, _ in self.source.directives)
-        return has_conditionals and self.unit.inactive_from(site) is not None
-
-    def unjudged(self, site: Span) -> Unjudged:
-        """Why a candidate has no verdict."""
-        if self.is_inactive(site):
-            remedy = "define its macros with -D, `cpp.defines` or a compile database"
-            return Unjudged(site, "the code is under an inactive #if", remedy)
+    def unjudged(self, site: Site) -> Unjudged:
+        """For a candidate whose type neither the declarations nor libclang give."""
         if missing := self.unit.missing_headers:
-            return Unjudged(site, f"needs `{missing[0]}`, which was not found", FIND_HEADERS)
+            return Unjudged(site, f"needs `{missing[0]}`, which was not found", _FIND_HEADERS)
         error = next((p.message for p in self.unit.problems), "its type is unknown")
         return Unjudged(site, f"does not compile ({error})", "see its flags with --verbose")
 
-    def verdicts(self, hazards: Iterator[Hazard]) -> Iterator[Hazard | Unjudged]:
-        """A hazard in code that these flags switch off is only a candidate."""
-        for hazard in hazards:
-            is_off = isinstance(hazard.at, Span) and self.is_inactive(hazard.at)
-            yield self.unjudged(hazard.at) if is_off and isinstance(hazard.at, Span) else hazard
+    def parse_error(self, function: Function) -> Node | None:
+        """The first in its own statements; one in a lambda does not upset their order."""
+        found = map(function.wrap, errors((function.body or function).raw))
+        return next((error for error in found if function_around(error) == function), None)
+
+    def unparsed(self, site: Site, error: Node) -> Unjudged:
+        cause = f"the code around it does not parse, from line {error.locate().line}"
+        return Unjudged(site, cause, "define the macros that it uses, with -I or -D")
+
+    def unparsed_mentions(self, *words: str) -> Iterator[tuple[Node, Node]]:
+        """Each that is part of nothing which the parser could make sense of, with the error."""
+        if self.tree.root.raw.has_error:
+            for mention in (
+                m for w in words if w in self.tree.words for m in self.tree.mentions(w)
+            ):
+                around = (
+                    n
+                    for n in mention.ancestors()
+                    if n.kind == "ERROR"
+                    or n.kind.endswith(
+                        ("statement", "declaration", "definition", "call_expression")
+                    )
+                )
+                if (outer := next(around, None)) and outer.kind == "ERROR":
+                    yield mention, outer

@@ -1,4 +1,4 @@
-"""C++, as the engine sees it."""
+"""C and C++, as the engine sees them."""
 
 import os
 import re
@@ -7,22 +7,28 @@ from collections.abc import Iterator, Sequence
 from lintlife.core.errors import CannotCheck
 from lintlife.core.frontend import Comment, Focus
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
-from lintlife.core.rule import Rule, Sign, Verdicts
+from lintlife.core.rule import Rule, Verdicts
 from lintlife.cpp.build.compile_database import Database
-from lintlife.cpp.build.parse_setup import Sources, setup_of
-from lintlife.cpp.domains.initialisers import python_initialisers
-from lintlife.cpp.domains.views import escaping_views
+from lintlife.cpp.build.parse_setup import setup_of
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.legacy import lexical
+from lintlife.cpp.syntax import directives
+from lintlife.cpp.syntax.parsed import tree_of
 from lintlife.project.questions import Project
+
+_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
+_OBJECTIVE_C = re.compile(r"^[ \t]*+@(?:interface|protocol|implementation|class)\b", re.MULTILINE)
 
 
 class CppFrontEnd:
     def __init__(self, project: Project) -> None:
         self._project = project
+        self._screened: CppFile | None = None  # the model may take over the screen's work
 
     def digested_files(self) -> Sequence[str]:
         return ()
+
+    def digest(self, text: str, parses: bool) -> bytes:
+        return b""
 
     def followed_files(self) -> Sequence[str]:
         return ()
@@ -30,25 +36,27 @@ class CppFrontEnd:
     def reached(self, model: object, rule: Rule) -> Verdicts:
         return iter(())
 
-    def digest(self, text: str, parses: bool) -> bytes:
-        return b""
-
     def screen(self, path: str, rules: Sequence[Rule]) -> Sequence[Rule]:
-        file = CppFile(self._project, path)
-        return [rule for rule in rules if any(_is_triggered(file, t) for t in rule.triggers)]
+        file = self._screened = CppFile(self._project, path)
+        return [
+            rule for rule in rules if any(_has_candidate(f, rule) for f in _configurations(file))
+        ]
 
     def narrow(self, path: str, rules: Sequence[Rule]) -> Focus:
         return None  # the screen has already consulted the headers
 
     def model(self, path: str, screened: bool) -> CppFile:
         self._project.read(path)
-        file = CppFile(self._project, path, screened)
-        if "\0" in file.source.text:
+        file, self._screened = self._screened, None
+        if file is None or file.tree.path != path:
+            file = CppFile(self._project, path)
+        prepared = file.tree.prepared
+        if "\0" in prepared.original:
             raise CannotCheck("is a binary file", "exclude it")
-        if conflict := re.search(r"^<{7} ", file.source.code, re.MULTILINE):
-            line = file.source.line_and_column(conflict.start())[0]
+        if conflict := _CONFLICT.search(prepared.scanned.masked):
+            line = prepared.locate(*conflict.span()).line
             raise CannotCheck("has merge-conflict markers", "resolve the conflict", line)
-        if lexical.is_objective_c(file.source.code):
+        if "@" in prepared.text and _OBJECTIVE_C.search(prepared.scanned.masked):
             raise CannotCheck("is Objective-C", "exclude it")
         return file
 
@@ -60,21 +68,16 @@ class CppFrontEnd:
         return setup.direct_headers if directly else setup.headers
 
     def comments(self, text: str) -> Iterator[Comment]:
-        return lexical.comments(text)
+        return directives.comments(text)
 
     def serves_others(self, path: str, line: int) -> bool:
         project = self._project
-        if suffix_of(path) in HEADER_SUFFIXES or project.mentioning(
-            Language.CPP, os.path.basename(path)
-        ) not in ((), (path,)):
+        includers = project.mentioning(Language.CPP, os.path.basename(path))
+        if suffix_of(path) in HEADER_SUFFIXES or includers not in ((), (path,)):
             return True
-        source = project.service(Sources).get(path)
-        functions = (
-            source.outline.functions_around(source.on_line(line))
-            if line
-            else source.outline.functions
-        )
-        names = {f.owner or f.identifier for f in functions if not f.is_lambda} - {"main"}
+        places = ((function, function.locate()) for function in tree_of(project, path).functions)
+        functions = (f for f, at in places if not line or at.line <= line <= at.end_line)
+        names = {f.owner or f.identifier for f in functions} - {"main"}
         return any(
             user != path for name in names for user in project.mentioning(Language.CPP, name)
         )
@@ -89,23 +92,14 @@ class CppFrontEnd:
         return [f"{problem}; going on without it"] if problem else []
 
 
-def _is_triggered(file: CppFile, trigger: str | Sign) -> bool:
-    if trigger is Sign.ARENA_CONSTRUCTION:
-        return bool(file.arenas.constructions)
-    if trigger is Sign.STATIC_HANDLE:
-        return bool(file.candidate_statics)
-    if trigger is Sign.STATIC_DESTRUCTOR:
-        return bool(file.static_destructors)
-    if trigger is Sign.NATIVE_CALLBACK:
-        return file.scope.uses_interpreter and bool(file.callbacks)
-    if trigger is Sign.BINDING:
-        return bool(file.wrappers)
-    if trigger is Sign.RELEASES_GIL:
-        return file.scope.uses_interpreter and (
-            bool(file.wrappers) or any(file.gil.released_regions())
-        )
-    if trigger is Sign.MEMORY_VIEW:
-        return any(escaping_views(file.scope))
-    if trigger is Sign.STATIC_INITIALISER:
-        return any(python_initialisers(file))
-    return isinstance(trigger, str) and re.search(trigger, file.source.code) is not None
+def _configurations(file: CppFile) -> Iterator[CppFile]:
+    yield file
+    yield from file.other_configurations
+
+
+def _has_candidate(file: CppFile, rule: Rule) -> bool:
+    """A trigger is a word, with `*` for any part of it, or a question to the model."""
+    words = (trigger for trigger in rule.triggers if isinstance(trigger, str))
+    return file.has_word(*words) or any(
+        trigger(file) for trigger in rule.triggers if callable(trigger)
+    )

@@ -5,6 +5,7 @@
 C++ guards the initialisation with a lock, and Python code can give up the GIL at any point. A
 second thread then takes the GIL and waits for the guard, while the first holds the guard and waits
 for the GIL. Leaking the object with `new` cures the crash at exit, but not this deadlock.
+`std::call_once` takes the same kind of lock.
 
 ## Example
 
@@ -37,32 +38,129 @@ const py::object& codec() {
 ## Not reported
 
 - `gil_safe_call_once_and_store`, and `thread_local` variables, which have no shared guard.
+- A static or `std::call_once` that is reached with the GIL given up.
 - At low confidence only: a static in the code that builds the module, which one thread runs.
 """
 
 from collections.abc import Iterator
 
-from lintlife.core.finding import Confidence, Effect
-from lintlife.core.rule import Hazard, Sign, Verdicts, rule
-from lintlife.cpp.domains.initialisers import python_initialisers
+from lintlife.core.evidence import Harm, Site, Step
+from lintlife.core.finding import Effect
+from lintlife.core.names import listed
+from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.cpp.domains import reach
+from lintlife.cpp.domains.gil import Hold
+from lintlife.cpp.domains.statics import is_thread_local, site_of
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
+from lintlife.cpp.syntax.expressions import calls_in, consumer, outermost
+from lintlife.cpp.syntax.nodes import Node
+
+HELP = "use `gil_safe_call_once_and_store`, or assign a null `PyObject*` static after a test"
 
 
-@rule(effect=Effect.HANG, triggers=(Sign.STATIC_INITIALISER,))
+@rule(effect=Effect.HANG, triggers=(lambda file: file.once(_hazards),))
 def import_in_static_init(file: CppFile) -> Verdicts:
-    return file.verdicts(_hazards(file))
+    return file.verdicts(lambda configuration: configuration.once(_hazards))
 
 
-def _hazards(file: CppFile) -> Iterator[Hazard]:
-    for variable, found, imports, runs_at_import in python_initialisers(file):
-        action = "imports a module" if imports else "calls Python"
-        yield Hazard(
-            f"initialising `{variable.identifier}` {action} under a C++ lock, "
-            "so two threads can deadlock",
-            at=variable.name,
-            label="other threads wait here, holding the GIL",
-            trail=found.trail(f"{action}, which can give up the GIL"),
-            help="use `gil_safe_call_once_and_store`, "
-            "or assign a null `PyObject*` static after a test",
-            confidence=Confidence.LOW if runs_at_import else Confidence.HIGH,
+def _hazards(file: CppFile) -> list[Hazard]:
+    found: list[Hazard] = []
+    if not file.uses_interpreter:
+        return found
+    for variable in file.statics:
+        if function_around(variable) and not is_thread_local(variable):
+            subject = f"initialising `{variable.identifier}`"
+            found += _under_lock(
+                file, variable, site_of(variable), subject, list(_run_at_start(file, variable))
+            )
+    for call in file.tree.calls_to("call_once"):
+        functions = [f for given in call.arguments[1:2] for f in file.calls.callables(given)]
+        found += _under_lock(
+            file, call, call.name, "`call_once`", list(file.calls.defined(functions))
         )
+    return found
+
+
+def _under_lock(
+    file: CppFile, guard: Node, site: Site, subject: str, codes: list[Node]
+) -> Iterator[Hazard]:
+    for action, search in (("imports a module", _import_in), ("calls Python", _python_call_in)):
+        runs = (reach.find(file, code, lambda body: search(file, body)) for code in codes)  # noqa: B023
+        if found := next(filter(None, runs), None):
+            if not _waits_without_gil(file, guard):
+                yield Hazard(
+                    f"{subject} {action} under a C++ lock, so two threads can deadlock",
+                    at=site,
+                    label="other threads wait here, holding the GIL",
+                    trail=found.trail(f"{action}, which can give up the GIL"),
+                    harm=_harm(file, guard),
+                    help=HELP,
+                )
+            return
+
+
+def _run_at_start(file: CppFile, variable: Variable) -> Iterator[Node]:
+    """Its initialiser, without the lambdas that are only stored, and its constructor."""
+    waiting = list(variable.arguments)
+    for node in waiting:
+        if isinstance(node, Function):
+            taker = consumer(outermost(node))
+            if isinstance(outermost(node).parent, Call) or (
+                taker and taker[0].kind == "call_expression"
+            ):
+                yield node
+        elif any(node.find("lambda_expression")):
+            waiting += node.children
+        else:
+            yield node
+    if not variable.is_indirect:
+        yield from file.calls.definitions(variable)
+
+
+def _import_in(file: CppFile, code: Node) -> Node | None:
+    def imports(call: Call) -> bool:
+        if call.identifier in ("import", "import_") and call.qualifier:
+            name = file.names.full_name(call.callee)
+            return name.startswith(file.facts.binding_namespaces) or call.qualifier.endswith(
+                ("module", "module_")
+            )
+        return listed(call.identifier, file.facts.importing_calls)
+
+    return next((call.name for call in calls_in(code) if imports(call)), None)
+
+
+def _python_call_in(file: CppFile, code: Node) -> Node | None:
+    def runs_python(call: Call) -> bool:
+        if isinstance(call.callee, Call):
+            return call.callee.identifier == "attr"
+        name = file.names.full_name(call.callee) if call.qualifier else call.identifier
+        return listed(name, file.facts.python_running_calls)
+
+    return next(filter(runs_python, calls_in(code)), None)
+
+
+def _waits_without_gil(file: CppFile, guard: Node) -> bool:
+    function = function_around(guard)
+    if function is None or not file.gil.may_release(function):
+        return False
+    moments = file.gil.trace(function, Hold.UNKNOWN).without_gil
+    return any(moment.node == guard and moment.is_certain for moment in moments)
+
+
+def _harm(file: CppFile, guard: Node) -> Harm:
+    function = function_around(guard)
+    if function and _builds_module(file, function):
+        return Harm.unseen("one thread runs this code", Step(function.name, "builds the module"))
+    return Harm.shown()
+
+
+def _builds_module(file: CppFile, function: Function) -> bool:
+    takes_module = any(
+        p.type and p.type.last_name.text in ("module_", "module") for p in function.parameters
+    )
+    return (
+        takes_module
+        or function.name.macro in file.facts.module_macros
+        or function.identifier.startswith("PyInit_")
+    )

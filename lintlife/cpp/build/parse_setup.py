@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from lintlife.core.language import Language, suffix_of
+from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.names import listed
 from lintlife.cpp.build.compile_database import Database
 from lintlife.cpp.build.compile_flags import FORCED_INCLUDES, Flag
@@ -18,7 +18,6 @@ from lintlife.cpp.build.header_search import (
     has_standard_library,
     macos_sdk,
 )
-from lintlife.cpp.legacy.source import Source
 from lintlife.project.questions import Project, derived, query
 
 DEFAULT_STANDARD = "c++20"
@@ -26,6 +25,7 @@ C_STANDARD = "gnu17"
 _NO_COMPILER = "no compiler found"
 _INCLUDE = re.compile(r'#[ \t]*+(?:include|import)[ \t]*+([<"])([^\n<>"\0]{1,500}+)[>"]')
 _HAS_INCLUDE = re.compile(r'__has_include(?:_next)?\s*+\(\s*+([<"])([^\n<>"\0]{1,500}+)[>"]')
+_FRAGMENT_SUFFIXES = (".inl", ".ipp", ".tpp", ".tcc")
 _SEARCH_ORDER = ("-iquote", "-I", "-isystem", "-idirafter")
 # CUDA's extensions mean nothing to the lifetime of host objects.
 _CUDA_WORDS = ("global", "device", "host", "shared", "constant", "managed", "forceinline")
@@ -60,24 +60,20 @@ class Sources:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._sources: dict[str, Source] = {}
+        self._sources: dict[str, str] = {}
         self._probes: dict[str, list[tuple[bool, str]]] = {}
 
-    def get(self, path: str) -> Source:
-        self._project.content(path)
-        return self.covered(path)
-
-    def covered(self, path: str) -> Source:
-        """A file on which the caller already depends, through a `Setup`."""
+    def covered(self, path: str) -> str:
+        """The text of a file on which the caller already depends, through a `Setup`."""
         if path not in self._sources:
             with self._project.recording():
-                self._sources[path] = Source(path, self._project.text(path, Language.CPP))
+                self._sources[path] = self._project.text(path, Language.CPP)
         return self._sources[path]
 
     def probes(self, path: str) -> list[tuple[bool, str]]:
         """For each header that `__has_include` tests, whether it is quoted, and its spelling."""
         if path not in self._probes:
-            found = _HAS_INCLUDE.finditer(self.covered(path).text)
+            found = _HAS_INCLUDE.finditer(self.covered(path))
             self._probes[path] = [(match[1] == '"', match[2]) for match in found]
         return self._probes[path]
 
@@ -192,6 +188,27 @@ def setup_of(project: Project, path: str) -> Setup:
         ),
         spellings=frozenset(spellings),
     )
+
+
+@derived
+def includer_of(project: Project, path: str) -> str | None:
+    """A file that includes a header and sees more than it does; a source, if there is one."""
+    users = project.mentioning(Language.CPP, os.path.basename(path))
+    ordered = sorted(users, key=lambda user: suffix_of(user) in HEADER_SUFFIXES)
+    includers = (u for u in ordered if u != path and path in setup_of(project, u).headers)
+    includer = next(includers, path)
+    sees_more = len(setup_of(project, includer).headers) > len(setup_of(project, path).headers)
+    return includer if sees_more else None
+
+
+def context_of(project: Project, path: str) -> Setup:
+    """Its own set-up; for a fragment that is not meant to stand alone, its includer's."""
+    setup, suffix = setup_of(project, path), suffix_of(path)
+    is_fragment = suffix in _FRAGMENT_SUFFIXES or (
+        suffix in HEADER_SUFFIXES and not setup.spellings
+    )
+    includer = includer_of(project, path) if is_fragment else None
+    return setup_of(project, includer) if includer else setup
 
 
 @query

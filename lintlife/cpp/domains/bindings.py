@@ -2,118 +2,183 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from lintlife.cpp.legacy.expressions import bare, calls, last_call
-from lintlife.cpp.legacy.source import Source, Span
-from lintlife.cpp.legacy.syntax import Call, Function
-from lintlife.cpp.types.scope import Scope
+from lintlife.core.evidence import Harm, Site
+from lintlife.core.finding import Location
+from lintlife.core.names import listed
+from lintlife.cpp.syntax.constructs import Call, Function, Variable
+from lintlife.cpp.syntax.expressions import head, object_of, unwrapped
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.declarations import Alias
+from lintlife.cpp.types.model import Type
+from lintlife.cpp.types.program import Program
 
-_DEFINERS = re.compile(r"\bdef(?:_\w+)?(?=\s*[(<])")
-_TABLE_ROW = re.compile(r'\{\s*+(" *+")\s*+,(?=[^{};]*?\bMETH_)')
-_CHAINED = re.compile(r"\s*+\.\s*+(\w++)\s*+(?:<[^;(]*>)?\s*\(")
-_NOT_METHODS = ("def_static", "def_submodule", "def_buffer")
+Style = Literal["wrapper", "registry", "table"]
+Role = Literal["function", "constructor", "getter", "setter", "field"]
+
+DEFINERS = ("def", "def_*", "add_property")
+_CLASSES = ("class_", "classh")
+_CONSTRUCTORS = ("init", "init_alias", "new_")
+_PROPERTIES = ("def_prop*", "add_property")
+_FIELDS = ("def_readwrite", "def_rw")
+_NOT_METHODS = ("def_static", "def_submodule", "def_buffer", "def_*_static")
+_NAMES = ("identifier", "type_identifier")
 
 
 @dataclass(frozen=True)
 class Binding:
-    """`name` is empty for a constructor. `extras` are the policies and annotations."""
-
-    name: str
-    site: Span
-    target: Span
-    style: Literal["wrapper", "registry", "table"]
-    extras: tuple[Span, ...] = ()
+    name: str  # empty for a constructor
+    header: Site  # its start, as far as the name: a lambda can be pages long
+    target: Node
+    style: Style
+    role: Role = "function"
+    extras: tuple[Node, ...] = ()  # policies and annotations
     call: Call | None = None
+    owner: Node | None = None  # the start of its chain of calls
 
     @property
-    def header(self) -> Span:
-        """Its start, as far as the name: a lambda can be pages long."""
-        stop = self.site.source.before(self.target.start) - 1 if self.name else self.target.stop
-        return self.site.part(stop=min(stop, self.site.stop)) or self.site
-
-    def has_extra(self, pattern: str) -> bool:
-        return any(span.search(pattern) for span in (*self.extras, self.site))
+    def site(self) -> Location:
+        """The same, whichever check came upon the binding."""
+        return self.header.locate()
 
 
-def bindings(scope: Scope, source: Source) -> Iterator[Binding]:
-    whole, facts = source.whole, scope.facts
-    definers = sorted({match[0] for match in whole.matches(_DEFINERS)})
-    for call in calls(whole, *definers) if definers else ():
-        arguments = call.arguments
-        name = arguments[0].string if arguments else None
-        if name is not None and len(arguments) > 1:
-            chain = call.receiver.part(stop=call.receiver.start + 200) if call.receiver else None
-            is_registry = "." in name or (
-                chain is not None and not set(facts.registries).isdisjoint(chain.words)
+def bindings(program: Program) -> Iterator[Binding]:
+    tree, facts = program.tree, program.facts
+    roots: dict[Node, Node] = {}
+    for call in tree.calls_to(
+        *(w for w in tree.words if w[:3] in ("def", "add") and listed(w, DEFINERS))
+    ):
+        receiver = call.receiver
+        roots[call] = root = (roots.get(receiver) or _root(receiver)) if receiver else call
+        yield from _defined(call, root, facts.registries)
+    for call in tree.calls_to(*_CLASSES):
+        for made in filter(_constructor, call.arguments):
+            yield _with_policy(
+                Binding("", head(call), made, "wrapper", "constructor", (), call, call)
             )
-            yield Binding(
-                name,
-                call.head,
-                arguments[1],
-                "registry" if is_registry else "wrapper",
-                _spelled_out(scope, arguments[2:]),
-                call,
-            )
-        elif arguments and arguments[0].search(r"\b(?:init|new_)\s*[<(]"):
-            yield Binding(
-                "", call.head, arguments[0], "wrapper", _spelled_out(scope, arguments[1:]), call
-            )
-    for call in calls(whole, *facts.registry_macros, *facts.registries):
-        arguments, chained = call.arguments, _CHAINED.match(source.code, call.inside.stop + 1)
-        if arguments and (name := arguments[0].string):
-            given = arguments[1:] or (source.inside(chained.end() - 1).split() if chained else [])
-            yield from (Binding(name, call.head, target, "registry") for target in given[:1])
-    for row in whole.matches(_TABLE_ROW):
-        cells = source.inside(row.start()).split()
-        if len(cells) > 2 and (name := cells[0].string):
-            yield Binding(
-                name, source.inside(row.start()).stripped(), cells[1], "table", (cells[2],)
-            )
+    for call in tree.calls_to(*facts.registry_macros, *facts.registries):
+        chained = (access := call.parent) and access.kind == "field_expression" and access.parent
+        given = call.arguments[1:] or (chained.arguments if isinstance(chained, Call) else [])
+        if call.arguments and (name := call.arguments[0].string) and given:
+            yield Binding(name, call.name.through(call.arguments[0]), given[0], "registry")
+    flags = (
+        flag for word in tree.words if word.startswith("METH_") for flag in tree.mentions(word)
+    )
+    rows = (next((n for n in f.ancestors() if n.kind == "initializer_list"), None) for f in flags)
+    for row in sorted(set(filter(None, rows)), key=lambda row: row.start):
+        cells = [
+            cell.field("value") if cell.kind == "initializer_pair" else cell
+            for cell in row.children
+        ]
+        if len(cells) > 2 and cells[0] and cells[1] and (name := cells[0].bare.string):
+            yield Binding(name, cells[0], cells[1], "table")
 
 
-def _spelled_out(scope: Scope, extras: list[Span]) -> tuple[Span, ...]:
-    """With what each alias, variable or macro among them stands for."""
-    found = list(extras)
-    for extra in extras:
-        if re.fullmatch(r"\w+(?:\(\)|\{\})?", extra.code) and (name := extra.search(r"\w+")):
-            variable, expansion = scope.variable(name.code, name), scope.expansion(name)
-            found += (alias.target for alias in scope.aliases(name.code))
-            found += filter(None, (variable.type, variable.initializer)) if variable else ()
-            found += [expansion.whole] if expansion else []
-    return tuple(found)
+def _root(chain: Node) -> Node:
+    while isinstance(chain := unwrapped(chain), Call) and chain.receiver:
+        chain = chain.receiver
+    return chain
 
 
-def bound_class(scope: Scope, binding: Binding) -> Span | None:
+def _constructor(argument: Node) -> Call | None:
+    """Boost.Python puts the policy behind it, as a subscript."""
+    made = argument.field("argument") if argument.kind == "subscript_expression" else argument
+    return made if isinstance(made, Call) and made.identifier in _CONSTRUCTORS else None
+
+
+def _defined(call: Call, root: Node, registries: tuple[str, ...]) -> Iterator[Binding]:
+    if not call.arguments:
+        return
+    first, *rest = call.arguments
+    header = call.name.through(first)
+    if _constructor(first):
+        yield _with_policy(
+            Binding("", header, first, "wrapper", "constructor", tuple(rest), call, root)
+        )
+    elif (name := first.string) is not None and rest:
+        is_registry = "." in name or (isinstance(root, Call) and root.identifier in registries)
+        binding = Binding(
+            name, header, rest[0], "registry" if is_registry else "wrapper", call=call, owner=root
+        )
+        if listed(call.identifier, _PROPERTIES):
+            is_writable = not call.identifier.removesuffix("_static").endswith(("_ro", "_readonly"))
+            extras = tuple(rest[1 + is_writable :])
+            yield _with_policy(replace(binding, role="getter", extras=extras))
+            for setter in rest[1 : 1 + is_writable]:
+                yield _with_policy(replace(binding, target=setter, role="setter", extras=extras))
+        else:
+            role: Role = "field" if call.identifier in _FIELDS else "function"
+            yield _with_policy(replace(binding, role=role, extras=tuple(rest[1:])))
+
+
+def _with_policy(binding: Binding) -> Binding:
+    """Takes in the extras that are written around the target."""
+    target = binding.target
+    if target.kind == "subscript_expression" and (made := _constructor(target)):
+        return replace(binding, target=made, extras=(*binding.extras, target.children[-1]))
+    if isinstance(target, Call) and target.identifier in ("cpp_function", "make_function"):
+        return replace(binding, extras=(*binding.extras, *target.arguments[1:]))
+    return binding
+
+
+def policy_words(program: Program, extra: Node, depth: int = 0) -> Iterator[Node]:
+    """The names in an extra, and in what each alias or variable among them stands for."""
+    for word in (n for n in (extra, *extra.find(*_NAMES)) if n.kind in _NAMES):
+        yield word
+        is_plain = (outer := word.parent) is not None and outer.kind != "qualified_identifier"
+        for entity in program.names.find(word) if is_plain and depth < 3 else ():
+            meanings = [entity.target] if isinstance(entity, Alias) else []
+            meanings += [entity.type, *entity.arguments] if isinstance(entity, Variable) else []
+            for meaning in filter(None, meanings):
+                yield from policy_words(program, meaning, depth + 1)
+
+
+def bound_class(program: Program, binding: Binding) -> Type | None:
     """The `T` of the `class_<T>` to which a method belongs."""
-    call = binding.call
-    if call is None or call.receiver is None or call.identifier in _NOT_METHODS:
+    root, types = binding.owner, program.types
+    if root is None or (binding.call and listed(binding.call.identifier, _NOT_METHODS)):
         return None
-    first = call.receiver.search(r"[\w:]+")
-    variable = scope.variable(first.code, first) if first else None
-    places = [call.receiver] if variable is None else [variable.type, variable.initializer]
-    for place in filter(None, places):
-        opening = place.part(stop=min(place.stop, place.start + 200)).search(r"\bclass[_h]\s*<")
-        if opening and (closing := place.source.closing_angle(opening.stop - 1)):
-            return next(iter(Span(place.source, opening.stop, closing).split()), None)
-    return None
+    variable = types.variable(root)
+    if variable and len(variable.arguments) == 1 and isinstance(variable.arguments[0], Call):
+        root = _root(variable.arguments[0])
+    if isinstance(root, Call) and root.identifier in _CLASSES and root.generics:
+        return types.read(root.generics[0])
+    wrappers = (t for t in types.of(root).lineage() if t.short_name in _CLASSES and t.arguments)
+    return next((wrapper.arguments[0] for wrapper in wrappers), None)
 
 
-def implementations(scope: Scope, binding: Binding) -> list[Function]:
-    """For `init<...>`, the constructors that it can reach."""
-    call = last_call(bare(binding.target))
-    if binding.name or call is None:
-        return list(scope.callables(binding.target))
-    if call.arguments:
-        return list(scope.callables(call.arguments[0]))
-    cls = bound_class(scope, binding)
-    found = scope.constructors(cls, len(call.generics)) if cls else []
+def implementations(program: Program, binding: Binding) -> list[Function]:
+    """As they are declared. For `init<...>`, the constructors that it can reach."""
+    target = binding.target
+    if binding.role != "constructor" or not isinstance(target, Call):
+        return program.calls.callables(target)
+    factories = [given for given in target.arguments if not target.generics]
+    if factories:
+        return program.calls.callables(factories[0])
+    owner = bound_class(program, binding)
+    given = [program.types.read(written) for written in target.generics]
+    return program.calls.constructors(owner, given) if owner else []
 
-    def fits(function: Function) -> bool:
-        pairs = zip(function.parameters, call.generics, strict=False)
-        return all(set(given.words[-1:]) - {"const"} <= set(own.type.words) for own, given in pairs)
 
-    return list(filter(fits, found)) or (found if len(found) == 1 else [])
+def settled(
+    program: Program, binding: Binding, is_hazardous: Callable[[Function], object]
+) -> tuple[list[Function], Harm]:
+    """The definitions that it may run. libclang chooses among overloads that differ."""
+    declared = implementations(program, binding)
+
+    def differ() -> bool:
+        return len({any(map(is_hazardous, program.calls.defined([f]))) for f in declared}) > 1
+
+    if len(declared) > 1 and differ():
+        target = object_of(binding.target)
+        while isinstance(target, Call) and target.arguments:
+            target = object_of(target.arguments[0])
+        declared = program.compiler.chosen(target.last_name, declared)
+        if differ():
+            return program.calls.defined(declared), Harm.unseen(
+                "it is not known which overload is bound"
+            )
+    return program.calls.defined(declared), Harm.shown()

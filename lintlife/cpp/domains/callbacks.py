@@ -2,133 +2,159 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from lintlife.core.names import words_in
-from lintlife.cpp.domains.ownership import DECREF
-from lintlife.cpp.legacy.expressions import assignments, bare, calls
-from lintlife.cpp.legacy.source import Span
-from lintlife.cpp.legacy.syntax import Call, Function
-from lintlife.cpp.types.scope import Scope
+from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.names import listed, words_in
+from lintlife.cpp.domains.values import carriers, only_value, target_of
+from lintlife.cpp.syntax.constructs import Call, Function, Record
+from lintlife.cpp.syntax.expressions import calls_in, consumer, object_of, returned
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.model import Form
+from lintlife.cpp.types.program import Program
+from lintlife.cpp.types.spelling import whole_name
 
 Role = Literal["deleter", "capsule destructor", "release callback", "thread"]
 
 _RELEASE_WORDS = {
-    "deleter",
-    "release",
-    "free",
-    "destroy",
-    "destructor",
-    "dtor",
-    "cleanup",
-    "dispose",
-    "finalize",
-    "finalizer",
-    "delete",
+    *("deleter", "release", "free", "destroy", "destructor", "dtor"),
+    *("cleanup", "dispose", "finalize", "finalizer", "delete"),
 }
-_THREADS = {"thread", "jthread", "async", "pthread_create"}
-_CAPSULES = {"capsule", "PyCapsule_New", "PyCapsule_SetDestructor"}
-_RELEASES = re.compile(
-    rf"\bdelete\b|{DECREF.pattern}(?!\s*\(\s*(?:Py\w+\s*\(|res|ret))|\bPy_Initialize"
-)
-_NAMES_FUNCTION = re.compile(r"[&+]?\s*(?:\[.*\}|[\w:]+(?:<.*>)?(?:\(\)|\{\})?)", re.DOTALL)
+_SLOTS_THAT_PYTHON_CALLS = ("tp_", "m_", "bf_")
+_FORWARDING_METHODS = ("emplace_back", "emplace", "reset")
 
 
 class Callback(NamedTuple):
     function: Function
     role: Role
-    site: Span  # where it is handed over
+    site: Node  # where it is handed over
+    basis: Basis = Basis.SEEN
+    harm: Harm = Harm.shown()
+
+    def step(self, label: str) -> Step:
+        return Step(self.site, label, self.basis)
 
 
-def callbacks(scope: Scope) -> Iterator[Callback]:
-    whole = scope.source.whole
-    for call in calls(whole):
-        kinds = _kinds(scope, call)
-        for index, argument in enumerate(call.arguments):
-            if _NAMES_FUNCTION.fullmatch(argument.code) and _may_be_function(scope, argument):
-                for function in scope.callables(argument):
-                    if role := _role(scope, call, kinds, index, function):
-                        yield Callback(function, role, call.name)
-    for target, value in assignments(whole):
-        field = re.search(r"(?:\.|->)(\w+)$", target.code[-80:])
-        if (
-            field
-            and words_in(field[1]) & _RELEASE_WORDS
-            and not field[1].startswith(("tp_", "m_", "bf_"))
-        ):
-            value = next(iter(value.split()), value)
-            yield from (Callback(f, "release callback", target) for f in scope.callables(value))
-    for record in scope.source.outline.records:
-        is_deleter = words_in(record.identifier) & _RELEASE_WORDS or whole.search(
-            rf"unique_ptr\s*<[^;]*,\s*{record.identifier}\b"
-        )
-        for function in (
-            scope.methods(record, "operator()") if is_deleter and record.identifier else ()
-        ):
+def callbacks(program: Program) -> Iterator[Callback]:
+    """Those that the file both defines and hands over, and its deleter classes."""
+    tree = program.tree
+    for function, value in _as_values(program):
+        for carrier in carriers(program, value):
+            if found := _given(program, function, carrier) or _assigned(program, function, carrier):
+                yield found
+    for record in tree.records:
+        for function in _call_operators(record):
             if len(function.parameters) == 1 and function.parameters[0].is_indirect:
-                yield Callback(function, "deleter", record.name)
+                yield from _as_deleter_class(program, record, function)
 
 
-def _may_be_function(scope: Scope, argument: Span) -> bool:
-    """Spares most arguments a look-up: only this file's functions can hold a finding."""
-    outline, word = (
-        scope.source.outline,
-        "".join(bare(argument).code.partition("<")[0].strip("(){}").split("::")[-1:]),
-    )
-    if (
-        "[" in argument.code[:3]
-        or word in outline.functions_by_name
-        or any(r.identifier == word for r in outline.records)
-    ):
-        return True
-    functions = outline.functions_around(argument)
-    variables = (*outline.variables, *(v for function in functions[-1:] for v in function.locals))
-    return any(
-        v.identifier == word and v.initializer and bare(v.initializer).code.startswith("[")
-        for v in variables
-    )
+def _call_operators(record: Record) -> list[Function]:
+    return [method for method in record.methods if method.identifier == "operator()"]
 
 
-def _kinds(scope: Scope, call: Call) -> set[str]:
-    """The call's name and, for `T name(...)` or `name.method(...)`, the words of `T`."""
-    functions = call.name.source.outline.functions_around(call.name)
-    declared = next((v for f in functions[-1:] for v in f.locals if v.name == call.name), None)
-    written = declared.type if declared else None
-    if call.receiver and call.identifier in ("emplace_back", "reset"):
-        written = scope.declared_type(call.receiver)
-    elif (
-        not call.receiver
-        and not declared
-        and call.identifier.endswith("_")
-        and len(call.arguments) > 0
-    ):
-        field = scope.variable(call.identifier, call.name)
-        written = field.type if field else None
-    return {call.identifier, *(written.words if written else ())}
+def _as_values(program: Program) -> Iterator[tuple[Function, Node]]:
+    tree = program.tree
+    yield from ((f, f) for f in tree.root.find("lambda_expression") if isinstance(f, Function))
+    for word in dict.fromkeys(f.identifier for f in tree.functions if f.identifier.isidentifier()):
+        for value in map(whole_name, tree.mentions(word)):
+            outer = value.parent
+            if outer and outer.kind not in (
+                "call_expression",
+                "function_declarator",
+                "field_expression",
+            ):
+                for function in program.calls.defined(program.calls.callables(value)):
+                    if function.prepared is tree.prepared:
+                        yield function, outer if outer.kind == "pointer_expression" else value
+    for record in tree.records:
+        for function in _call_operators(record) if record.identifier else ():
+            yield from ((function, made) for made in tree.calls_to(record.identifier))
 
 
-def _role(scope: Scope, call: Call, kinds: set[str], index: int, function: Function) -> Role | None:
-    if kinds & _THREADS and "deferred" not in call.inside.code[:60]:
-        return "thread"
-    if kinds & _CAPSULES:
-        return "capsule destructor"
-    if kinds & {"shared_ptr", "unique_ptr"}:
-        return "deleter" if index == 1 else None
-    is_python = re.match(r"_?Py|def(?:_|$)|cpp_function$|weakref$", call.identifier)
-    library = scope.qualified_names(f"{call.qualifier}::_", call.name)[0] if call.qualifier else ""
-    if is_python or library.startswith(("std::", *scope.facts.binding_namespaces)):
+def _given(program: Program, function: Function, value: Node) -> Callback | None:
+    if (taken := consumer(value)) is None:
         return None
-    takes_pointer = any("*" in parameter.type.code for parameter in function.parameters)
-    if (
-        not takes_pointer
-        or not function.body.search(_RELEASES)
-        or function.body.search(r"\breturn\s+[^\s;]")
+    (taker, index), facts, types = taken, program.facts, program.types
+    site = taker.name if isinstance(taker, Call) else taker
+    made = types.constructed(taker)
+    if isinstance(taker, Call) and taker.receiver and taker.identifier in _FORWARDING_METHODS:
+        holder = types.of(taker.receiver)
+        made = holder if taker.identifier == "reset" else next(iter(holder.arguments), None)
+    name = made.name if made else ""
+    if isinstance(taker, Call) and not made and not taker.receiver:
+        name = program.names.full_name(taker.callee)
+    if listed(name, facts.thread_starters):
+        is_deferred = any(object_of(a).last_name.text == "deferred" for a in _before(taker, value))
+        return None if is_deferred else Callback(function, "thread", site)
+    if listed(name, facts.capsule_constructors):
+        return Callback(function, "capsule destructor", site)
+    if listed(name, facts.smart_pointers):
+        return Callback(function, "deleter", site) if index == 1 else None
+    is_pythons = name.startswith(("std::", "Py", "_Py", *facts.binding_namespaces))
+    if is_pythons or (isinstance(taker, Call) and taker.identifier.partition("_")[0] == "def"):
+        return None
+    if taker.kind == "initializer_list" or not _looks_like_a_release(program, function):
+        return None
+    names = [
+        f.parameters[index].identifier
+        for f in program.calls.signatures(taker)
+        if index < len(f.parameters)
+    ]
+    is_opaque = not program.calls.definitions(taker) and any(
+        p.type and p.type.text == "void" for p in function.parameters
+    )
+    return _release(function, site, is_opaque or any(words_in(n) & _RELEASE_WORDS for n in names))
+
+
+def _before(taker: Node, value: Node) -> list[Node]:
+    return [a for a in taker.arguments if a.stop <= value.start] if isinstance(taker, Call) else []
+
+
+def _assigned(program: Program, function: Function, value: Node) -> Callback | None:
+    target = target_of(value)
+    if target is None or target.kind != "field_expression":
+        return None
+    field = target.last_name.text
+    is_named = bool(words_in(field) & _RELEASE_WORDS)
+    if field.startswith(_SLOTS_THAT_PYTHON_CALLS) or not (
+        is_named or _looks_like_a_release(program, function)
     ):
         return None
-    callees = scope.callees(call)
-    names = (f.parameters[index].identifier for f in callees if index < len(f.parameters))
-    is_named = any(words_in(name) & _RELEASE_WORDS for name in names)
-    is_opaque = not callees and any("void" in p.type.words for p in function.parameters)
-    return "release callback" if is_named or is_opaque else None
+    return _release(function, target, is_named)
+
+
+def _release(function: Function, site: Node, is_likely: bool) -> Callback:
+    unseen = Harm.unseen("nothing shows when, or on which thread, the callback runs")
+    return Callback(
+        function, "release callback", site, Basis.GUESSED, Harm.shown() if is_likely else unseen
+    )
+
+
+def _looks_like_a_release(program: Program, function: Function) -> bool:
+    """It takes a pointer, returns nothing, and frees more than the result of a call."""
+    if returned(function) or not any(parameter.pointers for parameter in function.parameters):
+        return False
+
+    def frees(call: Call) -> bool:
+        if not listed(call.identifier, program.facts.reference_releasers):
+            return listed(call.identifier, program.facts.interpreter_starters)
+        return not any(isinstance(only_value(program, given), Call) for given in call.arguments[:1])
+
+    return any(function.find("delete_expression")) or any(map(frees, calls_in(function)))
+
+
+def _as_deleter_class(program: Program, record: Record, function: Function) -> Iterator[Callback]:
+    site = record.field("name") or record
+    for word in program.tree.mentions(record.identifier) if record.identifier else ():
+        listing = next((n for n in word.ancestors() if n.kind == "template_argument_list"), None)
+        if listing and (pointer := listing.parent) and word not in listing.children[0]:
+            found = program.types.read(whole_name(pointer))
+            if found.form is Form.CLASS and found.is_among(program.facts.smart_pointers):
+                yield Callback(function, "deleter", site)
+                return
+    if words_in(record.identifier) & _RELEASE_WORDS:
+        yield Callback(function, "deleter", site, Basis.GUESSED)
+    elif _looks_like_a_release(program, function):
+        unseen = Harm.unseen("nothing here uses the class as a deleter")
+        yield Callback(function, "deleter", site, Basis.GUESSED, unseen)

@@ -1,62 +1,87 @@
-"""What running a stretch of code leads to, through calls and macros."""
+"""What running a piece of code leads to, through calls."""
 
-from __future__ import annotations
-
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from lintlife.core.evidence import Step, Trail
-from lintlife.cpp.legacy.expressions import calls
-from lintlife.cpp.legacy.source import Span
-from lintlife.cpp.types.scope import Scope
+from lintlife.core.evidence import Site, Step, Trail
+from lintlife.core.names import listed
+from lintlife.cpp.syntax.constructs import Call, Variable, variables_of
+from lintlife.cpp.syntax.expressions import calls_in, head
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.program import Program
 
 CALL_DEPTH = 3
-_MACRO_LIKE = re.compile(r"\b[A-Z]\w{2,}+")
 _MOST_BODIES = 60
+_INVOCATIONS = ("call_expression", "compound_literal_expression", "new_expression")
 
 
 class Reached(NamedTuple):
-    span: Span
-    calls: tuple[Span, ...] = ()
+    node: Node
+    route: tuple[Node, ...] = ()  # the invocations that lead to it
 
     @property
-    def site(self) -> Span:
+    def site(self) -> Site:
         """What stands for it in the code where the search began."""
-        return (*self.calls, self.span)[0]
+        return head(self.route[0]) if self.route else self.node
+
+    @property
+    def origin(self) -> Node:
+        return (*self.route, self.node)[0]
+
+    def via(self, invocation: Node) -> "Reached":
+        return Reached(self.node, (invocation, *self.route))
 
     def trail(self, label: str) -> Trail:
-        steps = (Step(call, f"calls `{call.words[0]}`") for call in self.calls)
-        return (*steps, Step(self.span, label))
+        return (*(Step(head(call), _label(call)) for call in self.route), Step(self.node, label))
 
 
-def bodies(scope: Scope, start: Span, depth: int = CALL_DEPTH) -> Iterator[Reached]:
-    """The code itself, then the bodies that it calls and the macros that it uses, nearest first."""
+def _label(invocation: Node) -> str:
+    if isinstance(invocation, Call):
+        return f"calls `{invocation.identifier}`"
+    return (
+        "runs a destructor" if invocation.kind == "delete_expression" else "runs code of its class"
+    )
+
+
+def invocations(code: Node) -> Iterator[Node]:
+    """All that may run a function: calls, `new`, declarations and members' initialisers."""
+    if isinstance(code, Variable):
+        yield code
+        yield from (found for given in code.arguments for found in invocations(given))
+        return
+    for node in (code, *code.find(*_INVOCATIONS, "field_initializer", "declaration")):
+        if node.kind == "declaration":
+            yield from (v for v in variables_of(node, in_function=True) if not v.is_indirect)
+        elif node.kind in _INVOCATIONS or node.kind == "field_initializer":
+            yield node
+
+
+def bodies(program: Program, start: Node, depth: int = CALL_DEPTH) -> Iterator[Reached]:
+    """The code itself, then the functions that it calls, nearest first."""
     found, seen = [Reached(start)], {start}
     for current in found:
         yield current
-        span, route = current
-        if len(route) >= depth or len(found) > _MOST_BODIES:
-            continue
-        for call in calls(span):
-            for function in scope.callees(call):
-                if function.body not in seen:
-                    seen.add(function.body)
-                    found.append(Reached(function.body, (*route, call.head)))
-        if span.source.anchor is None:
-            for word in {w.code: w for w in reversed(list(span.find_all(_MACRO_LIKE)))}.values():
-                if not word.code.startswith("Py_") and (expansion := scope.expansion(word)):
-                    found.append(Reached(expansion.whole, route))
+        if len(current.route) < depth and len(found) <= _MOST_BODIES:
+            for invocation in invocations(current.node):
+                for function in program.calls.definitions(invocation):
+                    if function not in seen:
+                        seen.add(function)
+                        found.append(Reached(function, (*current.route, invocation)))
 
 
 def find(
-    scope: Scope, start: Span, pattern: str | re.Pattern[str], depth: int = CALL_DEPTH
+    program: Program, start: Node, search: Callable[[Node], Node | None], depth: int = CALL_DEPTH
 ) -> Reached | None:
-    for span, route in bodies(scope, start, depth):
-        if match := span.search(pattern):
-            return Reached(match, route)
-    return None
+    hits = ((search(code), route) for code, route in bodies(program, start, depth))
+    return next((Reached(hit, route) for hit, route in hits if hit), None)
 
 
-def any_of(names: tuple[str, ...]) -> str:
-    return rf"\b(?:{'|'.join(map(re.escape, names))})\b"
+def find_call(
+    program: Program, start: Node, names: tuple[str, ...], depth: int = CALL_DEPTH
+) -> Reached | None:
+    """It ends at the callee's name."""
+
+    def search(code: Node) -> Node | None:
+        return next((call.name for call in calls_in(code) if listed(call.identifier, names)), None)
+
+    return find(program, start, search, depth)

@@ -1,87 +1,107 @@
-"""Variables in static or thread storage, as far as the text shows them."""
+"""Variables in static or thread storage."""
 
-from __future__ import annotations
-
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from lintlife.cpp.legacy.declarations import BUILTIN_TYPES, last_word
-from lintlife.cpp.legacy.source import Source, Span
-from lintlife.cpp.legacy.syntax import Variable
-from lintlife.cpp.types.model import Type
-from lintlife.cpp.types.scope import Scope
+from lintlife.core.evidence import Site
+from lintlife.cpp.domains.values import is_member, uses
+from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around, variables_of
+from lintlife.cpp.syntax.expressions import consumer, outermost, unwrapped
+from lintlife.cpp.syntax.nodes import Node, Stretch
+from lintlife.cpp.types.model import Form, Type
+from lintlife.cpp.types.program import Program
 
-STORAGE = re.compile(r"\b(?:static|thread_local)\b")
-_MACRO_LIKE = re.compile(r"\b[A-Z]\w{2,}+")
-
-
-@dataclass(frozen=True)
-class Static:
-    identifier: str
-    name: Span
-    type: Type
-    variable: Variable | None  # None if only libclang sees it
-    is_thread_local: bool
-    is_resolved: bool  # by libclang
+STORAGE_WORDS = ("static", "thread_local", "__thread", "_Thread_local")
+_READERS = ("has_value", "value", "defined", "get", "ptr", "size", "empty", "count", "attr")
 
 
-def stays_empty(scope: Scope, variable: Variable) -> bool:
-    """A constant that nothing initialises, such as a stand-in for a missing entry."""
-    records = scope.records_named(last_word(variable.type.code), variable.type)
-    fields = (field for record in records for field in record.fields)
-    is_filled = any(f.initializer and BUILTIN_TYPES.isdisjoint(f.type.words) for f in fields)
-    return (
-        "const" in variable.type.code.partition("<")[0].split()
-        and not variable.initializer
-        and not is_filled
-        and not scope.constructors(variable.type, 0)
-    )
+def defined_statics(program: Program) -> list[Variable]:
+    """Those that the file defines, through macros too. Constant expressions are left out."""
+    tree = program.tree
+    found = [
+        v for d in tree.declarations if d.kind == "declaration" for v in _variables(program, d)
+    ]
+    for keyword in (k for word in STORAGE_WORDS if word in tree.words for k in tree.mentions(word)):
+        declaration = (specifier := keyword.parent) and specifier.parent
+        if declaration and declaration.kind in ("declaration", "field_declaration"):
+            found += _variables(program, declaration)
+    return sorted(filter(_is_definition, dict.fromkeys(found)), key=lambda v: v.start)
 
 
-def spelled_statics(scope: Scope) -> Iterator[Variable]:
-    """The file's own, and those that its uses of macros declare."""
-    source = scope.source
-    yield from _declared_in(source)
-    outside = {statement.start for statement in source.outline.macro_statements}
-    declares: dict[str, bool] = {}
-    for use in source.whole.find_all(_MACRO_LIKE):
-        if use.code not in declares:
-            declares[use.code] = _may_declare_static(scope, use.code, 0)
-        if (declares[use.code] or use.start in outside) and (expansion := scope.expansion(use)):
-            is_local = bool(source.outline.functions_around(use))
-            yield from (
-                v
-                for v in _declared_in(expansion)
-                if v.is_static or (not is_local and not source.outline.records_around(use))
-            )
-
-
-def local_statics(source: Source) -> Iterator[Variable]:
-    outline = source.outline
-    for function in (*outline.functions, *outline.lambdas_in(None)):
-        if function.body.search(STORAGE):
-            yield from (variable for variable in function.locals if variable.is_static)
-
-
-def _declared_in(source: Source) -> Iterator[Variable]:
-    for variable in source.outline.variables:
-        words = variable.type.words
-        is_declaration = ("extern" in words and not variable.initializer) or (
-            "inline" not in words and any(variable.name in r.body for r in source.outline.records)
-        )
-        if not is_declaration and "constexpr" not in words:
+def _variables(program: Program, declaration: Node) -> Iterator[Variable]:
+    """Only what `a` is tells `T x(a);` from a prototype."""
+    for variable in variables_of(declaration, in_function=declaration.kind == "declaration"):
+        is_ambiguous = variable.initializer and variable.initializer.kind == "parameter_list"
+        if not is_ambiguous or function_around(variable) or _has_value(program, variable):
             yield variable
-    yield from (
-        variable for variable in local_statics(source) if "constexpr" not in variable.type.words
+
+
+def _has_value(program: Program, variable: Variable) -> bool:
+    return any(program.types.variable(given) for given in variable.arguments)
+
+
+def _is_definition(variable: Variable) -> bool:
+    specifiers = variable.specifiers
+    if variable.declaration.kind == "field_declaration":
+        return "inline" in specifiers and "constexpr" not in specifiers
+    return "constexpr" not in specifiers and (
+        "extern" not in specifiers or bool(variable.initializer)
     )
 
 
-def _may_declare_static(scope: Scope, name: str, depth: int) -> bool:
-    macro = scope.macro(name)
-    if macro is None or depth > 3:
+def is_thread_local(variable: Variable) -> bool:
+    return not variable.specifiers.isdisjoint(STORAGE_WORDS[1:])
+
+
+def has_static_storage(variable: Variable) -> bool:
+    return variable.is_static or not (is_member(variable) or function_around(variable))
+
+
+def stored_type(program: Program, variable: Variable, declared: Type) -> Type:
+    """A reference that is bound to a temporary keeps it, and destroys it in the end."""
+    for given in variable.arguments[:1] if declared.form is Form.REFERENCE else ():
+        if isinstance(call := unwrapped(given), Call) and program.types.constructed(call):
+            return declared.value
+    return declared
+
+
+def site_of(variable: Variable) -> Site:
+    """Its name, or the use of the macro that declares it."""
+    prepared = variable.prepared
+    use = prepared.use_at(variable.start)
+    is_declared = use and (variable.macro or prepared.supplier(variable.declaration.start) is use)
+    return Stretch(variable, use.start, use.stop) if use and is_declared else variable
+
+
+def is_only_read(program: Program, variable: Variable) -> bool:
+    """Whether it keeps its first value: nothing changes it, or gets the means to."""
+    if "const" in variable.specifiers:
+        return True
+    is_shared = not function_around(variable) and any(
+        path != variable.prepared.path for path in program.files.anywhere(variable.identifier)
+    )
+    return not is_shared and all(_is_read(program, use) for use in uses(program, variable))
+
+
+def _is_read(program: Program, use: Node) -> bool:
+    use = outermost(use)
+    parent = use.parent
+    if parent is None or consumer(use):
         return False
-    inner = set(_MACRO_LIKE.findall(macro.body)) - {name, *(macro.parameters or ())}
-    return STORAGE.search(macro.body) is not None or any(
-        _may_declare_static(scope, n, depth + 1) for n in sorted(inner)
+    if parent.kind == "field_expression" and isinstance(call := parent.parent, Call):
+        declared = program.calls.overloads(call)
+        return all(map(_is_const, declared)) if declared else call.identifier in _READERS
+    if parent.kind == "pointer_expression" and parent.operator == "*":
+        return _is_read(program, parent)
+    if parent.kind == "return_statement" and (function := function_around(parent)):
+        return not function.result or not program.types.result_of(function).is_indirect
+    return parent.kind in (
+        "call_expression",
+        "condition_clause",
+        "unary_expression",
+        "binary_expression",
     )
+
+
+def _is_const(method: Function) -> bool:
+    signatures = method.find("function_declarator")
+    return any(signature.child("type_qualifier") for signature in signatures)

@@ -46,12 +46,17 @@ _SUSPECTS = (
     re.compile(rf"\)\s*+({_CAPITALS}(?:\s*+{_PARENTHESES})?)\s*+(?=[{{;])"),
     re.compile(rf"({_CAPITALS}{_PARENTHESES})\s++(?=[A-Za-z_])"),
 )
+# `class API Name {`, with an unknown macro, would pass for a function without any error.
+_EXPORT = re.compile(
+    rf"(?:class|struct)\s++({_CAPITALS}(?:{_PARENTHESES})?)"
+    r"\s++(?!final\b)\w++\s*+(?:final\b|\{|:[^:])"
+)
 _REACH = 120  # characters around an error
 
 
 def parse_repaired(code: str, *, is_c: bool | None) -> Raw:
     """`is_c` is None for a header, which may be in either language."""
-    code = _as_c(code) if is_c else code
+    code = _as_c(code) if is_c else blanked(code, [m.span(1) for m in _EXPORT.finditer(code)])
     root = parse_code(code)
     damage = _damage(root)
     repairs: list[Callable[[str, Raw], str]] = [_without_noise]

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from ctypes import POINTER, Structure, c_int, c_uint
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from lintlife.core.errors import CannotCheck
@@ -14,6 +14,7 @@ from lintlife.cpp.build.header_search import bundled
 from lintlife.cpp.build.parse_setup import is_c
 
 OLDEST_VERSION = 21
+_real = lru_cache(maxsize=4096)(os.path.realpath)
 _DETAILED_RECORD, _KEEP_GOING, _SKIP_BODIES = 0x01, 0x200, 0x40
 _PREAMBLE = 0x04 | 0x100 | 0x800  # made on the first parse; only its bodies are skipped
 _REINSTALL = (
@@ -109,3 +110,7 @@ def _resource_folder() -> str:
             if os.path.isfile(os.path.join(versions, name, "include", "stddef.h")):
                 return os.path.join(versions, name)
     return bundled("resource")
+
+
+def path_of(location: Any) -> str:
+    return _real(location.file.name) if location.file else ""

@@ -48,38 +48,53 @@ PYBIND11_MODULE(example, m) {
 
 ## Not reported
 
-- A matching `keep_alive`; a copy; shared ownership or an intrusive count.
+- A matching `keep_alive` or `with_custodian_and_ward`; a copy; shared ownership.
+- At low confidence only: a function that seems to count a reference, and a writable pointer member.
 - `reference_internal` on a returned reference. It has no effect on an iterator, or on anything
   else returned by value.
 """
 
 from collections.abc import Iterator
 
-from lintlife.core.finding import Confidence, Effect
-from lintlife.core.rule import Hazard, Sign, Verdicts, rule
-from lintlife.cpp.domains.borrowing import borrows, is_kept_alive
+from lintlife.core.finding import Effect
+from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
+from lintlife.cpp.domains.bindings import DEFINERS
+from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.file import CppFile
 
+from .borrows import borrows
 
-@rule(effect=Effect.CRASH, triggers=(Sign.BINDING,), low_in_tests=True)
+
+def _has_bindings(file: CppFile) -> bool:
+    return file.uses_interpreter and file.has_word(*DEFINERS, "class_")
+
+
+@rule(effect=Effect.CRASH, triggers=(_has_bindings,), low_in_tests=True)
 def missing_keep_alive(file: CppFile) -> Verdicts:
-    return file.verdicts(_hazards(file))
+    return file.verdicts(_judge)
 
 
-def _hazards(file: CppFile) -> Iterator[Hazard]:
+def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
+    if file.uses_interpreter:
+        yield from (file.unparsed(*found) for found in file.unparsed_mentions("def"))
     for binding in file.wrappers:
-        unkept = [b for b in borrows(file.scope, binding) if not is_kept_alive(binding, b)]
+        policies = Policies(file, binding)
+        found = borrows(file, binding, policies)
+        unkept = [b for b in found if not any(policies.keeps(*pair) for pair in b.remedies)]
         if not unkept:
             continue
-        first, name = unkept[0], f"`{binding.name}`" if binding.name else "the constructor"
-        policies = dict.fromkeys(f"`keep_alive<{b.nurse}, {b.patient}>()`" for b in unkept)
+        first = min(unkept, key=lambda borrow: not borrow.harm)
+        name = f"`{binding.name}`" if binding.name else "the constructor"
+        pairs = dict.fromkeys(borrow.remedies[0] for borrow in unkept)
+        wanted = " and ".join(f"`keep_alive<{nurse}, {patient}>()`" for nurse, patient in pairs)
+        is_wrapped = binding.role in ("getter", "setter", "field")
         yield Hazard(
             f"{first.what} of {name} points into an object that Python may free first"
-            if first.nurse == 0
+            if first.is_result
             else f"{name} keeps a pointer to {first.what}, which Python may free first",
             at=binding.header,
             label="has no `keep_alive` for it",
             trail=first.trail,
-            help=f"add {' and '.join(policies)} to the binding",
-            confidence=Confidence.HIGH if first.is_visible else Confidence.MEDIUM,
+            harm=first.harm & policies.doubt,
+            help=f"add {wanted} to the {'accessor itself' if is_wrapped else 'binding'}",
         )

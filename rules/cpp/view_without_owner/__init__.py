@@ -46,45 +46,60 @@ py::array_t<double> ones(py::ssize_t count) {
 
 from collections.abc import Iterator
 
-from lintlife.core.evidence import Step
+from lintlife.core.evidence import Harm, Step
 from lintlife.core.finding import Effect
-from lintlife.core.rule import Hazard, Sign, Verdicts, rule
-from lintlife.cpp.domains.views import View, escaping_views
+from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
+from lintlife.cpp.domains import reach
+from lintlife.cpp.domains.bindings import implementations
+from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.file import CppFile
 
+from .views import View, constructor_names, escape_of, views
 
-@rule(effect=Effect.CRASH, triggers=(Sign.MEMORY_VIEW,), low_in_tests=True)
+
+def _makes_views(file: CppFile) -> bool:
+    return bool(file.once(views)) or any(_unparsed(file))
+
+
+@rule(effect=Effect.CRASH, triggers=(_makes_views,), low_in_tests=True)
 def view_without_owner(file: CppFile) -> Verdicts:
-    return file.verdicts(_hazards(file))
+    return file.verdicts(_judge)
 
 
-def _hazards(file: CppFile) -> Iterator[Hazard]:
-    for view in escaping_views(file.scope):
-        escape = Step(view.escape, "the view leaves the function")
+def _unparsed(file: CppFile) -> Iterator[Unjudged]:
+    names = constructor_names(file) if file.uses_interpreter else {}
+    return (file.unparsed(*found) for found in file.unparsed_mentions(*names))
+
+
+def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
+    yield from _unparsed(file)
+    for view in file.once(views):
+        if (escape := escape_of(file, view)) is None:
+            continue
+        harm = Harm.shown(Step(escape, "the view leaves the function"))
         if view.local:
             yield Hazard(
                 f"this view outlives `{view.local.identifier}`, whose memory it points to",
-                at=view.call.span,
+                at=view.site,
                 label="does not copy",
-                trail=(Step(view.local.name, "freed when the function returns"), escape),
+                trail=(Step(view.local, "freed when the function returns"),),
+                harm=harm,
                 help="copy the data, or move it to the heap "
                 "and give the view a capsule that frees it",
             )
-        elif view.none_base and not _is_tied(file, view):
+        elif view.empty_base and not _is_tied(file, view):
             yield Hazard(
-                "this array has `None` as its base, "
+                f"this array has `{view.base_name}` as its base, "
                 "so it neither copies its data nor keeps the owner",
-                at=view.call.span,
+                at=view.site,
                 label="points to memory that it does not own",
-                trail=(Step(view.none_base, "switches off the copy"), escape),
+                trail=(Step(view.empty_base, "switches off the copy"),),
+                harm=harm,
                 help="pass the owning Python object as the base, or pass no base to get a copy",
             )
 
 
 def _is_tied(file: CppFile, view: View) -> bool:
-    functions = file.source.outline.functions_around(view.call.name)
-    names = {function.identifier for function in functions}
-    users = (
-        b for b in file.wrappers if view.call.name in b.site or names.intersection(b.target.words)
-    )
-    return any(binding.has_extra(r"keep_alive\s*<\s*0") for binding in users)
+    tied = (binding for binding in file.wrappers if Policies(file, binding).keeps(0))
+    functions = (f for binding in tied for f in file.calls.defined(implementations(file, binding)))
+    return any(view.node in code for f in functions for code, _ in reach.bodies(file, f, 1))

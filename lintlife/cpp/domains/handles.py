@@ -1,0 +1,131 @@
+"""Which types own a reference to a Python object."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lintlife.core.evidence import Step, Trail
+from lintlife.core.names import listed
+from lintlife.cpp.domains import reach
+from lintlife.cpp.domains.ownership import Owned, Ownership, Owns
+from lintlife.cpp.syntax.constructs import Call, Function, Record, Variable
+from lintlife.cpp.syntax.expressions import calls_in, object_of, unwrapped
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.model import Part, Type
+
+_DEEPEST_MEMBER = 4
+
+
+class Handles(Ownership):
+    def held_by(self, variable: Variable, found: Type) -> Owned | None:
+        """A smart pointer's deleter may be known only from its initialiser."""
+        given = variable.arguments
+        if len(given) == 1 and isinstance(made := unwrapped(given[0]), Call):
+            given = made.arguments if made.identifier == found.short_name else []
+        if len(given) > 1 and found.is_among(self._facts.smart_pointers):
+            calls = self._program.calls
+            if listed(object_of(given[1]).text, self._facts.reference_releasers):
+                return Owned(
+                    Owns.REFERENCE, found, (), (Step(given[1], "the deleter drops a reference"),)
+                )
+            return next(
+                self._through_deleters(calls.defined(calls.callables(given[1])), found, ()), None
+            )
+        return self.of(found)
+
+    def is_handle(self, found: Type) -> bool:
+        """Whether it is itself an owning reference."""
+        owned = self.of(found)
+        if owned is None or owned.what is not Owns.REFERENCE:
+            return False
+        return all(part.is_base for part in owned.parts) and (
+            owned.type is found or bool(owned.parts)
+        )
+
+    def is_counted(self, found: Type) -> bool:
+        """Whether copying or destroying it touches a reference count."""
+        owned = self.of(found)
+        if owned is None or owned.what is not Owns.REFERENCE:
+            return False
+        on_the_way = (found, *(part.type for part in owned.parts))
+        return not any(inner.is_among(self._facts.smart_pointers) for inner in on_the_way)
+
+    def destructors(self, root: Type, depth: int = 0) -> Iterator[Function]:
+        """Each of the project's own that destroying a value runs."""
+        if root.is_indirect or root.is_among(self._facts.exit_safe_types):
+            return
+        if root.record and not self._program.files.is_library(root.record):
+            yield from self._destructor(root.record)
+        inner = [part.type for part in root.parts] if root.record else root.arguments
+        for member in inner if depth < _DEEPEST_MEMBER else ():
+            yield from self.destructors(member, depth + 1)
+
+    def _destructor(self, record: Record) -> list[Function]:
+        calls = self._program.calls
+        return calls.defined([calls.destructor(record)])
+
+    def _as_a_whole(self, current: Type, parts: tuple[Part, ...]) -> list[Owned] | None:
+        facts = self._facts
+        harmless = (facts.exit_safe_types, facts.non_owners, facts.borrowed_handle_types)
+        if current.is_among(*harmless, facts.immortal_handle_types):
+            return []
+        if current.is_among(facts.handle_types):
+            return [Owned(Owns.REFERENCE, current, parts)]
+        if current.is_among(facts.callable_types):
+            return [Owned(Owns.CALLABLE, current, parts)]
+        if current.is_among(facts.smart_pointers) and len(current.arguments) > 1:
+            if (deleter := current.arguments[1]).name != "std::default_delete":
+                calls = self._program.calls
+                operators = calls.defined(calls.methods(deleter, "operator()"))
+                return list(self._through_deleters(operators, current, parts))
+        is_careful = (
+            current.record
+            and self._may_touch_python(current.record)
+            and any(map(self._lets_go, self._destructor(current.record)))
+        )
+        return [] if is_careful else None
+
+    def _may_touch_python(self, record: Record) -> bool:
+        program = self._program
+        is_own = not program.files.is_library(record)
+        return program.uses_interpreter or (
+            is_own and any(w.startswith("Py") for w in program.files.tree_at(record).words)
+        )
+
+    def _lets_go(self, function: Function) -> bool:
+        """It gives up its reference, or asks whether the interpreter is still there."""
+
+        def search(code: Node) -> Node | None:
+            return next(filter(is_careful, calls_in(code)), None)
+
+        def is_careful(call: Call) -> bool:
+            if call.identifier == "release" and call.receiver and not call.arguments:
+                # A method of the project's own is read instead, unless it hands the pointer out.
+                return all(f.result_pointers for f in self._program.calls.overloads(call))
+            return listed(call.identifier, self._facts.shutdown_checks)
+
+        is_own = not self._program.files.is_library(function)
+        return is_own and reach.find(self._program, function, search, depth=2) is not None
+
+    def _by_destructor(self, record: Record) -> tuple[Owns, Trail] | None:
+        program = self._program
+        for destructor in self._destructor(record) if self._may_touch_python(record) else ():
+            if found := reach.find_call(program, destructor, self._facts.reference_releasers):
+                return Owns.REFERENCE, self._evidence(found, "the destructor drops a reference")
+            for deletion in destructor.find("delete_expression"):
+                if program.types.object_type(deletion.children[-1]).is_among(
+                    self._facts.handle_types
+                ):
+                    return Owns.REFERENCE, (Step(deletion, "the destructor deletes the handle"),)
+        return None
+
+    def _through_deleters(
+        self, deleters: list[Function], pointer: Type, parts: tuple[Part, ...]
+    ) -> Iterator[Owned]:
+        for deleter in (function for function in deleters if not self._lets_go(function)):
+            if found := reach.find_call(self._program, deleter, self._facts.reference_releasers):
+                evidence = self._evidence(found, "the deleter drops a reference")
+                yield Owned(Owns.REFERENCE, pointer, parts, evidence)
+            elif pointer.arguments and any(deleter.find("delete_expression")):
+                if owned := self.of(pointer.arguments[0]):
+                    yield owned._replace(parts=parts + owned.parts)

@@ -1,0 +1,70 @@
+"""What a binding's extras say about lifetimes, in any of the libraries' spellings."""
+
+from functools import cached_property
+
+from lintlife.core.evidence import Harm, Step
+from lintlife.cpp.domains.bindings import Binding, policy_words
+from lintlife.cpp.syntax.constructs import Call
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.program import Program
+
+_TIES = ("keep_alive", "with_custodian_and_ward", "with_custodian_and_ward_postcall")
+_PLAIN_REFERENCES = ("reference", "reference_existing_object")
+
+
+class Policies:
+    """Positions are `keep_alive`'s: 0 is the result, 1 the instance, 2 the first argument."""
+
+    def __init__(self, program: Program, binding: Binding) -> None:
+        self._program = program
+        self._binding = binding
+
+    @cached_property
+    def _words(self) -> list[Node]:
+        return [w for extra in self._binding.extras for w in policy_words(self._program, extra)]
+
+    @cached_property
+    def _ties(self) -> list[tuple[int | None, ...]]:
+        """None for a position that is not a plain number."""
+        found: list[tuple[int | None, ...]] = []
+        for word in self._words:
+            given = (outer := word.parent) and outer.field("arguments")
+            numbers = tuple(argument.integer for argument in given.children) if given else ()
+            if word.text in _TIES and not self._is_ignored(word):
+                found.append(numbers[:2])
+            elif word.text == "return_internal_reference":
+                found.append((0, *(numbers or (1,))[:1]))
+        return found
+
+    def _is_ignored(self, tie: Node) -> bool:
+        """pybind11 drops one that is given to a property, rather than to its accessor."""
+        call = self._binding.call
+        given = call.arguments if call and call.identifier.startswith("def_property") else []
+        return any(tie in extra for extra in given if _is_tie(extra))
+
+    def keeps(self, nurse: int, patient: int | None = None) -> bool:
+        """With no patient, any."""
+        return any(
+            len(tie) < 2
+            or (tie[0] in (nurse, None) and (patient is None or tie[1] in (patient, None)))
+            for tie in self._ties
+        )
+
+    @property
+    def returns_reference(self) -> bool:
+        """One that ties nothing."""
+        return any(word.text in _PLAIN_REFERENCES for word in self._words)
+
+    @property
+    def doubt(self) -> Harm:
+        """An extra whose meaning is out of sight may be the tie."""
+        for extra in self._binding.extras:
+            name = extra.callee if isinstance(extra, Call) else extra
+            is_named_so = "keep" in name.last_name.text.lower() and not _is_tie(extra)
+            if (is_named_so and not self._ties) or extra.kind == "parameter_pack_expansion":
+                return Harm.unseen("an extra may be the tie", Step(extra, "is out of sight"))
+        return Harm.shown()
+
+
+def _is_tie(extra: Node) -> bool:
+    return isinstance(extra, Call) and extra.identifier in _TIES

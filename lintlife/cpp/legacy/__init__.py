@@ -1,1 +1,0 @@
-"""The hand-written parser, until every rule reads the syntax tree."""

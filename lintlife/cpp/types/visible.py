@@ -1,0 +1,130 @@
+"""The files that a file can see, and the project's others, by the words that stand in them."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import takewhile
+from os.path import basename, splitext
+
+from lintlife.core.language import Language
+from lintlife.cpp.build.parse_setup import Sources, context_of
+from lintlife.cpp.syntax.directives import WORD, Scanned
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.syntax.parsed import tree_of
+from lintlife.cpp.syntax.tree import Tree
+from lintlife.cpp.types.declarations import Declarations, declarations_of
+from lintlife.project.files import is_within
+from lintlife.project.ignore import TOOL_FOLDERS
+from lintlife.project.questions import Project
+
+MOST_FILES_SEARCHED = 30
+
+
+class Vocabulary:
+    """Plain data about each file, which spares most headers a parse. It rests on content alone."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._sources = project.service(Sources)
+        self._words: dict[str, frozenset[str]] = {}
+        self._is_library: dict[str, bool] = {}
+        self._is_described: dict[str, bool] = {}
+
+    def words(self, path: str) -> frozenset[str]:
+        """Outside comments and literals, in any #if branch."""
+        if path not in self._words:
+            masked = Scanned(self._sources.covered(path)).masked
+            self._words[path] = frozenset(WORD.findall(masked))
+        return self._words[path]
+
+    def is_library(self, path: str) -> bool:
+        """Installed, rather than part of the checkout."""
+        if path not in self._is_library:
+            root = self._project.root
+            is_own = is_within(path, root) and TOOL_FOLDERS.isdisjoint(_parts(path[len(root) :]))
+            self._is_library[path] = not is_own
+        return self._is_library[path]
+
+    def is_described(self, path: str) -> bool:
+        """The facts say what these headers declare; their insides would only mislead."""
+        if path not in self._is_described:
+            known = {name.partition("::")[0] for name in self._project.facts.binding_namespaces}
+            folders = takewhile(lambda f: not f.endswith("-packages"), _parts(path)[-2:-5:-1])
+            is_known = any(f in known or f == "numpy" or f.startswith("python3") for f in folders)
+            self._is_described[path] = is_known and self.is_library(path)
+        return self._is_described[path]
+
+
+def _parts(path: str) -> list[str]:
+    return path.replace("\\", "/").split("/")
+
+
+class Visible:
+    """For one check, so that each path has one tree and every question is recorded."""
+
+    def __init__(self, project: Project, tree: Tree) -> None:
+        self.project = project
+        self._main = tree.path
+        self._vocabulary = project.service(Vocabulary)
+        self._trees = {tree.path: tree}
+        self._reached: dict[str, list[str]] = {}
+        self._naming: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+
+    def tree(self, path: str) -> Tree:
+        if path not in self._trees:
+            self._trees[path] = tree_of(self.project, path)
+        return self._trees[path]
+
+    def tree_at(self, node: Node) -> Tree:
+        return self.tree(node.prepared.path)
+
+    def declarations(self, path: str) -> Declarations:
+        return declarations_of(self.tree(path))
+
+    def is_library(self, node: Node) -> bool:
+        return self._vocabulary.is_library(node.prepared.path)
+
+    def is_described(self, path: str) -> bool:
+        return self._vocabulary.is_described(path)
+
+    @cached_property
+    def _own(self) -> frozenset[str]:
+        return frozenset(self._reached_from(self._main))
+
+    def unit_of(self, node: Node) -> str:
+        """The file whose headers give the names at a place their meaning."""
+        path = node.prepared.path
+        return self._main if path == self._main or path in self._own else path
+
+    def naming(self, unit: str, *words: str) -> list[str]:
+        """Those of a file and its headers in which all the words stand."""
+        if (unit, words) not in self._naming:
+            known, (first, *rest) = self._vocabulary.words, words
+            found = [path for path in self._reached_from(unit)[1:] if first in known(path)]
+            found = [path for path in found if known(path).issuperset(rest)]
+            self._naming[unit, words] = [unit] * self.tree(unit).words.issuperset(words) + found
+        return self._naming[unit, words]
+
+    def anywhere(self, *words: str) -> list[str]:
+        """The project's own files in which all the words stand, if only in a comment."""
+        first, *rest = (self.project.mentioning(Language.CPP, word) for word in words)
+        others = [set(paths) for paths in rest]
+        return [path for path in first if all(path in paths for paths in others)]
+
+    def elsewhere(self, near: Node, *words: str) -> Iterator[str]:
+        """Those out of sight from a place, starting with the likeliest to define it."""
+        seen, stem = set(self._reached_from(self.unit_of(near))), _stem(near.prepared.path)
+        paths = [path for path in self.anywhere(*words) if path not in seen]
+        alike = [path for path in paths if _stem(path) == stem]
+        yield from alike
+        yield from (p for p in paths if p not in alike and len(paths) <= MOST_FILES_SEARCHED)
+
+    def _reached_from(self, unit: str) -> list[str]:
+        if unit not in self._reached:
+            headers = (path for path in context_of(self.project, unit).headers if path != unit)
+            is_described = self._vocabulary.is_described
+            self._reached[unit] = [unit, *(path for path in headers if not is_described(path))]
+        return self._reached[unit]
+
+
+def _stem(path: str) -> str:
+    return splitext(basename(path))[0]

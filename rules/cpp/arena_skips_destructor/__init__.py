@@ -1,0 +1,127 @@
+"""An object that owns memory is built in an arena that never runs destructors.
+
+## Why it matters
+
+An arena frees its pages in one go and forgets what was in them. Whatever those objects own
+elsewhere, such as a vector's buffer or a counted reference, leaks with every object made.
+
+## Example
+
+```cpp
+#include <cstddef>
+#include <new>
+#include <vector>
+
+class Arena {
+ public:
+  template <class T> T* make() {
+    T* object = new (page_ + used_) T();
+    used_ += (sizeof(T) + 15) / 16 * 16;
+    return object;
+  }
+
+ private:
+  alignas(16) char page_[4096];
+  std::size_t used_ = 0;
+};
+
+struct Group {
+  std::vector<int> members;
+};
+
+void plan() {
+  Arena arena;
+  arena.make<Group>()->members.push_back(1);
+}
+```
+
+## Use instead
+
+```cpp
+#include <deque>
+#include <vector>
+
+struct Group {
+  std::vector<int> members;
+};
+
+void plan() {
+  std::deque<Group> groups;  // stable addresses, and destructors that run
+  groups.emplace_back().members.push_back(1);
+}
+```
+
+## Not reported
+
+- A factory that registers the destructor, an owner that calls `p->~T()`, and a smart pointer
+  whose deleter does.
+- Types that own nothing. At low confidence only: a destructor that releases nothing, and
+  containers with an allocator of their own, which may draw on the same arena.
+- An object that is given to a library's `OwnDestructor` or `addDestruction`.
+"""
+
+from collections.abc import Iterator
+
+from lintlife.core.evidence import Harm, Step
+from lintlife.core.finding import Effect
+from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
+from lintlife.cpp.domains.ownership import Owned, Owns
+from lintlife.cpp.file import CppFile
+from lintlife.cpp.types.model import Type
+
+from .constructions import Construction, constructions
+from .destruction import is_destroyed
+from .memory import Memory
+
+HELP = (
+    "keep such objects in an owning container such as std::deque, "
+    "or have the arena record destructors"
+)
+
+
+@rule(effect=Effect.LEAK, triggers=(lambda file: file.once(constructions),), low_in_tests=True)
+def arena_skips_destructor(file: CppFile) -> Verdicts:
+    return file.verdicts(_judge)
+
+
+def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
+    memory = Memory(file)
+    for construction in file.once(constructions):
+        if memory.of(construction.type) is None:
+            continue
+        made = construction.settled_type(file)
+        if (owned := memory.of(made)) is None or is_destroyed(file, construction, made):
+            continue
+        if owned.what is Owns.UNKNOWN or construction.may_be_destroyed_unseen:
+            yield file.unjudged(construction.site)
+        else:
+            yield _hazard(construction, made, owned, memory)
+
+
+def _hazard(construction: Construction, made: Type, owned: Owned, memory: Memory) -> Hazard:
+    name, arena = construction.spelling or made.short_name, construction.arena
+    parts = memory.own_parts(owned)
+    member = next((part.name for part in reversed(parts) if not part.is_base), None)
+    culprit = f"`{name}` owns memory through `{member}`" if member else f"`{name}` owns memory"
+    blame = [
+        Step(
+            site,
+            f"a base of `{made.short_name}`" if is_base else f"released only by ~{made.short_name}",
+        )
+        for _, _, site, is_base in parts
+        if site
+    ]
+    harm = Harm.shown(*blame, *owned.evidence) & construction.harm
+    if owned.what is Owns.NOTHING:
+        culprit = f"`{name}` is not trivially destructible"
+        harm = Harm.unseen("its destructor is not seen to release anything", *blame)
+    return Hazard(
+        f"{culprit}, but `{construction.factory or arena.name}` never runs its destructor",
+        at=construction.site,
+        label="constructed in the arena",
+        trail=construction.trail,
+        harm=harm,
+        basis=arena.basis,
+        cause=(made.name, name, arena.name),
+        help=HELP,
+    )

@@ -1,0 +1,262 @@
+"""Whether memory comes from an arena, judged by the allocator's body."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from lintlife.core.evidence import Basis
+from lintlife.core.names import listed, words_in
+from lintlife.cpp.domains import reach
+from lintlife.cpp.domains.values import (
+    assigned_to,
+    is_automatic,
+    is_deduced,
+    is_local,
+    is_parameter,
+    only_value,
+)
+from lintlife.cpp.syntax.constructs import Call, Function, Record, function_around
+from lintlife.cpp.syntax.directives import WORD
+from lintlife.cpp.syntax.expressions import calls_in, object_of, returned
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.model import Form, pointee
+from lintlife.cpp.types.program import Program
+from lintlife.cpp.types.spelling import is_name, whole_name
+
+_ARENA_WORDS = {"arena", "bump", "zone", "pool", "slab", "region", "obstack", "allocator", "alloc"}
+_HEAP = ("malloc", "calloc", "aligned_alloc", "operator new*", "Py*alloc")
+_DEPTH = 4
+
+
+class Arena(NamedTuple):
+    name: str
+    basis: Basis = Basis.SEEN
+
+
+def destructor_calls(code: Node) -> Iterator[Call]:
+    """`p->~T()`, and the standard library's ways to say it."""
+    for call in calls_in(code) if "~" in code.text or "destroy" in code.text else ():
+        is_standard = call.identifier in ("destroy_at", "destroy_n") or (
+            call.identifier == "destroy" and call.qualifier
+        )
+        if is_standard or destroyed_name(call):
+            yield call
+
+
+def destroyed_name(call: Call) -> str:
+    """`T` of `p->~T()` or `p->T::~T()`."""
+    after = call.prepared.text[call.receiver.stop : call.callee.stop] if call.receiver else ""
+    return "".join(WORD.findall(after.partition("~")[2])[:1])
+
+
+class Allocators:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._types = program.types
+        self._facts = program.facts
+
+    def behind(self, storage: Node, depth: int = 0) -> Arena | None:
+        """The arena, if any, that a placement argument comes from and that destroys nothing."""
+        expression = object_of(storage)
+        if depth > _DEPTH:
+            return None
+        call = expression if isinstance(expression, Call) else None
+        holder = (call and call.receiver) or expression
+        if self._types.object_type(holder).is_among(self._facts.destroying_arenas):
+            return None
+        if found := self.described(holder, depth):
+            return found
+        callees = self._program.calls.definitions(call) if call else []
+        if advancing := next(filter(self.advances, callees), None):
+            return self._arena_of(advancing)
+        sources = (*(result for f in callees for result in returned(f)), *self._sources(expression))
+        if found := self._first_behind(sources, depth + 1) or self._placed_in(expression):
+            return found
+        if (function := function_around(storage)) and self._is_own_memory(function, expression):
+            return self._arena_of(function)
+        return None if callees else self.by_name(holder, call)
+
+    def described(self, holder: Node, depth: int = 0) -> Arena | None:
+        """One of the facts' arenas, or a standard allocator that was set to one."""
+        found = self._types.object_type(holder)
+        if any(base.is_among(self._facts.arenas) for base in found.lineage()):
+            return Arena(found.short_name, Basis.DECLARED)
+        variable = self._types.variable(holder) if found.name.startswith("std::pmr::") else None
+        return self._first_behind(variable.arguments[:1], depth + 1) if variable else None
+
+    def by_name(self, holder: Node, call: Call | None) -> Arena | None:
+        """An allocator whose code is in a missing header, or nowhere."""
+        found = self._types.object_type(holder)
+        if call and self._program.calls.overloads(call):
+            name = found.short_name if call.receiver else call.identifier
+        elif found.form is Form.UNKNOWN and self._program.setup.missing:
+            name = (
+                found.short_name
+                or (holder.name if isinstance(holder, Call) else holder.last_name).text
+            )
+        else:
+            return None
+        return Arena(name, Basis.GUESSED) if words_in(name) & _ARENA_WORDS else None
+
+    def _first_behind(self, values: Iterable[Node], depth: int) -> Arena | None:
+        return next(filter(None, (self.behind(value, depth) for value in values)), None)
+
+    def _sources(self, expression: Node) -> list[Node]:
+        """What a pointer was set to in this function."""
+        if expression.kind == "binary_expression":
+            return expression.children[:1] if self._types.variable(expression.children[0]) else []
+        variable, function = self._types.variable(expression), function_around(expression)
+        if (
+            variable is None
+            or function is None
+            or not (variable.is_indirect or is_deduced(variable))
+        ):
+            return []
+        first = variable.arguments[:1] if is_local(variable) else []
+        return [*first, *assigned_to(self._program, variable, function)]
+
+    def _placed_in(self, allocator: Node) -> Arena | None:
+        """`new (allocator) T`, through an overload of `operator new` that takes it."""
+        given, placed = self._types.object_type(allocator), allocator.ancestors()
+        made = next(
+            (n for n in placed if n.kind == "new_expression" or isinstance(n, Function)), None
+        )
+        if given.record is None or made is None or made.kind != "new_expression":
+            return None
+        names = {base.name for base in given.lineage()}
+        for overload in self._program.calls.defined(self._operators(made)):
+            taken = (
+                pointee(self._types.of_variable(p), self._facts) for p in overload.parameters[1:2]
+            )
+            if any(parameter.name in names for parameter in taken) and self.draws_on_arena(
+                overload
+            ):
+                return None if self.destroys_all(given.record) else Arena(given.short_name)
+        return None
+
+    def _operators(self, made: Node) -> list[Function]:
+        program = self._program
+        own = program.calls.methods(self._types.read(made.field("type")), "operator new")
+        paths = program.files.naming(program.files.unit_of(made), "operator", "new")
+        tables = (program.files.declarations(path).namespaces.get(()) for path in paths)
+        named = (
+            entity for table in tables if table for entity in table.names.get("operator new", ())
+        )
+        return own or [entity for entity in named if isinstance(entity, Function)]
+
+    def draws_on_arena(self, operator: Function) -> Arena | None:
+        found = self._first_behind(returned(operator), _DEPTH - 1)
+        return found or (
+            Arena(f"{operator.owner}::operator new") if self.advances(operator) else None
+        )
+
+    def _is_own_memory(self, function: Function, expression: Node) -> bool:
+        """The function both moves a cursor and constructs."""
+        variable = self._types.variable(expression)
+        if (
+            _is_heap(expression)
+            or expression.kind == "this"
+            or (variable and is_parameter(variable))
+        ):
+            return False
+        is_sized = any(
+            word == "sizeof" or word.startswith("align") for word in WORD.findall(function.text)
+        )
+        return is_sized and bool(function.owner or function.generics) and self.advances(function, 0)
+
+    def advances(self, function: Function, depth: int = 2) -> bool:
+        """Whether it hands out memory by moving a cursor, or by adding to a list of blocks."""
+        if any(map(self._is_from_heap, returned(function))):
+            return False
+        return any(
+            self._moves_cursor(code) for code, _ in reach.bodies(self._program, function, depth)
+        )
+
+    def _is_from_heap(self, result: Node) -> bool:
+        """Also past a header that the function puts in front of the block."""
+        value = object_of(result)
+        if value.kind == "binary_expression" and value.children[-1].integer is not None:
+            value = value.children[0]
+        return _is_heap(only_value(self._program, value))
+
+    def _moves_cursor(self, code: Node) -> bool:
+        calls = calls_in(code)
+        if any(
+            call.qualifier == "std" and call.identifier in ("exchange", "align") for call in calls
+        ):
+            return True
+        changes = code.find("assignment_expression", "update_expression")
+        targets = [change.children[0] for change in changes if _is_arithmetic(change)]
+        if any(code.find("new_expression")) or any(
+            _is_heap(c) or c.identifier.startswith("make_unique") for c in calls
+        ):
+            targets += [
+                c.receiver
+                for c in calls
+                if c.receiver and c.identifier in ("push_back", "emplace_back")
+            ]
+        return any(map(self._is_lasting, targets))
+
+    def _is_lasting(self, target: Node) -> bool:
+        if target.kind != "identifier":
+            return target.kind == "field_expression" or any(target.find("field_expression"))
+        variable = self._types.variable(target)
+        return variable is None or not is_automatic(variable)
+
+    def _arena_of(self, function: Function) -> Arena | None:
+        record = self._program.names.class_of(function)
+        if record and (
+            self.destroys_all(record) or listed(record.qualified, self._facts.destroying_arenas)
+        ):
+            return None
+        return Arena(record.identifier if record else function.identifier)
+
+    def destroys_all(self, record: Record) -> bool:
+        """A container or a pool of one type, which destroys its own elements."""
+        return destroys_elements(record, self._program.files.tree_at(record).functions)
+
+    def registers_destructor(self, factory: Function) -> bool:
+        """Whether it calls, or names a template that runs, a destructor."""
+        program = self._program
+        for code, _ in reach.bodies(program, factory, 2):
+            if any(destructor_calls(code)):
+                return True
+            addresses = (node.children[0] for node in code.find("pointer_expression"))
+            for name in (*code.find("template_function", "template_type"), *addresses):
+                named = program.names.find(whole_name(name)) if is_name(name) else []
+                templates = [e for e in named if isinstance(e, Function | Record) and e.generics]
+                if any(_can_destroy(t) for t in templates if factory not in t):
+                    return True
+        return False
+
+
+def destroys_elements(record: Record, functions: list[Function]) -> bool:
+    outside = (f for f in functions if f.owner == record.identifier and f not in record)
+    calls = (call for code in (record, *outside) for call in destructor_calls(code))
+    return bool(record.generics) and any(
+        destroyed_name(c) in ("", "value_type", *record.generics) for c in calls
+    )
+
+
+def _can_destroy(template: Function | Record) -> bool:
+    """A holder with a virtual destructor destroys what it holds."""
+    heads = (name.parent and name.parent.parent for name in template.find("destructor_name"))
+    is_virtual = any(
+        head and {"virtual", "override"} & set(WORD.findall(head.text)) for head in heads
+    )
+    return is_virtual or any(destructor_calls(template))
+
+
+def _is_heap(expression: Node) -> bool:
+    return (
+        isinstance(expression, Call)
+        and not expression.receiver
+        and listed(expression.identifier, _HEAP)
+    )
+
+
+def _is_arithmetic(change: Node) -> bool:
+    if change.operator != "=":
+        return change.operator in ("+=", "-=", "++", "--")
+    return any(part.operator in ("+", "-") for part in change.find("binary_expression"))

@@ -1,0 +1,216 @@
+"""Each place where a file constructs an object in an arena."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+from lintlife.core.evidence import Basis, Harm, Site, Step, Trail
+from lintlife.core.names import last_part, words_in
+from lintlife.cpp.file import CppFile
+from lintlife.cpp.syntax.constructs import Call, Function, function_around
+from lintlife.cpp.syntax.expressions import head, object_of, unwrapped
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.model import UNKNOWN, Form, Type, pointee
+
+from .allocators import Allocators, Arena
+from .placements import Placement, new_expressions, placements, placements_in, possible_factories
+
+_FACTORY_WORDS = {"make", "new", "create", "construct", "emplace"}
+_DECAYS = ("std::decay*", "std::remove_*")
+
+
+@dataclass(frozen=True)
+class Construction:
+    node: Node
+    type: Type  # as far as the declarations tell
+    spelling: str
+    arena: Arena
+    trail: Trail = ()
+    factory: str = ""
+    deduced_from: Node | None = None  # the argument that gives the factory its type
+    harm: Harm = field(default_factory=Harm.shown)
+
+    @property
+    def site(self) -> Site:
+        """A `new` starts at its keyword."""
+        if self.node.kind != "new_expression":
+            return self.node
+        keyword = next(token for token in self.node.raw.children if token.type == "new")
+        return self.node.wrap(keyword).through(self.node)
+
+    @property
+    def may_be_destroyed_unseen(self) -> bool:
+        """An unseen factory may record the destructor; an allocator of raw bytes cannot."""
+        return self.arena.basis is Basis.GUESSED and bool(self.factory)
+
+    def settled_type(self, file: CppFile) -> Type:
+        found = file.compiler.type_of(self.deduced_from or self.node)
+        if found and found.form is Form.POINTER and not self.deduced_from:
+            found = found.arguments[0]
+        return found.value if found and found.value.form is Form.CLASS else self.type
+
+
+class Factory(NamedTuple):
+    arena: Arena
+    generic: str  # the template parameter that it constructs
+    trail: Trail
+
+
+def constructions(file: CppFile) -> list[Construction]:
+    """A template's own parameter is judged where the template is used."""
+    return [found for found in _Search(file).run() if found.type.form is not Form.GENERIC]
+
+
+class _Search:
+    def __init__(self, file: CppFile) -> None:
+        self._file = file
+        self._allocators = Allocators(file)
+        self._possible = possible_factories(file)
+        self._factories: dict[Function, Factory | None] = {}
+
+    def run(self) -> Iterator[Construction]:
+        tree = self._file.tree
+        made = list(new_expressions(tree)) if "new" in tree.words else []
+        for placement in placements((*made, *tree.calls_to("construct_at"))):
+            yield from self._by_placement(placement)
+        for call in tree.calls_to(*sorted({*self._possible, *self._unseen_factory_names()})):
+            yield from filter(None, [self._by_factory(call)])
+        if made and self._file.files.naming(tree.path, "operator", "new"):
+            for node in (node for node in made if not node.field("placement")):
+                yield from self._by_class_operator(node)
+
+    def _type_of(self, placement: Placement) -> Type:
+        types = self._file.types
+        found = (
+            types.read(placement.written)
+            if placement.written
+            else pointee(types.of(placement.storage), self._file.facts)
+        )
+        while found.is_among(_DECAYS) and found.arguments:
+            found = found.arguments[0]
+        return found
+
+    def _by_placement(self, placement: Placement) -> Iterator[Construction]:
+        node, storage, written = placement
+        made, function = self._type_of(placement), function_around(node)
+        if made.form in (Form.CLASS, Form.UNKNOWN) and (arena := self._allocators.behind(storage)):
+            if not (
+                function and function.generics and self._allocators.registers_destructor(function)
+            ):
+                step = Step(storage, f"memory of `{arena.name}`, which runs no destructors")
+                yield Construction(node, made, str(written or ""), arena, (step,))
+
+    def _by_factory(self, call: Call) -> Construction | None:
+        file = self._file
+        callees = file.calls.defined(file.calls.overloads(call))
+        if not callees and call.generics and call.receiver:
+            if unseen := self._by_unseen_factory(call, call.receiver):
+                return unseen
+            # A template's base can hide the receiver's type; the name may still be unique.
+            if file.types.object_type(call.receiver).form in (Form.UNKNOWN, Form.GENERIC):
+                callees = self._possible.get(call.identifier, [])
+                callees = callees if all(map(self._factory, callees)) else []
+        for function in callees:
+            if factory := self._factory(function):
+                return self._through(call, function, factory)
+        return None
+
+    def _through(self, call: Call, function: Function, factory: Factory) -> Construction:
+        file, generic = self._file, factory.generic
+        made = file.calls.bindings(call, function).get(generic, UNKNOWN)
+        written = dict(zip(file.names.generics_of(function), call.generics, strict=False)).get(
+            generic
+        )
+        pairs = zip(function.parameters, call.arguments, strict=False)
+        given = (a for p, a in pairs if p.type and p.type.text == generic and not p.pointers)
+        source = None if written else next(map(unwrapped, given), None)
+        if source and made.record and made.record.generics and not made.arguments:
+            made = UNKNOWN  # its own arguments are deduced too
+        return Construction(
+            call, made, str(written or ""), factory.arena, factory.trail, call.identifier, source
+        )
+
+    def _unseen_factory_names(self) -> set[str]:
+        """Methods that may belong to an arena which the facts, or nobody, describes."""
+        file, facts = self._file, self._file.facts
+        names = {
+            word
+            for word in file.tree.words
+            if word in facts.arena_factories or _sounds_like_a_factory(word)
+        }
+        arenas = (last_part(name) for name in facts.arenas)
+        is_possible = names and (
+            file.setup.missing or any(file.files.naming(file.tree.path, a) for a in arenas)
+        )
+        return names if is_possible else set()
+
+    def _by_unseen_factory(self, call: Call, receiver: Node) -> Construction | None:
+        file = self._file
+        if file.types.object_type(receiver).is_among(file.facts.destroying_arenas):
+            return None
+        arena = self._allocators.described(receiver) or self._allocators.by_name(
+            object_of(receiver), None
+        )
+        if arena is None:
+            return None
+        is_known = call.identifier in file.facts.arena_factories
+        harm = (
+            Harm.shown()
+            if is_known
+            else Harm.unseen(f"only its name says that `{call.identifier}` constructs")
+        )
+        written = call.generics[0]
+        return Construction(
+            call, file.types.read(written), str(written), arena, (), call.identifier, harm=harm
+        )
+
+    def _factory(self, function: Function) -> Factory | None:
+        if function not in self._factories:
+            self._factories[function] = None
+            found = (
+                self._read_factory(function)
+                if function in self._possible.get(function.identifier, ())
+                else None
+            )
+            if found and not self._allocators.registers_destructor(function):
+                self._factories[function] = found
+        return self._factories[function]
+
+    def _read_factory(self, function: Function) -> Factory | None:
+        keeps_it = (
+            function.result is not None
+            and function.result.text == "void"
+            and not function.result_pointers
+        )
+        for placement in placements_in(function):
+            made = self._type_of(placement)
+            # What hands nothing out, and builds in its own memory, is a container.
+            if keeps_it and not self._file.types.object_type(placement.storage).record:
+                continue
+            if made.form is Form.GENERIC and (arena := self._allocators.behind(placement.storage)):
+                return Factory(
+                    arena, made.name, (Step(placement.node, "no destructor is registered"),)
+                )
+        for call in (c for c in function.calls if c.generics and c.identifier in self._possible):
+            if (inner := self._by_factory(call)) and inner.type.form is Form.GENERIC:
+                step = Step(head(call), f"passes the type on to `{call.identifier}`")
+                return Factory(inner.arena, inner.type.name, (step, *inner.trail))
+        return None
+
+    def _by_class_operator(self, node: Node) -> Iterator[Construction]:
+        """A plain `new T`, where the class's own `operator new` draws on an arena."""
+        file, written = self._file, node.field("type")
+        made = file.types.read(written)
+        declared = [] if node.text.startswith("::") else file.calls.methods(made, "operator new")
+        for operator in file.calls.defined(f for f in declared if len(f.parameters) == 1):
+            if arena := self._allocators.draws_on_arena(operator):
+                step = Step(operator.name, "takes its memory from an arena")
+                yield Construction(node, made, str(written), arena, (step,))
+
+
+@cache
+def _sounds_like_a_factory(word: str) -> bool:
+    return not words_in(word).isdisjoint(_FACTORY_WORDS)

@@ -1,0 +1,138 @@
+"""Where a function takes the GIL on a path that has not asked whether Python is still there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lintlife.core.evidence import Basis, Harm, Site, Step
+from lintlife.core.finding import Location
+from lintlife.core.names import listed, words_in
+from lintlife.cpp.domains import reach
+from lintlife.cpp.domains.guards import Change
+from lintlife.cpp.domains.reach import Reached
+from lintlife.cpp.file import CppFile
+from lintlife.cpp.syntax.constructs import Call, Function, Variable
+from lintlife.cpp.syntax.directives import WORD
+from lintlife.cpp.syntax.expressions import calls_in
+from lintlife.cpp.syntax.graphs import evaluated, graph_of
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.flow import graph as flow
+from lintlife.flow.graph import Kind, Way
+from lintlife.flow.solver import every_way, solve
+
+_CALL_DEPTH = 2
+_ENDING_WORDS = {"finalizing", "finalized", "finalising", "shutdown", "shutting", "exiting"}
+_LIVING_WORDS = {"alive", "initialized", "running"}
+_PYTHON_WORDS = {"py", "python", "interpreter", "runtime", "is"}
+
+
+class Acquisition(NamedTuple):
+    found: Reached
+    site: Site
+    basis: Basis
+    harm: Harm
+
+
+def first_unchecked(file: CppFile, function: Function, depth: int = 0) -> Acquisition | None:
+    """A path's state is the flag, if any, that by its name may have been the check."""
+    graph = graph_of(function, file.facts.never_returning_calls)
+
+    def transfer(step: flow.Node[Node], flag: Node | None) -> Iterator[tuple[Way, Node | None]]:
+        for way, _ in every_way(step, flag):
+            if step.syntax is None or step.kind is Kind.LEAVE:
+                yield way, flag
+            elif not _has_checked(file, step, step.syntax, way):
+                is_flag = step.kind is Kind.TEST and _is_named_for_shutdown(file, step.syntax)
+                yield way, flag or (step.syntax if is_flag else None)
+
+    solution = solve(graph, None, transfer)
+    for step in graph.nodes:
+        flags = solution.states_at(step)
+        if flags and step.syntax and step.kind is not Kind.LEAVE:
+            for node in evaluated(step.syntax):
+                if found := _acquisition(file, function, node, depth):
+                    if None in flags or (flag := flags[0]) is None:
+                        return found
+                    doubt = Harm.unseen(
+                        "a flag may stand for the check", Step(flag, "tested first")
+                    )
+                    return found._replace(harm=doubt)
+    return None
+
+
+def _has_checked(file: CppFile, step: flow.Node[Node], syntax: Node, way: Way) -> bool:
+    """Only a direct test says which branch is the safe one."""
+    facts = file.facts
+    if step.kind is Kind.TEST and isinstance(call := syntax.bare, Call):
+        if listed(call.identifier, facts.true_while_alive):
+            return way is Way.TRUE
+        if listed(call.identifier, facts.true_at_shutdown):
+            return way is Way.FALSE
+    calls = (node for node in evaluated(syntax) if isinstance(node, Call))
+    return any(reach.find_call(file, call, facts.shutdown_checks, _CALL_DEPTH) for call in calls)
+
+
+def _is_named_for_shutdown(file: CppFile, test: Node) -> bool:
+    names = (
+        words_in(w) for w in WORD.findall(test.text) if not listed(w, file.facts.shutdown_checks)
+    )
+    return any(
+        n & _ENDING_WORDS or (n & _LIVING_WORDS and (n & _PYTHON_WORDS or len(n) == 1))
+        for n in names
+    )
+
+
+def _acquisition(file: CppFile, function: Function, node: Node, depth: int) -> Acquisition | None:
+    guards = file.gil.guards
+    if isinstance(node, Variable) and node.type:
+        change = guards.of_variable(node)
+        if change in (Change.TAKES, Change.MAY_TAKE) and not _checks_itself(file, node):
+            return Acquisition(
+                Reached(node.type), _Guard(node, node.type), _basis(change), Harm.shown()
+            )
+    if not isinstance(node, Call):
+        return None
+    if change := guards.of_call(node):
+        # After giving the GIL up, a function takes back what it had.
+        earlier = (call for call in function.calls if call.start < node.start)
+        if change is Change.GIVES_UP or any(guards.of_call(c) is Change.GIVES_UP for c in earlier):
+            return None
+        return Acquisition(Reached(node.name), node.name, _basis(change), Harm.shown())
+    for callee in file.calls.definitions(node) if depth < _CALL_DEPTH else ():
+        if inner := first_unchecked(file, callee, depth + 1):
+            found = inner.found.via(node)
+            return inner._replace(found=found, site=found.site)
+    return None
+
+
+def _basis(change: Change | None) -> Basis:
+    return Basis.GUESSED if change is Change.MAY_TAKE else Basis.DECLARED
+
+
+def _checks_itself(file: CppFile, guard: Variable) -> bool:
+    record, checks = file.types.of_variable(guard).record, file.facts.shutdown_checks
+    initialisers = (
+        (given for member in record.members for given in member.arguments) if record else ()
+    )
+    if any(listed(call.identifier, checks) for given in initialisers for call in calls_in(given)):
+        return True
+    return any(reach.find_call(file, made, checks, 1) for made in file.calls.definitions(guard))
+
+
+@dataclass(frozen=True)
+class _Guard:
+    """The type of a guard's declaration. Baselines know it by the declaration's first word."""
+
+    variable: Variable
+    type: Node
+
+    def locate(self) -> Location:
+        return self.type.locate()
+
+    def symbol(self) -> str:
+        return self.type.symbol()
+
+    def normalized(self) -> str:
+        return self.variable.declaration.children[0].normalized().partition("<")[0]

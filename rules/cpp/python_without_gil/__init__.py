@@ -1,0 +1,165 @@
+"""Python objects are used, copied or dropped while the GIL is not held.
+
+## Why it matters
+
+Reference counts and the allocator are protected by the GIL alone. Touching them without it
+corrupts memory when another thread happens to do the same, and the crash comes much later and
+somewhere else. Copying or destroying a handle counts, though it looks like nothing.
+
+That race between threads cannot be forced in a test. The example below calls Python with no
+thread state, which crashes on every run.
+
+## Example
+
+```cpp
+#include <pybind11/pybind11.h>
+
+namespace py = pybind11;
+
+void crunch(const py::function& report) {
+  py::gil_scoped_release unlocked;
+  long total = 0;
+  for (long i = 0; i < 1000; ++i) total += i;
+  report(total);
+}
+```
+
+## Use instead
+
+```cpp
+#include <pybind11/pybind11.h>
+
+namespace py = pybind11;
+
+void crunch(const py::function& report) {
+  long total = 0;
+  {
+    py::gil_scoped_release unlocked;
+    for (long i = 0; i < 1000; ++i) total += i;
+  }
+  report(total);
+}
+```
+
+## Not reported
+
+- Code that takes the GIL first, and a handle that is only passed by reference.
+- Parts of the C API that need no GIL, and accessors that only read a field.
+- A smart pointer's deleter, which usually runs where its owner holds the GIL.
+- At low confidence only: code that some paths reach with the GIL, where a branch lies between the
+  release and the use; and code after a guard or call that only its name ties to the GIL.
+"""
+
+from collections.abc import Iterator
+
+from lintlife.core.evidence import Harm, Site, Step
+from lintlife.core.finding import Effect
+from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
+from lintlife.cpp.domains.bindings import Binding, policy_words, settled
+from lintlife.cpp.domains.gil import CHECK, Hold
+from lintlife.cpp.domains.guards import Change
+from lintlife.cpp.file import CppFile
+from lintlife.cpp.syntax.constructs import Call, Function
+from lintlife.cpp.syntax.nodes import Node
+
+from .uses import Use, Uses
+
+HELP = "take the GIL first, or move this out of the region and pass handles by reference"
+
+
+def _runs_without_gil(file: CppFile) -> bool:
+    if not file.can_take_gil:
+        return False
+    return file.has_word(CHECK, *file.facts.gil_releasers) or bool(
+        file.callbacks or file.wrappers or file.once(_releasing_functions)
+    )
+
+
+@rule(effect=Effect.CRASH, triggers=(_runs_without_gil,))
+def python_without_gil(file: CppFile) -> Verdicts:
+    return file.verdicts(_judge)
+
+
+def _releasing_functions(file: CppFile) -> list[Function]:
+    return list(filter(file.gil.may_release, file.functions))
+
+
+def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
+    if not file.can_take_gil:
+        return
+    uses = Uses(file)
+    yield from (
+        file.unparsed(*found) for found in file.unparsed_mentions(*file.facts.gil_releasers)
+    )
+    for function in file.once(_releasing_functions):
+        if gap := _gap(file, function, Hold.UNKNOWN):
+            yield gap
+            continue
+        found = uses.first_of_each(function, Hold.UNKNOWN)
+        yield from (_hazard(use, use.site, Harm.shown(*_why(use.cause))) for use in found)
+    for binding in file.wrappers:
+        yield from _under_call_guard(file, uses, binding)
+    for callback in (c for c in file.callbacks if c.role in ("thread", "release callback")):
+        is_thread = callback.role == "thread"
+        reason = (
+            "starts a thread, which has no GIL"
+            if is_thread
+            else "may run the callback on any thread"
+        )
+        if gap := _gap(file, callback.function, Hold.RELEASED):
+            yield gap
+        elif use := uses.first(callback.function):
+            yield _hazard(use, use.site, callback.harm & Harm.shown(callback.step(reason)))
+
+
+def _why(cause: Node | None) -> Iterator[Step]:
+    if cause:
+        is_check = isinstance(cause, Call) and cause.identifier == CHECK
+        yield Step(cause, "finds that the GIL is not held" if is_check else "gives up the GIL")
+
+
+def _gap(file: CppFile, function: Function, entry: Hold) -> Unjudged | None:
+    if error := file.is_here(function) and file.parse_error(function):
+        return file.unparsed(function.name, error)
+    if not file.gil.trace(function, entry).is_complete:
+        return Unjudged(function.name, "the function has too many paths", "split it")
+    return None
+
+
+def _under_call_guard(file: CppFile, uses: Uses, binding: Binding) -> Iterator[Hazard | Unjudged]:
+    guard = next((extra for extra in binding.extras if _releases(file, extra)), None)
+    if guard is None:
+        return
+    functions, is_sure = settled(file, binding, uses.first)
+    for function in functions:
+        if gap := _gap(file, function, Hold.RELEASED):
+            yield gap if file.is_here(function) else gap._replace(at=binding.header)
+        elif use := uses.first(function):
+            site = use.site if file.is_here(function) else binding.header
+            yield _hazard(
+                use,
+                site,
+                is_sure & Harm.shown(Step(guard, "gives up the GIL for the whole call")),
+            )
+
+
+def _releases(file: CppFile, extra: Node) -> bool:
+    for word in (word for word in policy_words(file, extra) if word.text == "call_guard"):
+        given = (outer := word.parent) and outer.field("arguments")
+        types = map(file.types.read, given.children if given else ())
+        changes = [change for found in types if (change := file.gil.guards.of_type(found))]
+        return changes[-1:] == [Change.GIVES_UP]
+    return False
+
+
+def _hazard(use: Use, site: Site, why: Harm) -> Hazard:
+    return Hazard(
+        f"this code {use.action} without the GIL",
+        at=site,
+        label="needs the GIL",
+        trail=use.found.trail(use.action),
+        harm=use.harm & why,
+        basis=use.basis,
+        cause=use.found.node,
+        help=HELP,
+    )

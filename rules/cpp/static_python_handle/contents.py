@@ -1,0 +1,44 @@
+"""What a static is known to hold."""
+
+from lintlife.core.names import listed
+from lintlife.cpp.domains.statics import is_only_read
+from lintlife.cpp.file import CppFile
+from lintlife.cpp.syntax.constructs import Call, Variable
+from lintlife.cpp.syntax.expressions import calls_in, unwrapped
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.model import Form
+
+
+def holds_nothing_mortal(file: CppFile, variable: Variable) -> bool:
+    """It starts empty or with an immortal object, and stays so."""
+    if variable.arguments:
+        return all(_is_immortal(file, given) for given in variable.arguments) and is_only_read(
+            file, variable
+        )
+    found = file.types.of_variable(variable)
+    members = found.record.members if found.record else []
+    is_filled = any(
+        m.arguments and file.types.of_variable(m).form is not Form.PLAIN for m in members
+    )
+    return "const" in variable.specifiers and not is_filled and not file.calls.definitions(variable)
+
+
+def _is_immortal(file: CppFile, value: Node) -> bool:
+    value, facts = unwrapped(value), file.facts
+    if not isinstance(value, Call):
+        return listed(value.text, facts.immortal_objects)
+    if file.types.of(value).is_among(facts.immortal_handle_types):
+        return True
+    only_wraps = (
+        listed(value.identifier, facts.typed_by_argument) or value.identifier == "Py_NewRef"
+    )
+    return only_wraps and len(value.arguments) == 1 and _is_immortal(file, value.arguments[0])
+
+
+def extra_reference(variable: Variable) -> Call | None:
+    """A statement of its initialiser that takes a reference and keeps it nowhere."""
+    calls = (call for given in variable.arguments for call in calls_in(given))
+    alone = (
+        call for call in calls if (outer := call.parent) and outer.kind == "expression_statement"
+    )
+    return next((call for call in alone if call.identifier == "inc_ref"), None)
