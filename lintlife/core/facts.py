@@ -66,6 +66,8 @@ class Facts:
     holding_calls: Names = ()
     weak_containers: Names = ()
     locks: Names = ()
+    resources: Names = ()
+    closing_wrappers: Names = ()
     method_caches: Names = ()
     address_accessors: Names = ()
     copying_calls: Names = ()

@@ -77,13 +77,13 @@ class Answers:
         self._answers: dict[Question, Any] = {}
         self._digests = _Memo(self._digest_of_answer)
         self._grounds: dict[Question, set[Question]] = {}
-        self.recordings: list[set[Question]] = []  # the last one is given each question
+        self._asked: set[Question] | None = None
         homes = {root: "'<root>", sys.prefix: "'<environment>"}
         self._homes = [(ascii(home)[:-1], homes[home]) for home in sorted(homes, key=len)[::-1]]
 
     def answer(self, question: Question) -> Any:
-        if self.recordings:
-            self.recordings[-1].add(question)
+        if self._asked is not None:
+            self._asked.add(question)
         if question not in self._answers:
             name, *arguments = question
             if name not in _QUERIES:  # a cached result names it before any code has needed it
@@ -96,19 +96,11 @@ class Answers:
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[set[Question]]:
-        self.recordings.append(set())
+        outer, self._asked = self._asked, set()
         try:
-            yield self.recordings[-1]
+            yield self._asked
         finally:
-            self.recordings.pop()
-
-    @contextlib.contextmanager
-    def outermost_recording(self) -> Iterator[None]:
-        """For what is asked once in an analysis, though a query may be the first to need it."""
-        with self.recording() as asked:
-            yield
-        for outermost in self.recordings[:1]:
-            outermost |= asked
+            self._asked = outer
 
     def proof(self, asked: Iterable[Question]) -> Proof:
         """Cheap questions stand first, so that most outdated results are known by one of them."""

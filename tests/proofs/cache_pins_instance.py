@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 from example import Catalogue
 from probes import fate
 
@@ -5,7 +8,8 @@ from probes import fate
 def used():
     catalogue = Catalogue()
     assert catalogue.price("tea") == catalogue.price("tea") == 3
-    assert catalogue.price.cache_info().hits == 1
+    assert pickle.loads(pickle.dumps(catalogue)).price("tea") == 3
+    assert copy.deepcopy(catalogue).price.__self__ is not catalogue
     return catalogue
 
 

@@ -153,7 +153,8 @@ class Holding:
             yield from (
                 Held(element) for source in sources for element in evaluator.elements(source)
             )
-            yield from self._operands(invocation.keywords.values())
+            factory = invocation.positional[: invocation.name == "collections.defaultdict"]
+            yield from self._operands((*factory, *invocation.keywords.values()))
         elif listed(invocation.name, evaluator.facts.holding_calls) or (
             isinstance(callee, Result)
             and not evaluator.objects.makers(callee).isdisjoint(_WRAPPER_MAKERS)

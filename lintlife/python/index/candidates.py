@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from lintlife.core.facts import Facts
-from lintlife.python.index.digest import RECEIVER, Code, Marks
+from lintlife.python.index.digest import RAISED, Code, Marks
 from lintlife.python.index.names import Names
 
 
@@ -45,6 +45,11 @@ class Candidate:
 
     def spells(self, word: str) -> bool:
         return word in self._words
+
+    def raises_object(self) -> bool:
+        """One that a variable holds, as opposed to a class, a new object or the one just caught."""
+        raised = (word[len(RAISED) :] for word in self._words if word.startswith(RAISED))
+        return self.spells("raise") or not self.names.objects.isdisjoint(raised)
 
     def defines(self, *names: str) -> bool:
         """Is a function of that name, or has one inside."""
@@ -87,13 +92,6 @@ class Candidate:
                 "__new__()" in given or self.names.is_instance(given) or self.names.is_given(given)
             )
         ) or any(method in self.names.writers for method in self.code.own_calls)
-
-    def stores_on_instance(self, *marks: str) -> bool:
-        """A callable, or something that carries one of the marks."""
-        return any(
-            RECEIVER in place and (self.names.is_callable(what) or not what.isdisjoint(marks))
-            for place, what in self.code.stores
-        )
 
     def _keeps(self, is_wanted: Callable[[Marks], bool]) -> bool:
         names, code = self.names, self.code

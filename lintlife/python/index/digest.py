@@ -18,6 +18,7 @@ CALLABLE = "<callable>"  # a closure, a partial or a bound method
 RECEIVER = "<self>"
 ARGUMENT = "<argument>"
 SHARED = "<shared>"  # reached through a module's or a class's variable
+RAISED = "raise:"  # starts the word for a name that is raised and is no local variable
 UNKNOWN_CALLEE = "<unknown>"  # the name of a callee that a local or another call gives
 
 

@@ -112,6 +112,12 @@ class Names:
         return filled | arguments if callee in on_argument else filled
 
     @cached_property
+    def objects(self) -> frozenset[str]:
+        """The variables and fields that may be given the result of a call."""
+        made = {b.name for b in self._bindings if any(mark[-1] == ")" for mark in b.carries)}
+        return self._closure(made, 0)
+
+    @cached_property
     def binders(self) -> frozenset[str]:
         """The functions that may keep a callable which they make of an argument."""
         found = {

@@ -10,6 +10,7 @@ from typing import Any
 from lintlife.python.index.digest import (
     ARGUMENT,
     CALLABLE,
+    RAISED,
     RECEIVER,
     SHARED,
     UNKNOWN_CALLEE,
@@ -33,7 +34,9 @@ _LOOKUP_METHODS = frozenset({"get", "setdefault", "pop", "values", "items", "key
 _LOOKUP_FUNCTIONS = frozenset(
     {"getattr", "vars", "cast", "list", "tuple", "set", "sorted", "reversed", "enumerate", "zip"}
 )
-_HOLDING_ALL = frozenset({"partial", "dict", "deque", UNKNOWN_CALLEE, *_LOOKUP_FUNCTIONS})
+_HOLDING_ALL = frozenset(
+    {"partial", "dict", "defaultdict", "deque", UNKNOWN_CALLEE, *_LOOKUP_FUNCTIONS}
+)
 _SHARED_RESULTS = frozenset({"globals", "type", "__import__", "import_module"})
 _LONGEST_NAME = 80
 
@@ -148,6 +151,8 @@ class Summary:
         if type(callee) is ast.Name and name in _KEEPING_NOTHING:
             self.words.update(marks := ["id()"] * (name == "id"))
             return marks
+        if name == "start" and not node.args:
+            self.words.add("start()")
         if name in ("setattr", "delattr") and node.args:
             self._store(node.args[0], carried)
         elif is_mutator(name, len(node.args)) and isinstance(callee, ast.Attribute):
@@ -231,13 +236,19 @@ class Summary:
 
     def _ExceptHandler(self, node: ast.ExceptHandler) -> Raw:
         if node.name:
-            self.words.add("except")  # only one that binds the exception
             self.bind(ast.Name(node.name), None, ())
-        return self._parts(node)
+        variables, places = len(self.variable_stores), len(self.stores)
+        self._parts(node)
+        stores = (*self.variable_stores[variables:], *self.stores[places:])
+        if any(m.rpartition("/")[2] == node.name for _, carried in stores for m in carried):
+            self.words.add("except")  # only one that stores its exception
+        return ()
 
     def _Raise(self, node: ast.Raise) -> Raw:
-        if node.exc and not isinstance(node.exc, ast.Call):
-            self.words.add("raise")
+        if isinstance(node.exc, ast.Name):
+            self.words.add("raise" if self.sources.get(node.exc.id) else RAISED + node.exc.id)
+        elif isinstance(node.exc, ast.Attribute):
+            self.words.add(RAISED + node.exc.attr)
         return self._parts(node)
 
     def _Global(self, node: ast.Global) -> Raw:
@@ -251,6 +262,8 @@ class Summary:
     def _FunctionDef(self, node: Function, is_method: bool = False) -> Raw:
         self._nested.add(node.name)
         self.function(node, is_method)
+        if node.name in self.words and not is_method:
+            self.words.add("def")  # only one that may name itself
         self.bind(ast.Name(node.name), None, (CALLABLE,))
         self.decorate(node)
         return ()

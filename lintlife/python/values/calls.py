@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from lintlife.core.names import last_part
 from lintlife.python.index.names import CALL_DEPTH
 from lintlife.python.syntax import nodes
-from lintlife.python.syntax.nodes import Call, Expression, Use
+from lintlife.python.syntax.nodes import Call, Use
 from lintlife.python.values.frames import bind, can_run
 from lintlife.python.values.kinds import (
     ClassObject,
@@ -70,7 +70,7 @@ class Calls:
         keywords: dict[str, Operand] = {}
         for value, keyword, star in call.arguments:
             for name, operand in (
-                self._spread(value, frame) if star else [(keyword, Operand(value, frame))]
+                self.spread(Operand(value, frame)) if star else [(keyword, Operand(value, frame))]
             ):
                 if name or star == "**":
                     keywords[name or f"**{len(keywords)}"] = operand
@@ -78,7 +78,11 @@ class Calls:
                     positional.append(operand)
         return positional, keywords
 
-    def _spread(self, expression: Expression, frame: Frame) -> list[tuple[str | None, Operand]]:
+    def spread(self, packed: Operand) -> list[tuple[str | None, Operand]]:
+        """The arguments that `*packed` or `**packed` gives, with their keywords."""
+        expression, frame, _ = packed
+        if expression is None:
+            return []
         is_local = isinstance(expression, nodes.Name | nodes.Display)
         match self._evaluator.evaluate(expression, frame) if is_local else ():
             case [Packed(operands)]:

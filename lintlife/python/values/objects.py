@@ -222,10 +222,19 @@ class Objects(Classes):
             yield from evaluator.of(given)
         elif (field := self.fields(cls).get(name)) and field.default:
             yield from evaluator.where_written(field.default)
-        elif (definer := self.definer(cls, name)) is not None:
-            getters = (c for c in definer.children if c.name == name and _is_property(c))
-            if getter := next(getters, None):
-                yield from evaluator.calls.returned(self.frame_on(getter, base))
+        elif getter := self.getter(cls, name):
+            yield from evaluator.calls.returned(self.frame_on(getter, base))
+        elif definer := self.definer(cls, name):
+            defaults = (store.value for store in definer.bindings[name])
+            yield from (Literal(d.value) for d in defaults if isinstance(d, nodes.Constant))
+            if self.method(definer, name):  # until the instance's own attribute hides it
+                yield from self._bound(definer, name, base, None)
+
+    def getter(self, cls: Scope, name: str) -> Scope | None:
+        """The function behind a property."""
+        definer = self.definer(cls, name)
+        methods = definer.children if definer else ()
+        return next((m for m in methods if m.name == name and _is_property(m)), None)
 
     def _stored_by_maker(self, base: Value, name: str) -> Iterator[Value]:
         """`made.name = value` where the object is made, and the fields of a namespace."""

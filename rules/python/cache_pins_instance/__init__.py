@@ -21,16 +21,18 @@ class Catalogue:
 ## Use instead
 
 ```python
-import functools
-
-
 class Catalogue:
     def __init__(self):
-        self.price = functools.cache(self._price)
+        self.prices = {}
 
-    def _price(self, item):
-        return len(item)
+    def price(self, item):
+        if item not in self.prices:
+            self.prices[item] = len(item)
+        return self.prices[item]
 ```
+
+Wrapping the bound method in `__init__` also ends the leak. But it makes a cycle, the instance can
+no longer be pickled, and a deep copy goes on calling the original.
 
 ## Not reported
 
@@ -79,7 +81,7 @@ def cache_pins_instance(module: Module) -> Verdicts:
                 trail=(
                     Step(method.definition, f"`{next(iter(method.formals))}` is part of each key"),
                 ),
-                help="make the cache in `__init__`, or use `functools.cached_property`",
+                help=_help(module, cls, method),
                 harm=_pins_much(module, cls, method, size) and _grows(module, cls, method),
                 basis=Basis.DECLARED if size is None else Basis.GUESSED,
                 cause=cls,
@@ -102,6 +104,15 @@ def _grows(module: Module, cls: Scope, method: Scope) -> Harm:
         if has_arguments
         else module.repetition.instances(cls)
     )
+
+
+def _help(module: Module, cls: Scope, method: Scope) -> str:
+    has_slots = module.objects.definer(cls, "__slots__") is not None
+    if len(method.formals) > 1 or method.is_async or has_slots:
+        return "keep the results in an attribute of the instance, such as a dict"
+    if method.is_decorated("property"):
+        return "replace both decorators with `functools.cached_property`"
+    return "use `functools.cached_property`, and read it without parentheses"
 
 
 def _pins_much(module: Module, cls: Scope, method: Scope, size: object) -> Harm:

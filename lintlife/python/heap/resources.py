@@ -1,0 +1,79 @@
+"""What an object owns that should not wait for the cycle collector."""
+
+from __future__ import annotations
+
+from lintlife.core.evidence import Basis, Step
+from lintlife.core.names import listed
+from lintlife.python.heap.events import Event
+from lintlife.python.heap.module import Module
+from lintlife.python.index.spelling import CONSTRUCTORS
+from lintlife.python.syntax import nodes
+from lintlife.python.syntax.nodes import Call, Expression, Scope, Use
+from lintlife.python.values.kinds import External, Frame, Parameter, Receiver, Result, Value
+
+_BUFFERS = ("bytearray", "zeros", "ones", "empty", "full", "rand")
+_SMALL = 1000
+_REPORTING = frozenset(
+    {"warn", "_warn", "warning", "debug", "info", "error", "exception", "print", "log"}
+)
+
+
+def resource_in(module: Module, expression: Expression, frame: Frame) -> str | None:
+    """The kind of handle or large buffer that the expression gives, by its maker or annotation."""
+    names = (n for v in module.evaluator.evaluate(expression, frame) for n in _kinds(module, v))
+    found = next((name for name in names if listed(name, module.facts.resources)), None)
+    return found and found.removeprefix("builtins.")
+
+
+def owned_resource(module: Module, cls: Scope) -> Step | None:
+    """Where a constructor gives the instance one."""
+    methods = (m for base in module.objects.lineage(cls) for m in base.children)
+    for method in (m for m in methods if m.name in CONSTRUCTORS):
+        frame = module.objects.frame_on(method, Receiver(cls))
+        for store in (s for stores in method.attribute_stores.values() for s in stores):
+            owners = module.evaluator.evaluate(store.target.parts()[0], frame)
+            if store.value and Receiver(cls) in owners:
+                if kind := resource_in(module, store.value, frame):
+                    return Step(store, f"`{store.target}` (`{kind}`) waits with it", Basis.DECLARED)
+    return None
+
+
+def clean_up(module: Module, cls: Scope) -> Step | None:
+    """Its own `__del__`, if that does more than report, or a finalizer from its constructor."""
+    if "__del__" in cls.bindings and (destructor := module.objects.method(cls, "__del__")):
+        frame = module.objects.frame_on(destructor.scope, Receiver(cls))
+        if any(_releases(module, event) for event in module.events.walk(frame)):
+            return Step(destructor.scope.definition or cls.events[0], "this clean-up waits with it")
+    for method in (m for m in cls.children if m.name in CONSTRUCTORS):
+        for call in module.calls_to(method, "weakref.finalize"):
+            if Receiver(cls) in module.values(call.invocation.argument(0, "obj")):
+                return Step(call.site, "this finalizer waits with it")
+    return None
+
+
+def _releases(module: Module, event: Event) -> bool:
+    node = event.node
+    if not isinstance(node, Call) or node.use is not Use.DISCARDED or node.name in _REPORTING:
+        return False
+    is_followed = any(module.calls.enter(c.invocation) for c in module.events.invoked(event))
+    return not is_followed and not node.name.endswith(("__del__", "handler"))
+
+
+def _kinds(module: Module, value: Value) -> list[str]:
+    if isinstance(value, Parameter):
+        annotation = value.scope.formals[value.name].annotation
+        parts = nodes.subexpressions(annotation) if annotation else ()
+        named = (part for part in parts if isinstance(part, nodes.Name | nodes.Attribute))
+        types = (t for part in named for t in module.evaluator.where_written(part))
+        return [t.name for t in types if isinstance(t, External) and "builtins." not in t.name]
+    is_made = isinstance(value, Result) and not _is_fixed(value.call)
+    return sorted(module.objects.makers(value)) if is_made else []
+
+
+def _is_fixed(expression: Expression) -> bool:
+    """A buffer whose size is written out, such as `zeros(3)` or `bytearray()`, is a small one."""
+    if not isinstance(expression, Call) or not expression.name.startswith(_BUFFERS):
+        return False
+    size = [part for a in expression.arguments[:1] for part in a.value.parts() or [a.value]]
+    sizes = [nodes.constant_in(part) for part in size]
+    return all((isinstance(n, int) and n < _SMALL) or isinstance(n, str) for n in sizes)

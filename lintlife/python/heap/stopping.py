@@ -1,0 +1,120 @@
+"""Who tells a thread to stop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from lintlife.python.heap.events import Event
+from lintlife.python.heap.hooks import Hook, frames_of, hooks
+from lintlife.python.heap.loops import TELLING, Endless, endless_loop, signals_in, tells
+from lintlife.python.heap.module import Module
+from lintlife.python.heap.threads import Launch, bodies
+from lintlife.python.syntax import nodes
+from lintlife.python.syntax.nodes import Call, Scope
+from lintlife.python.values.kinds import Frame, Receiver
+
+_IMPLICIT = ("__init__", "__del__")
+_DEEPEST = 3
+
+
+def loop_of(module: Module, launch: Launch) -> Endless | None:
+    """What keeps the thread going: a loop, or a timer that starts the next one."""
+    for body in bodies(module, launch):
+        if loop := endless_loop(module, body):
+            return loop
+        if launch.is_timer:
+            start = module.evaluator.root(body.scope)
+            for event in module.events.walk(start, module.handover.involves_instance):
+                if event.node is launch.node and not _is_counted(event):
+                    tests = (g.test.expression for g in event.guards if g.test.expression)
+                    flags = (part for test in tests for part in nodes.subexpressions(test))
+                    timer = (
+                        [*launch.node.parts()[0].parts()] if isinstance(launch.node, Call) else []
+                    )
+                    names = {nodes.final_name(part) for part in flags} - {""}
+                    signals = signals_in(module, timer, launch.frame) | names
+                    return Endless(event.site, start, signals)
+    return None
+
+
+def _is_counted(restart: Event) -> bool:
+    """A timer that starts again only after a failure, or while some computed test holds."""
+    tests = (guard.test.expression for guard in restart.guards)
+    return any(block.kind == "except" for block, _ in restart.blocks()) or any(
+        isinstance(test, nodes.Operation) and test.operator.startswith(("Less", "Greater"))
+        for test in tests
+    )
+
+
+class Stoppers:
+    def __init__(self, module: Module, loop: Endless, launch: Launch | None = None) -> None:
+        self._module = module
+        self._loop = loop
+        self._launch = launch
+        self._signals = loop.signals
+
+    def among(self, frame: Frame) -> Event | None:
+        """The first event of a run that tells the thread to stop, or waits for it to."""
+        deepest = frame.depth + _DEEPEST
+        events = self._module.events.walk(frame, lambda _, at: at.depth < deepest)
+        return next(self._told(events), None)
+
+    def _told(self, events: Iterable[Event]) -> Iterator[Event]:
+        for event in events:
+            if self._joins(event) or tells(self._module, event, self._signals):
+                yield event
+
+    def _joins(self, event: Event) -> bool:
+        call = event.node
+        if not isinstance(call, Call) or call.name not in ("join", "result") or not self._launch:
+            return False
+        return self._launch.made.call in signals_in(
+            self._module, call.function.parts(), event.frame
+        )
+
+    def by_starter(self) -> Event | None:
+        """Later in the function that starts it."""
+        if self._launch is None:
+            return None
+        launch, root = self._launch, self._launch.frame.root
+
+        def is_later(node: nodes.Node, frame: Frame) -> bool:
+            return frame is not root or node.order > launch.site.order
+
+        events = self._module.events.walk(root, lambda c, at: is_later(c, at) and at.depth < 2)
+        later = (event for event in events if is_later(event.site, root))
+        is_outside = root.scope.kind != "function" or root.scope.name != "__init__"
+        return next((e for e in self._told(later) if is_outside or self._joins(e)), None)
+
+    def method_of(self, cls: Scope) -> Event | None:
+        """One that a user can call."""
+        objects = self._module.objects
+        running = {frame.scope for _, frame in self._loop.levels}
+        if self._launch:
+            running.add(self._launch.site.scope)
+        methods = (m for base in objects.lineage(cls) for m in base.children if m not in running)
+        usable = (m for m in methods if m.kind == "function" and m.name not in _IMPLICIT)
+        told = (self.among(objects.frame_on(method, Receiver(cls))) for method in usable)
+        return next(filter(None, told), None) if self._signals else None
+
+    def may_be_elsewhere(self) -> bool:
+        """It waits for a signal that the class never gives."""
+        return bool(self._signals)
+
+    def when_collected(self, cls: Scope) -> Event | None:
+        """In the class's `__del__`, or in a finalizer on its instance."""
+        module = self._module
+        if destructor := module.objects.method(cls, "__del__"):
+            if told := self.among(module.objects.frame_on(destructor.scope, Receiver(cls))):
+                return told
+        users = (s for s in cls.file.scopes_mentioning("finalize") if s.enclosing_class is cls)
+        finalizers = (hook for scope in users for hook in hooks(module, scope, "weakref.finalize"))
+        return next((hook for hook in finalizers if self.is_told_by(hook)), None)
+
+    def is_told_by(self, hook: Hook) -> bool:
+        callback = hook.callback.expression
+        if isinstance(callback, nodes.Attribute) and callback.name in (*TELLING, "join"):
+            given = signals_in(self._module, [callback.base], hook.callback.frame)
+            if given & self._signals or (self._launch and self._launch.made.call in given):
+                return True
+        return any(map(self.among, frames_of(self._module, hook)))

@@ -1,0 +1,147 @@
+"""A `__del__` reads an attribute that a failed `__init__` has not set.
+
+## Why it matters
+
+`__del__` also runs on an object whose constructor raised. It then stops at the first missing
+attribute with an `AttributeError`, which Python prints and ignores, and whatever the constructor
+had already acquired is never released.
+
+## Example
+
+```python
+import os
+
+
+class Journal:
+    def __init__(self, folder, name):
+        self.folder = os.open(folder, os.O_RDONLY)
+        self.file = open(os.path.join(folder, name))
+
+    def __del__(self):
+        self.file.close()
+        os.close(self.folder)
+```
+
+## Use instead
+
+```python
+import os
+
+
+class Journal:
+    folder = file = None
+
+    def __init__(self, folder, name):
+        self.folder = os.open(folder, os.O_RDONLY)
+        self.file = open(os.path.join(folder, name))
+
+    def __del__(self):
+        if self.file is not None:
+            self.file.close()
+        if self.folder is not None:
+            os.close(self.folder)
+```
+
+## Not reported
+
+- An attribute with a default on the class, or a class with `__getattr__`.
+- A read under `hasattr`, a handler for `AttributeError`, or a flag that is set after the attribute.
+- At low confidence only: a constructor that has acquired nothing by then, so that the only harm is
+  the message; and one that only a call of unknown behaviour could interrupt.
+"""
+
+from collections.abc import Iterator
+
+from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.finding import Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.heap.changes import COLLECTIONS
+from lintlife.python.heap.events import Event
+from lintlife.python.heap.module import Module
+from lintlife.python.heap.resources import resource_in
+from lintlife.python.index.candidates import Candidate, run_by
+from lintlife.python.syntax import nodes
+from lintlife.python.syntax.nodes import Call, Node, Scope
+from lintlife.python.values.kinds import Result
+
+from .construction import Failure, Read, failures, reads_of_destructor
+
+
+def _builds_destructible(candidate: Candidate) -> bool:
+    code = candidate.code
+    return code.name == "__init__" and code.owner in candidate.names.inheriting("__del__")
+
+
+@rule(effect=Effect.LEAK, triggers=(run_by("__del__"), _builds_destructible), low_in_tests=True)
+def del_before_init(module: Module) -> Verdicts:
+    for cls in module.classes:
+        own = (m for m in cls.children if m.name in ("__init__", "__del__"))
+        if "__del__" in cls.bindings or (cls.bases and any(map(module.is_in_focus, own))):
+            hazards = list(_hazards(module, cls))
+            yield from [hazard for hazard in hazards if hazard.harm][:1] or hazards[:1]
+
+
+def _hazards(module: Module, cls: Scope) -> Iterator[Hazard]:
+    reads = reads_of_destructor(module, cls)
+    for failure in failures(module, cls) if reads else ():
+        reached = [read for read in reads if failure.can_reach(read)]
+        missing = next((read for read in reached if failure.breaks(read)), None)
+        if missing and (site := _site(cls, missing, failure)):
+            later = reached[reached.index(missing) + 1 :]
+            yield Hazard(
+                f"`{cls.name}.__del__` fails on `{missing.node}` "
+                "if the constructor raises before setting it",
+                at=site,
+                label="may not be set yet" if site is missing.node else "the destructor fails",
+                trail=(
+                    failure.way,
+                    *missing.route("raises `AttributeError`"),
+                    Step(failure.stores[missing.name][0].node, "is set only here"),
+                ),
+                harm=_harm(module, failure, reached[: reached.index(missing)], later),
+                help="give the attributes a default of `None` before anything can raise, "
+                "and release only those that are set",
+            )
+
+
+def _site(cls: Scope, missing: Read, failure: Failure) -> Node | None:
+    """In the class itself. A base class answers for what fails without it."""
+    if "__del__" in cls.bindings and missing.site.scope.file is cls.file:
+        return missing.site
+    parts = (missing, failure.event, *failure.stores[missing.name])
+    return next((part.node for part in parts if part.node.scope.owner is cls), None)
+
+
+def _harm(module: Module, failure: Failure, done: list[Read], skipped: list[Read]) -> Harm:
+    if failure.way.basis is Basis.GUESSED:
+        return Harm.unseen("the constructor is not seen to fail in ordinary use")
+    handled = {read.name for read in done if read.release}
+    acquired = {
+        name: store
+        for name, stores in failure.earlier.items()
+        for store in stores
+        if name not in handled and _is_made(module, store)
+    }
+    for read in skipped:
+        if read.release and read.name in acquired:
+            return Harm.shown(
+                Step(acquired[read.name].node, "is acquired before the failure"),
+                Step(read.release, "so this release never runs"),
+            )
+    for store in acquired.values():
+        assert isinstance(store.node, nodes.Assign) and store.node.value
+        if _is_entered(store.node.value) or resource_in(module, store.node.value, store.frame):
+            return Harm.shown(Step(store.node, "is acquired, and not released", Basis.GUESSED))
+    return Harm.unseen("nothing that was acquired before the failure is left unreleased")
+
+
+def _is_made(module: Module, store: Event) -> bool:
+    value = store.node.value if isinstance(store.node, nodes.Assign) else None
+    values = module.evaluator.evaluate(value, store.frame) if value else ()
+    return any(
+        isinstance(v, Result) and module.objects.makers(v).isdisjoint(COLLECTIONS) for v in values
+    )
+
+
+def _is_entered(value: nodes.Expression) -> bool:
+    return isinstance(value, Call) and value.name == "__enter__"

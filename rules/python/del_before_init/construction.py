@@ -1,0 +1,196 @@
+"""The states in which a constructor can leave its object, and what the destructor reads."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lintlife.core.evidence import Step
+from lintlife.python.heap.events import Event
+from lintlife.python.heap.module import Module
+from lintlife.python.syntax import nodes
+from lintlife.python.syntax.nodes import Attribute, Call, Expression, Scope, constant_in
+from lintlife.python.values.kinds import Frame, Literal, Receiver
+
+_RELEASING = (
+    *("close", "free", "release", "destroy", "stop", "shutdown", "clean", "terminate", "kill"),
+    *(
+        "unlink",
+        "remove",
+        "rmtree",
+        "delete",
+        "dispose",
+        "disconnect",
+        "exit",
+        "quit",
+        "unregister",
+    ),
+)
+
+Stores = dict[str, list[Event]]  # by attribute
+
+
+@dataclass(frozen=True, eq=False)
+class Read(Event):
+    name: str
+    release: Call | None  # a call, named like one, that is made on the attribute or is given it
+
+
+def reads_of_destructor(module: Module, cls: Scope) -> list[Read]:
+    """Of the instance's attributes, in the order in which they run."""
+    objects = module.objects
+    destructor = objects.method(cls, "__del__")
+    if destructor is None or objects.definer(cls, "__getattr__"):
+        return []
+    events = module.events.walk(objects.frame_on(destructor.scope, Receiver(cls)), _is_on_self)
+    reads = []
+    for frame in dict.fromkeys(event.frame for event in events):
+        scope = frame.scope
+        written = {s.target for ss in scope.attribute_stores.values() for s in ss if _sets(s)}
+        for use in (use for uses in scope.attributes.values() for use in uses):
+            if use not in written and _is_on_instance(module, use, frame):
+                statements = (c for c in scope.calls if _is_release(c) and c.contains(use))
+                reads.append(Read(use, frame, use.name, next(statements, None)))
+    return sorted(reads, key=lambda read: [node.order for node, _ in read.levels])
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A way out of the constructor."""
+
+    module: Module
+    cls: Scope
+    event: Event
+    way: Step
+    stores: Stores  # all that the constructor makes
+    earlier: Stores
+
+    def breaks(self, read: Read) -> bool:
+        return self._is_missing(read.name) and not read.is_caught("AttributeError")
+
+    def can_reach(self, read: Read) -> bool:
+        """False also under a test that asks the instance something that cannot be worked out."""
+        for test, holds in read.guards:
+            if test.expression and not test.expression.contains(read.node):
+                if holds not in self._truths(test.expression, test.frame):
+                    return False
+        return True
+
+    def _is_missing(self, name: str) -> bool:
+        is_unset = name in self.stores and name not in self.earlier
+        return is_unset and self.module.objects.definer(self.cls, name) is None
+
+    def _truths(self, test: Expression, frame: Frame) -> set[bool]:
+        match test:
+            case nodes.Operation("Not", [operand]):
+                return {not truth for truth in self._truths(operand, frame)}
+            case nodes.Choice("and" | "or" as operator, [left, right]):
+                first, decisive = self._truths(left, frame), operator == "or"
+                rest = self._truths(right, frame) if (not decisive) in first else set()
+                return (first & {decisive}) | rest
+            case nodes.Operation("Is" | "IsNot" | "Equal" | "NotEqual" as operator, [left, right]):
+                known = self._constant(left, frame)
+                if known and isinstance(right, nodes.Constant):
+                    return {(known.value == right.value) == (operator in ("Is", "Equal"))}
+                return {True, False} if self._truths(left, frame) else set()
+            case Call(nodes.Name("hasattr"), [_, name]):
+                return {not self._is_missing(str(constant_in(name.value)))}
+        if known := self._constant(test, frame):
+            return {bool(known.value)}
+        return set() if self._is_opaque(test, frame) else {True, False}
+
+    def _constant(self, expression: Expression, frame: Frame) -> Literal | None:
+        match expression:
+            case nodes.Constant(value):
+                return Literal(value)
+            case nodes.Name(key=local) if len(stores := frame.scope.bindings.get(local, [])) == 1:
+                copied = stores[0].value
+                is_copy = (
+                    isinstance(copied, Attribute | Call) and stores[0].order < expression.order
+                )
+                return self._constant(copied, frame) if copied and is_copy else None
+            case Call(nodes.Name("getattr"), [_, key, default]):
+                name = str(constant_in(key.value))
+                is_missing = self._is_missing(name)
+                return self._constant(default.value, frame) if is_missing else self._field(name)
+            case Attribute(_, name) if _is_on_instance(self.module, expression, frame):
+                return self._field(name)
+        return None
+
+    def _field(self, name: str) -> Literal | None:
+        definer = self.module.objects.definer(self.cls, name)
+        stores = [event.node for event in self.earlier.get(name, ())]
+        latest = (stores or (definer.bindings[name] if definer else []))[-1:]
+        values = [getattr(store, "value", None) for store in latest]
+        return next((Literal(v.value) for v in values if isinstance(v, nodes.Constant)), None)
+
+    def _is_opaque(self, test: Expression, frame: Frame) -> bool:
+        parts = (part for part in nodes.subexpressions(test) if isinstance(part, Attribute | Call))
+        return any(
+            part.name in ("vars", "dir", "__dict__")
+            or (_is_on_instance(self.module, part, frame) and part.name not in self.stores)
+            for part in parts
+        )
+
+
+def failures(module: Module, cls: Scope) -> Iterator[Failure]:
+    constructor = module.objects.method(cls, "__init__")
+    if constructor is None:
+        return
+    start = module.objects.frame_on(constructor.scope, Receiver(cls))
+    events = list(module.events.walk(start, _is_on_self))
+    if any(getattr(event.node, "name", "") in ("setattr", "__setattr__") for event in events):
+        return
+    stores: Stores = defaultdict(list)
+    for event in events:
+        store = event.node
+        if isinstance(store, nodes.Assign) and _sets(store):
+            if isinstance(store.target, Attribute) and _is_on_instance(
+                module, store.target, event.frame
+            ):
+                stores[store.target.name].append(event)
+    if allocator := module.objects.method(cls, "__new__"):
+        stores = {n: s for n, s in stores.items() if n not in allocator.scope.attribute_stores}
+    followed = {event.frame.call for event in events}
+    for event in (e for e in events if e.node not in followed and not _is_in_handler(e)):
+        earlier = {
+            name: [s for s in found if _precedes(s, event)] for name, found in stores.items()
+        }
+        earlier = {name: found for name, found in earlier.items() if found}
+        if len(earlier) < len(stores) and (way := module.ways_out.at(event.node, event.frame)):
+            yield Failure(module, cls, event, way, dict(stores), earlier)
+
+
+def _is_in_handler(event: Event) -> bool:
+    """What brought it there is a failure of its own."""
+    return any(block.kind == "except" for block, _ in event.blocks())
+
+
+def _precedes(store: Event, failure: Event) -> bool:
+    """Or is part of what handles it."""
+    pairs = zip(store.levels, failure.levels, strict=False)
+    one, other = next(((a, b) for (a, _), (b, _) in pairs if a is not b), (store.node, store.node))
+    tried = {b.siblings[0] for b in one.block.chain() if b.kind in ("except", "finally")}
+    return one.can_precede(other) or not tried.isdisjoint(other.block.chain())
+
+
+def _is_release(call: Call) -> bool:
+    name = call.name.lower()
+    return any(word in name for word in _RELEASING)
+
+
+def _sets(store: nodes.Assign) -> bool:
+    return store.value is not None and store.operator is None
+
+
+def _is_on_instance(module: Module, use: Expression, frame: Frame) -> bool:
+    base = use.base if isinstance(use, Attribute) else None
+    values = module.evaluator.evaluate(base, frame) if isinstance(base, nodes.Name) else ()
+    return any(isinstance(value, Receiver) for value in values)
+
+
+def _is_on_self(call: Call, frame: Frame) -> bool:
+    receiver = next(iter(frame.scope.formals), None)
+    bases = (*call.function.parts()[:1], *(argument.value for argument in call.arguments[:1]))
+    return any(str(base) in (receiver, "super()", "super(...)") for base in bases)

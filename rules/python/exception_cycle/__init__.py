@@ -1,0 +1,59 @@
+"""An exception is kept where its own traceback leads, or one exception object is raised many times.
+
+## Why it matters
+
+An exception holds its traceback, and so the frames that it passed through, their callers, and all
+their variables. Stored in a variable of one of those frames, it forms a cycle, and none of them is
+freed until the cycle collector runs. An exception object that lives in a module is worse: each
+`raise` adds more frames to its traceback, for good.
+
+## Example
+
+```python
+OUT_OF_STOCK = LookupError("out of stock")
+
+
+def reserve(order):
+    raise OUT_OF_STOCK
+```
+
+## Use instead
+
+```python
+def reserve(order):
+    raise LookupError("out of stock")
+```
+
+## Not reported
+
+- A variable that is deleted, emptied or set to `None` on every way out, and the name that
+  `except ... as` binds, which Python deletes itself.
+- Only the exception's type or text is kept.
+- At low confidence only: a cycle whose frames are not seen to hold a resource or a caller's code.
+"""
+
+from lintlife.core.finding import Effect
+from lintlife.core.rule import Verdicts, rule
+from lintlife.python.heap.module import Module
+from lintlife.python.index.candidates import Candidate
+
+from .kept import kept_exceptions
+from .raised import raised_objects
+
+_SOURCES = ("exc_info", "exception")
+
+
+def _may_keep_exception(code: Candidate) -> bool:
+    return (
+        code.spells("except")
+        or code.raises_object()
+        or (code.spells("sys") and code.uses(*_SOURCES))
+        or code.spells("__traceback__")
+    )
+
+
+@rule(effect=Effect.LEAK, triggers=(_may_keep_exception,), low_in_tests=True)
+def exception_cycle(module: Module) -> Verdicts:
+    for function in module.functions:
+        yield from raised_objects(module, function)
+        yield from kept_exceptions(module, function)

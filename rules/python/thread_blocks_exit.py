@@ -1,0 +1,145 @@
+"""A thread that is no daemon is told to stop only by code that runs after Python has waited for it.
+
+## Why it matters
+
+At exit, Python first waits for every thread that is not a daemon. Only then does it run `atexit`
+hooks and finalizers, and collect what is left. A thread that relies on one of those to stop it is
+never told, and the process hangs.
+
+## Example
+
+```python
+import atexit
+import queue
+import threading
+
+JOBS = queue.SimpleQueue()
+
+
+def work():
+    while job := JOBS.get():
+        job()
+
+
+@atexit.register
+def stop():
+    JOBS.put(None)
+    WORKER.join()
+
+
+WORKER = threading.Thread(target=work)
+WORKER.start()
+```
+
+## Use instead
+
+```python
+import atexit
+import queue
+import threading
+
+JOBS = queue.SimpleQueue()
+
+
+def work():
+    while job := JOBS.get():
+        job()
+
+
+@atexit.register
+def stop():
+    JOBS.put(None)
+    WORKER.join()
+
+
+WORKER = threading.Thread(target=work, daemon=True)
+WORKER.start()
+```
+
+## Not reported
+
+- A daemon, and a thread that ends by itself or watches the main thread.
+- A thread that the function which starts it also stops or joins.
+- A hook that is registered with `threading._register_atexit`, which runs before the wait.
+- At low confidence only: a thread that other code of its module stops, and one whose `daemon` is
+  decided at run time.
+"""
+
+from collections.abc import Iterator
+
+from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.finding import Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.heap.events import Event
+from lintlife.python.heap.hooks import Hook, frames_of, hooks
+from lintlife.python.heap.module import Module
+from lintlife.python.heap.stopping import Stoppers, loop_of
+from lintlife.python.heap.threads import STARTING_WORDS, Launch, launches
+from lintlife.python.index.candidates import hands_to
+from lintlife.python.syntax.nodes import Scope
+
+_TOO_LATE = "runs only after Python has waited for the thread"
+
+
+@rule(effect=Effect.HANG, triggers=(hands_to(*STARTING_WORDS),), low_in_tests=True)
+def thread_blocks_exit(module: Module) -> Verdicts:
+    return module.judge(
+        lambda scope: launches(module, scope), lambda launch: _verdict(module, launch)
+    )
+
+
+def _verdict(module: Module, launch: Launch) -> Hazard | None:
+    if launch.is_daemon or module.file.scopes_mentioning("_register_atexit"):
+        return None
+    if (loop := loop_of(module, launch)) is None:
+        return None
+    stoppers = Stoppers(module, loop, launch)
+    late = next(_late_stoppers(module, launch, stoppers), None)
+    if late is None or stoppers.by_starter():
+        return None
+    is_pool = getattr(launch.node, "name", "") == "submit"
+    return Hazard(
+        "the process hangs at exit: Python waits for this thread before it runs what stops it",
+        at=launch.origin,
+        label="a pool's threads are no daemons" if is_pool else "this thread is no daemon",
+        trail=(*launch.trail, loop.step, late),
+        harm=_harm(module, launch, stoppers),
+        help="run the loop in a `threading.Thread` with `daemon=True`, and join it where it is "
+        "stopped if its work must finish",
+    )
+
+
+def _late_stoppers(module: Module, launch: Launch, stoppers: Stoppers) -> Iterator[Step]:
+    cls = launch.site.scope.enclosing_class
+    exit_hooks = _exit_hooks(module)
+    yield from (Step(hook.site, _TOO_LATE) for hook in exit_hooks if stoppers.is_told_by(hook))
+    if cls and (told := stoppers.when_collected(cls)):
+        yield Step(told.site, f"for an instance that is still alive, {_TOO_LATE}")
+    if cls and exit_hooks and (stopper := stoppers.method_of(cls)):
+        for hook in exit_hooks:  # `for worker in WORKERS: worker.stop()`
+            calls = (call for frame in frames_of(module, hook) for call in frame.scope.calls)
+            if any(call.name == stopper.site.scope.name for call in calls):
+                yield Step(hook.site, _TOO_LATE, Basis.GUESSED)
+
+
+def _exit_hooks(module: Module) -> list[Hook]:
+    users = (s for word in ("register", "finalize") for s in module.file.scopes_mentioning(word))
+    registrars = "atexit.register", "weakref.finalize"
+    return [hook for user in dict.fromkeys(users) for hook in hooks(module, user, *registrars)]
+
+
+def _harm(module: Module, launch: Launch, stoppers: Stoppers) -> Harm:
+    if launch.is_daemon is None:
+        return Harm.unseen("whether the thread is a daemon is decided at run time")
+    if told := next(_ordinary_stoppers(module, launch, stoppers), None):
+        return Harm.unseen("other code may always stop it in time", Step(told.site, "stops it"))
+    return Harm.shown()
+
+
+def _ordinary_stoppers(module: Module, launch: Launch, stoppers: Stoppers) -> Iterator[Event]:
+    """The module's own statements and its script's, or the end of the `with` that starts it."""
+    starter = launch.site.scope
+    scopes: list[Scope] = [module.file.module]
+    if starter.owner and starter.name in ("__enter__", "__aenter__"):
+        scopes += (m for m in starter.owner.children if m.name in ("__exit__", "__aexit__"))
+    return filter(None, (stoppers.among(module.evaluator.root(scope)) for scope in scopes))
