@@ -40,6 +40,7 @@ class Producer:
   made at import or by a script's entry point; a hook that is registered once, or under a switch.
 """
 
+from lintlife.core.evidence import Basis, Harm
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.hooks import EXIT_HOOKS, Hook, hooks
@@ -77,6 +78,9 @@ def _verdict(module: Module, hook: Hook) -> Hazard | None:
     at_exit = hook.invocation.name == "atexit.register"
     if at_exit and _is_unregistered(module, hook, cls):
         return None
+    harm = module.repetition.unbounded(hook) and module.repetition.instances(cls)
+    if isinstance(path.value, Result) and any(step.basis is Basis.GUESSED for step in harm.steps):
+        harm = Harm.unseen("a factory that registers its product seems to mean it to last")
     return Hazard(
         f"no `{cls.name}` can ever be collected: `{hook.invocation.name}` holds each one",
         at=hook.site,
@@ -87,7 +91,7 @@ def _verdict(module: Module, hook: Hook) -> Hazard | None:
             if at_exit
             else "register a function that calls a `weakref.WeakMethod` if it is still alive"
         ),
-        harm=module.repetition.unbounded(hook) and module.repetition.instances(cls),
+        harm=harm,
         cause=cls,
     )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from itertools import islice
+from itertools import islice, tee
 from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step
@@ -185,13 +185,13 @@ class Repetition:
         return self._of_makers(cls, depth)
 
     def _of_makers(self, cls: Scope, depth: int) -> Answer:
-        uses = islice(self._usage.constructions(cls), _MOST_REFERENCES)
+        uses, again = tee(islice(self._usage.constructions(cls), _MOST_REFERENCES))
         makers = self._best(self._maker(use, cls, depth) for use in uses)
         if makers and makers.extent >= Count.OPEN:
             return makers
         audience = self._usage.audience(cls)
         is_for_users = audience is Audience.EXPORTED or (
-            audience is Audience.VISIBLE and (makers is None or makers.extent is Count.UNKNOWN)
+            audience is Audience.VISIBLE and not any(use.call for use in again)
         )
         if is_for_users and (ending := self._ending(cls)):
             label = f"users make `{cls.name}` objects, and this shows that they are meant to die"
@@ -213,9 +213,11 @@ class Repetition:
         owner = made.scope.owner
         is_lazy = made.scope.kind == "function" and self._bounds.is_made_on_first_use(made)
         if is_lazy and not owner:
-            return Answer(Count.UNKNOWN, Harm.unseen("one is made for each object that keeps it"))
+            return _few(Harm.unseen("one is made for each object that keeps it"))
         count, harm = self._of_scope(owner, depth) if is_lazy and owner else self._at(made, depth)
-        if count is Count.OPEN and not (self._ending(cls) or self._is_let_go(made)):
+        if count >= Count.OPEN and not (
+            self._is_script(made) or self._ending(cls) or self._is_let_go(made)
+        ):
             return Answer(Count.UNKNOWN, Harm.unseen(f"no `{cls.name}` is seen to be dropped"))
         if count >= Count.OPEN:
             return Answer(
@@ -231,11 +233,12 @@ class Repetition:
         frame = self._evaluator.root(scope)
         if scope.enclosing_class and self._bounds.is_stored_on_instance(made):
             return self._ending(scope.enclosing_class) is not None or scope.name in CONSTRUCTORS
-        if Result(made, frame) in self._evaluator.calls.returned(frame):
-            outermost = scope.outermost_function
-            is_exported = self._usage.audience(outermost) is Audience.EXPORTED
-            return is_exported or not self._usage.is_in_package(scope.file)
-        return True
+        returned = self._evaluator.calls.returned(frame)
+        if any(Result(made, frame) in (v, *self._evaluator.elements(v)) for v in returned):
+            return self._usage.audience(scope.outermost_function) is Audience.EXPORTED
+        given = (argument.value for call in scope.calls for argument in call.arguments)
+        variables = (value for value in given if value is made or isinstance(value, nodes.Name))
+        return all(Result(made, frame) not in self._evaluator.evaluate(v, frame) for v in variables)
 
     def _best(self, answers: Iterable[Answer]) -> Answer | None:
         """Each answer may cost a parse, so an open one is good enough after a few more tries."""

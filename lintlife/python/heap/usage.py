@@ -103,7 +103,7 @@ class Usage:
         users = (user for user, titles in users_of(self._project, name) if "" in titles)
         above = (u for u in users if path.startswith(os.path.dirname(u) + os.sep))
         lists = (store.value for store in defined.file.module.bindings.get("__all__", ()))
-        if any(os.path.basename(user) == "__init__.py" for user in above) or any(
+        if any(os.path.basename(user) == "__init__.py" for user in (path, *above)) or any(
             name in map(nodes.constant_in, listed.parts()) for listed in lists if listed
         ):
             return Audience.EXPORTED

@@ -20,11 +20,13 @@ from lintlife.python.values.kinds import (
     Member,
     Method,
     Parameter,
+    Value,
     root_of,
 )
 
-_DEPTH = 3
+_DEPTH = 2
 _PLAIN_TYPES = (str, dict, list, set)
+_LOGGING = ("debug", "info", "warning", "error", "exception")
 
 
 class WaysOut:
@@ -54,6 +56,8 @@ class WaysOut:
                 return Step(call, f"{name} can fail", Basis.DECLARED)
             is_standard = callee.name.partition(".")[0] in sys.stdlib_module_names
             return None if is_standard else Step(call, f"{name} may raise", Basis.GUESSED)
+        if isinstance(callee, Method) and callee.function is None:
+            return Step(call, f"{name} is a library's, and may raise", Basis.GUESSED)
         if isinstance(callee, Function | Method | ClassObject):
             inner = self._of_callee(invocation)
             return inner and Step(call, f"{name} can raise", inner.basis)
@@ -63,24 +67,30 @@ class WaysOut:
             isinstance(a, Parameter | Item) and isinstance(root_of(a), Parameter) for a in given
         ):
             return Step(call, f"{name} is the caller's code, and may raise")
-        if isinstance(callee, Member) and self._is_trivial(callee):
-            return None
-        return Step(call, f"{name} may raise", Basis.GUESSED)
+        makers = self._evaluator.objects.makers(callee.base) if isinstance(callee, Member) else ()
+        if any(listed(maker, self._evaluator.facts.failing_calls) for maker in makers):
+            return Step(call, f"{name} can fail", Basis.DECLARED)
+        if not isinstance(callee, Member) or self._is_field(callee):
+            return Step(call, f"{name} may be any code", Basis.GUESSED)
+        is_given = any(isinstance(root_of(alias), Parameter) for alias in self._owners(callee))
+        is_plain = callee.name in _LOGGING or any(hasattr(t, callee.name) for t in _PLAIN_TYPES)
+        if is_given and not is_plain and invocation.frame.depth == 0:
+            return Step(call, f"{name} is of the caller's object, and may raise", Basis.GUESSED)
+        return None
 
-    def _is_trivial(self, method: Member) -> bool:
-        """A method of an object of the standard library's, or one that is named like such."""
-        makers = self._evaluator.objects.makers(method.base)
-        if makers and all(name.partition(".")[0] in sys.stdlib_module_names for name in makers):
-            return not any(listed(name, self._evaluator.facts.failing_calls) for name in makers)
-        is_logging = method.name in ("debug", "info", "warning", "error", "exception")
-        return is_logging or any(hasattr(plain, method.name) for plain in _PLAIN_TYPES)
+    def _owners(self, method: Member) -> list[Value]:
+        return self._evaluator.objects.aliases(method.base)
+
+    def _is_field(self, member: Member) -> bool:
+        cls = self._evaluator.objects.class_of(member.base)
+        return cls is not None and self._evaluator.objects.is_instance_field(cls, member.name)
 
     def _of_callee(self, invocation: Invocation) -> Step | None:
         entered = self._calls.enter(invocation)
         if entered is None or not self._calls.runs_at_once(invocation.call, entered):
             return None
         if entered.depth > _DEPTH:
-            return Step(invocation.call, "", Basis.GUESSED) if entered.scope.calls else None
+            return None
         key = entered.scope, entered.depth
         if key not in self._inside:
             self._inside[key] = None

@@ -52,7 +52,7 @@ from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Kind
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax.nodes import Return
-from lintlife.python.values.kinds import Variable, describe
+from lintlife.python.values.kinds import Operand, Variable, bases_of, describe
 
 from .exits import way_past_undo
 from .patches import Patch, patches
@@ -91,9 +91,7 @@ def _is_felt(module: Module, patch: Patch) -> Harm:
         return Harm.unseen("the way out ends the process")
     if function.is_decorated("fixture") or any(call.name in DEFERRING for call in function.calls):
         return Harm.unseen("by its name, a test framework sees to the undo")
-    if is_conditional(change, patch.undo) and not is_saved_original(
-        module, change, patch.undo.value
-    ):
+    if is_conditional(change, patch.undo) and not _asks_only_whether_patched(module, patch):
         return Harm.unseen("the undo has a test of its own, so the change may be meant to stay")
     if isinstance(change.place, Variable):
         if patch.undo.value is None and patch.undo.kind is Kind.SET:
@@ -105,3 +103,11 @@ def _is_felt(module: Module, patch: Patch) -> Harm:
         owner = Step(change.node, "its holder may outlive the call", Basis.GUESSED)
         return module.bounds.switch(change) and Harm.shown(owner)
     return module.bounds.switch(change)
+
+
+def _asks_only_whether_patched(module: Module, patch: Patch) -> bool:
+    """The undo restores what was saved, or its innermost test reads the patched state."""
+    if is_saved_original(module, patch.change, patch.undo.value):
+        return True
+    test = Operand(patch.undo.site.block.test, patch.change.frame.root)
+    return not module.events.ingredients(test).isdisjoint(bases_of(patch.change.place))
