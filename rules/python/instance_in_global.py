@@ -65,7 +65,9 @@ from lintlife.python.values.kinds import (
 
 @rule(
     effect=Effect.LEAK,
-    triggers=(lambda code: code.defines(*CONSTRUCTORS) and code.keeps_object(),),
+    triggers=(
+        lambda code: code.defines(*CONSTRUCTORS) and (code.keeps_object() or code.shared_changes()),
+    ),
     supersedes=("id-key-outlives-object",),
     low_in_tests=True,
 )

@@ -196,7 +196,8 @@ class Repetition:
         if is_for_users and (ending := self._ending(cls)):
             label = f"users make `{cls.name}` objects, and this shows that they are meant to die"
             return Answer(Count.OPEN, Harm.shown(Step(ending, label, Basis.GUESSED)))
-        if is_for_users and makers is None and not self._usage.is_in_package(cls.file):
+        is_offered = audience is Audience.EXPORTED or not self._usage.is_in_package(cls.file)
+        if is_for_users and is_offered and makers is None:
             return _open(cls, "is made only by its users, as often as they like")
         if makers and makers.extent is Count.FEW and audience < Audience.EXPORTED:
             if not self._usage.is_widely_used(cls.name, cls.file):
