@@ -10,6 +10,7 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
+from lintlife.core.errors import CannotCheck
 from lintlife.core.language import Language
 from lintlife.engine.anchors import Anchor, Anchors
 from lintlife.engine.cache_folder import CacheFolder
@@ -59,13 +60,14 @@ class Cache:
         self._entries: dict[str, dict[str, Entry]] = entries
         self._essences_known = len(essences)
         project.essences = essences
-        project.derivations = {q: Derivation(d, Proof(*g)) for q, (d, g) in derivations.items()}
+        project.derivations = {q: Derivation(d, Proof(*g), a) for q, (d, g, a) in derivations.items()}
 
     def load(self, path: str, variant: str) -> Outcome | None:
         if entry := self._entries.get(path, {}).get(variant):
             rows, anchors, proof = entry
-            if self._project.holds(Proof(*proof)):
-                return self._anchors.follow(Outcome.from_rows(rows), anchors)
+            with contextlib.suppress(CannotCheck, RecursionError):  # a worker will say so, or cope
+                if self._project.holds(Proof(*proof)):
+                    return self._anchors.follow(Outcome.from_rows(rows), anchors)
         return None
 
     def store(self, path: str, variant: str, outcome: Outcome, proof: Proof) -> None:
@@ -75,8 +77,9 @@ class Cache:
         self._is_changed = True
 
     def learn(self, derivations: dict[Question, Derivation]) -> None:
-        for question, (result, grounds) in derivations.items():
-            self._project.derivations[question] = Derivation(result, Proof(*self._compact(grounds)))
+        for question, new in derivations.items():
+            grounds = Proof(*self._compact(new.grounds))
+            self._project.derivations[question] = new._replace(grounds=grounds)
             self._is_changed = True
 
     def save(self) -> None:
@@ -92,8 +95,8 @@ class Cache:
         derivations: dict[Question, Any] = {}
         while found := (used & project.derivations.keys()) - derivations.keys():
             for question in found:
-                result, grounds = project.derivations[question]
-                derivations[question] = result, tuple(grounds)
+                result, grounds, answer = project.derivations[question]
+                derivations[question] = result, tuple(grounds), answer
                 used.update(grounds.questions)
         newest = dict(list(essences.items())[-2 * len(used) :])
         self._folder.write(self._name, (self._homes, self._origin, entries, derivations, newest))

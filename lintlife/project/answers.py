@@ -33,6 +33,7 @@ class Derivation(NamedTuple):
 
     digest: str
     grounds: Proof
+    answer: tuple[str, ...] | None  # one as plain as this is kept whole
 
 
 def digest(data: bytes) -> str:
@@ -63,7 +64,8 @@ def query(function: Callable[Concatenate[A, P], T]) -> Callable[Concatenate[A, P
 def derived(function: Callable[Concatenate[A, P], T]) -> Callable[Concatenate[A, P], T]:
     """A query that is asked again only when an answer that it used has changed.
 
-    So its answer must follow from the queries that it asks, each time that it runs.
+    So its answer must follow from the queries that it asks, each time that it runs. An answer
+    that is a tuple of strings is itself kept in the cache.
     """
     _DERIVED.add(name_of(function))
     return query(function)
@@ -85,14 +87,20 @@ class Answers:
         if self._asked is not None:
             self._asked.add(question)
         if question not in self._answers:
-            name, *arguments = question
-            if name not in _QUERIES:  # a cached result names it before any code has needed it
-                import_module(name.rpartition(".")[0])
-            with self.recording() as asked:
-                self._answers[question] = _QUERIES[name](self, *arguments)
-            if name in _DERIVED:
-                self._grounds[question] = asked
+            known = self.derivations.get(question)
+            is_kept = known and known.answer is not None and self.holds(known.grounds)
+            self._answers[question] = known.answer if known and is_kept else self._work_out(question)
         return self._answers[question]
+
+    def _work_out(self, question: Question) -> object:
+        name, *arguments = question
+        if name not in _QUERIES:  # a cached result names it before any code has needed it
+            import_module(name.rpartition(".")[0])
+        with self.recording() as asked:
+            answer = _QUERIES[name](self, *arguments)
+        if name in _DERIVED:
+            self._grounds[question] = asked
+        return answer
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[set[Question]]:
@@ -109,7 +117,11 @@ class Answers:
 
     def holds(self, proof: Proof) -> bool:
         questions, digests = proof
-        return all(map(eq, map(self._digests.__getitem__, questions), digests))
+        outer, self.recordings = self.recordings, []  # what is only checked has not been used
+        try:
+            return all(map(eq, map(self._digests.__getitem__, questions), digests))
+        finally:
+            self.recordings = outer
 
     def take_new_derivations(self) -> dict[Question, Derivation]:
         new, self._new_derivations = self._new_derivations, {}
@@ -126,9 +138,10 @@ class Answers:
         known = self.derivations.get(question)
         if known and self.holds(known.grounds):
             return known.digest
-        result = self.portable_digest(self.answer(question))
+        result = self.portable_digest(answer := self.answer(question))
         if (grounds := self._grounds.pop(question, None)) is not None:
-            derivation = Derivation(result, self.proof(grounds))
+            is_plain = type(answer) is tuple and all(type(item) is str for item in answer)
+            derivation = Derivation(result, self.proof(grounds), answer if is_plain else None)
             self.derivations[question] = self._new_derivations[question] = derivation
         return result
 
