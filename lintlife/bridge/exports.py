@@ -102,11 +102,11 @@ def extension_modules(project: Project) -> dict[str, str]:
 
 
 @derived
-def exported_names(project: Project) -> list[str]:
+def exported_names(project: Project) -> tuple[str, ...]:
     """Every string that may name an export. It serves the screen, so more does no harm."""
     words = (*project.facts.registries, *project.facts.registry_macros, "add_property")
     callers = "|".join(map(re.escape, words)).encode()
     opening = rb"(?:(?:def\w*+|" + callers + rb")\s*+\(|\{)"
     named = re.compile(opening + rb'\s*+"([\w.]+)"')
     texts = (project.searchable(path) for path, _ in project.own_code(Language.CPP))
-    return sorted({name.decode() for text in texts for name in named.findall(text)})
+    return tuple(sorted({name.decode() for text in texts for name in named.findall(text)}))

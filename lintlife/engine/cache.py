@@ -60,7 +60,9 @@ class Cache:
         self._entries: dict[str, dict[str, Entry]] = entries
         self._essences_known = len(essences)
         project.essences = essences
-        project.derivations = {q: Derivation(d, Proof(*g), a) for q, (d, g, a) in derivations.items()}
+        project.derivations = {
+            q: Derivation(d, Proof(*g), a) for q, (d, g, a) in derivations.items()
+        }
 
     def load(self, path: str, variant: str) -> Outcome | None:
         if entry := self._entries.get(path, {}).get(variant):

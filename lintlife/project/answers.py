@@ -89,7 +89,9 @@ class Answers:
         if question not in self._answers:
             known = self.derivations.get(question)
             is_kept = known and known.answer is not None and self.holds(known.grounds)
-            self._answers[question] = known.answer if known and is_kept else self._work_out(question)
+            self._answers[question] = (
+                known.answer if known and is_kept else self._work_out(question)
+            )
         return self._answers[question]
 
     def _work_out(self, question: Question) -> object:
