@@ -143,7 +143,7 @@ class Benchmark:
     def growth(self, count: int) -> None:
         def cost(functions: int) -> Cost:
             (folder := self.fresh()).mkdir()
-            store = "def add{0}(owner):\n    HOOKS[{0}] = lambda: owner\n"
+            store = "def add{0}(key):\n    data = [key]\n    HOOKS[key] = lambda: data\n"
             stores = "".join(map(store.format, range(functions)))
             (folder / "hooks.py").write_text(f"HOOKS = {{}}\n{stores}")
             return lintlife(folder, self.fresh())
