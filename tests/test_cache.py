@@ -176,6 +176,41 @@ def test_an_edit_costs_only_the_files_that_read_it(workspace, analysed):
     assert (len(cached(workspace)), analysed) == (2, [])
 
 
+LIBRARY = """\
+HOOKS = []
+def keep(f):
+    HOOKS.append(f)
+def other():
+    pass
+def tidy():
+    pass
+"""
+USER = "import library\nclass U:\n    def f(self):\n        library.keep(self.f)\n"
+
+
+def test_an_edit_of_one_function_costs_only_the_files_that_read_that(workspace, analysed):
+    def after(old, new):
+        text = Path("library.py").read_text()
+        assert old in text
+        workspace.write({"library.py": text.replace(old, new)})
+        analysed.clear()
+        result = workspace.check(*users, cache=True, jobs=1, min_confidence="low")
+        names = sorted(analysed)
+        assert result == workspace.check(*users, min_confidence="low")
+        return len(result.findings), names
+
+    users = ["a.py", "b.py"]  # one worker parses the library, and both must depend on it
+    workspace.write({"library.py": LIBRARY.replace("HOOKS.append(f)", "f()")})
+    workspace.write(dict.fromkeys(users, USER + "        library.HOOKS.append(len)\n" + PINNED))
+    assert after("", "") == (2, users)
+    assert after("other():\n", "other():\n    print()\n") == (2, [])
+    assert after("f()", "HOOKS.append(f)") == (4, users)
+    assert after("HOOKS = []\n", "HOOKS = []\ntidy = None\n") == (4, users)
+    assert after("tidy():\n", "tidy():\n    HOOKS.clear()\ntidy()\ndef rest():\n") == (2, users)
+    assert after("HOOKS.clear()", "pass") == (4, users)
+    assert after("tidy():\n", "tidy():\n    HOOKS.clear()\n") == (2, users)
+
+
 CACHED_METHOD = "import functools\nclass A:\n    @functools.cache\n    def f(self): ...\nA().f()\n"
 LEAKING_MACRO = PLANNER.replace("Node* plan", "#define A \\\n\nNode* plan")
 LOOK_LIKE_COMMENTS = {

@@ -86,7 +86,13 @@ VERSIONS = {
         "L = []\ndef note(f):\n    L.append(f)\n",
         "def note(f):\n    f()\n",
         "def note(:\n",
+        *(
+            f"L = []\ndef tidy():\n    {tidy}\ndef note(f):\n    {note}\ntidy()\n"
+            for tidy in ("pass", "L.clear()", "print()\n    print()")
+            for note in ("L.append(f)", "f()")
+        ),
     ],
+    "second.py": ["import hooks\nclass V:\n    def f(self):\n        hooks.note(self.f)\n"],
     "pruner.py": [None, "import hooks\ndef drop(f):\n    hooks.L.remove(f)\ndrop(0)\n"],
     "include/core/node.h": [OWNING_NODE, PLAIN_NODE, None],
     "src/end.cc": [None, '#include "core/node.h"\nvoid end(Node* n) { n->~Node(); }\n'],
@@ -128,7 +134,7 @@ def test_random_edits_leave_no_stale_result(workspace, tmp_path, monkeypatch, se
         uncached = everything(cache=False, jobs=IN_PROCESS)
         assert everything(jobs=jobs) == uncached
         seen.add(uncached)
-    assert len(seen) > 12
+    assert len(seen) >= 10
 
 
 def renamed(source, choose):

@@ -74,7 +74,10 @@ class Cache:
 
     def store(self, path: str, variant: str, outcome: Outcome, proof: Proof) -> None:
         others = [item for item in self._entries.get(path, {}).items() if item[0] != variant]
-        entry = outcome.to_rows(), self._anchors.of(outcome), self._compact(proof)
+        with self._project.recording() as located:  # an edit anywhere in these may move a line
+            anchors = self._anchors.of(outcome)
+        proof = self._project.proof(located).joined(proof)
+        entry = outcome.to_rows(), anchors, self._compact(proof)
         self._entries[path] = dict([*others, (variant, entry)][-_MOST_VARIANTS:])
         self._is_changed = True
 

@@ -79,13 +79,13 @@ class Answers:
         self._answers: dict[Question, Any] = {}
         self._digests = _Memo(self._digest_of_answer)
         self._grounds: dict[Question, set[Question]] = {}
-        self._asked: set[Question] | None = None
+        self.recordings: list[set[Question]] = []  # the last one is given each question
         homes = {root: "'<root>", sys.prefix: "'<environment>"}
         self._homes = [(ascii(home)[:-1], homes[home]) for home in sorted(homes, key=len)[::-1]]
 
     def answer(self, question: Question) -> Any:
-        if self._asked is not None:
-            self._asked.add(question)
+        if self.recordings:
+            self.recordings[-1].add(question)
         if question not in self._answers:
             known = self.derivations.get(question)
             is_kept = known and known.answer is not None and self.holds(known.grounds)
@@ -106,11 +106,19 @@ class Answers:
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[set[Question]]:
-        outer, self._asked = self._asked, set()
+        self.recordings.append(set())
         try:
-            yield self._asked
+            yield self.recordings[-1]
         finally:
-            self._asked = outer
+            self.recordings.pop()
+
+    @contextlib.contextmanager
+    def outermost_recording(self) -> Iterator[None]:
+        """For what is asked once in an analysis, though a query may be the first to need it."""
+        with self.recording() as asked:
+            yield
+        for outermost in self.recordings[:1]:
+            outermost |= asked
 
     def proof(self, asked: Iterable[Question]) -> Proof:
         """Cheap questions stand first, so that most outdated results are known by one of them."""

@@ -162,5 +162,7 @@ class Module:
         if code not in self.file.text:
             return False
         places = (node.locate() for node in nodes if node)
-        lines = (line for at in places for line in self.file.lines[at.line - 1 : at.end_line])
+        lines = (
+            line for at in places for line in self.file.text.split("\n")[at.line - 1 : at.end_line]
+        )
         return any(re.search(rf"#.*\bnoqa\b.*\b{code}\b", line, re.IGNORECASE) for line in lines)

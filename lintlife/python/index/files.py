@@ -6,6 +6,7 @@ from lintlife.core.errors import CannotCheck
 from lintlife.core.language import Language, decode
 from lintlife.project.questions import Project
 from lintlife.python.index.digests import Digests
+from lintlife.python.index.reads import Reads
 from lintlife.python.syntax.source import SourceFile
 
 _CHARACTERS_KEPT = 7_000_000
@@ -16,15 +17,23 @@ class SourceFiles:
         self._project = project
         self._parsed: OrderedDict[str, SourceFile | CannotCheck] = OrderedDict()
         self._size = 0
+        self._recorded_in: dict[str, object] = {}
 
     def get(self, path: str) -> SourceFile:
-        self._project.content(path)
+        project = self._project
         if path not in self._parsed:
-            self._parsed[path] = self._parse(path)
+            with project.recording():
+                self._parsed[path] = self._parse(path)
         self._parsed.move_to_end(path)
         file = self._parsed[path]
+        if isinstance(file, CannotCheck) or len(project.recordings) > 1:
+            project.content(path)
         if isinstance(file, CannotCheck):
             raise file
+        if project.recordings and project.essences is not None:  # the result will be cached
+            if self._recorded_in.get(path) is not project.recordings[0] or file.reads is None:
+                self._recorded_in[path] = project.recordings[0]
+                file.report_to(Reads(project, path))
         return file
 
     def _parse(self, path: str) -> SourceFile | CannotCheck:
@@ -32,7 +41,7 @@ class SourceFiles:
 
         while self._size > _CHARACTERS_KEPT:
             _, oldest = self._parsed.popitem(last=False)
-            self._size -= len(oldest.text) if isinstance(oldest, SourceFile) else 0
+            self._size -= oldest.size if isinstance(oldest, SourceFile) else 0
         try:
             text = decode(self._project.read(path), Language.PYTHON)
             with self._project.parsing(path):
@@ -40,5 +49,5 @@ class SourceFiles:
                 file = SourceFile(path, text, outlines, parser)
         except CannotCheck as error:
             return error
-        self._size += len(file.text)
+        self._size += file.size
         return file

@@ -22,12 +22,27 @@ class Parser(Protocol):
     def positions(self, scratch: Scope, part: Part) -> list[Position]: ...
 
 
+class Reads(Protocol):
+    """Is told what one analysis reads of a file."""
+
+    def skeleton(self) -> None: ...
+
+    def function(self, number: int) -> None: ...
+
+    def listed(self, listing: str, name: str) -> None: ...
+
+    def everything(self) -> None: ...
+
+
 class SourceFile:
     def __init__(self, path: str, text: str, outlines: Sequence[Outline], parser: Parser) -> None:
         if "\0" in text:
             raise CannotCheck("is a binary file", "exclude it")
         self.path = path
-        self.text = text
+        self.size = len(text)
+        self._text = text
+        self.reads: Reads | None = None
+        self._used: list[Scope] = []
         self.module = Scope("module", "", None, self)
         self.star_imports: list[Import] = []
         self.outermost: list[tuple[Part, Scope]] = []  # each function that is parsed on demand
@@ -42,13 +57,36 @@ class SourceFile:
     def load(self, scope: Scope, part: Part) -> None:
         self._parser.fill(scope, part)
 
+    def report_to(self, reads: Reads) -> None:
+        """From now on, also what an earlier analysis has read."""
+        for function in self._used:
+            function.set_aside()
+        self.reads, self._used, self._mentions, self._stores = reads, [], {}, {}
+        reads.skeleton()
+
+    def note_use(self, function: Scope) -> None:
+        self._used.append(function)
+        if self.reads:
+            self.reads.function(self._numbers[function])
+
     @cached_property
-    def lines(self) -> list[str]:
-        return self.text.split("\n")
+    def _numbers(self) -> dict[Scope, int]:
+        numbers = {part: number for number, part in enumerate(self.parts)}
+        return {function: numbers[part] for part, function in self.outermost}
+
+    @property
+    def text(self) -> str:
+        if self.reads:
+            self.reads.everything()
+        return self._text
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self._text.split("\n")
 
     def locate(self, node: Node) -> Location:
         def column(line: int, offset: int) -> int:
-            dropped = _LEADING_FORM_FEED.match(self.lines[line - 1])
+            dropped = _LEADING_FORM_FEED.match(self._lines[line - 1])
             return offset + 1 + (dropped.end() if dropped else 0)
 
         line, start, end_line, end = self._position(node)
@@ -65,7 +103,7 @@ class SourceFile:
 
     def normalized(self, node: Node) -> str:
         at = self.locate(node)
-        lines = self.lines[at.line - 1 : at.end_line]
+        lines = self._lines[at.line - 1 : at.end_line]
         lines[-1] = lines[-1][: at.end_column - 1]
         return lexical.without_layout("\n".join(lines)[at.column - 1 :])
 
@@ -81,6 +119,8 @@ class SourceFile:
     def _scopes_with(self, name: str, listing: str = "words") -> list[Scope]:
         """The skeleton's scopes, and those of each function whose outline lists the name."""
         if (name, listing) not in self._mentions:
+            if self.reads:
+                self.reads.listed(listing, name)
             word = f" {name} "
             having = (s for part, s in self.outermost if word in getattr(part.outline, listing))
             inner = (scope for function in having for scope in function.descendants())
@@ -117,6 +157,6 @@ class SourceFile:
             ]
         return self._stores[name, False]
 
-    @cached_property
+    @property
     def uses_ctypes(self) -> bool:
         return "ctypes" in self.text
