@@ -176,6 +176,14 @@ def test_an_edit_costs_only_the_files_that_read_it(workspace, analysed):
     assert (len(cached(workspace)), analysed) == (2, [])
 
 
+def test_a_native_edit_costs_its_callers_only_if_it_has_an_effect(workspace, analysed):
+    harmless = BRIDGE_PROJECT["module.cc"].replace("PyDict_Clear(table);", "")
+    assert cached(workspace.write(BRIDGE_PROJECT | {"module.cc": harmless}), "page.py") == []
+    workspace.write({"module.cc": harmless.replace("Py_RETURN", "(void)0; Py_RETURN")})
+    assert (cached(workspace, "page.py"), analysed) == ([], ["page.py"])
+    assert len(cached(workspace.write(BRIDGE_PROJECT), "page.py")) == 1
+
+
 LIBRARY = """\
 HOOKS = []
 def keep(f):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from functools import cache
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NoReturn
 
 from lintlife.core.errors import CannotCheck
 from lintlife.core.language import Language
@@ -33,6 +33,14 @@ _MOST_VARIANTS = 4  # selections of rules that are kept for one file
 _MOST_OTHER_CHECKOUTS = 20
 
 Entry = tuple[Any, tuple[Anchor, ...], tuple[Any, Any]]  # an outcome's rows, anchors and proof
+
+
+class _NeedsWorker(Exception):
+    """Asking a question again would start a parser that may kill the process."""
+
+
+def _refuse_to_parse(path: str) -> NoReturn:
+    raise _NeedsWorker(path)
 
 
 class Cache:
@@ -65,12 +73,18 @@ class Cache:
         }
 
     def load(self, path: str, variant: str) -> Outcome | None:
-        if entry := self._entries.get(path, {}).get(variant):
-            rows, anchors, proof = entry
-            with contextlib.suppress(CannotCheck, RecursionError):  # a worker will say so, or cope
-                if self._project.holds(Proof(*proof)):
-                    return self._anchors.follow(Outcome.from_rows(rows), anchors)
-        return None
+        if not (entry := self._entries.get(path, {}).get(variant)):
+            return None
+        rows, anchors, proof = entry
+        project = self._project
+        parsing, project.parsing = project.parsing, _refuse_to_parse
+        try:
+            holds = project.holds(Proof(*proof))
+        except (_NeedsWorker, CannotCheck, RecursionError):  # a worker will cope, or say so
+            holds = False
+        finally:
+            project.parsing = parsing
+        return self._anchors.follow(Outcome.from_rows(rows), anchors) if holds else None
 
     def store(self, path: str, variant: str, outcome: Outcome, proof: Proof) -> None:
         others = [item for item in self._entries.get(path, {}).items() if item[0] != variant]
