@@ -66,6 +66,7 @@ class Facts:
     holding_calls: Names = ()
     weak_containers: Names = ()
     locks: Names = ()
+    locked_queues: Names = ()
     resources: Names = ()
     closing_wrappers: Names = ()
     method_caches: Names = ()

@@ -75,7 +75,7 @@ def del_at_shutdown(module: Module) -> Verdicts:
         imports += [call for call in destructor.calls if call.invocation.name in IMPORTERS]
         for event in imports:
             if not event.is_caught("ImportError") and not _is_guarded(module, event):
-                remedy = "import at the top of the module, or clean up with `weakref.finalize`"
+                remedy = "import at the top of the module"
                 yield _hazard(destructor, event, "imports a module", remedy)
         for call in filter(_schedules, destructor.calls):
             if not call.is_caught("RuntimeError") and not _is_guarded(module, call):

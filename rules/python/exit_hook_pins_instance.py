@@ -43,11 +43,15 @@ class Producer:
 from lintlife.core.evidence import Basis, Harm
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.heap.advice import FINALIZER, for_weak_references
 from lintlife.python.heap.hooks import EXIT_HOOKS, Hook, hooks
 from lintlife.python.heap.module import Module
 from lintlife.python.index.candidates import hands_to
 from lintlife.python.syntax.nodes import Call, Definition, Scope, Use
 from lintlife.python.values.kinds import Receiver, Result, Value
+
+_AT_EXIT = f"unregister the hook in `close()`, or replace it with {FINALIZER}"
+_AT_FORK = "register a function that calls a `weakref.WeakMethod` if it is still alive"
 
 
 @rule(
@@ -86,11 +90,7 @@ def _verdict(module: Module, hook: Hook) -> Hazard | None:
         at=hook.site,
         label="kept until the process ends",
         trail=(*hook.route("registers the hook"), *path.trail),
-        help=(
-            "use `weakref.finalize`, which also runs at exit, or unregister the hook in `close()`"
-            if at_exit
-            else "register a function that calls a `weakref.WeakMethod` if it is still alive"
-        ),
+        help=(_AT_EXIT if at_exit else _AT_FORK) + for_weak_references(module, cls),
         harm=harm,
         cause=cls,
     )

@@ -54,6 +54,7 @@ class Tracker:
 from lintlife.core.evidence import Harm
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.heap.advice import for_weak_references
 from lintlife.python.heap.finalizers import MAY_FINALIZE, Finalizer, judge_finalizers
 from lintlife.python.heap.module import Module
 from lintlife.python.values.kinds import Parameter, Receiver, describe, root_of
@@ -87,7 +88,8 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
         at=finalizer.site,
         label=f"kept until the caller's `{finalizer.name}` dies",
         trail=(*finalizer.route("registers the finalizer"), *(path.trail if path else ())),
-        help="give the callback a weak reference to its owner, or keep the handle and detach it",
+        help="keep the handle and detach it, or give the callback a weak reference to its owner"
+        + for_weak_references(module, module.objects.class_of(path.value) if path else None),
         harm=harm,
         cause=finalizer.node,
     )

@@ -51,6 +51,7 @@ from lintlife.python.heap.changes import Change, Kind
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.finalizers import MAY_FINALIZE, Finalizer, judge_finalizers
 from lintlife.python.heap.module import Module
+from lintlife.python.syntax.nodes import Call
 from lintlife.python.values.kinds import Item, Operand, Parameter, describe, root_of
 
 
@@ -78,7 +79,9 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
         )
         if not is_about_it or not is_first_sight:
             continue
-        if _tests_table(module, finalizer, store) or finalizer.may_be_detached:
+        # A default that goes unused is thrown away, so nobody can detach it.
+        is_default = isinstance(store.node, Call) and store.node.contains(finalizer.site)
+        if _tests_table(module, finalizer, store) or (finalizer.may_be_detached and not is_default):
             return None
         return Hazard(
             f"every call adds another finalizer to `{finalizer.name}`",

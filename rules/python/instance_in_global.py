@@ -37,10 +37,14 @@ class Session:
   own lists.
 """
 
+from collections.abc import Iterator
+
 from lintlife.core.evidence import Basis, Harm
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.changes import Change
+from lintlife.python.heap.advice import for_weak_references, is_hashable
+from lintlife.python.heap.changes import Change, Kind
+from lintlife.python.heap.events import Event
 from lintlife.python.heap.holding import Held
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.parameters import may_be_object, worth_freeing
@@ -79,10 +83,37 @@ def instance_in_global(module: Module) -> Verdicts:
     for constructor in module.functions:
         if constructor.owner and constructor.name in CONSTRUCTORS:
             events = module.events.walk(constructor, lambda c, f: f.depth < 3 and follows(c, f))
-            stores = (e for e in events if not isinstance(e.node, Call) or follows(e.node, e.frame))
-            for store in shared_stores(module, stores):
+            stores = [e for e in events if not isinstance(e.node, Call) or follows(e.node, e.frame)]
+            for store in (*shared_stores(module, stores), *_strong_keys(module, stores)):
                 if not has_one_slot(module, store) and not is_named_attribute(module, store):
                     yield from filter(None, [_verdict(module, store, constructor.owner)])
+
+
+def _strong_keys(module: Module, events: list[Event]) -> Iterator[Change]:
+    """A `WeakValueDictionary` keeps a key while its value lives, which the key may see to."""
+    for store in module.changes.among(events):
+        is_weak = "weakref.WeakValueDictionary" in module.places.weak_kinds(store.place)
+        if is_weak and store.kind is Kind.ADD and module.places.is_shared(store.place):
+            if any(isinstance(root_of(value), Receiver) for value in module.values(store.value)):
+                if module.holding.strong_path([store.key], lambda key: isinstance(key, Receiver)):
+                    yield store
+
+
+def _help(module: Module, store: Change, cls: Scope | None) -> str:
+    if module.places.weak_kinds(store.place):
+        return "keep the instance out of the key, which is held strongly"
+    if (
+        cls
+        and (store.key is None or Receiver(cls) in module.values(store.key))
+        and not is_hashable(module, cls)
+    ):
+        weak = "a `weakref.WeakValueDictionary` keyed by `id(self)`"
+    elif store.key is None:
+        weak = "a `weakref.WeakSet`"
+    else:
+        is_key = any(isinstance(key, Receiver) for key in module.values(store.key))
+        weak = f"a `weakref.Weak{'Key' if is_key else 'Value'}Dictionary`"
+    return f"remove the entry in `close()`, or use {weak}{for_weak_references(module, cls)}"
 
 
 def _verdict(module: Module, store: Change, cls: Scope) -> Hazard | None:
@@ -96,7 +127,8 @@ def _verdict(module: Module, store: Change, cls: Scope) -> Hazard | None:
     is_instance = _is_instance(path, cls)
     if is_undone(module, store, cls if is_instance else None):
         return None
-    harm = stays(module, store) and _is_not_meant(module, store, cls)
+    is_weak = bool(module.places.weak_kinds(store.place))
+    harm = (Harm.shown() if is_weak else stays(module, store)) and _is_not_meant(module, store, cls)
     for given in () if is_instance else module.objects.aliases(path.value):
         harm = harm and worth_freeing(given)
     subject = f"no `{cls.name}`" if is_instance else f"no `{store.value}` given to a `{cls.name}`"
@@ -105,7 +137,7 @@ def _verdict(module: Module, store: Change, cls: Scope) -> Hazard | None:
         at=store.site,
         label="never taken out while the object is alive",
         trail=(*store.trail, *path.trail, *module.places.declaration(store.place)),
-        help="use a `weakref.WeakSet` or `WeakValueDictionary`, or remove the entry in `close()`",
+        help=_help(module, store, cls if is_instance else None),
         harm=harm and module.repetition.pinning(store, cls),
         basis=Basis.SEEN if is_instance else Basis.GUESSED,
         cause=(cls, store.place),

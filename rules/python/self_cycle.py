@@ -63,6 +63,7 @@ from collections.abc import Iterator
 from lintlife.core.evidence import Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.heap.advice import for_weak_references
 from lintlife.python.heap.changes import Change, Kind
 from lintlife.python.heap.holding import Held
 from lintlife.python.heap.module import Module
@@ -118,7 +119,8 @@ def _stored(module: Module, method: Scope, cls: Scope) -> Iterator[Hazard]:
             trail=path.trail,
             harm=_harm(module, cls, is_certain),
             help="make it when it is needed, as in a property, or give it a weak reference: "
-            "`weakref.WeakMethod` for a method, `weakref.proxy` for the instance",
+            "`weakref.WeakMethod` for a method, `weakref.proxy` for the instance"
+            + for_weak_references(module, cls),
             cause=cls,
         )
 

@@ -59,6 +59,7 @@ from collections.abc import Iterator
 from lintlife.core.evidence import Harm, Step, Trail
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.heap.advice import FINALIZER, for_weak_references
 from lintlife.python.heap.loops import Endless, endless_loop
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.stopping import Stoppers, loop_of
@@ -97,8 +98,8 @@ def _verdict(module: Module, launch: Launch) -> Hazard | None:
         label="holds its target and arguments while it runs",
         trail=(*path, *launch.trail, loop.step),
         harm=_harm(module, launch, cls, stoppers),
-        help="give the thread only the fields that it needs, and signal it to stop "
-        "from a `weakref.finalize` on the instance",
+        help="give the thread only the fields that it needs, "
+        f"and signal it to stop from {FINALIZER}{for_weak_references(module, cls)}",
         cause=cls,
     )
 
@@ -146,6 +147,6 @@ def _of_thread_class(module: Module, cls: Scope) -> Iterator[Hazard]:
             label="runs only after the thread has ended",
             trail=(loop.step, *told.route("would end the loop")),
             help="move the loop into a function, run it in a plain `Thread`, and signal it to "
-            "stop from a `weakref.finalize` on the instance",
+            f"stop from {FINALIZER}",
             cause=cls,
         )

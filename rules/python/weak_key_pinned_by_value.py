@@ -46,17 +46,24 @@ def view_of(model):
 ## Not reported
 
 - A value that holds its key weakly, or only fields of it.
-- A value made by code outside the project.
+- A value made by code outside the project, but for a task or future under its event loop.
 - At low confidence only: an entry that ordinary code removes.
 """
 
-from lintlife.core.evidence import Harm
+from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.heap.changes import Change
+from lintlife.python.heap.holding import Held
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.removal import is_undone
 from lintlife.python.index.candidates import gets_from
-from lintlife.python.values.kinds import Item, Literal, describe
+from lintlife.python.values.kinds import Item, Literal, Member, Result, Value, describe
+
+_LOOPS = {"asyncio.get_event_loop", "asyncio.get_running_loop"}
+_TASKS = {
+    f"asyncio.{n}" for n in ("current_task", "create_task", "ensure_future", "Future", "Task")
+}
 
 
 @rule(
@@ -74,14 +81,31 @@ def weak_key_pinned_by_value(module: Module) -> Verdicts:
             if key is None or "weakref.WeakKeyDictionary" not in module.objects.makers(table):
                 continue
             keys = {value for value in module.values(key) if not isinstance(value, Literal)}
-            if path := module.holding.strong_path([store.value], keys.__contains__):
+            path = module.holding.strong_path([store.value], keys.__contains__)
+            if path := path or _through_task(module, store, keys):
                 yield Hazard(
                     f"`{key}` can never be collected: its value in `{describe(table)}` holds it",
                     at=store.site,
                     label="the value is held strongly",
                     trail=(*path.trail, *module.places.declaration(table)),
-                    help="let the value hold its key through `weakref.ref` or `weakref.proxy`",
+                    help="let the value hold its key through `weakref.ref` or `weakref.proxy`"
+                    if path.value in keys
+                    else "store a `weakref.ref` to the task, or remove it in a done-callback",
                     harm=Harm.unseen("ordinary code takes the entry out")
                     if is_undone(module, store, None)
                     else Harm.shown(),
                 )
+
+
+def _through_task(module: Module, store: Change, keys: set[Value]) -> Held | None:
+    """A task or a future holds its event loop."""
+    is_running_loop = any(module.objects.makers(key) & _LOOPS for key in keys)
+    for value, trail, _ in module.holding.held_by([store.value]):
+        if isinstance(value, Result):
+            callees = module.evaluator.evaluate(value.call.function, value.frame)
+            is_made_by_key = value.call.name in ("create_task", "create_future") and any(
+                isinstance(callee, Member) and callee.base in keys for callee in callees
+            )
+            if is_made_by_key or (is_running_loop and module.objects.makers(value) & _TASKS):
+                return Held(value, (*trail, Step(value.call, "holds its loop", Basis.DECLARED)))
+    return None

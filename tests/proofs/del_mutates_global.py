@@ -1,5 +1,5 @@
 from example import HANDLERS, Plugin
 
-old, new = Plugin("old"), Plugin("new")
-del old
+old, replaced, new = Plugin("old"), Plugin("new"), Plugin("new")
+del old, replaced
 print(list(HANDLERS))

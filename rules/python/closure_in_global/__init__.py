@@ -51,6 +51,7 @@ from collections.abc import Iterator
 from lintlife.core.evidence import Basis, Harm
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.heap.advice import for_weak_references
 from lintlife.python.heap.changes import Change
 from lintlife.python.heap.events import Event, Invoked
 from lintlife.python.heap.module import Module
@@ -62,7 +63,7 @@ from lintlife.python.values.kinds import Receiver, describe
 
 from .captures import pinned_object, pins_argument, wraps_previous
 
-HELP = "hold the object through a weak reference, or remove the entry when its owner is closed"
+HELP = "remove the entry when its owner is closed, or hold the object through a weak reference"
 REGISTERING_WORDS = {"register", "subscribe"}
 UNDOING_PREFIXES = ("unregister", "deregister", "unsubscribe")
 
@@ -107,7 +108,7 @@ def _stored(module: Module, store: Change) -> Hazard | None:
         at=store.site,
         label="kept for the life of the process",
         trail=(*path.trail, *store.trail, *module.places.declaration(store.place)),
-        help=HELP,
+        help=HELP + for_weak_references(module, owner),
         harm=harm and _repeats(module, store, owner),
         cause=store.node if store.frame.caller else (store.site.scope, store.place),
     )
@@ -152,7 +153,7 @@ def _registered(module: Module, call: Invoked) -> Hazard | None:
         if is_known
         else "looks like a lasting registration",
         trail=(*path.trail, *call.route(f"calls `{name}`")),
-        help=HELP,
+        help=HELP + for_weak_references(module, module.objects.class_of(path.value)),
         harm=harm,
         basis=Basis.DECLARED if is_known else Basis.GUESSED,
         cause=call.node,

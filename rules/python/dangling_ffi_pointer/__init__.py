@@ -6,6 +6,9 @@
 temporary, they point to freed memory before the native call has begun. A ctypes callback is freed
 in the same way once Python drops it, while the library still holds its address.
 
+So is the memory behind `ctypes.cast` of temporary bytes, and that of a `ffi.new` which only a C
+field, a C array or a cast refers to.
+
 ## Example
 
 ```python
@@ -32,7 +35,8 @@ def play(library, samples):
 - `.ctypes.data_as(...)`, which keeps the array, and addresses that are only compared or printed.
 - Views such as `.reshape()` or `.detach()`, whose memory belongs to another object.
 - A callback that is stored or returned.
-- At low confidence only: a callback for a function that is not named like a registration.
+- At low confidence only: a callback for a function that is not named like a registration, and
+  gives no handle that is kept.
 """
 
 from collections.abc import Iterator
@@ -50,10 +54,14 @@ from .addresses import (
     Address,
     addresses,
     c_callbacks,
+    gives_lasting_handle,
+    is_ctypes_object,
     is_kept,
     new_buffer,
     outlives_call,
+    words_of,
 )
+from .cdata import FFI_NAMES, OWNERS, freed_memory
 
 REGISTERING_WORDS = {
     "register",
@@ -84,18 +92,25 @@ SOMETIMES_COPYING = (
 
 
 def _takes_address(code: Candidate) -> bool:
-    accessors = (name.removesuffix("()").split(".") for name in code.facts.address_accessors)
-    return any(all(map(code.spells, words)) for words in accessors)
+    accessors = map(words_of, code.facts.address_accessors)
+    is_cast = code.spells("cast") and code.uses("ctypes")
+    return is_cast or any(all(map(code.spells, words)) for words in accessors)
+
+
+def _uses_cffi(code: Candidate) -> bool:
+    return code.gets_from(*FFI_NAMES) and (code.gets_from("new") or any(map(code.spells, OWNERS)))
 
 
 @rule(
     effect=Effect.CRASH,
-    triggers=(uses("addressof"), gets_from("*FUNCTYPE"), _takes_address),
+    triggers=(uses("addressof"), gets_from("*FUNCTYPE"), _takes_address, _uses_cffi),
     low_in_tests=True,
 )
 def dangling_ffi_pointer(module: Module) -> Verdicts:
     for address in addresses(module):
         yield from _of_address(module, address)
+    for function in module.functions:
+        yield from freed_memory(module, function)
     # A generator keeps its locals while its caller goes on.
     for function in (f for f in module.functions if not f.is_generator):
         frame = module.evaluator.root(function)
@@ -113,14 +128,18 @@ def dangling_ffi_pointer(module: Module) -> Verdicts:
                     help="store the callback on `self` or in a module variable "
                     "while it may be called",
                     basis=Basis.GUESSED,
-                    harm=Harm.shown()
-                    if words_in(call.name) & REGISTERING_WORDS
-                    else Harm.unseen(f"by its name, `{call.name}` does not call it later"),
+                    harm=_is_called_later(module, call),
                 )
 
 
+def _is_called_later(module: Module, call: nodes.Call) -> Harm:
+    if words_in(call.name) & REGISTERING_WORDS or gives_lasting_handle(module, call):
+        return Harm.shown()
+    return Harm.unseen(f"by its name, `{call.name}` does not call it later")
+
+
 def _of_address(module: Module, address: Address) -> Iterator[Hazard]:
-    expression, owner = address
+    expression, owner, keeps_ctypes = address
     frame = module.evaluator.root(expression.scope)
     is_temporary = isinstance(owner, nodes.Call | nodes.Operation)
     is_local = (
@@ -131,17 +150,25 @@ def _of_address(module: Module, address: Address) -> Iterator[Hazard]:
     buffer = new_buffer(module, owner, frame) if is_temporary or is_local else None
     if buffer is None or is_kept(module, buffer, frame):
         return
+    if keeps_ctypes and is_ctypes_object(module, buffer):
+        return
     if is_local and not outlives_call(module, expression, frame):
         return
     maker = getattr(buffer, "call", None)
     is_certain = maker is not None and (
-        maker.name == "astype" or not maker.name.startswith(SOMETIMES_COPYING)
+        maker.name in ("astype", "tobytes", "tostring")
+        or not maker.name.startswith(SOMETIMES_COPYING)
     )
+    options = maker.arguments if maker else ()
+    if any(a.keyword == "copy" and nodes.constant_in(a.value) is False for a in options):
+        if maker and maker.name != "astype":
+            return
+        is_certain = False
     yield Hazard(
         f"`{expression}` is the address of a {'temporary' if is_temporary else 'local buffer'} "
         "that is freed before it is used",
         at=expression,
-        label="a bare integer that keeps nothing alive",
+        label=f"a bare {'pointer' if keeps_ctypes else 'integer'} that keeps nothing alive",
         trail=(
             Step(maker or owner, "makes a new buffer", Basis.DECLARED)
             if is_certain

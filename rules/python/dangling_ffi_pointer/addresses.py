@@ -11,7 +11,19 @@ from lintlife.python.heap.changes import Kind
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Expression, Use
-from lintlife.python.values.kinds import Derived, Frame, Function, Member, Operand, Result, Value
+from lintlife.python.values.kinds import (
+    Container,
+    Derived,
+    Frame,
+    Function,
+    Literal,
+    Member,
+    Operand,
+    Result,
+    Value,
+)
+
+from .cdata import ffi_basis
 
 _PROTOTYPES = {"ctypes.CFUNCTYPE", "ctypes.WINFUNCTYPE", "ctypes.PYFUNCTYPE"}
 _ARITHMETIC = ("Add", "Subtract", "Multiply", "Divide", "MatrixMultiply", "Power", "Minus")
@@ -20,16 +32,19 @@ _ARITHMETIC = ("Add", "Subtract", "Multiply", "Divide", "MatrixMultiply", "Power
 class Address(NamedTuple):
     expression: Expression
     owner: Expression
+    keeps_ctypes: bool = False  # a cast keeps an object of ctypes, but no other
 
 
 def addresses(module: Module) -> Iterator[Address]:
     """Each integer address that is passed on or stored, rather than only inspected."""
     for accessor, scope in product(module.facts.address_accessors, module.scopes):
-        *path, last = accessor.removesuffix("()").split(".")
+        *path, last = words_of(accessor)
         for attribute in scope.attributes.get(last, ()):
             whole: Expression | None = attribute
             if accessor.endswith("()"):
                 whole = next((c for c in attribute.scope.calls if c.function is attribute), None)
+            elif accessor.endswith("]"):
+                whole = _entry_of(attribute, accessor[:-1].rpartition("[")[2])
             owner: Expression | None = attribute.base
             for name in reversed(path):
                 owner = (
@@ -40,13 +55,32 @@ def addresses(module: Module) -> Iterator[Address]:
             if whole and owner and whole.use is Use.KEPT:
                 yield Address(whole, owner)
     for scope in module.scopes:
-        for call in module.calls_to(scope, "ctypes.addressof"):
-            if (
-                call.frame.caller is None
-                and call.node.use is Use.KEPT
-                and call.invocation.call.arguments
-            ):
-                yield Address(call.invocation.call, call.invocation.call.arguments[0].value)
+        for call in module.calls_to(scope, "ctypes.addressof", "ctypes.cast"):
+            written = call.invocation.call
+            if call.frame.caller is None and written.use is Use.KEPT and written.arguments:
+                is_cast = call.invocation.name == "ctypes.cast"
+                yield Address(written, written.arguments[0].value, keeps_ctypes=is_cast)
+
+
+def words_of(accessor: str) -> list[str]:
+    return accessor.removesuffix("()").partition("[")[0].split(".")
+
+
+def _entry_of(mapping: Expression, key: str) -> Expression | None:
+    roots = (getattr(event, "value", event) for event in mapping.scope.events)
+    parts = (
+        p for root in roots if isinstance(root, Expression) for p in nodes.subexpressions(root)
+    )
+    entries = (p for p in parts if isinstance(p, nodes.Subscript) and p.base is mapping)
+    return next((entry for entry in entries if nodes.constant_in(entry.index) == key), None)
+
+
+def is_ctypes_object(module: Module, buffer: Value) -> bool:
+    """Or a computed address, which is no buffer at all."""
+    if not isinstance(buffer, Result):
+        return True
+    makers = module.calls.invocations(buffer.call, buffer.frame)
+    return any(m.name.startswith("ctypes.") or isinstance(m.callee, Derived) for m in makers)
 
 
 def new_buffer(module: Module, expression: Expression, frame: Frame) -> Value | None:
@@ -98,13 +132,36 @@ def c_callbacks(module: Module, call: Call) -> Iterator[tuple[Value, Expression]
     ):
         makers: list[tuple[Expression, Expression]] = []
         if isinstance(value, Result) and value.frame is frame and value.call.arguments:
-            is_null = isinstance(value.call.arguments[0].value, nodes.Constant)
-            makers = [] if is_null else [(value.call.function, value.call)]
+            if ffi_basis(module, value, "callback", "new_handle"):
+                yield value, value.call
+            is_native = _is_native(module, value.call.arguments[0].value, frame)
+            makers = [] if is_native else [(value.call.function, value.call)]
         elif isinstance(value, Function) and value.outer is frame:
             makers = [(decorator, decorator) for decorator in value.scope.decorators]
         for prototype, site in makers:
             if any(
-                module.objects.makers(p) & _PROTOTYPES
+                module.objects.makers(p) & _PROTOTYPES or ffi_basis(module, p, "callback")
                 for p in module.evaluator.evaluate(prototype, frame)
             ):
                 yield value, site
+
+
+def _is_native(module: Module, wrapped: Expression, frame: Frame) -> bool:
+    """Given an address, or a name and a library, a prototype makes no callback."""
+    values = module.evaluator.evaluate(wrapped, frame)
+    return all(
+        isinstance(value, Literal | Container | Derived)
+        or (isinstance(value, Member) and value.name == "value")
+        for value in values
+    )
+
+
+def gives_lasting_handle(module: Module, call: Call) -> bool:
+    """Whether its result goes into an object that outlives the function."""
+    frame = module.evaluator.root(call.scope)
+    result = Result(call, frame)
+    if result in module.calls.returned(frame):
+        return False  # as likely a status or an answer
+    return outlives_call(module, call, frame) and not any(
+        isinstance(value, Container) for value in module.calls.returned(frame)
+    )

@@ -30,11 +30,14 @@ HANDLERS = {}
 class Plugin:
     def __init__(self, name):
         self.name = name
-        HANDLERS[name] = str.upper
+        self.handler = HANDLERS[name] = lambda text: text.upper()
 
     def __del__(self):
-        HANDLERS.pop(self.name, None)
+        if HANDLERS.get(self.name) is self.handler:
+            del HANDLERS[self.name]
 ```
+
+The test matters: by the time an instance is collected, a newer one may have taken its key.
 
 ## Not reported
 
@@ -57,7 +60,10 @@ from lintlife.python.index.candidates import run_by
 
 from .sharing import Sharing
 
-HELP = "undo only this instance's own entry, or move the reset to a `close()` that callers run"
+HELP = (
+    "move the reset to a `close()` that callers run, "
+    "or undo only what is still this instance's own, by a test of identity"
+)
 WIPING_WORDS = {
     "clear",
     "reset",

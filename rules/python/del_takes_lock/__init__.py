@@ -3,7 +3,8 @@
 ## Why it matters
 
 Any allocation can start a collection, also while the same thread holds the lock. The destructor
-then waits for a lock that only its own thread can release, and the program hangs.
+then waits for a lock that only its own thread can release, and the program hangs. A semaphore,
+a `Condition` that is made from a `Lock`, and every method of a `queue.Queue` take such a lock.
 
 ## Example
 
@@ -50,7 +51,7 @@ class Ticket:
 
 ## Not reported
 
-- An `RLock`, or an acquisition that does not block or has a timeout.
+- An `RLock`, a `SimpleQueue`, or an acquisition that does not block or has a timeout.
 - A lock that the dying instance made for itself, or that no other code takes.
 """
 
@@ -66,7 +67,7 @@ from lintlife.python.index.candidates import run_by, uses
 from lintlife.python.syntax.nodes import Node
 from lintlife.python.values.kinds import Receiver, Result, bases_of
 
-from .locks import Acquisition, acquisitions, other_taker
+from .locks import Acquisition, acquisitions, is_contended, other_taker
 
 
 @rule(
@@ -108,9 +109,10 @@ def _verdict(
     if (rival := other_taker(module, taken)) is None:
         return
     basis = Basis.DECLARED if taken.is_certain else Basis.GUESSED
+    lock = f"the lock of `{taken.spelled}`" if taken.is_queue else f"`{taken.spelled}`"
     action = f"waits for `{taken.spelled}`"
     yield Hazard(
-        f"{actor} takes `{taken.spelled}`, which the same thread may already hold",
+        f"{actor} takes {lock}, which the same thread may already hold",
         at=site,
         label=taken.label(action),
         trail=(
@@ -119,7 +121,9 @@ def _verdict(
             Step(taken.creation, "this lock is not reentrant", basis),
             Step(rival, "a collection can start while it is held here"),
         ),
-        help="queue the work for ordinary code to do, or use `threading.RLock`",
-        harm=module.bounds.once_guard(taken),
+        help="use a `queue.SimpleQueue`, whose `put` is reentrant"
+        if taken.is_queue
+        else "append the work to a `collections.deque`, and do it in ordinary code under the lock",
+        harm=module.bounds.once_guard(taken) and is_contended(taken, rival),
         cause=taken.node,
     )

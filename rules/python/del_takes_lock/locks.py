@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from lintlife.core.evidence import Harm
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Expression, Node
 from lintlife.python.values.kinds import Frame, Literal, Member, Operand, Result, Value
+
+_QUEUE_METHODS = ("put", "put_nowait", "get", "get_nowait", "empty", "qsize", "task_done")
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +23,7 @@ class Acquisition(Event):
     spelled: Expression
     creation: nodes.Call
     is_certain: bool  # False if the lock is known only by its attribute's name
+    is_queue: bool
 
 
 def acquisitions(module: Module, events: Iterable[Event]) -> Iterator[Acquisition]:
@@ -32,18 +36,30 @@ def acquisitions(module: Module, events: Iterable[Event]) -> Iterator[Acquisitio
                     stores = spelled.scope.file.attribute_stores(lock.name)
                     values = (store.value for store in stores if store.value)
                     origins = [v for value in values for v in module.evaluator.where_written(value)]
-                made = [origin for origin in origins if isinstance(origin, Result)]
-                if made and all(module.objects.makers(m) & set(module.facts.locks) for m in made):
+                made = [lock for origin in origins for lock in _behind(module, origin)]
+                facts = module.facts
+                is_queue = getattr(event.node, "name", "") in _QUEUE_METHODS
+                kinds = set(facts.locked_queues if is_queue else facts.locks)
+                if made and all(module.objects.makers(m) & kinds for m in made):
                     yield Acquisition(
-                        event.node, event.frame, lock, spelled, made[0].call, is_certain
+                        event.node, event.frame, lock, spelled, made[0].call, is_certain, is_queue
                     )
+
+
+def _behind(module: Module, origin: Value) -> list[Result]:
+    """A condition that is made from a lock is that lock."""
+    given = module.calls.first_arguments(origin, "threading.Condition")
+    aliases = [alias for lock in given for alias in module.objects.aliases(lock)] or [origin]
+    return [alias for alias in aliases if isinstance(alias, Result)]
 
 
 def other_taker(module: Module, taken: Acquisition) -> Node | None:
     """Other code that may hold the lock when a collection starts."""
     name = nodes.final_name(taken.spelled)
     files = dict.fromkeys((taken.node.scope.file, taken.creation.scope.file, module.file))
-    names = {name, getattr(taken.lock, "name", name)}
+    made = module.objects.aliases(taken.lock)
+    inner = (lock for m in made for lock in module.calls.first_arguments(m, "threading.Condition"))
+    names = {name, *(getattr(lock, "name", name) for lock in (taken.lock, *inner))}
     for file in files:
         for scope in (s for word in sorted(names) for s in file.scopes_mentioning(word)):
             frame = module.evaluator.root(scope)
@@ -51,27 +67,33 @@ def other_taker(module: Module, taken: Acquisition) -> Node | None:
                 if other.creation is taken.creation and other.node is not taken.node:
                     return other.node
     # The same lines count if ordinary code runs them too, for another object.
+    return taken.node if taken.node.scope.name != "__del__" and taken.frame.caller else None
+
+
+def is_contended(taken: Acquisition, rival: Node) -> Harm:
     function = taken.node.scope
-    if function.name != "__del__" and taken.frame.caller:
-        on_route = {frame.scope for _, frame in taken.levels}
-        callers = set(function.file.scopes_mentioning(function.name)) - on_route - {function.parent}
-        if callers or not function.name.startswith("_"):
-            return taken.node
-    return None
+    on_route = {frame.scope for _, frame in taken.levels}
+    callers = set(function.file.scopes_mentioning(function.name)) - on_route - {function.parent}
+    if rival is taken.node and function.name.startswith("_") and not callers:
+        return Harm.unseen(f"only collection is seen to run `{function.name}`")
+    return Harm.shown()
 
 
 def _acquired(module: Module, node: Node, frame: Frame) -> Expression | None:
     if isinstance(node, nodes.Enter) and not isinstance(node.context, nodes.Call):
         return node.context
-    if (
-        isinstance(node, nodes.Call)
-        and isinstance(node.function, nodes.Attribute)
-        and node.name == "acquire"
-    ):
-        is_blocking = all(
-            argument.keyword != "timeout"
-            and module.calls.literal(Operand(argument.value, frame)) == Literal(True)
-            for argument in node.arguments
-        )
-        return node.function.base if is_blocking else None
+    if isinstance(node, nodes.Call) and isinstance(node.function, nodes.Attribute):
+        if node.name in _QUEUE_METHODS or (node.name == "acquire" and _blocks(module, node, frame)):
+            return node.function.base
     return None
+
+
+def _blocks(module: Module, acquire: nodes.Call, frame: Frame) -> bool:
+    for position, (value, keyword, _) in enumerate(acquire.arguments):
+        given = module.calls.literal(Operand(value, frame))
+        if keyword == "timeout" or (keyword is None and position):
+            if given != Literal(None) and getattr(value, "operator", "") != "Minus":
+                return False
+        elif given != Literal(True):
+            return False
+    return True

@@ -42,15 +42,22 @@ from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
-from lintlife.python.index.candidates import gets_from
+from lintlife.python.index.candidates import Candidate
 
-from .tasks import doubt, dropped_tasks, waits_of_task
+from .tasks import STARTERS, doubt, dropped_tasks, waits_of_task
 from .waiting import Keeper, Wait
+
+
+def _may_start_task(code: Candidate) -> bool:
+    """Other libraries have a `Task` and a `gather` too."""
+    return code.gets_from("create_task", "ensure_future") or (
+        code.gets_from(*STARTERS) and code.gets_from("asyncio")
+    )
 
 
 @rule(
     effect=Effect.WRONG_RESULT,
-    triggers=(gets_from("create_task", "ensure_future"),),
+    triggers=(_may_start_task,),
     low_in_tests=True,
 )
 def dropped_task(module: Module) -> Verdicts:
@@ -64,6 +71,8 @@ def _hazard(task: Event, waits: list[Wait], is_unkept: Harm) -> Hazard:
     keepers = {wait.keeper: wait.node for wait in reversed(waits)}
     if lost := keepers.get(Keeper.NOBODY):
         harm = Harm.shown(Step(lost, "waits on something that only the task refers to"))
+    elif getattr(task.node, "name", "") == "run_coroutine_threadsafe":
+        harm = Harm.unseen("work that is posted from another thread is usually brief")
     elif doubtful := keepers.get(Keeper.DOUBTFUL, None if waits else task.node):
         harm = Harm.shown(Step(doubtful, "nothing is seen to keep what it waits on", Basis.GUESSED))
     else:
@@ -73,7 +82,7 @@ def _hazard(task: Event, waits: list[Wait], is_unkept: Harm) -> Hazard:
         at=task.site,
         label="the event loop holds it only weakly",
         trail=task.route("starts the task"),
-        help="await the task, start it in an `asyncio.TaskGroup`, or keep it in a set",
+        help="await it, or keep it in a set until it is done",
         harm=is_unkept and harm,
         cause=task.node,
     )

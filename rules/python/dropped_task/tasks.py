@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Harm
+from lintlife.core.names import last_part
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax import nodes
@@ -13,7 +14,7 @@ from lintlife.python.values.kinds import Container, Frame, Member, Result, Value
 
 from .waiting import Keeper, Wait, is_event_loop, waits_of
 
-_STARTERS = ("asyncio.create_task", "asyncio.ensure_future")
+STARTERS = ("create_task", "ensure_future", "Task", "gather", "run_coroutine_threadsafe")
 _SCHEDULERS = ("add_signal_handler", "call_soon", "call_soon_threadsafe", "call_later", "call_at")
 _RUNNERS = ("run_forever", "run_until_complete", "run")
 _NOT_KEEPING = ("add_done_callback", "set_name")
@@ -46,7 +47,9 @@ def _is_entered(method: Member) -> bool:
 
 
 def waits_of_task(module: Module, task: Event) -> list[Wait]:
-    started = (call.invocation.argument(0, "coro") for call in module.events.invoked(task))
+    makers = [call.invocation for call in module.events.invoked(task)]
+    started = [maker.argument(0, "coro") for maker in makers]
+    started += (o for maker in makers if maker.name == "asyncio.gather" for o in maker.positional)
     given = [(o.expression, o.frame) for o in started if o and o.expression]
     waits = [wait for expression, at in given for wait in waits_of(module, expression, at)]
     # Of a coroutine that is wholly out of sight, the worst is assumed.
@@ -107,7 +110,7 @@ def _waits_afterwards(scope: Scope, binding: nodes.Assign) -> bool:
 def _starts_task(module: Module, result: Result) -> bool:
     for invocation in module.calls.invocations(result.call, result.frame):
         callee = invocation.callee
-        if invocation.name in _STARTERS:
+        if invocation.name.startswith("asyncio.") and last_part(invocation.name) in STARTERS:
             return True
         if isinstance(callee, Member) and callee.name == "create_task":
             makers = module.objects.makers(callee.base)

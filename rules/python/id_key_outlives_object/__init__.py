@@ -22,14 +22,18 @@ def size_of(document):
 ```python
 import weakref
 
-SIZES = weakref.WeakKeyDictionary()
+SIZES = {}
 
 
 def size_of(document):
-    if document not in SIZES:
-        SIZES[document] = len(document.text)
-    return SIZES[document]
+    if id(document) not in SIZES:
+        SIZES[id(document)] = len(document.text)
+        weakref.finalize(document, SIZES.pop, id(document))
+    return SIZES[id(document)]
 ```
+
+This also works for arrays and tensors, which a `WeakKeyDictionary` cannot take as keys. A list,
+dict or tuple has no weak references: store it in the entry, so that its id stays taken.
 
 ## Not reported
 
@@ -70,9 +74,11 @@ def _hazard(module: Module, key: IdKey, store: Change) -> Hazard:
         label=f"outlives `{key.subject}`",
         trail=(
             Step(key.call, "unique only while the object lives"),
+            *(store.trail if store.frame.caller else ()),
             *module.places.declaration(store.place),
         ),
-        help="use a `weakref.WeakKeyDictionary`, or keep the object in the entry",
+        help="remove the entry from a `weakref.finalize` on the object; "
+        "for a list, dict or tuple, keep the object in the entry",
         harm=key.can_be_reused,
         cause=store.place,
     )

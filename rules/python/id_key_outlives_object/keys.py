@@ -12,10 +12,11 @@ from lintlife.python.heap.hooks import COLLECTION_HOOKS
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.parameters import is_plain, may_be_object, worth_freeing
 from lintlife.python.heap.removal import removals
-from lintlife.python.syntax.nodes import Expression, Scope, spelled_words
+from lintlife.python.syntax.nodes import Call, Expression, Scope, spelled_words
 from lintlife.python.values.kinds import (
     Container,
     Derived,
+    Frame,
     Item,
     Operand,
     Parameter,
@@ -26,6 +27,8 @@ from lintlife.python.values.kinds import (
     describe,
     root_of,
 )
+
+_SPELLING = ("id", "str", "repr")
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ class IdKey:
             return Harm.unseen("no look-up is seen that a stale entry would mislead")
         if self._may_be_kept:
             return Harm.unseen(f"what is stored was made from `{self.subject}`, and may keep it")
-        function = self.store.frame.scope.outermost_function
+        function = self.store.site.scope.outermost_function
         if not self.is_shared and any(r.call for r in module.usage.references(function)):
             return Harm.unseen("the table's owner serves one task, whose caller keeps the objects")
         label = f"nothing keeps `{self.subject}`, so a later object can find its entry"
@@ -121,7 +124,8 @@ class IdKey:
         module = self.module
         return [
             held.value
-            for change in module.changes.written_in(self.store.frame)
+            for _, frame in self.store.levels
+            for change in module.changes.written_in(frame)
             if change.kind in (Kind.SET, Kind.ADD)
             and (change is self.store or module.places.outlives_call(change.place))
             for held in module.holding.held_by([change.value, change.key])
@@ -143,7 +147,7 @@ class IdKey:
     def is_watched(self) -> bool:
         """Whether the function, or a helper, makes a weak reference or finalizer for the object."""
         events = self.module.events
-        for event in events.walk(self.store.frame, lambda _, frame: frame.depth < 2):
+        for event in events.walk(self.store.frame.root, lambda _, frame: frame.depth < 2):
             for call in events.invoked(event):
                 if call.invocation.name in COLLECTION_HOOKS:
                     if not self._objects.isdisjoint(
@@ -164,14 +168,37 @@ class IdKey:
 
 
 def id_keys(module: Module, function: Scope) -> Iterator[IdKey]:
-    for store in module.entry_stores(function):
+    for store in (*module.entry_stores(function), *_stores_of_helpers(module, function)):
         is_lasting = module.places.outlives_call(store.place) or module.places.is_memo(store)
         if is_lasting and not module.places.weak_kinds(store.place):
             entry = store.key or (store.value if getattr(store.node, "name", "") == "add" else None)
             for part in _key_parts(module, module.values(entry)):
                 subject = module.calls.id_subject(part)
                 if subject and isinstance(part, Derived) and not _is_static(module, subject):
-                    yield IdKey(module, store, part.expression, subject)
+                    if _is_callers(part, store):
+                        yield IdKey(module, store, part.expression, subject)
+
+
+def _is_callers(key: Derived, store: Change) -> bool:
+    """A helper that takes the id itself answers for it."""
+    return store.frame.caller is None or key.frame is store.frame.root
+
+
+def _stores_of_helpers(module: Module, function: Scope) -> Iterator[Change]:
+    """Of those that are given an id."""
+
+    def is_given_id(call: Call, frame: Frame) -> bool:
+        plain = (
+            a.value
+            for a in call.arguments
+            if not isinstance(a.value, Call) or a.value.name in _SPELLING
+        )
+        values = tuple(v for given in plain for v in module.evaluator.evaluate(given, frame))
+        return frame.depth < 2 and any(map(module.calls.id_subject, _key_parts(module, values)))
+
+    frames = (event.frame for event in module.events.walk(function, is_given_id))
+    for frame in dict.fromkeys(frame for frame in frames if frame.caller):
+        yield from (c for c in module.changes.written_in(frame) if c.kind is Kind.ADD)
 
 
 def _key_parts(module: Module, values: tuple[Value, ...], depth: int = 0) -> Iterator[Value]:
@@ -185,7 +212,10 @@ def _key_parts(module: Module, values: tuple[Value, ...], depth: int = 0) -> Ite
         elif (
             depth < 3
             and isinstance(value, Derived)
-            and getattr(value.expression, "operator", "") == "Format"
+            and (
+                getattr(value.expression, "operator", "") == "Format"
+                or getattr(value.expression, "name", "") in _SPELLING[1:]
+            )
         ):
             parts = (
                 v
