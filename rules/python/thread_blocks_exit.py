@@ -61,8 +61,8 @@ WORKER.start()
 - A daemon, and a thread that ends by itself or watches the main thread.
 - A thread that the function which starts it also stops or joins.
 - A hook that is registered with `threading._register_atexit`, which runs before the wait.
-- At low confidence only: a thread that other code of its module stops, and one whose `daemon` is
-  decided at run time.
+- At low confidence only: a thread that other code of its module stops, one that may also run out
+  of work, and one whose `daemon` is decided at run time.
 """
 
 from collections.abc import Iterator
@@ -103,7 +103,7 @@ def _verdict(module: Module, launch: Launch) -> Hazard | None:
         at=launch.origin,
         label="a pool's threads are no daemons" if is_pool else "this thread is no daemon",
         trail=(*launch.trail, loop.step, late),
-        harm=_harm(module, launch, stoppers),
+        harm=loop.persists and _harm(module, launch, stoppers),
         help="run the loop in a `threading.Thread` with `daemon=True`, and join it where it is "
         "stopped if its work must finish",
     )

@@ -50,8 +50,8 @@ class Cache:
 
 - A thread that gets only fields, or a weak reference whose result it drops on each pass.
 - A thread that ends by itself, or that the function which starts it also stops or joins.
-- At low confidence only: a class with a method that stops the thread and no `__del__`; and a
-  class whose instances are not seen to come and go.
+- At low confidence only: a class with a method that stops the thread and no `__del__`; a
+  loop that may also run out of work; and a class with few instances.
 """
 
 from collections.abc import Iterator
@@ -92,12 +92,14 @@ def _verdict(module: Module, launch: Launch) -> Hazard | None:
     stoppers = Stoppers(module, loop, launch)
     if (path := _path_to(module, launch, loop, Receiver(cls))) is None or stoppers.by_starter():
         return None
+    if loop.has_other_end and not stoppers.when_collected(cls):
+        return None
     return Hazard(
         f"a `{cls.name}` can never be collected while its thread runs: the thread holds it",
         at=launch.origin,
         label="holds its target and arguments while it runs",
         trail=(*path, *launch.trail, loop.step),
-        harm=_harm(module, launch, cls, stoppers),
+        harm=loop.persists and _harm(module, launch, cls, stoppers),
         help="give the thread only the fields that it needs, "
         f"and signal it to stop from {FINALIZER}{for_weak_references(module, cls)}",
         cause=cls,
@@ -148,5 +150,6 @@ def _of_thread_class(module: Module, cls: Scope) -> Iterator[Hazard]:
             trail=(loop.step, *told.route("would end the loop")),
             help="move the loop into a function, run it in a plain `Thread`, and signal it to "
             f"stop from {FINALIZER}",
+            harm=loop.persists,
             cause=cls,
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
-from lintlife.core.evidence import Step
+from lintlife.core.evidence import Harm, Step
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
 from lintlife.python.index.spelling import CONSTRUCTORS
@@ -28,22 +28,39 @@ Signals = frozenset[Hashable]
 Way = list[tuple[Expression, bool]]  # the tests on the way to an exit, with their outcomes
 
 _ASKING = ("is_set", "isSet", "wait")
-_TAKING = ("get", "get_nowait")
+_TAKING = ("get", "get_nowait", "recv", "recvfrom", "recv_into", "recv_bytes", "accept")
 _SERVING = ("run_forever", "serve_forever")
 TELLING = frozenset(
-    {"set", "clear", "put", "put_nowait", "stop", "shutdown", "cancel", "call_soon_threadsafe"}
+    {
+        "set",
+        "clear",
+        "put",
+        "put_nowait",
+        "stop",
+        "shutdown",
+        "cancel",
+        "close",
+        "call_soon_threadsafe",
+    }
 )
 _ENDLESS = ("itertools.count", "itertools.cycle")
 _COMPARISONS = ("Is", "IsNot", "Equal", "NotEqual", "In", "NotIn")
-_FAILURES = frozenset({"Exception", "BaseException", "KeyboardInterrupt", "SystemExit"})
+_OUT_OF_WORK = frozenset({"Empty", "StopIteration", "EOFError", "IndexError", "TimeoutError"})
 _DEEPEST = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Endless(Event):
-    """A loop that only a signal from outside can end. With no signals, nothing can."""
+    """A loop that a signal from outside ends. With no signals, nothing does."""
 
     signals: Signals
+    has_other_end: bool = False  # it heeds the signals, but may also run out of work
+
+    @property
+    def persists(self) -> Harm:
+        return (
+            Harm.unseen("the loop may also end by itself") if self.has_other_end else Harm.shown()
+        )
 
     @property
     def step(self) -> Step:
@@ -60,9 +77,11 @@ def endless_loop(module: Module, start: Frame) -> Endless | None:
     events = list(module.events.walk(start, follows))
     for frame in dict.fromkeys((start, *(event.frame for event in events))):
         for loop in _loops(frame.scope.body):
-            signals = _Exits(module, frame).of(loop)
-            if signals is not None and not _ends_itself(module, loop, frame, signals):
-                return Endless(loop.condition.expression, frame, signals)
+            exits = _Exits(module, frame).of(loop)
+            signals = _any_needed(exits) or frozenset()
+            has_other_end = None in exits or _ends_itself(module, loop, frame, signals)
+            if signals or not has_other_end:
+                return Endless(loop.condition.expression, frame, signals, has_other_end)
     for event in events:
         if isinstance(call := event.node, Call) and call.name in _SERVING:
             return Endless(
@@ -141,9 +160,9 @@ class _Exits:
         self._module = module
         self._frame = frame
 
-    def of(self, loop: Loop) -> Signals | None:
+    def of(self, loop: Loop) -> list[Signals | None]:
         ways = [[(loop.condition.expression, False)], *self._ways_out(loop.body, [], True)]
-        return _all_needed(_any_needed(self._test(*test) for test in way) for way in ways)
+        return [_any_needed(self._test(*test) for test in way) for way in ways]
 
     def _ways_out(self, body: Body, way: Way, is_own: bool) -> Iterator[Way]:
         """A failure is not how a loop is meant to end, but running out of work is."""
@@ -164,7 +183,7 @@ class _Exits:
                 case With(_, inner):
                     yield from self._ways_out(inner, way, is_own)
                 case Try(tried, handlers, otherwise, final):
-                    expected = (b for caught, b in handlers if not caught.names & _FAILURES)
+                    expected = (b for caught, b in handlers if caught.names & _OUT_OF_WORK)
                     for part in (tried, *expected, otherwise, final):
                         yield from self._ways_out(part, way, is_own)
 
@@ -215,7 +234,7 @@ class _Exits:
             blocks, value = list(store.block.chain()), store.value
             if value and not isinstance(value, nodes.Constant):
                 source = value.source if isinstance(value, nodes.Element) else value
-                needs.append(self._state(source, depth))
+                needs.append(self._test(source, True, depth))
             elif any(block.kind == "loop" for block in blocks):
                 tests = ((b.test, b.holds) for b in blocks if b.test and b.kind == "if")
                 needs.append(_any_needed(self._test(*test, depth) for test in tests))

@@ -113,7 +113,7 @@ def _site(cls: Scope, missing: Read, failure: Failure) -> Node | None:
 
 
 def _harm(module: Module, failure: Failure, done: list[Read], skipped: list[Read]) -> Harm:
-    if failure.way.basis is Basis.GUESSED:
+    if not failure.is_ordinary:
         return Harm.unseen("the constructor is not seen to fail in ordinary use")
     handled = {read.name for read in done if read.release}
     acquired = {

@@ -6,15 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lintlife.core.evidence import Step
+from lintlife.core.evidence import Basis, Step
+from lintlife.core.names import words_in
+from lintlife.python.heap.changes import COLLECTIONS
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax import nodes
-from lintlife.python.syntax.nodes import Attribute, Call, Expression, Scope, constant_in
+from lintlife.python.syntax.nodes import Attribute, Call, Expression, Scope, Use, constant_in
 from lintlife.python.values.kinds import Frame, Literal, Receiver
 
 _RELEASING = (
-    *("close", "free", "release", "destroy", "stop", "shutdown", "clean", "terminate", "kill"),
+    *("close", "free", "release", "destroy", "stop", "shutdown", "cleanup", "terminate", "kill"),
     *(
         "unlink",
         "remove",
@@ -65,6 +67,24 @@ class Failure:
     way: Step
     stores: Stores  # all that the constructor makes
     earlier: Stores
+
+    @property
+    def is_ordinary(self) -> bool:
+        """The failure is in sight: in the constructor, or in a function that it calls itself."""
+        module = self.module
+
+        def callees(event: Event) -> list[Frame]:
+            return list(
+                filter(
+                    None, (module.calls.enter(c.invocation) for c in module.events.invoked(event))
+                )
+            )
+
+        inner = [Event(node, frame) for frame in callees(self.event) for node in frame.scope.events]
+        ways = (
+            module.ways_out.at(e.node, e.frame) for e in inner or [self.event] if not callees(e)
+        )
+        return any(way and way.basis is not Basis.GUESSED for way in ways)
 
     def breaks(self, read: Read) -> bool:
         return self._is_missing(read.name) and not read.is_caught("AttributeError")
@@ -123,7 +143,15 @@ class Failure:
         stores = [event.node for event in self.earlier.get(name, ())]
         latest = (stores or (definer.bindings[name] if definer else []))[-1:]
         values = [getattr(store, "value", None) for store in latest]
+        if any(map(self._is_empty, values)):
+            return Literal(())
         return next((Literal(v.value) for v in values if isinstance(v, nodes.Constant)), None)
+
+    def _is_empty(self, value: Expression | None) -> bool:
+        if isinstance(value, Call) and (not value.arguments or value.name == "defaultdict"):
+            made = self.module.evaluator.where_written(value)
+            return any(self.module.objects.makers(m).intersection(COLLECTIONS) for m in made)
+        return isinstance(value, nodes.Display) and not value.items
 
     def _is_opaque(self, test: Expression, frame: Frame) -> bool:
         parts = (part for part in nodes.subexpressions(test) if isinstance(part, Attribute | Call))
@@ -176,8 +204,7 @@ def _precedes(store: Event, failure: Event) -> bool:
 
 
 def _is_release(call: Call) -> bool:
-    name = call.name.lower()
-    return any(word in name for word in _RELEASING)
+    return call.use is not Use.INSPECTED and not words_in(call.name).isdisjoint(_RELEASING)
 
 
 def _sets(store: nodes.Assign) -> bool:

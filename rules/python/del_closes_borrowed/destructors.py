@@ -139,8 +139,10 @@ def _parameter_behind(
 def _is_alternative(made: Result, parameter: Parameter) -> bool:
     """Made by the function that takes the parameter; or later, if the constructor got none."""
     maker = made.frame.root.scope
-    is_lazy = made.call.block.kind == "if" and parameter.scope.name == "__init__"
-    return maker is parameter.scope or (is_lazy and maker.name not in _CLOSERS)
+    is_lazy = parameter.scope.name == "__init__" and maker.name not in _CLOSERS
+    blocks = (block.kind for block, _ in Event(made.call, made.frame).blocks())
+    is_chosen = not {"if", "try", "except"}.isdisjoint(blocks)
+    return is_chosen and (maker is parameter.scope or is_lazy)
 
 
 def _harm(cls: Scope, parameter: Parameter, made: Result | None) -> Harm:

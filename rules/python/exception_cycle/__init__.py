@@ -29,7 +29,8 @@ def reserve(order):
 - A variable that is deleted, emptied or set to `None` on every way out, and the name that
   `except ... as` binds, which Python deletes itself.
 - Only the exception's type or text is kept.
-- At low confidence only: a cycle whose frames are not seen to hold a resource or a caller's code.
+- At low confidence only: a cycle whose frames are not seen to hold a resource or a caller's code,
+  and an exception that is also returned, raised or stored on purpose.
 """
 
 from lintlife.core.finding import Effect

@@ -24,6 +24,7 @@ from lintlife.python.values.kinds import (
     Receiver,
     Result,
     Value,
+    bases_of,
     root_of,
 )
 
@@ -174,6 +175,10 @@ def _harm(module: Module, kept: Kept, returns: bool) -> Harm:
     if isinstance(kept.place, nodes.Attribute):
         evidence = clean_up(module, function.owner) if function.owner else None
     elif handler and returns:
+        if _is_passed_on(module, kept):
+            return Harm.unseen(
+                "the exception is passed on, so its frames are meant to stay a while"
+            )
         if handler.test is None or nodes.spelled_words(handler.test) & CATCH_ALL:
             evidence = _callers_code(module, function, handler.siblings[0])
         if evidence is None and kept.is_entry and _ends_on_success(function, handler):
@@ -182,6 +187,21 @@ def _harm(module: Module, kept: Kept, returns: bool) -> Harm:
         return Harm.unseen("the frames are not seen to hold a resource or a caller's code")
     repeats = module.repetition.of(Event(kept.store, module.evaluator.root(function)))
     return Harm.shown(evidence) & repeats
+
+
+def _is_passed_on(module: Module, kept: Kept) -> bool:
+    frame = module.evaluator.root(kept.store.scope)
+    place = kept.place if kept.is_entry else getattr(kept.store, "value", None)
+    own = module.values(Operand(place, frame))
+    leaving: list[Operand | None] = [
+        Operand(event.exception if isinstance(event, nodes.Raise) else event.value, frame)
+        for event in frame.scope.events
+        if isinstance(event, nodes.Return | nodes.Raise | nodes.Suspend)
+    ]
+    changes = module.changes.written_in(frame)
+    leaving += (change.value for change in changes if module.places.outlives_call(change.place))
+    held = module.holding.held_by(leaving)
+    return any(base in own for entry in held for base in bases_of(entry.value))
 
 
 def _callers_code(module: Module, function: Scope, tried: Block) -> Step | None:
