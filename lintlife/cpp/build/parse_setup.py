@@ -167,7 +167,7 @@ def setup_of(project: Project, path: str) -> Setup:
             spellings.add(spelling)
             if flag:
                 inferred[flag[0]] = flag[1]
-            if is_missing:
+            if is_missing and not _is_part_of_python(project, includer):
                 missing[spelling] = None
             elif header and header not in reached:
                 reached[header] = None
@@ -187,6 +187,14 @@ def setup_of(project: Project, path: str) -> Setup:
             found.path for _, found in _includes(project, path, *search) if found.path
         ),
         spellings=frozenset(spellings),
+    )
+
+
+def _is_part_of_python(project: Project, header: str) -> bool:
+    """What these include and this machine lacks is for other platforms."""
+    folder = os.path.dirname(header)
+    return any(
+        project.is_file(os.path.join(f, "patchlevel.h")) for f in (folder, os.path.dirname(folder))
     )
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step
-from lintlife.core.names import listed, words_in
-from lintlife.cpp.domains.values import carriers, only_value, target_of
+from lintlife.core.names import last_part, listed, words_in
+from lintlife.cpp.domains.values import carriers, is_local, only_value, target_of
 from lintlife.cpp.syntax.constructs import Call, Function, Record
 from lintlife.cpp.syntax.expressions import calls_in, consumer, object_of, returned
 from lintlife.cpp.syntax.nodes import Node
@@ -84,6 +84,8 @@ def _given(program: Program, function: Function, value: Node) -> Callback | None
     name = made.name if made else ""
     if isinstance(taker, Call) and not made and not taker.receiver:
         name = program.names.full_name(taker.callee)
+    if made is None or made.form is Form.UNKNOWN:
+        name = _completed(name, (*facts.thread_starters, *facts.capsule_constructors))
     if listed(name, facts.thread_starters):
         is_deferred = any(object_of(a).last_name.text == "deferred" for a in _before(taker, value))
         return None if is_deferred else Callback(function, "thread", site)
@@ -94,7 +96,9 @@ def _given(program: Program, function: Function, value: Node) -> Callback | None
     is_pythons = name.startswith(("std::", "Py", "_Py", *facts.binding_namespaces))
     if is_pythons or (isinstance(taker, Call) and taker.identifier.partition("_")[0] == "def"):
         return None
-    if taker.kind == "initializer_list" or not _looks_like_a_release(program, function):
+    around = (value.parent, taker.parent)
+    is_in_table = any(node and node.kind == "initializer_list" for node in around)
+    if is_in_table or not _looks_like_a_release(program, function):
         return None
     names = [
         f.parameters[index].identifier
@@ -105,6 +109,11 @@ def _given(program: Program, function: Function, value: Node) -> Callback | None
         p.type and p.type.text == "void" for p in function.parameters
     )
     return _release(function, site, is_opaque or any(words_in(n) & _RELEASE_WORDS for n in names))
+
+
+def _completed(name: str, known: tuple[str, ...]) -> str:
+    """An unknown macro may have opened the namespace."""
+    return next((full for full in known if last_part(full) == name), name)
 
 
 def _before(taker: Node, value: Node) -> list[Node]:
@@ -132,16 +141,27 @@ def _release(function: Function, site: Node, is_likely: bool) -> Callback:
 
 
 def _looks_like_a_release(program: Program, function: Function) -> bool:
-    """It takes a pointer, returns nothing, and frees more than the result of a call."""
+    """It takes a pointer, returns nothing, and frees something that it was given."""
     if returned(function) or not any(parameter.pointers for parameter in function.parameters):
         return False
+    facts, calls = program.facts, calls_in(function)
+    freed = [deletion.children[-1] for deletion in function.find("delete_expression")]
+    freed += [
+        a for c in calls if listed(c.identifier, facts.reference_releasers) for a in c.arguments[:1]
+    ]
+    restarts = any(listed(call.identifier, facts.interpreter_starters) for call in calls)
+    return restarts or any(_is_given(program, function, subject) for subject in freed)
 
-    def frees(call: Call) -> bool:
-        if not listed(call.identifier, program.facts.reference_releasers):
-            return listed(call.identifier, program.facts.interpreter_starters)
-        return not any(isinstance(only_value(program, given), Call) for given in call.arguments[:1])
 
-    return any(function.find("delete_expression")) or any(map(frees, calls_in(function)))
+def _is_given(program: Program, function: Function, value: Node) -> bool:
+    """Rather than made by the function itself."""
+    node = object_of(only_value(program, object_of(value)))
+    if holder := node.field("argument"):
+        return _is_given(program, function, holder)
+    variable = program.types.variable(node)
+    return node.kind == "this" or (
+        variable is not None and not (is_local(variable) and variable in function)
+    )
 
 
 def _as_deleter_class(program: Program, record: Record, function: Function) -> Iterator[Callback]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from lintlife.cpp.domains.conditions import Conditions, Known, decided_by, is_loop_test
 from lintlife.cpp.domains.guards import Change, Guards
+from lintlife.cpp.domains.values import is_deduced
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.graphs import evaluated, graph_of
@@ -77,9 +78,8 @@ class Gil:
             return True
         types = (self.program.types.of_variable(v) for v in function.locals if not v.is_indirect)
         changes = (self.guards.of_type(pointee(found, self.program.facts)) for found in types)
-        return Change.GIVES_UP in changes or Change.GIVES_UP in map(
-            self.guards.of_variable, function.locals
-        )
+        deduced = (self.guards.of_variable(v) for v in function.locals if is_deduced(v))
+        return Change.GIVES_UP in changes or Change.GIVES_UP in deduced
 
     def _lasting_change(self, function: Function) -> Change | None:
         if Hold.RELEASED in {s.hold for s in self.trace(function, Hold.HELD, CALL_DEPTH).exits}:
@@ -225,7 +225,7 @@ class Trace:
 
 
 def _changed(state: State, change: Change, node: Node) -> State:
-    if change is Change.MAY_TAKE:
+    if change in (Change.MAY_TAKE, Change.UNSEEN):
         return (
             state._replace(status=state.status._replace(doubt=node))
             if state.status.hold is Hold.RELEASED

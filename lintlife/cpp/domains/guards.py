@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from lintlife.core.names import listed, words_in
 from lintlife.cpp.domains import reach
+from lintlife.cpp.domains.values import is_deduced, is_local, uses
 from lintlife.cpp.syntax.constructs import Call, Function, Record, Variable
 from lintlife.cpp.syntax.expressions import calls_in
 from lintlife.cpp.types.model import Form, Type, pointee
@@ -21,6 +22,7 @@ class Change(Enum):
     TAKES = auto()
     GIVES_UP = auto()
     MAY_TAKE = auto()  # by its name alone
+    UNSEEN = auto()  # a guard of something, whose class is out of sight
 
 
 class Guards:
@@ -58,7 +60,14 @@ class Guards:
         ):
             if change := self._listed(made.identifier):
                 return change
-        return self.of_type(pointee(found, self._facts) if variable.arguments else found)
+        change = self.of_type(pointee(found, self._facts) if variable.arguments else found)
+        return change or (Change.UNSEEN if self._is_unseen_guard(variable, found) else None)
+
+    def _is_unseen_guard(self, variable: Variable, found: Type) -> bool:
+        """A local that nothing uses is there for its constructor and destructor."""
+        if found.form not in (Form.UNKNOWN, Form.GENERIC) or not is_local(variable):
+            return False
+        return not is_deduced(variable) and not any(uses(self._program, variable))
 
     def of_type(self, found: Type) -> Change | None:
         if change := self._listed(found.short_name):

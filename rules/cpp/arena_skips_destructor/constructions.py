@@ -77,7 +77,8 @@ class _Search:
         for placement in placements((*made, *tree.calls_to("construct_at"))):
             yield from self._by_placement(placement)
         for call in tree.calls_to(*sorted({*self._possible, *self._unseen_factory_names()})):
-            yield from filter(None, [self._by_factory(call)])
+            if call.identifier in self._possible or (call.receiver and call.generics):
+                yield from filter(None, [self._by_factory(call)])
         if made and self._file.files.naming(tree.path, "operator", "new"):
             for node in (node for node in made if not node.field("placement")):
                 yield from self._by_class_operator(node)

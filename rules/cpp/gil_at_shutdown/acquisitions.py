@@ -15,7 +15,6 @@ from lintlife.cpp.domains.reach import Reached
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.directives import WORD
-from lintlife.cpp.syntax.expressions import calls_in
 from lintlife.cpp.syntax.graphs import evaluated, graph_of
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow import graph as flow
@@ -113,10 +112,8 @@ def _basis(change: Change | None) -> Basis:
 
 def _checks_itself(file: CppFile, guard: Variable) -> bool:
     record, checks = file.types.of_variable(guard).record, file.facts.shutdown_checks
-    initialisers = (
-        (given for member in record.members for given in member.arguments) if record else ()
-    )
-    if any(listed(call.identifier, checks) for given in initialisers for call in calls_in(given)):
+    # By its words, since it may make the call through a macro or a table of pointers.
+    if record and any(listed(word, checks) for word in WORD.findall(record.text)):
         return True
     return any(reach.find_call(file, made, checks, 1) for made in file.calls.definitions(guard))
 

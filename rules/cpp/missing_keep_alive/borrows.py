@@ -13,7 +13,7 @@ from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.expressions import calls_in, object_of, returned
 from lintlife.cpp.syntax.nodes import Node
-from lintlife.cpp.types.model import Form, Type
+from lintlife.cpp.types.model import Form, Type, pointee
 
 from .addresses import Frame, Kept, Place, shares_ownership
 
@@ -133,9 +133,18 @@ def _of_results(
                 if result.kind == "initializer_list"
                 else file.types.of(result)
             )
-            if not shares_ownership(file, made):
+            if not shares_ownership(file, made) and not _is_converted(file, made):
                 steps = (Step(result, "points into the instance"), *kept.trail)
                 yield Borrow([(0, 1)], "the result", steps, is_result=True, harm=_harm(kept))
+
+
+def _is_converted(file: CppFile, result: Type) -> bool:
+    """With a caster of its own, Python gets another object in its place."""
+    name = pointee(result, file.facts).short_name
+    trees = map(file.files.tree, file.files.naming(file.tree.path, "type_caster", name))
+    casters = (r for tree in trees for r in tree.records if r.identifier == "type_caster")
+    heads = filter(None, (caster.field("name") for caster in casters))
+    return any(word.text == name for head in heads for word in head.find("type_identifier"))
 
 
 def _of_iterator(frame: Frame, call: Call, positions: dict[int, Variable]) -> Iterator[Borrow]:

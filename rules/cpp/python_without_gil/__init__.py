@@ -59,8 +59,10 @@ from lintlife.cpp.domains.bindings import Binding, policy_words, settled
 from lintlife.cpp.domains.gil import CHECK, Hold
 from lintlife.cpp.domains.guards import Change
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.syntax.constructs import Call, Function
+from lintlife.cpp.syntax.constructs import Call, Function, function_around
+from lintlife.cpp.syntax.expressions import assignments
 from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.visible import MOST_FILES_SEARCHED
 
 from .uses import Use, Uses
 
@@ -109,7 +111,31 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
         if gap := _gap(file, callback.function, Hold.RELEASED):
             yield gap
         elif use := uses.first(callback.function):
-            yield _hazard(use, use.site, callback.harm & Harm.shown(callback.step(reason)))
+            harm = (
+                callback.harm & _is_foreign(file, callback.site) & Harm.shown(callback.step(reason))
+            )
+            yield _hazard(use, use.site, harm)
+
+
+def _is_foreign(file: CppFile, slot: Node) -> Harm:
+    """Not if the project calls the member itself, or it is one method of an interface."""
+    if slot.kind == "field_expression" and (function := function_around(slot)):
+        for site, target, value in assignments(function):
+            is_sibling = target != slot and target.kind == slot.kind and target.children[0].text == slot.children[0].text
+            if is_sibling and file.calls.callables(value):
+                return Harm.unseen("the caller may hold the GIL", Step(site, "another of its methods"))
+    name = slot.last_name.text
+    member = file.types.variable(slot) if slot.kind == "field_expression" else None
+    if member and not file.files.is_library(member):
+        for path in file.files.anywhere(name)[:MOST_FILES_SEARCHED]:
+            for call in file.files.tree(path).calls_to(name):
+                if (
+                    called := file.types.variable(call.callee)
+                ) and called.locate() == member.locate():
+                    return Harm.unseen(
+                        "the caller may hold the GIL", Step(call, "the project calls it")
+                    )
+    return Harm.shown()
 
 
 def _why(cause: Node | None) -> Iterator[Step]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from lintlife.core.names import listed
 from lintlife.core.rule import Unjudged
+from lintlife.cpp.build.parse_setup import is_c
 from lintlife.cpp.domains.ownership import Owned, Owns
 from lintlife.cpp.domains.statics import STORAGE_WORDS, stored_type
 from lintlife.cpp.domains.values import is_deduced
@@ -15,7 +16,7 @@ from lintlife.cpp.types.visible import MOST_FILES_SEARCHED
 
 def candidates(file: CppFile) -> list[tuple[Variable, Owned]]:
     found = []
-    for variable in file.statics:
+    for variable in [] if is_c(file.tree.path) else file.statics:  # C has no destructors
         if variable.pointers and not variable.is_reference:
             continue
         declared = file.types.of_variable(variable)
