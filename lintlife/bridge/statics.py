@@ -13,7 +13,7 @@ from lintlife.core.language import HEADER_SUFFIXES, suffix_of
 from lintlife.core.names import listed
 from lintlife.cpp.domains.bindings import bindings
 from lintlife.cpp.domains.statics import is_only_read
-from lintlife.cpp.domains.values import carriers, uses
+from lintlife.cpp.domains.values import carriers, is_same, uses
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around, variables_of
 from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.expressions import arguments_of, calls_in
@@ -101,18 +101,7 @@ class Traffic:
         return [(e, touch) for e in exports for touch in e.touches() if self._is_ours(touch)]
 
     def _is_ours(self, touch: Touch) -> bool:
-        """A declaration in a header stands for the definition."""
-        one, other = touch.static, self._static
-        if one.identifier != other.identifier:
-            return False
-        if one.locate() == other.locate():
-            return True
-        classes = [self._program.names.class_of(variable) for variable in (one, other)]
-        if function_around(one) or function_around(other):
-            return False
-        if classes[0] and classes[1]:
-            return classes[0].identifier == classes[1].identifier
-        return "extern" in one.specifiers and not any(classes)
+        return is_same(self._program, touch.static, self._static)
 
     def _distant_hooks(self) -> Iterator[str]:
         """Files with an exit hook that names a function which uses the static, or its accessor."""

@@ -43,13 +43,28 @@ def named_variable(program: Program, expression: Node) -> Variable | None:
     return program.types.variable(node) if is_name(node) or is_own else None
 
 
+def is_same(program: Program, one: Variable, other: Variable) -> bool:
+    """A static member's declaration, or an `extern` one, stands for the definition."""
+    if one == other or one.identifier != other.identifier:
+        return one == other
+    if one.prepared is not other.prepared and one.locate() == other.locate():
+        return True  # in another configuration of the file
+    if function_around(one) or function_around(other):
+        return False
+    first, second = map(program.names.class_of, (one, other))
+    if first and second:
+        return first.qualified == second.qualified
+    return not (first or second) and "extern" in one.specifiers | other.specifiers
+
+
 def uses(program: Program, variable: Variable) -> Iterator[Node]:
     """The expressions that name it in its own file, in order."""
     function = function_around(variable)
     for word in program.files.tree_at(variable).mentions(variable.identifier):
         if word != variable and (function is None or word in function):
             node = word.parent if word.kind == "field_identifier" else whole_name(word)
-            if node and program.types.variable(node) == variable:
+            named = program.types.variable(node) if node else None
+            if node and named and named != word and is_same(program, named, variable):
                 yield node
 
 

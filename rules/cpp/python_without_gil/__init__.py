@@ -121,9 +121,15 @@ def _is_foreign(file: CppFile, slot: Node) -> Harm:
     """Not if the project calls the member itself, or it is one method of an interface."""
     if slot.kind == "field_expression" and (function := function_around(slot)):
         for site, target, value in assignments(function):
-            is_sibling = target != slot and target.kind == slot.kind and target.children[0].text == slot.children[0].text
+            is_sibling = (
+                target != slot
+                and target.kind == slot.kind
+                and target.children[0].text == slot.children[0].text
+            )
             if is_sibling and file.calls.callables(value):
-                return Harm.unseen("the caller may hold the GIL", Step(site, "another of its methods"))
+                return Harm.unseen(
+                    "the caller may hold the GIL", Step(site, "another of its methods")
+                )
     name = slot.last_name.text
     member = file.types.variable(slot) if slot.kind == "field_expression" else None
     if member and not file.files.is_library(member):
