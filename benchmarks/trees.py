@@ -1,0 +1,68 @@
+"""Lays pinned public packages out as folders, and checks them."""
+
+import csv
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tarfile
+import tempfile
+from pathlib import Path
+
+import lintlife
+
+HERE = Path(__file__).parent
+PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+Site = tuple[str, int, str]  # path, line, rule
+
+
+def lay_out(folder: Path, recipe: dict[str, list[str] | str | bool]) -> None:
+    with tempfile.TemporaryDirectory(dir=folder.parent) as name:
+        scratch = Path(name)
+        if isinstance(wheels := recipe.get("wheels"), list):
+            made = scratch / "files"
+            options = ["--no-deps", "--no-compile", "--target", str(made)]
+            subprocess.run([*PIP, "install", *options, *wheels], check=True)
+            if recipe.get("stdlib"):
+                library = Path(sysconfig.get_path("stdlib"))
+                skipped = {"test", "site-packages"}
+                shutil.copytree(
+                    library,
+                    made / "stdlib",
+                    ignore=lambda at, _: skipped if Path(at) == library else (),
+                )
+            for path in made.rglob("*"):
+                if path.is_file() and (path.suffix != ".py" or path.parent == made / "bin"):
+                    path.unlink()
+        else:
+            pin = str(recipe["source"])
+            options = ["--no-deps", "--no-binary", pin.partition("=")[0], "--dest", name]
+            subprocess.run([*PIP, "download", *options, pin], check=True)
+            with tarfile.open(next(scratch.glob("*.tar.gz"))) as archive:
+                archive.extractall(scratch / "files", filter="data")
+            (made,) = (scratch / "files").iterdir()
+        made.rename(folder)
+
+
+def findings_in(folder: Path) -> dict[Site, lintlife.Finding]:
+    """Low ones too. A finding also stands at each site that was merged into it."""
+    os.chdir(folder)
+    result = lintlife.check(".", min_confidence="low")
+    for error in result.internal_errors:
+        print(f"internal error in {folder.name}: {error}")
+    print(f"{folder.name}: {result.files} files, {len(result.not_checked)} not checked", flush=True)
+    return {
+        (at.path, at.line, finding.rule): finding
+        for finding in sorted(result.findings, key=lambda finding: finding.confidence.rank)
+        for at in (finding.location, *finding.locations[::-1][: len(finding.merged)])
+    }
+
+
+def read_labels(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def site_of(label: dict[str, str]) -> Site:
+    return label["path"], int(label["line"]), label["rule"]
