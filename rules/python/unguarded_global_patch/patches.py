@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lintlife.core.names import listed
 from lintlife.python.heap.changes import Change, Kind, is_mutation
+from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Expression, Node, Scope, Use, spelled_words
@@ -80,30 +82,24 @@ def _is_on_exit_stack(module: Module, change: Change) -> bool:
 
 def _shared_changes(module: Module, function: Scope) -> list[Change]:
     frame = module.evaluator.root(function)
-    statements = [call for call in function.calls if call.use is Use.DISCARDED]
-    stores = [
-        e for e in function.events if isinstance(e, nodes.Assign) and _may_be_shared(e.target)
-    ]
-    switches = [c for c in function.calls if module.may_be_library_call(c) or _is_switch(c)]
-    mutations = [c for c in function.calls if is_mutation(c) and _may_be_shared(c.function)]
-    if not (stores or mutations or len(switches) > 1):
-        return []
+    statements = [c for c in function.calls if c.use is Use.DISCARDED and not is_mutation(c)]
+    switches = {*statements, *filter(module.may_be_library_call, function.calls)}
     direct = [c for c in module.changes.written_in(frame) if module.places.is_changed_for_all(c)]
-    if not direct and len(switches) < 2:
+    if len(direct) + len(switches) < 2:
         return []
 
     def follows(call: Call, at: Frame) -> bool:
-        is_candidate = at.caller is not None or call in switches or (direct and call in statements)
-        return bool(is_candidate) and at.depth < 2
+        return at.depth < 2 and (call in switches or (at.depth > 0 and call.use is Use.DISCARDED))
 
-    events = (
-        event
-        for event in module.events.walk(frame, follows)
-        if not isinstance(event.node, Call)
-        or is_mutation(event.node)
-        or follows(event.node, event.frame)
-        or event.frame.caller
-    )
+    def may_change(event: Event) -> bool:
+        """A call into C++ never counts: nothing says which other call would undo it."""
+        if not isinstance(event.node, Call) or is_mutation(event.node):
+            return True
+        is_resolved = event.frame.caller or event.node in switches
+        callees = module.events.invoked(event) if is_resolved else []
+        return any(listed(c.invocation.name, module.facts.process_wide_calls) for c in callees)
+
+    events = filter(may_change, module.events.walk(frame, follows))
     changes = [c for c in module.changes.among(events) if module.places.is_changed_for_all(c)]
     # A helper that changes a place twice, counts, or is a context manager does its own undoing.
     repeats = Counter((change.site, change.place) for change in changes)
@@ -131,13 +127,3 @@ def _is_refill(module: Module, change: Change) -> bool:
         and change.key is None
         and change.place in module.events.guard_ingredients(change)
     )
-
-
-def _is_switch(call: Call) -> bool:
-    return call.use is Use.DISCARDED and not is_mutation(call)
-
-
-def _may_be_shared(target: Expression) -> bool:
-    if isinstance(target, nodes.Name):
-        return target.scope.binder_of(target.key).kind == "module"
-    return True
