@@ -168,9 +168,12 @@ def _tool() -> str:
             sources = (os.path.join(folder, name) for name in sorted(names) if name.endswith(".py"))
             parts += [digest(read_bytes(path, 10)) for path in sources]
     specs = filter(None, map(find_spec, ("libcst", "clang", "tree_sitter")))
-    for site in sorted({os.path.dirname(os.path.dirname(spec.origin or "")) for spec in specs}):
+    packages = {spec.name: os.path.dirname(spec.origin or "") for spec in specs}
+    for site in sorted(set(map(os.path.dirname, packages.values()))):
         with contextlib.suppress(OSError):  # a dist-info folder's name has the version in it
             parts += sorted(name for name in os.listdir(site) if name.startswith(_PARSERS))
-    with contextlib.suppress(OSError):
-        parts.append(os.stat(os.environ.get("LINTLIFE_LIBCLANG", "")).st_size)
+    # Another package may overwrite the bindings, and a reinstallation mend them.
+    for path in (f"{packages.get('clang')}/cindex.py", os.environ.get("LINTLIFE_LIBCLANG", "")):
+        with contextlib.suppress(OSError):
+            parts.append(os.stat(path).st_size)
     return digest(ascii(parts).encode())
