@@ -44,6 +44,7 @@ class Tree:
         self.warnings: list[str] = []
         self._listings: dict[str, Listing] = {}
         self._ignores: dict[str, _Ignores] = {}
+        self._is_ignored: dict[tuple[str, bool], bool] = {}
         self._tracked: dict[str, set[str]] = {}
 
     def listing(self, folder: str) -> Listing:
@@ -73,10 +74,12 @@ class Tree:
 
     def is_git_ignored(self, path: str, is_folder: bool) -> bool:
         """As to git, never a tracked file, nor a folder that holds one."""
-        ignores = self._ignores_in(os.path.dirname(path))
-        if not _matches(ignores, path, is_folder):
-            return False
-        return relative_to(path, ignores.repository) not in self._tracked_in(ignores.repository)
+        if (path, is_folder) not in self._is_ignored:
+            ignores = self._ignores_in(os.path.dirname(path))
+            self._is_ignored[path, is_folder] = _matches(ignores, path, is_folder) and (
+                relative_to(path, ignores.repository) not in self._tracked_in(ignores.repository)
+            )
+        return self._is_ignored[path, is_folder]
 
     def _ignores_in(self, folder: str) -> _Ignores:
         if folder not in self._ignores:
