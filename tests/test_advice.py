@@ -194,7 +194,7 @@ ADVICE = {
     ),
     "a task under its loop": Advice(
         "weak-key-pinned-by-value",
-        "a `weakref.ref` to the task",
+        "a `weakref.ref` to a task",
         """
         LEADERS = weakref.WeakKeyDictionary()
         async def lead():

@@ -67,6 +67,7 @@ from lintlife.python.heap.advice import for_weak_references
 from lintlife.python.heap.changes import Change, Kind
 from lintlife.python.heap.holding import Held
 from lintlife.python.heap.module import Module
+from lintlife.python.heap.removal import is_undone
 from lintlife.python.heap.resources import clean_up, owned_resource
 from lintlife.python.heap.threads import THREAD, TIMER
 from lintlife.python.index.candidates import Candidate
@@ -74,7 +75,7 @@ from lintlife.python.index.digest import RECEIVER
 from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Scope
-from lintlife.python.values.kinds import Member, Operand, Receiver, bases_of, describe
+from lintlife.python.values.kinds import Member, Operand, Receiver, Result, bases_of, describe
 
 _CLOSERS = ("close", "aclose", "__exit__", "__aexit__")
 
@@ -87,9 +88,18 @@ def _stores_itself(candidate: Candidate) -> bool:
     )
 
 
+def _may_recurse(candidate: Candidate) -> bool:
+    return candidate.spells("def") and bool(candidate.code.owner)
+
+
+def _builds_destructible(candidate: Candidate) -> bool:
+    code = candidate.code
+    return code.name in CONSTRUCTORS and code.owner in candidate.names.inheriting("__del__")
+
+
 @rule(
     effect=Effect.LEAK,
-    triggers=(_stores_itself, lambda code: code.spells("def") and code.code.owner),
+    triggers=(_stores_itself, _may_recurse, _builds_destructible),
     low_in_tests=True,
 )
 def self_cycle(module: Module) -> Verdicts:
@@ -103,20 +113,28 @@ def self_cycle(module: Module) -> Verdicts:
 
 def _stored(module: Module, method: Scope, cls: Scope) -> Iterator[Hazard]:
     instance = Receiver(cls)
-    for change in module.changes.written_in(module.evaluator.root(method)):
+    changes = module.changes.written_in(module.evaluator.root(method))
+    # Where it matters most, the search goes on into helpers and libraries' wrappers.
+    is_thorough = method.name in CONSTRUCTORS and "__del__" in cls.bindings
+    if is_thorough:
+        helpers = dict.fromkeys(event.frame for event in module.walk(method) if event.frame.caller)
+        changes += (change for frame in helpers for change in module.changes.written_in(frame))
+    for change in changes:
         *fields, root = bases_of(change.place)
         if root != instance or not fields or not _stores_strongly(module, change):
             continue
         path = _path(module, change.value, instance)
+        if is_thorough and change.value:
+            path = path or _through_wrapper(module, change.value, instance)
         if path is None or _is_taken_out(module, cls, change):
             continue
         is_certain = method.name in CONSTRUCTORS and not change.guards
         yield Hazard(
             f"a `{cls.name}` refers to itself through `{describe(change.place)}`, "
             "so it outlives its last use",
-            at=change.node,
+            at=change.site,
             label="makes a cycle",
-            trail=path.trail,
+            trail=(*change.trail, *path.trail),
             harm=_harm(module, cls, is_certain),
             help="make it when it is needed, as in a property, or give it a weak reference: "
             "`weakref.WeakMethod` for a method, `weakref.proxy` for the instance"
@@ -150,10 +168,27 @@ def _path(module: Module, stored: Operand | None, instance: Receiver) -> Held | 
     return None
 
 
+def _through_wrapper(module: Module, stored: Operand, instance: Receiver) -> Held | None:
+    """A generator holds its arguments, and a C callback its function."""
+    for made in (value for value in module.values(stored) if isinstance(value, Result)):
+        for call in module.calls.invocations(made.call, made.frame):
+            callee, given = module.calls.enter(call), call.operands
+            if callee and callee.scope.is_generator:
+                given = list(callee.arguments.values())
+            elif not any(n.endswith("FUNCTYPE") for n in module.objects.makers(call.callee)):
+                continue
+            if held := module.holding.strong_path(given, lambda value: value == instance):
+                step = Step(made.call, f"the result of `{made.call.function}` holds the instance")
+                return held._replace(trail=(step, *held.trail))
+    return None
+
+
 def _is_taken_out(module: Module, cls: Scope, store: Change) -> bool:
     """By any method but the destructor, which the cycle holds up."""
     field = bases_of(store.place)[-2]
     name = field.name if isinstance(field, Member) else ""
+    if store.frame.caller and is_undone(module, store, cls):
+        return True
     users = (s for s in cls.file.scopes_mentioning(name) if s.enclosing_class is cls)
     for user in (s for s in users if s.name not in (*CONSTRUCTORS, "__del__")):
         for change in module.changes.written_in(module.evaluator.root(user)):

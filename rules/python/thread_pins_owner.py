@@ -87,7 +87,7 @@ def thread_pins_owner(module: Module) -> Verdicts:
 
 def _verdict(module: Module, launch: Launch) -> Hazard | None:
     cls = launch.site.scope.enclosing_class
-    if cls is None or (loop := loop_of(module, launch)) is None:
+    if cls is None or launch.thread == Receiver(cls) or (loop := loop_of(module, launch)) is None:
         return None
     stoppers = Stoppers(module, loop, launch)
     if (path := _path_to(module, launch, loop, Receiver(cls))) is None or stoppers.by_starter():

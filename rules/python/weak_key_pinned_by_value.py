@@ -46,7 +46,7 @@ def view_of(model):
 ## Not reported
 
 - A value that holds its key weakly, or only fields of it.
-- A value made by code outside the project, but for a task or future under its event loop.
+- A value made by code outside the project, but for an asyncio object under its event loop.
 - At low confidence only: an entry that ordinary code removes.
 """
 
@@ -61,6 +61,7 @@ from lintlife.python.index.candidates import gets_from
 from lintlife.python.values.kinds import Item, Literal, Member, Result, Value, describe
 
 _LOOPS = {"asyncio.get_event_loop", "asyncio.get_running_loop"}
+_PRIMITIVES = {f"asyncio.{n}" for n in ("Lock", "Event", "Condition", "Semaphore", "Queue")}
 _TASKS = {
     f"asyncio.{n}" for n in ("current_task", "create_task", "ensure_future", "Future", "Task")
 }
@@ -90,7 +91,7 @@ def weak_key_pinned_by_value(module: Module) -> Verdicts:
                     trail=(*path.trail, *module.places.declaration(table)),
                     help="let the value hold its key through `weakref.ref` or `weakref.proxy`"
                     if path.value in keys
-                    else "store a `weakref.ref` to the task, or remove it in a done-callback",
+                    else "remove it before the loop closes, or store a `weakref.ref` to a task",
                     harm=Harm.unseen("ordinary code takes the entry out")
                     if is_undone(module, store, None)
                     else Harm.shown(),
@@ -98,7 +99,7 @@ def weak_key_pinned_by_value(module: Module) -> Verdicts:
 
 
 def _through_task(module: Module, store: Change, keys: set[Value]) -> Held | None:
-    """A task or a future holds its event loop."""
+    """A task, a future or a lock holds its event loop."""
     is_running_loop = any(module.objects.makers(key) & _LOOPS for key in keys)
     for value, trail, _ in module.holding.held_by([store.value]):
         if isinstance(value, Result):
@@ -106,6 +107,11 @@ def _through_task(module: Module, store: Change, keys: set[Value]) -> Held | Non
             is_made_by_key = value.call.name in ("create_task", "create_future") and any(
                 isinstance(callee, Member) and callee.base in keys for callee in callees
             )
+            if is_running_loop and module.objects.makers(value) & _PRIMITIVES:
+                step = Step(
+                    value.call, "holds the loop once a task has waited on it", Basis.GUESSED
+                )
+                return Held(value, (*trail, step))
             if is_made_by_key or (is_running_loop and module.objects.makers(value) & _TASKS):
                 return Held(value, (*trail, Step(value.call, "holds its loop", Basis.DECLARED)))
     return None

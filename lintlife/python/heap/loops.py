@@ -23,13 +23,13 @@ from lintlife.python.values.kinds import (
     Variable,
 )
 
-# A flag, an event or a queue is known by its names and by the calls that make it.
+# A flag, an event or a queue is known by its names, and by the call or parameter that gives it.
 Signals = frozenset[Hashable]
 Way = list[tuple[Expression, bool]]  # the tests on the way to an exit, with their outcomes
 
 _ASKING = ("is_set", "isSet", "wait")
 _TAKING = ("get", "get_nowait", "recv", "recvfrom", "recv_into", "recv_bytes", "accept")
-_SERVING = ("run_forever", "serve_forever")
+SERVING = ("run_forever", "serve_forever")
 TELLING = frozenset(
     {
         "set",
@@ -83,7 +83,7 @@ def endless_loop(module: Module, start: Frame) -> Endless | None:
             if signals or not has_other_end:
                 return Endless(loop.condition.expression, frame, signals, has_other_end)
     for event in events:
-        if isinstance(call := event.node, Call) and call.name in _SERVING:
+        if isinstance(call := event.node, Call) and call.name in SERVING:
             return Endless(
                 call, event.frame, signals_in(module, call.function.parts(), event.frame)
             )
@@ -118,7 +118,8 @@ def signals_in(module: Module, expressions: Iterable[Expression], frame: Frame) 
 def _signals(module: Module, values: Iterable[Value]) -> Signals:
     aliases = [alias for value in values for alias in module.objects.aliases(value)]
     names = (alias.name for alias in aliases if isinstance(alias, Member | Variable))
-    return frozenset((*names, *(alias.call for alias in aliases if isinstance(alias, Result))))
+    makers = (alias.call for alias in aliases if isinstance(alias, Result))
+    return frozenset((*names, *makers, *(a for a in aliases if isinstance(a, Parameter))))
 
 
 def _loops(body: Body) -> Iterator[Loop]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import prod
+
 from lintlife.core.evidence import Basis, Step
 from lintlife.core.names import listed
 from lintlife.python.heap.events import Event
@@ -12,7 +14,8 @@ from lintlife.python.syntax.nodes import Call, Expression, Scope, Use
 from lintlife.python.values.kinds import External, Frame, Parameter, Receiver, Result, Value
 
 _BUFFERS = ("bytearray", "zeros", "ones", "empty", "full", "rand")
-_SMALL = 1000
+_SMALL = 10_000
+_DIGITS = 20
 _REPORTING = frozenset(
     {"warn", "_warn", "warning", "debug", "info", "error", "exception", "print", "log"}
 )
@@ -42,7 +45,8 @@ def clean_up(module: Module, cls: Scope) -> Step | None:
     """Its own `__del__`, if that does more than report, or a finalizer from its constructor."""
     if "__del__" in cls.bindings and (destructor := module.objects.method(cls, "__del__")):
         frame = module.objects.frame_on(destructor.scope, Receiver(cls))
-        if any(_releases(module, event) for event in module.events.walk(frame)):
+        is_reminder = "ResourceWarning" in destructor.scope.reads  # users must close it themselves
+        if not is_reminder and any(_releases(module, e) for e in module.events.walk(frame)):
             return Step(destructor.scope.definition or cls.events[0], "this clean-up waits with it")
     for method in (m for m in cls.children if m.name in CONSTRUCTORS):
         for call in module.calls_to(method, "weakref.finalize"):
@@ -74,6 +78,16 @@ def _is_fixed(expression: Expression) -> bool:
     """A buffer whose size is written out, such as `zeros(3)` or `bytearray()`, is a small one."""
     if not isinstance(expression, Call) or not expression.name.startswith(_BUFFERS):
         return False
-    size = [part for a in expression.arguments[:1] for part in a.value.parts() or [a.value]]
-    sizes = [nodes.constant_in(part) for part in size]
-    return all((isinstance(n, int) and n < _SMALL) or isinstance(n, str) for n in sizes)
+    return all(0 <= _count(argument.value) < _SMALL for argument in expression.arguments[:1])
+
+
+def _count(size: Expression) -> int:
+    """Of the elements in a shape. Negative if it is not written out."""
+    match size:
+        case nodes.Constant(value):
+            digits = str(value).replace("_", "")
+            return int(digits) if digits.isdecimal() and len(digits) < _DIGITS else 0
+        case nodes.Display(items=parts) | nodes.Operation("Multiply", parts):
+            counts = list(map(_count, parts))
+            return prod(counts) if min(counts, default=0) >= 0 else -1
+    return -1

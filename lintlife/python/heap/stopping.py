@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.hooks import Hook, frames_of, hooks
-from lintlife.python.heap.loops import TELLING, Endless, endless_loop, signals_in, tells
+from lintlife.python.heap.loops import SERVING, TELLING, Endless, endless_loop, signals_in, tells
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.threads import Launch, bodies
 from lintlife.python.syntax import nodes
-from lintlife.python.syntax.nodes import Call, Scope
+from lintlife.python.syntax.nodes import Call, Expression, Scope
 from lintlife.python.values.kinds import Frame, Receiver
 
 _IMPLICIT = ("__init__", "__del__")
@@ -18,22 +18,26 @@ _DEEPEST = 3
 
 
 def loop_of(module: Module, launch: Launch) -> Endless | None:
-    """What keeps the thread going: a loop, or a timer that starts the next one."""
+    """What keeps the thread going: a loop, a server, or a timer that starts the next one."""
+    target, frame, _ = launch.target or (None, launch.frame, None)
+    if isinstance(target, nodes.Attribute) and target.name in SERVING:
+        return Endless(target, frame, signals_in(module, [target.base], frame))
     for body in bodies(module, launch):
-        if loop := endless_loop(module, body):
+        loop = endless_loop(module, body)
+        if loop := loop or (_restart(module, launch, body.scope) if launch.is_timer else None):
             return loop
-        if launch.is_timer:
-            start = module.evaluator.root(body.scope)
-            for event in module.events.walk(start, module.handover.involves_instance):
-                if event.node is launch.node and not _is_counted(event):
-                    tests = (g.test.expression for g in event.guards if g.test.expression)
-                    flags = (part for test in tests for part in nodes.subexpressions(test))
-                    timer = (
-                        [*launch.node.parts()[0].parts()] if isinstance(launch.node, Call) else []
-                    )
-                    names = {nodes.final_name(part) for part in flags} - {""}
-                    signals = signals_in(module, timer, launch.frame) | names
-                    return Endless(event.site, start, signals)
+    return None
+
+
+def _restart(module: Module, timer: Launch, callback: Scope) -> Endless | None:
+    """It is stopped by `cancel()`, or by a flag that the callback tests."""
+    start = module.evaluator.root(callback)
+    for event in module.events.walk(start, module.handover.involves_instance):
+        if event.node is timer.node and isinstance(event.node, Call) and not _is_counted(event):
+            tests = (guard.test.expression for guard in event.guards)
+            flags = {word for test in tests for word in nodes.spelled_words(test)}
+            itself = signals_in(module, event.node.function.parts(), timer.frame)
+            return Endless(event.site, start, itself | flags)
     return None
 
 
@@ -65,12 +69,15 @@ class Stoppers:
                 yield event
 
     def _joins(self, event: Event) -> bool:
-        call = event.node
-        if not isinstance(call, Call) or call.name not in ("join", "result") or not self._launch:
-            return False
-        return self._launch.made.call in signals_in(
-            self._module, call.function.parts(), event.frame
-        )
+        match event.node:
+            case Call(nodes.Attribute(base, "join" | "result")):
+                return self._is_thread(base, event.frame)
+        return False
+
+    def _is_thread(self, expression: Expression, frame: Frame) -> bool:
+        values = self._module.evaluator.evaluate(expression, frame)
+        aliases = (alias for value in values for alias in self._module.objects.aliases(value))
+        return self._launch is not None and self._launch.thread in aliases
 
     def by_starter(self) -> Event | None:
         """Later in the function that starts it."""
@@ -115,6 +122,6 @@ class Stoppers:
         callback = hook.callback.expression
         if isinstance(callback, nodes.Attribute) and callback.name in (*TELLING, "join"):
             given = signals_in(self._module, [callback.base], hook.callback.frame)
-            if given & self._signals or (self._launch and self._launch.made.call in given):
+            if given & self._signals or self._is_thread(callback.base, hook.callback.frame):
                 return True
         return any(map(self.among, frames_of(self._module, hook)))

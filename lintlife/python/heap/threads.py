@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from lintlife.core.evidence import Step, Trail
 from lintlife.python.heap.changes import Kind
@@ -12,14 +13,13 @@ from lintlife.python.heap.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Node, Scope
 from lintlife.python.values.kinds import (
-    ClassObject,
     Frame,
     Invocation,
     Item,
-    Literal,
     Member,
     Method,
     Operand,
+    Receiver,
     Result,
     Value,
 )
@@ -31,14 +31,21 @@ _PREPARERS = ("__init__", "start")
 _POOLS = {"concurrent.futures.ThreadPoolExecutor", "concurrent.futures.thread.ThreadPoolExecutor"}
 
 
+class Arguments(NamedTuple):
+    positional: list[Operand]
+    keywords: dict[str, Operand]
+
+    def get(self, index: int, keyword: str) -> Operand | None:
+        return next(iter(self.positional[index:]), self.keywords.get(keyword))
+
+
 @dataclass(frozen=True, eq=False)
 class Launch(Event):
     """The call that starts a thread."""
 
-    made: Result
+    thread: Result | Receiver
     target: Operand | None
-    arguments: list[Operand] = field(default_factory=list)
-    keywords: dict[str, Operand] = field(default_factory=dict)
+    arguments: Arguments
     is_daemon: bool | None = False  # None if that is decided at run time
     is_timer: bool = False
     subclass: Scope | None = None
@@ -46,7 +53,8 @@ class Launch(Event):
     @property
     def origin(self) -> Node:
         """Where the thread is made, if that is in the checked file; else where it is started."""
-        maker = Event(self.made.call, self.made.frame).site
+        made = self.thread
+        maker = Event(made.call, made.frame).site if isinstance(made, Result) else self.site
         return maker if maker.scope.file is self.site.scope.file else self.site
 
     @property
@@ -56,134 +64,133 @@ class Launch(Event):
     @property
     def kept(self) -> list[Operand]:
         """Beside its target, what the running thread refers to."""
-        itself = [Operand(None, self.frame, self.made)] if self.subclass else []
-        return [*self.arguments, *self.keywords.values(), *itself]
+        itself = [Operand(None, self.frame, self.thread)] if self.subclass else []
+        return [*self.arguments.positional, *self.arguments.keywords.values(), *itself]
 
 
 def launches(module: Module, scope: Scope) -> Iterator[Launch]:
-    """In the scope, or in a helper to which it hands a callable or its instance."""
-    for event in module.walk(scope):
+    """In the scope, in a `start()` that it calls, or in a helper to which it hands a callable."""
+
+    def follows(call: Call, frame: Frame) -> bool:
+        return (call.name == "start" and not call.arguments) or module.handover.follows(call, frame)
+
+    for event in module.events.walk(scope, follows):
         if isinstance(call := event.node, Call) and call.name in _STARTERS:
             if call.arguments:
                 yield from _without_thread_object(module, event)
             elif isinstance(call.function, nodes.Attribute):
                 for started in module.evaluator.evaluate(call.function.base, event.frame):
-                    for made in _objects_in(module, started, event.frame):
-                        yield from _of_thread_object(module, event, made)
+                    for thread in _objects_in(module, started, event.frame):
+                        yield from filter(None, [_of_thread_object(module, event, thread)])
 
 
 def bodies(module: Module, launch: Launch) -> Iterator[Frame]:
     """What the thread runs, seen as a call made where it is started."""
-    run = module.objects.method(launch.subclass, "run") if launch.subclass else None
-    if run:
-        yield module.objects.frame_on(run.scope, launch.made)
+    assert isinstance(launch.node, Call)
+    if launch.subclass and (run := module.objects.method(launch.subclass, "run")):
+        yield module.objects.frame_on(run.scope, launch.thread)
     for target in module.values(launch.target):
-        later = Invocation(
-            launch.made.call, launch.made.frame, target, launch.arguments, launch.keywords
-        )
+        later = Invocation(launch.node, launch.frame, target, *launch.arguments)
         yield from filter(None, map(module.calls.enter, module.calls.unwrapped(later, target)))
 
 
-def _objects_in(module: Module, place: Value, frame: Frame) -> list[Result]:
+def _objects_in(module: Module, place: Value, frame: Frame) -> list[Result | Receiver]:
     found = module.objects.aliases(place)
     if isinstance(place, Item):  # `for thread in threads: thread.start()`
-        scopes = frame.scope.owner.children if frame.scope.owner else []
-        users = (s for s in scopes if s in s.file.scopes_mentioning(_field_name(place)))
+        name, cls = getattr(place.base, "name", ""), frame.scope.owner
+        users = (s for s in frame.scope.file.scopes_mentioning(name) if cls and s.owner is cls)
         for home in dict.fromkeys((frame, *map(module.evaluator.root, users))):
             for change in module.changes.written_in(home):
                 if change.kind is Kind.ADD and change.place == place.base:
                     found += module.values(change.value)
-    return [value for value in found if isinstance(value, Result)]
-
-
-def _field_name(entry: Item) -> str:
-    return entry.base.name if isinstance(entry.base, Member) else ""
+    return [value for value in found if isinstance(value, Result | Receiver)]
 
 
 def _without_thread_object(module: Module, event: Event) -> Iterator[Launch]:
     for call in module.events.invoked(event):
-        invocation, callee = call.invocation, call.invocation.callee
-        made = Result(invocation.call, event.frame)
-        target, given = invocation.argument(0), invocation.positional[1:]
-        if invocation.name == "_thread.start_new_thread":
-            arguments, keywords = _unpacked(module, invocation.argument(1), invocation.argument(2))
-            yield Launch(event.node, event.frame, made, target, arguments, keywords, True)
+        start, callee = call.invocation, call.invocation.callee
+        made, target = Result(start.call, event.frame), start.argument(0)
+        if start.name == "_thread.start_new_thread":
+            arguments = _unpacked(module, start.argument(1), start.argument(2))
+            yield Launch(event.node, event.frame, made, target, arguments, is_daemon=True)
         elif isinstance(callee, Member) and module.objects.makers(callee.base) & _POOLS:
-            yield Launch(event.node, event.frame, made, target, given, invocation.keywords)
+            arguments = Arguments(start.positional[1:], start.keywords)
+            yield Launch(event.node, event.frame, made, target, arguments)
 
 
-def _of_thread_object(module: Module, start: Event, made: Result) -> Iterator[Launch]:
-    for maker in module.calls.invocations(made.call, made.frame):
-        subclass = maker.callee.scope if isinstance(maker.callee, ClassObject) else None
-        types = module.objects.foreign_bases(subclass) if subclass else [maker.name]
-        if THREAD not in types and TIMER not in types:
-            continue
-        setup = _setup(module, maker)
-        target = setup.argument(1, "function" if TIMER in types else "target")
-        first = 2 if TIMER in types else 3
-        packed = setup.argument(first, "args"), setup.argument(first + 1, "kwargs")
-        yield Launch(
-            start.node,
-            start.frame,
-            made,
-            target,
-            *_unpacked(module, *packed),
-            is_daemon=_is_daemon(module, start, made, setup, subclass),
-            is_timer=TIMER in types,
-            subclass=subclass,
-        )
+def _of_thread_object(module: Module, start: Event, thread: Result | Receiver) -> Launch | None:
+    subclass = module.objects.class_of(thread)
+    types = module.objects.foreign_bases(subclass) if subclass else module.objects.makers(thread)
+    if THREAD not in types and TIMER not in types:
+        return None
+    given, is_timer = _constructor_arguments(module, thread), TIMER in types
+    packed = given.get(3 - is_timer, "args"), given.get(4 - is_timer, "kwargs")
+    return Launch(
+        start.node,
+        start.frame,
+        thread,
+        target=given.get(1, "function" if is_timer else "target"),
+        arguments=_unpacked(module, *packed),
+        is_daemon=_is_daemon(module, start, thread, given),
+        is_timer=is_timer,
+        subclass=subclass,
+    )
 
 
-def _setup(module: Module, maker: Invocation) -> Invocation:
-    """The arguments that reach the constructor of `Thread` itself."""
-    constructor = module.calls.enter(maker)
-    if constructor is None:
-        return maker
-    for event in module.events.walk(constructor, lambda call, _: call.name == "__init__"):
-        is_upward = isinstance(event.node, Call) and event.node.name == "__init__"
-        for call in module.events.invoked(event) if is_upward else ():
-            found, callee = call.invocation, call.invocation.callee
-            if found.name.startswith("threading."):
-                return Invocation(
-                    found.call, found.frame, callee, found.positional[1:], found.keywords
-                )
-            if isinstance(callee, Method) and callee.function is None:
-                return found
-    return Invocation(maker.call, maker.frame, maker.callee, [], {})
+def _constructor_arguments(module: Module, thread: Result | Receiver) -> Arguments:
+    """Those that reach the constructor of `Thread` itself."""
+    if isinstance(thread, Receiver):
+        own = module.objects.method(thread.cls, "__init__")
+        constructor = own and module.objects.frame_on(own.scope, thread)
+    elif not (constructor := module.calls.constructor(thread)):
+        maker = module.calls.invocations(thread.call, thread.frame)[0]
+        return Arguments(maker.positional, maker.keywords)
+    for event in module.events.walk(constructor, _is_upward) if constructor else ():
+        if isinstance(event.node, Call) and _is_upward(event.node, event.frame):
+            for call in module.calls.invocations(event.node, event.frame):
+                if call.name.startswith("threading."):
+                    return Arguments(call.positional[1:], call.keywords)
+                if isinstance(call.callee, Method) and call.callee.function is None:
+                    return Arguments(call.positional, call.keywords)
+    return Arguments([], {})
 
 
-def _unpacked(
-    module: Module, args: Operand | None, kwargs: Operand | None
-) -> tuple[list[Operand], dict[str, Operand]]:
+def _is_upward(call: Call, _frame: Frame) -> bool:
+    return call.name == "__init__"
+
+
+def _unpacked(module: Module, args: Operand | None, kwargs: Operand | None) -> Arguments:
+    positional = module.calls.spread(args) if args else []
     named = module.calls.spread(kwargs) if kwargs else []
     keywords = {name or f"**{n}": operand for n, (name, operand) in enumerate(named)}
-    return [operand for _, operand in module.calls.spread(args)] if args else [], keywords
+    return Arguments([operand for _, operand in positional], keywords)
 
 
 def _is_daemon(
-    module: Module, start: Event, made: Result, setup: Invocation, subclass: Scope | None
+    module: Module, start: Event, thread: Result | Receiver, given: Arguments
 ) -> bool | None:
-    given = [operand for name, operand in setup.keywords.items() if name == "daemon"]
-    if any(name.startswith("**") for name in setup.keywords):
+    settings = [given.keywords.get("daemon"), *_daemon_settings(module, start, thread)]
+    literals = {module.calls.literal(setting) for setting in settings if setting}
+    if None in literals or any(name.startswith("**") for name in given.keywords):
         return None
-    frames = [frame for _, frame in (*start.levels, *Event(made.call, made.frame).levels)]
+    return any(literal.value for literal in literals if literal)
+
+
+def _daemon_settings(module: Module, start: Event, thread: Result | Receiver) -> Iterator[Operand]:
+    """Where it is made or started, and in its own class."""
+    frames = [frame for _, frame in start.levels]
+    if isinstance(thread, Result):
+        frames += (frame for _, frame in Event(thread.call, thread.frame).levels)
+    subclass = module.objects.class_of(thread)
     for cls in module.objects.lineage(subclass) if subclass else ():
-        given += (
-            Operand(s.value, module.evaluator.root(cls)) for s in cls.bindings.get("daemon", ())
-        )
-        frames += (module.objects.frame_on(m, made) for m in cls.children if m.name in _PREPARERS)
+        home = module.evaluator.root(cls)
+        yield from (Operand(store.value, home) for store in cls.bindings.get("daemon", ()))
+        frames += (module.objects.frame_on(m, thread) for m in cls.children if m.name in _PREPARERS)
     for frame in dict.fromkeys(frames):
-        scope = frame.scope
-        settings = [(s.target, s.value) for s in scope.attribute_stores.get("daemon", ())]
-        setters = (call for call in scope.calls if call.name == "setDaemon" and call.arguments)
-        settings += [(call.function, call.arguments[0].value) for call in setters]
-        for attribute, value in settings:
-            owners = (
-                o for base in attribute.parts() for o in module.evaluator.evaluate(base, frame)
-            )
-            if any(made in _objects_in(module, owner, frame) for owner in owners):
-                given.append(Operand(value, frame))
-    literals = {module.calls.literal(operand) for operand in given}
-    return (
-        False if literals <= {Literal(False), Literal(None)} else None if None in literals else True
-    )
+        setters = (c for c in frame.scope.calls if c.name == "setDaemon" and c.arguments)
+        settings = [(s.target, s.value) for s in frame.scope.attribute_stores.get("daemon", ())]
+        for attribute, value in (*settings, *((c.function, c.arguments[0].value) for c in setters)):
+            for base in attribute.parts():
+                owners = module.evaluator.evaluate(base, frame)
+                if any(thread in _objects_in(module, owner, frame) for owner in owners):
+                    yield Operand(value, frame)

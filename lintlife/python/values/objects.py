@@ -83,13 +83,27 @@ class Objects(Classes):
                 candidates = self._evaluator.evaluate(value.call.arguments[0].value, value.frame)
         elif isinstance(value, Parameter):
             formal = value.scope.formals[value.name]
-            return None if "*" in formal.kind else self.annotated_class(formal.annotation)
+            if "*" in formal.kind:
+                return None
+            return self.annotated_class(formal.annotation) or self._class_passed_for(value)
         elif isinstance(value, Member) and isinstance(value.base, Receiver):
             declared = value.base.cls.formals.get(value.name)
             if declared and not self.origins(value):
                 return self.annotated_class(declared.annotation)
         candidates = self._evaluator.with_installed(candidates)
         return next((c.scope for c in candidates if isinstance(c, ClassObject)), None)
+
+    def _class_passed_for(self, parameter: Parameter) -> Scope | None:
+        """What its own file gives a class with a destructor, which often calls its maker back."""
+        cls, evaluator = parameter.scope.owner, self._evaluator
+        if parameter.scope.name != "__init__" or cls is None or "__del__" not in cls.bindings:
+            return None
+        calls = (c for user in cls.file.scopes_mentioning(cls.name) for c in user.calls)
+        made = (Result(call, evaluator.root(call.scope)) for call in calls if call.name == cls.name)
+        frames = filter(None, map(evaluator.calls.constructor, made))
+        given = (f.arguments[parameter.name] for f in frames if f.scope is parameter.scope)
+        classes = {self.class_of(value) for operand in given for value in evaluator.of(operand)}
+        return classes.pop() if len(classes) == 1 else None
 
     def attribute(self, base: Value, name: str, site: Node | None) -> Values:
         if name == "__dict__":

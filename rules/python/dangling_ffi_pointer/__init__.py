@@ -59,6 +59,7 @@ from .addresses import (
     is_kept,
     new_buffer,
     outlives_call,
+    outlives_pass,
     words_of,
 )
 from .cdata import FFI_NAMES, OWNERS, freed_memory
@@ -152,7 +153,9 @@ def _of_address(module: Module, address: Address) -> Iterator[Hazard]:
         return
     if keeps_ctypes and is_ctypes_object(module, buffer):
         return
-    if is_local and not outlives_call(module, expression, frame):
+    if is_local and not (
+        outlives_call(module, expression, frame) or outlives_pass(module, expression, buffer, frame)
+    ):
         return
     maker = getattr(buffer, "call", None)
     is_certain = maker is not None and (

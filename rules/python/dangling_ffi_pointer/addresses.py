@@ -26,6 +26,7 @@ from lintlife.python.values.kinds import (
 from .cdata import ffi_basis
 
 _PROTOTYPES = {"ctypes.CFUNCTYPE", "ctypes.WINFUNCTYPE", "ctypes.PYFUNCTYPE"}
+_VIEWS = ("from_address", "c_void_p", "cast")  # of an address; they keep nothing either
 _ARITHMETIC = ("Add", "Subtract", "Multiply", "Divide", "MatrixMultiply", "Power", "Minus")
 
 
@@ -59,7 +60,23 @@ def addresses(module: Module) -> Iterator[Address]:
             written = call.invocation.call
             if call.frame.caller is None and written.use is Use.KEPT and written.arguments:
                 is_cast = call.invocation.name == "ctypes.cast"
-                yield Address(written, written.arguments[0].value, keeps_ctypes=is_cast)
+                numbers = (use for use in scope.attributes.get("value", ()) if use.base is written)
+                if (number := next(numbers, None)) and is_cast and _is_void(written):
+                    yield from (Address(number, o) for o in _pointee(written.arguments[0].value))
+                else:
+                    yield Address(written, written.arguments[0].value, keeps_ctypes=is_cast)
+
+
+def _pointee(pointer: Expression) -> list[Expression]:
+    """`c_char_p(text)` points into `text`, and `c_void_p(number)` owns nothing."""
+    if isinstance(pointer, Call) and pointer.name in ("c_char_p", "c_void_p"):
+        return [a.value for a in pointer.arguments[: pointer.name == "c_char_p"]]
+    return [pointer]
+
+
+def _is_void(cast: Call) -> bool:
+    """The `value` of other pointers is a copy of what they point to."""
+    return nodes.final_name(cast.arguments[-1].value) == "c_void_p"
 
 
 def words_of(accessor: str) -> list[str]:
@@ -116,11 +133,30 @@ def is_kept(module: Module, value: Value, frame: Frame) -> bool:
 
 def outlives_call(module: Module, expression: Expression, frame: Frame) -> bool:
     """Whether the value of an expression is returned, or stored on an instance or a module."""
-    (value, *_) = module.evaluator.evaluate(expression, frame) or (None,)
+    views = (
+        c
+        for c in frame.scope.calls
+        if c.name in _VIEWS and c.arguments[:1] and c.arguments[0].value is expression
+    )
+    (value, *_) = module.evaluator.evaluate(next(views, expression), frame) or (None,)
     changes = (c for c in module.changes.written_in(frame) if module.places.outlives_call(c.place))
     operands = [change.value for change in changes]
     operands += [Operand(e.value, frame) for e in frame.scope.events if isinstance(e, nodes.Return)]
     return module.holding.strong_path(operands, lambda held: held == value) is not None
+
+
+def outlives_pass(module: Module, expression: Expression, buffer: Value, frame: Frame) -> bool:
+    """Whether an address is collected in a loop, each pass of which replaces its buffer."""
+    made = getattr(buffer, "call", None) or getattr(buffer, "expression", expression)
+    loop = next((block for block in made.block.chain() if block.kind == "loop"), None)
+    address = module.evaluator.evaluate(expression, frame)
+    for change in module.changes.written_in(frame) if loop else ():
+        holder = change.place
+        origin = getattr(holder, "display", None) or getattr(holder, "call", None)
+        is_outer = loop and origin and not origin.block.is_inside(loop)
+        if change.kind is Kind.ADD and is_outer and module.values(change.value) == address:
+            return True
+    return False
 
 
 def c_callbacks(module: Module, call: Call) -> Iterator[tuple[Value, Expression]]:

@@ -25,7 +25,10 @@ from lintlife.python.values.kinds import (
     root_of,
 )
 
+from .wrappers import is_standard_stream
+
 STREAM_BASES = ("IOBase", "RawIOBase", "BufferedIOBase", "TextIOBase")  # `__del__` calls `close`
+_HELP = "note in the constructor whether the instance made the object, and close it only then"
 _CLOSERS = frozenset(
     {"close", "aclose", "shutdown", "disconnect", "terminate", "quit", "dispose", "__exit__"}
 )
@@ -87,6 +90,7 @@ def _closed_by(event: Event) -> Operand | None:
 def _verdicts(module: Module, cls: Scope, closing: Closing) -> Iterator[Hazard]:
     values = module.values(closing.closed)
     sources = [alias for value in values for alias in module.objects.aliases(value)]
+    yield from _of_standard_stream(cls, closing, sources)
     origins = ((source, _parameter_behind(module, source, cls, values)) for source in sources)
     given, parameter = next((pair for pair in origins if pair[1]), (None, None))
     if not (given and parameter) or _asks_who_made_it(module, cls, closing.event, sources):
@@ -112,9 +116,25 @@ def _verdicts(module: Module, cls: Scope, closing: Closing) -> Iterator[Hazard]:
             *closing.trail,
         ),
         harm=_harm(cls, parameter, made),
-        help="note in the constructor whether the instance made the object, and close it only then",
+        help=_HELP,
         cause=(cls, parameter),
     )
+
+
+def _of_standard_stream(cls: Scope, closing: Closing, sources: list[Value]) -> Iterator[Hazard]:
+    """A field that is either a file of its own or, say, `sys.stdout`."""
+    stream = next(filter(is_standard_stream, sources), None)
+    tests = (guard.test.expression for guard in closing.event.guards)
+    is_asked = any(str(test) != str(closing.closed) for test in tests)
+    if stream and "__del__" in cls.bindings and not is_asked:
+        yield Hazard(
+            f"collecting a `{cls.name}` closes `{closing.closed}`, "
+            f"also when it is `{describe(stream)}`",
+            at=closing.site,
+            label="runs when the collector chooses",
+            trail=closing.trail,
+            help=_HELP,
+        )
 
 
 def _parameter_behind(

@@ -25,6 +25,7 @@ from lintlife.python.values.kinds import (
 )
 
 _STANDARD_STREAMS = ("sys.stdin", "sys.stdout", "sys.stderr", "sys.__std")
+_STREAM_METHODS = ("seek", "tell", "read", "readline", "write", "flush", "getvalue")
 _CONSUMING_WORDS = frozenset(
     {"load", "read", "readlines", "parse", "list", "tuple", "join", "next"}
 )
@@ -75,9 +76,11 @@ def _descriptor_owners(module: Module, value: Value) -> list[Value]:
 
 
 def _is_borrowed(stream: Value) -> bool:
-    if isinstance(stream, External):
-        return stream.name.startswith(_STANDARD_STREAMS)
-    return isinstance(root_of(stream), Parameter | Receiver)
+    return is_standard_stream(stream) or isinstance(root_of(stream), Parameter | Receiver)
+
+
+def is_standard_stream(value: Value) -> bool:
+    return isinstance(value, External) and value.name.startswith(_STANDARD_STREAMS)
 
 
 def _layers(module: Module, wrapper: Result) -> list[Result]:
@@ -125,9 +128,22 @@ def _harm(module: Module, layers: list[Result], owner: Value, is_bare: bool) -> 
     if isinstance(owner, External):
         return module.repetition.of(Event(layers[0].call, layers[0].frame))
     if isinstance(root_of(owner), Receiver) or function.is_local or function.name.startswith("_"):
-        return Harm.unseen("the stream is not seen to be used afterwards")
+        use = _later_use(module, function) if isinstance(owner, Parameter) else None
+        if use is None:
+            return Harm.unseen("the stream is not seen to be used afterwards")
+        return Harm.shown(Step(use, "a caller goes on to use it", Basis.GUESSED))
     assert function.definition
     return Harm.shown(Step(function.definition, "its caller gets the stream back closed"))
+
+
+def _later_use(module: Module, function: Scope) -> Expression | None:
+    """Of a variable that a caller passes, as a stream."""
+    for call in filter(None, (reference.call for reference in module.usage.references(function))):
+        passed = {str(argument.value) for argument in call.arguments}
+        uses = (use for name in _STREAM_METHODS for use in call.scope.attributes.get(name, ()))
+        if use := next((u for u in uses if str(u.base) in passed and call.can_precede(u)), None):
+            return use
+    return None
 
 
 def _possible_keeper(module: Module, layers: list[Result]) -> Call | None:

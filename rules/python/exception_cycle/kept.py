@@ -10,7 +10,7 @@ from lintlife.flow.solver import solve
 from lintlife.python.heap.changes import Kind
 from lintlife.python.heap.events import CATCH_ALL, Event
 from lintlife.python.heap.module import Module
-from lintlife.python.heap.resources import clean_up
+from lintlife.python.heap.resources import clean_up, resource_in
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.graph import graph_of
 from lintlife.python.syntax.nodes import Assign, Block, Call, Caught, Expression, Node, Scope
@@ -173,7 +173,11 @@ def _harm(module: Module, kept: Kept, returns: bool) -> Harm:
     function, handler = kept.store.scope, _handler_of(kept.store)
     evidence = None
     if isinstance(kept.place, nodes.Attribute):
-        evidence = clean_up(module, function.owner) if function.owner else None
+        cls = function.owner
+        stores = module.objects.field_stores(cls, kept.place.name) if cls else []
+        if any(isinstance(s.value, nodes.Constant) and s.scope.name != "__init__" for s in stores):
+            return Harm.unseen("another method lets go of the exception")
+        evidence = clean_up(module, cls) if cls else None
     elif handler and returns:
         if _is_passed_on(module, kept):
             return Harm.unseen(
@@ -181,6 +185,7 @@ def _harm(module: Module, kept: Kept, returns: bool) -> Harm:
             )
         if handler.test is None or nodes.spelled_words(handler.test) & CATCH_ALL:
             evidence = _callers_code(module, function, handler.siblings[0])
+        evidence = evidence or _local_resource(module, function)
         if evidence is None and kept.is_entry and _ends_on_success(function, handler):
             evidence = Step(kept.store, "also a call that succeeds leaves the cycle")
     if evidence is None:
@@ -202,6 +207,16 @@ def _is_passed_on(module: Module, kept: Kept) -> bool:
     leaving += (change.value for change in changes if module.places.outlives_call(change.place))
     held = module.holding.held_by(leaving)
     return any(base in own for entry in held for base in bases_of(entry.value))
+
+
+def _local_resource(module: Module, function: Scope) -> Step | None:
+    """One that nothing closes."""
+    frame = module.evaluator.root(function)
+    closed = {str(use.base) for use in function.attributes.get("close", ())}
+    for store in (s for name, ss in function.bindings.items() if name not in closed for s in ss):
+        if isinstance(store.value, Call) and (kind := resource_in(module, store.value, frame)):
+            return Step(store, f"`{store.target}` (`{kind}`) waits with the frame", Basis.DECLARED)
+    return None
 
 
 def _callers_code(module: Module, function: Scope, tried: Block) -> Step | None:
