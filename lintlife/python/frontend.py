@@ -9,12 +9,11 @@ from lintlife.core.language import Language
 from lintlife.core.rule import Hazard, Rule, Verdicts
 from lintlife.project.questions import Project
 from lintlife.python.heap.module import Module
-from lintlife.python.index.candidates import Candidate
+from lintlife.python.index.candidates import Screen
 from lintlife.python.index.digesting import digest_of, words_only
 from lintlife.python.index.digests import Digests, all_digests, dependencies_of
 from lintlife.python.index.files import SourceFiles
 from lintlife.python.index.imports import stem_of
-from lintlife.python.index.names import Names
 from lintlife.python.index.native import NativeCode
 from lintlife.python.reach import Reach
 from lintlife.python.syntax import lexical
@@ -52,11 +51,7 @@ class PythonFrontEnd:
             return None
         if path not in self._indexed:
             return None  # a script with no suffix, or a file in a folder that is never searched
-        candidates = [Candidate(code, self._names, self._project.facts) for code in digest.code]
-        focus = {
-            rule.name: tuple(c.code.title for c in candidates if any(t(c) for t in rule.triggers))
-            for rule in rules
-        }
+        focus = self._screen.titles_in(path, {rule.name: rule.triggers for rule in rules})
         leads_on = dependencies_of(self._project).are_used_by(path)
         return {rule: titles for rule, titles in focus.items() if titles or leads_on}
 
@@ -65,10 +60,10 @@ class PythonFrontEnd:
         return frozenset((*self._digests.paths, *self._digests.followed_paths))
 
     @cached_property
-    def _names(self) -> Names:
+    def _screen(self) -> Screen:
         with self._project.recording():
-            digests = [self._digests.of(path) for path in sorted(self._indexed)]
-            return Names(digests, self._project.facts, self._native.exported_names())
+            digests = {path: self._digests.of(path) for path in sorted(self._indexed)}
+            return Screen(digests, self._project.facts, self._native.exported_names())
 
     def model(self, path: str, screened: bool) -> Module:
         return Module(self._project, self._project.service(SourceFiles).get(path), self._native)

@@ -71,21 +71,12 @@ from lintlife.python.heap.removal import is_undone
 from lintlife.python.heap.resources import clean_up, owned_resource
 from lintlife.python.heap.threads import THREAD, TIMER
 from lintlife.python.index.candidates import Candidate
-from lintlife.python.index.digest import RECEIVER
 from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Scope
 from lintlife.python.values.kinds import Member, Operand, Receiver, Result, bases_of, describe
 
 _CLOSERS = ("close", "aclose", "__exit__", "__aexit__")
-
-
-def _stores_itself(candidate: Candidate) -> bool:
-    names = candidate.names
-    return any(
-        RECEIVER in place and (names.is_instance(what) or names.is_callable(what))
-        for place, what in candidate.code.stores
-    )
 
 
 def _may_recurse(candidate: Candidate) -> bool:
@@ -99,7 +90,7 @@ def _builds_destructible(candidate: Candidate) -> bool:
 
 @rule(
     effect=Effect.LEAK,
-    triggers=(_stores_itself, _may_recurse, _builds_destructible),
+    triggers=(Candidate.stores_itself, _may_recurse, _builds_destructible),
     low_in_tests=True,
 )
 def self_cycle(module: Module) -> Verdicts:

@@ -2,12 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
 
 from lintlife.core.facts import Facts
-from lintlife.python.index.digest import RAISED, Code, Marks
+from lintlife.python.index.definitions import Definitions, Function
+from lintlife.python.index.digest import RAISED, RECEIVER, Digest
+from lintlife.python.index.estimates import Estimates
+from lintlife.python.index.marks import BOUND, CALLABLE, IN_RECEIVER, SHARED, UNSEEN, Atom
 from lintlife.python.index.names import Names
+from lintlife.python.index.passing import Passing
+from lintlife.python.index.readers import Readers
+
+
+class Screen:
+    """All that the digests of a project say. Each part is worked out when a rule asks for it."""
+
+    def __init__(
+        self, digests: Mapping[str, Digest], facts: Facts, native: Collection[str]
+    ) -> None:
+        self._definitions = definitions = Definitions(digests)
+        self.facts = facts
+        self.names = Names(definitions, digests.values())
+        self.estimates = Estimates(definitions, facts, self.names.unread())
+        self.readers = Readers(self.names, self.estimates)
+        self.passing = Passing(definitions, self.names, self.readers, self.estimates, facts, native)
+
+    def titles_in(
+        self, path: str, triggers: Mapping[str, Collection[Trigger]]
+    ) -> dict[str, tuple[str, ...]]:
+        """For each rule, the file's code that meets one of its triggers."""
+        candidates = [Candidate(f, self) for f in self._definitions.functions_in[path]]
+        distinct = {trigger for own in triggers.values() for trigger in own}
+        met = {trigger: [c.code.title for c in filter(trigger, candidates)] for trigger in distinct}
+        return {
+            rule: tuple(sorted({title for trigger in own for title in met[trigger]}))
+            for rule, own in triggers.items()
+        }
 
 
 class Candidate:
@@ -16,111 +47,101 @@ class Candidate:
     A yes means "perhaps". Words may start or end with `*`.
     """
 
-    def __init__(self, code: Code, names: Names, facts: Facts) -> None:
-        self.code = code
-        self.names = names
-        self.facts = facts
-
-    @cached_property
-    def _words(self) -> set[str]:
-        return set(self.code.words.split())
+    def __init__(self, function: Function, screen: Screen) -> None:
+        self.code = function.code
+        self.names = screen.names
+        self.facts = screen.facts
+        self._function = function
+        self._estimates = screen.estimates
+        self._readers = screen.readers
+        self._passing = screen.passing
 
     def uses(self, *words: str) -> bool:
         """Itself, or through an import, a variable or a field whose value does."""
-        if not self._words.isdisjoint(self.names.standing_for(words)):
-            return True
-        return any("*" in word and word.strip("*") in self.code.words for word in words)
+        return self._function in self._readers.using(words)
 
     def hands_to(self, *words: str) -> bool:
         """Uses them, or gives a callable or its instance to a function that leads to a use."""
-        leading = self.names.handing_to(words)
-        return self.uses(*words) or any(
-            callee in leading and (self.names.is_instance(given) or self._may_be_method(given))
-            for callee, given, _, _ in self.code.handovers
-        )
+        if (given := self._passing.to_users_of(words).get(self._function)) is None:
+            return False
+        return self.uses(*words) or not given.isdisjoint((CALLABLE, RECEIVER, UNSEEN))
 
     def gets_from(self, *words: str) -> bool:
         """Uses them, or the result of a function that does."""
-        return self.uses(*words) or not self._words.isdisjoint(self.names.returning_from(words))
+        return self._function in self._readers.getting_from(words)
 
     def spells(self, word: str) -> bool:
-        return word in self._words
+        return f" {word} " in self.code.words
 
     def raises_object(self) -> bool:
         """One that a variable holds, as opposed to a class, a new object or the one just caught."""
-        raised = (word[len(RAISED) :] for word in self._words if word.startswith(RAISED))
+        raised = (rest.partition(" ")[0] for rest in self.code.words.split(RAISED)[1:])
         return self.spells("raise") or not self.names.objects.isdisjoint(raised)
 
     def defines(self, *names: str) -> bool:
         """Is a function of that name, or has one inside."""
-        return self.code.name in names or not self._words.isdisjoint(names)
+        return self.code.name in names or (self.spells("class") and any(map(self.spells, names)))
 
     def has_class_body(self) -> bool:
-        return not self.code.name or "class" in self._words
+        return not self.code.name or self.spells("class")
 
     def gives_callable_to(self, *words: str) -> bool:
-        """To a function that is named so, or that passes it on to one."""
-        names = self.names
-        return any(
-            names.is_callable(given) and (callee in names.passing_to(words))
-            for callee, given, _, _ in self.code.handovers
-        )
+        """One that holds its instance, to something outside the project that is named so."""
+        given = self._passing.to_callees_named(words).get(self._function, ())
+        return RECEIVER in given and _has_callable(given)
 
     def is_run_by(self, method: str) -> bool:
         """Is that method, or one that its class's own or inherited one calls."""
         names, code = self.names, self.code
-        is_helper = code.name in names.run_by(method) and code.owner in names.inheriting(method)
-        return is_helper or self.defines(method)
+        is_helper = code.owner in names.inheriting(method) and code.name in names.run_by(method)
+        return is_helper or code.name == method or self.spells(method)
 
     def shared_changes(self) -> int:
         """How many of its statements change what the whole process shares."""
-        names, code = self.names, self.code
-        stores = sum(names.is_shared(place) for place, _ in code.stores)
-        return stores + sum(callee in names.writers for callee in code.statements)
+        return sum(SHARED in places for places in self._passing.changes(self._function))
 
     def keeps_callable(self) -> bool:
-        """In a shared place."""
-        return self._keeps(self.names.is_callable) or any(
-            self.names.is_instance(given) and callee in self.names.binders
-            for callee, given, _, _ in self.code.handovers
-        )
+        """As one more entry of a shared container."""
+        given = self._passing.into_shared_entries.get(self._function, ())
+        return bool(self.code.name) and _has_callable(given)
 
     def keeps_object(self) -> bool:
-        """Its instance or an argument, in a shared place."""
-        return self._keeps(
-            lambda given: (
-                "__new__()" in given or self.names.is_instance(given) or self.names.is_given(given)
-            )
-        ) or any(method in self.names.writers for method in self.code.own_calls)
+        """Its instance or an argument, as one more entry of a shared container."""
+        return bool(self._passing.into_shared_entries.get(self._function))
 
-    def _keeps(self, is_wanted: Callable[[Marks], bool]) -> bool:
-        names, code = self.names, self.code
+    def stores_itself(self) -> bool:
+        """Whether it may give its instance something that holds the instance."""
+        function, estimate = self._function, self._estimates.of
         return any(
-            is_wanted(what) and names.is_shared(place) for place, what in code.stores
-        ) or any(
-            is_wanted(given) and names.keeps(callee, *places)
-            for callee, given, *places in code.handovers
+            value
+            and IN_RECEIVER in estimate(function, holder)
+            and RECEIVER in estimate(function, value)
+            for holder, value, _ in function.body.stores
         )
 
-    def _may_be_method(self, given: Marks) -> bool:
-        """Any attribute may be a method that a library's class has."""
-        return self.names.is_callable(given) or any(m[0] == "." for m in given)
+
+def _has_callable(given: Collection[Atom]) -> bool:
+    return CALLABLE in given or (BOUND in given and RECEIVER in given)
 
 
-Trigger = Callable[[Candidate], object]
+Trigger = Callable[[Candidate], object]  # one that several rules share is tried once
 
 
+@cache
 def uses(*words: str) -> Trigger:
     return lambda candidate: candidate.uses(*words)
 
 
+@cache
 def hands_to(*words: str) -> Trigger:
     return lambda candidate: candidate.hands_to(*words)
 
 
+@cache
 def gets_from(*words: str) -> Trigger:
     return lambda candidate: candidate.gets_from(*words)
 
 
+@cache
 def run_by(method: str) -> Trigger:
     return lambda candidate: candidate.is_run_by(method)

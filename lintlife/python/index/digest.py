@@ -1,30 +1,57 @@
-"""What is known of a file without its bodies: plain data, from the interpreter's own parser.
+"""What is known of a file without libcst: plain data, from the interpreter's own parser.
 
-A digest ignores control flow and goes by bare names, so whatever is concluded from it may be too
-much, and is never too little.
+A digest ignores control flow, and takes a function and all that is nested in it as one. So what is
+concluded from it may be too much, and should never be too little.
+
+It spells a value as *terms*, between spaces, and the value may be any of them. A term is a root
+and then steps, with dots between: `self.hooks.[]`, `#2.close`. A root is a name, or starts with
+one of the signs below. A step is an attribute, or one of the steps below.
 """
 
 from __future__ import annotations
 
 import marshal
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from lintlife.python.syntax.parts import Outline
 
-# What a value may carry, or what a place may be part of. Beside these marks, `.name` is an
-# attribute, `=name` a field and `name()` the result of a call: only the whole project can say more.
-Marks = frozenset[str]
-CALLABLE = "<callable>"  # a closure, a partial or a bound method
-RECEIVER = "<self>"
-ARGUMENT = "<argument>"
-SHARED = "<shared>"  # reached through a module's or a class's variable
+Terms = str
+
+PARAMETER = "$"  # then its name
+RESULT = "#"  # then the number of the call
+MODULE = "@"  # then the level of the import and the module's path, with slashes between
+CLASS = "="  # then the name of a class in the same file
+TEXT = "'"  # then the last part of a string by which something may be looked up
+RECEIVER = "$0"  # a method's instance, whatever it is called
+ANY_ARGUMENT = "$*"  # `*args`, `**kwargs`, and each parameter of a nested function
+
+ELEMENT = "[]"  # the step to what a container holds
+INSIDE = "&"  # to a container or an object that holds the value
+INSTANCE = "~"  # from a class
+
+CLOSURE = "<closure>"  # the callee of a call that stands for a nested definition and its captures
+SPREAD = "*"  # the keyword of arguments whose parameter is not known
 RAISED = "raise:"  # starts the word for a name that is raised and is no local variable
-UNKNOWN_CALLEE = "<unknown>"  # the name of a callee that a local or another call gives
+
+Call = tuple[Terms, list[Terms], dict[str, Terms]]  # the callee, and the two kinds of arguments
+Store = tuple[Terms, Terms, bool]  # what is changed, what goes in, and whether entries may pile up
 
 
-def through(callee: str, mark: str) -> str:
-    """The mark of a call's result, which holds if the callee keeps its arguments in that result."""
-    return f"{callee}/{mark.rpartition('/')[2]}"
+class Body(NamedTuple):
+    parameters: list[str]  # those that can be given by position, without the receiver
+    variables: dict[str, Terms]  # also each `variable.attribute` that it assigns
+    calls: list[Call]
+    statements: list[int]  # the calls whose result is not used
+    stores: list[Store]
+    returns: Terms
+
+    def pack(self) -> bytes:
+        return marshal.dumps(tuple(self))
+
+    @staticmethod
+    def unpack(data: bytes) -> Body:
+        return Body._make(marshal.loads(data))
 
 
 class Code(NamedTuple):
@@ -33,13 +60,8 @@ class Code(NamedTuple):
     name: str
     owner: str
     words: str  # names, attributes and what imported names stand for, between spaces
-    stores: tuple[tuple[Marks, Marks], ...] = ()  # the place, and what goes into it
-    # For each callee: what it is given, the place of its receiver, and those of its arguments.
-    handovers: tuple[tuple[str, Marks, Marks, Marks], ...] = ()
-    statements: tuple[str, ...] = ()  # a callee for each call whose result is not used
-    own_calls: tuple[str, ...] = ()  # methods that it calls on its instance
-    returns: Marks | None = None
-    returned_place: Marks = frozenset()
+    kind: str = "function"  # or "method", "classmethod" or "property"
+    packed_body: bytes = Body([], {}, [], [], [], "").pack()
 
     @property
     def title(self) -> str:
@@ -47,21 +69,20 @@ class Code(NamedTuple):
 
 
 class Binding(NamedTuple):
-    """A variable of a module or a class, an imported name, or a field."""
+    """A value that is given to a variable of a module or a class, or to a field."""
 
-    name: str
-    is_attribute: bool
+    owner: str  # the class, if any
+    name: str  # `*` for a base class, and for a module that is imported with a star
+    code: int  # the number of the code whose terms these are
+    value: Terms
     words: str  # of the value
-    alias_of: tuple[str, ...]
-    place: Marks
-    carries: Marks
+    is_field: bool
 
 
 class Digest(NamedTuple):
     is_parsed: bool  # if not, `code` has one entry with every word, and one for each definition
     code: list[Code]
     bindings: list[Binding]
-    classes: list[tuple[str, tuple[str, ...]]]  # with the names of their bases
     outlines: list[Outline]
     imports: list[str]  # absolute ones, by their dotted names
 
@@ -71,12 +92,42 @@ class Digest(NamedTuple):
 
     @staticmethod
     def unpack(data: bytes) -> Digest:
-        is_parsed, code, bindings, classes, outlines, imports = marshal.loads(data)
+        is_parsed, code, bindings, outlines, imports = marshal.loads(data)
         return Digest(
             is_parsed,
             list(map(Code._make, code)),
             list(map(Binding._make, bindings)),
-            classes,
             list(map(Outline._make, outlines)),
             imports,
         )
+
+
+def step(terms: Terms, name: str) -> Terms:
+    if " " not in terms:
+        return terms and f"{terms}.{name}"
+    return " ".join([f"{term}.{name}" for term in terms.split()])
+
+
+def last_name(term: str) -> str:
+    """The name by which the source refers to it, if it has one."""
+    for part in reversed(term.split(".")):
+        if part not in (ELEMENT, INSIDE, INSTANCE):
+            return part.rpartition("/")[2].lstrip(TEXT + CLASS)
+    return ""
+
+
+def ingredients(terms: Terms, variables: Mapping[str, Terms], calls: Sequence[Call]) -> set[str]:
+    """The terms, and all those from which their variables and results are computed."""
+    found: set[str] = set()
+    roots: set[str] = set()
+    waiting = terms.split()
+    while waiting:
+        found.add(term := waiting.pop())
+        if (root := term.partition(".")[0]) not in roots:
+            roots.add(root)
+            if root[0] == RESULT:
+                callee, positional, keywords = calls[int(root[1:])]
+                waiting += " ".join((callee, *positional, *keywords.values())).split()
+            else:
+                waiting += variables.get(root, "").split()
+    return found

@@ -1,290 +1,122 @@
-"""What each name in a project may lead to: a store, a callable, or a library's function."""
+"""Which code uses a word, and which other names stand for it. This goes by bare names alone."""
 
 from __future__ import annotations
 
+import fnmatch
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache, cached_property
 
-from lintlife.core.facts import Facts
-from lintlife.core.names import last_part
-from lintlife.python.index.digest import (
-    ARGUMENT,
-    CALLABLE,
-    RECEIVER,
-    SHARED,
-    Code,
-    Digest,
-    Marks,
-    through,
-)
-from lintlife.python.index.spelling import CONSTRUCTORS, MUTATORS
+from lintlife.python.index.definitions import Definitions, Function
+from lintlife.python.index.digest import ELEMENT, INSIDE, RECEIVER, RESULT, Digest, last_name
 
 CALL_DEPTH = 4
-_NOTHING: Marks = frozenset()
-Edges = Mapping[str, Collection[str]]  # from a name to those that lead to it
+Words = tuple[str, ...]  # each may start or end with `*`
+Edges = Mapping[str, Collection[str]]
 
 
 class Names:
-    """A constructor goes by its class's name, and `module.name` is of the standard library."""
-
-    def __init__(self, digests: Sequence[Digest], facts: Facts, native: Iterable[str]) -> None:
-        self._facts = facts
-        self._native = set(map(last_part, native))
-        self._code = [code for d in digests if d.is_parsed for code in d.code if code.name]
+    def __init__(self, definitions: Definitions, digests: Collection[Digest]) -> None:
+        self._definitions = definitions
         self._bindings = [binding for digest in digests for binding in digest.bindings]
-        self._classes = [cls for digest in digests for cls in digest.classes]
-        unparsed = (digest for digest in digests if not digest.is_parsed)
-        self._opaque = [(d.code[0].words, {c.name for c in d.code[1:]}) for d in unparsed]
-        self._unread = {name for _, names in self._opaque for name in names} - set(CONSTRUCTORS)
-        self._answers: dict[tuple[str, tuple[str, ...]], frozenset[str]] = {}
+        unparsed = (digest.code for digest in digests if not digest.is_parsed)
+        self._unparsed = [(code[0].words, {c.name for c in code[1:]}) for code in unparsed]
+        self.standing_for = cache(self._standing_for)
+        self.inheriting = cache(self._inheriting)
+        self.run_by = cache(self._run_by)
 
-    def standing_for(self, words: tuple[str, ...]) -> frozenset[str]:
-        """The words, and each variable, field or imported name whose value has one of them."""
-        if (key := ("variables", words)) not in self._answers:
-            found = {b.name for word in words for b in self._bindings if _has(b.words, word)}
-            found.update(word for word in words if "*" not in word)
-            self._answers[key] = self._closure(found, 0)
-        return self._answers[key]
-
-    def handing_to(self, words: tuple[str, ...]) -> frozenset[str]:
-        """The functions that may pass an argument on to code that uses one of the words."""
-        if (key := ("passers", words)) not in self._answers:
-            found = {_key(code) for code in self._using(words) if code.handovers or code.stores}
-            found |= self._unread_using(words)
-            self._answers[key] = self._closure(found, CALL_DEPTH - 1, self._passers)
-        return self._answers[key]
-
-    def passing_to(self, words: tuple[str, ...]) -> frozenset[str]:
-        """The callees that are named so, and the functions that may pass an argument on to one."""
-        if (key := ("callers", words)) not in self._answers:
-            found = {name for name in self._passers for w in words if _has(f" {name} ", w)}
-            self._answers[key] = self._closure(found, CALL_DEPTH - 1, self._passers)
-        return self._answers[key]
-
-    def returning_from(self, words: tuple[str, ...]) -> frozenset[str]:
-        """The functions, and variables, that may give what code with one of the words returns."""
-        if (key := ("returners", words)) not in self._answers:
-            found = {_key(code) for code in self._using(words) if code.returns is not None}
-            found |= self._unread_using(words)
-            self._answers[key] = self._closure(found, CALL_DEPTH - 1, self._returners)
-        return self._answers[key]
-
-    def inheriting(self, method: str) -> frozenset[str]:
-        """The classes that have the method, from a base or of their own."""
-        if (key := ("heirs", (method,))) not in self._answers:
-            found = {code.owner for code in self._code if code.name == method}
-            if any(binding.name == method for binding in self._bindings):
-                found |= {c.owner for c in self._code if c.name in self.run_by(method)}
-            self._answers[key] = self._closure(found | self._unread_using((method,)), 0)
-        return self._answers[key]
-
-    def run_by(self, method: str) -> frozenset[str]:
-        """The methods that one of this name may call on its instance."""
-        if (key := ("callees", (method,))) not in self._answers:
-            calls = _edges((code.name, name) for code in self._code for name in code.own_calls)
-            for binding in self._bindings:
-                calls[binding.name].update(binding.alias_of * binding.is_attribute)
-            self._answers[key] = frozenset(_reach({method}, CALL_DEPTH, calls, {}))
-        return self._answers[key]
-
-    def is_shared(self, place: Marks) -> bool:
-        return not self._shared_marks.isdisjoint(place)
-
-    def is_callable(self, carried: Marks) -> bool:
-        return not self._callable_marks.isdisjoint(carried)
-
-    def is_given(self, carried: Marks) -> bool:
-        """Whether it may hold an argument of its function."""
-        return not self._argument_marks.isdisjoint(carried)
-
-    def is_instance(self, carried: Marks) -> bool:
-        return not self._receiver_marks.isdisjoint(carried)
-
-    def keeps(self, callee: str, receiver: Marks, arguments: Marks) -> bool:
-        """Whether a call may leave an argument in a shared place."""
-        return callee in self._keepers or self.is_shared(self._filled(callee, receiver, arguments))
-
-    def _filled(self, callee: str, receiver: Marks, arguments: Marks) -> Marks:
-        """The places into which a call may store one of its other arguments."""
-        on_receiver, on_argument = self._fillers
-        filled = receiver if callee in on_receiver else _NOTHING
-        return filled | arguments if callee in on_argument else filled
-
-    @cached_property
-    def objects(self) -> frozenset[str]:
-        """The variables and fields that may be given the result of a call."""
-        made = {b.name for b in self._bindings if any(mark[-1] == ")" for mark in b.carries)}
-        return self._closure(made, 0)
-
-    @cached_property
-    def binders(self) -> frozenset[str]:
-        """The functions that may keep a callable which they make of an argument."""
-        found = {
-            _key(code)
-            for code in self._code
-            if any(self.is_callable(what) and self.is_shared(where) for where, what in code.stores)
-            or any(
-                self.is_callable(what) and self.keeps(c, *where)
-                for c, what, *where in code.handovers
-            )
+    def unread(self, *words: str) -> set[str]:
+        """What files without a digest define; given words, only the files that have one."""
+        return {
+            name
+            for text, names in self._unparsed
+            if not words or any(fnmatch.filter(text.split(), word) for word in words)
+            for name in names
+            if not name.startswith("__")
         }
-        return self._closure(found | self._unread, CALL_DEPTH - 1, self._passers)
 
-    @cached_property
-    def writers(self) -> frozenset[str]:
-        """The functions that may change a shared place, themselves or by a call that they make."""
-        found = {_key(c) for c in self._code if any(self.is_shared(where) for where, _ in c.stores)}
-        found |= {_standard(name) for name in self._facts.process_wide_calls}
-        runners = _edges((name, _key(code)) for code in self._code for name in code.statements)
-        return self._closure(found | self._unread | self._native, 2, runners)
+    def spelling(self, names: Iterable[str]) -> set[Function]:
+        """The code that has one of these very words."""
+        return {function for name in names for function in self._users.get(name, ())}
 
-    @cached_property
-    def _keepers(self) -> frozenset[str]:
-        found = {*self._native, *map(_standard, self._facts.keeping_calls)}
-        storing = MUTATORS | self._fillers[0]
-        bound = (b for b in self._bindings if not storing.isdisjoint(b.alias_of))
-        found.update(binding.name for binding in bound if self.is_shared(binding.place))
-        found |= self.standing_for(self._facts.registry_lookups) | self._unread
-        for code in self._code:
-            filled = [where for where, what in code.stores if self.is_given(what)]
-            filled += [
-                self._filled(c, *at) for c, what, *at in code.handovers if self.is_given(what)
-            ]
-            if any(map(self.is_shared, filled)):
-                found.add(_key(code))
-        return self._closure(found, CALL_DEPTH - 1, self._passers)
+    def matching(self, words: Words) -> set[str]:
+        """The words, with those of the project in place of each pattern."""
+        found = {word for word in words if "*" not in word}
+        for pattern in set(words) - found:
+            found.update(fnmatch.filter(self._users, pattern))
+        return found
 
-    @cached_property
-    def _fillers(self) -> tuple[set[str], set[str]]:
-        """The functions that may store an argument into their instance, and into another."""
-        found: dict[str, set[str]] = {RECEIVER: set(), ARGUMENT: set()}
-        methods = [code for code in self._code if code.name not in CONSTRUCTORS]
-        fills = [
-            (c.name, where) for c in methods for where, what in c.stores if self.is_given(what)
-        ]
-        calls = [(c.name, *call) for c in methods for call in c.handovers if self.is_given(call[1])]
-        for _ in range(CALL_DEPTH - 1):
-            for holder, names in found.items():
-                names.update(name for name, where in fills if holder in where)
-            fills = [(name, on) for name, callee, _, on, _ in calls if callee in found[RECEIVER]]
-            fills += [(name, on) for name, callee, _, _, on in calls if callee in found[ARGUMENT]]
-        return found[RECEIVER], found[ARGUMENT]
+    def _standing_for(self, words: Words) -> set[str]:
+        """The words, and each variable, field or imported name whose value has one of them."""
+        return self.with_holders(self.matching(words))
 
-    @cached_property
-    def _shared_marks(self) -> frozenset[str]:
-        marks = {SHARED, *(f"{last_part(name)}()" for name in self._facts.process_wide_objects)}
-        marks.update(f"{name}()" for name in self._unread)
-        marks.update(f"^{b.name}" for b in self._bindings if SHARED in b.place)
+    def with_holders(self, names: Collection[str]) -> set[str]:
+        holders = (holder for name in names for holder in self._holders.get(name, ()))
+        return self.with_aliases({*names, *holders})
+
+    def with_aliases(self, names: set[str]) -> set[str]:
+        found, waiting = set(names), list(names)
+        while waiting:
+            new = set(self._aliases.get(waiting.pop(), ())) - found
+            found |= new
+            waiting += new
+        return found
+
+    def _inheriting(self, method: str) -> set[str]:
+        """The classes that have the method, from a base or of their own."""
+        owners = {f.code.owner for f in self._definitions.by_name.get(method, ())}
+        owners.update(binding.owner for binding in self._bindings if binding.name == method)
+        return self.with_aliases((owners | self.unread(method)) - {""})
+
+    def _run_by(self, method: str) -> set[str]:
+        """The methods that one of this name may call on its instance."""
+        found = {method}
+        for binding in self._bindings:
+            if binding.name == method:
+                found.update(map(last_name, binding.value.split()))
+        layer = set(found)
         for _ in range(CALL_DEPTH):
-            attributes = (b for b in self._bindings if b.is_attribute)
-            marks.update([f".{b.name}" for b in attributes if not marks.isdisjoint(b.place)])
-            givers = [code.name for code in self._code if not marks.isdisjoint(code.returned_place)]
-            marks.update(mark for name in givers for mark in (f"{name}()", f".{name}"))
-        return frozenset(marks)
+            methods = (f for name in layer for f in self._definitions.by_name.get(name, ()))
+            layer = {name for function in methods for name in _own_calls(function)} - found
+            found |= layer
+        return found
 
     @cached_property
-    def _wrappers(self) -> frozenset[str]:
-        """The callees whose result may hold their arguments."""
-        found = {*map(last_part, self._facts.holding_calls), *self._unread}
-        found.update(name for name, _ in self._classes)
-        for _ in range(CALL_DEPTH - 1):
-            marks = {ARGUMENT, CALLABLE, *(through(name, ARGUMENT) for name in found)}
-            found.update([c.name for c in self._code if not marks.isdisjoint(c.returns or ())])
-        return self._closure(found, 0)
+    def objects(self) -> set[str]:
+        """The variables and fields that may be given the result of a call."""
+        return self.with_aliases({b.name for b in self._bindings if RESULT in b.value})
 
     @cached_property
-    def _argument_marks(self) -> frozenset[str]:
-        return self._wrapped(ARGUMENT) | self._wrapped(CALLABLE)
+    def _users(self) -> dict[str, list[Function]]:
+        users = defaultdict(list)
+        for function in self._definitions.functions:
+            for word in function.code.words.split():
+                users[word].append(function)
+        return users
 
     @cached_property
-    def _receiver_marks(self) -> frozenset[str]:
-        return self._wrapped(RECEIVER)
-
-    def _wrapped(self, mark: str) -> frozenset[str]:
-        return frozenset((mark, *(through(name, mark) for name in self._wrappers)))
-
-    @cached_property
-    def _callable_marks(self) -> frozenset[str]:
-        holders = self._closure(set(map(last_part, self._facts.holding_calls)), 0)
-        marks = {CALLABLE, *(f"{name}()" for name in holders)}
-        callable_classes = self.inheriting("__call__")
-        marks.update(through(name, m) for name in callable_classes for m in (RECEIVER, ARGUMENT))
-        made = {CALLABLE, *(f"{name}()" for name in (*holders, *self._unread))}
-        for _ in range(CALL_DEPTH - 1):
-            makers = {code.name for code in self._code if not made.isdisjoint(code.returns or ())}
-            made.update(f"{name}()" for name in self._closure(makers, 0))
-        marks |= made | self._wrapped(CALLABLE)
-        fields = [b.name for b in self._bindings if not marks.isdisjoint(b.carries)]
-        methods = [c.name for c in self._code if c.owner and "@property" not in c.words]
-        marks.update(f"={name}" for name in fields)
-        return frozenset(marks.union(f".{name}" for name in (*fields, *methods)))
-
-    @cached_property
-    def _passers(self) -> Edges:
-        return _edges(
-            (callee, _key(code))
-            for code in self._code
-            for callee, what, _, _ in code.handovers
-            if self.is_given(what)
-        )
-
-    @cached_property
-    def _returners(self) -> Edges:
-        results = [(_key(code), code.returns) for code in self._code if code.returns]
-        results += [(binding.name, binding.carries) for binding in self._bindings]
-        return _edges((m.strip(".=()"), name) for name, marks in results for m in marks)
+    def _holders(self) -> Edges:
+        holders = defaultdict(set)
+        for binding in self._bindings:
+            for word in binding.words.split() if binding.name != "*" else ():
+                holders[word].add(binding.name)
+        return holders
 
     @cached_property
     def _aliases(self) -> Edges:
-        pairs = [(other, b.name) for b in self._bindings for other in b.alias_of]
-        return _edges([*pairs, *((base, name) for name, bases in self._classes for base in bases)])
-
-    def _closure(self, seeds: set[str], depth: int, edges: Edges | None = None) -> frozenset[str]:
-        return frozenset(_reach(seeds, depth, edges or {}, self._aliases))
-
-    def _using(self, words: tuple[str, ...]) -> list[Code]:
-        names = self.standing_for(words)
-        return [code for code in self._code if mentions(code, words, names)]
-
-    def _unread_using(self, words: tuple[str, ...]) -> set[str]:
-        having = (names for text, names in self._opaque if any(_has(text, w) for w in words))
-        return {name for names in having for name in names}
+        """From a name to the other names for it, and from a class to its subclasses."""
+        aliases = defaultdict(set)
+        for owner, name, _, value, _, is_field in self._bindings:
+            for term in value.split():
+                # A field's plain name is mostly a parameter.
+                if name == "*" and owner:
+                    aliases[last_name(term)].add(owner)
+                elif term[-1] not in (ELEMENT[-1], INSIDE) and ("." in term or not is_field):
+                    aliases[last_name(term)].add(name)
+        return aliases
 
 
-def mentions(code: Code, words: tuple[str, ...], names: frozenset[str]) -> bool:
-    patterns = (word for word in words if "*" in word)
-    return not names.isdisjoint(code.words.split()) or any(_has(code.words, p) for p in patterns)
-
-
-def _has(words: str, word: str) -> bool:
-    """A `*` at either end stands for the rest of a word."""
-    return f" {word} ".replace(" *", "").replace("* ", "") in words
-
-
-def _key(code: Code) -> str:
-    return code.owner if code.owner and code.name in CONSTRUCTORS else code.name
-
-
-def _standard(dotted: str) -> str:
-    return f"{dotted.partition('.')[0]}.{last_part(dotted)}"
-
-
-def _edges(pairs: Iterable[tuple[str, str]]) -> defaultdict[str, set[str]]:
-    edges = defaultdict(set)
-    for source, target in pairs:
-        edges[source].add(target)
-    return edges
-
-
-def _reach(seeds: set[str], depth: int, edges: Edges, free_edges: Edges) -> set[str]:
-    found: set[str] = set()
-    layer = set(seeds)
-    for _ in range(depth + 1):
-        pending, layer = list(layer - found), set()
-        while pending:
-            if (name := pending.pop()) not in found:
-                found.add(name)
-                pending += free_edges.get(name, ())
-                layer.update(edges.get(name, ()))
-    return found
+def _own_calls(function: Function) -> set[str]:
+    variables = function.body.variables
+    callees = (callee.partition(".") for callee, _, _ in function.body.calls)
+    return {name for base, _, name in callees if variables.get(base, "").startswith(RECEIVER)}

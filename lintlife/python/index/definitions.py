@@ -1,0 +1,183 @@
+"""The modules, classes and functions that a project's digests describe."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Mapping, Set
+from functools import cached_property
+
+from lintlife.python.index.digest import (
+    CLOSURE,
+    ELEMENT,
+    INSIDE,
+    RESULT,
+    Binding,
+    Body,
+    Code,
+    Digest,
+    Terms,
+    last_name,
+)
+
+
+class Function:
+    """A digest's `Code`, in its module."""
+
+    __slots__ = ("_body", "_indirect_calls", "bindings", "code", "module")
+
+    def __init__(self, code: Code, module: Module) -> None:
+        self.code = code
+        self.module = module
+        self.bindings: list[Binding] = []  # those that it makes
+        self._body: Body | None = None
+        self._indirect_calls: list[tuple[int, set[str]]] | None = None
+
+    @property
+    def body(self) -> Body:
+        if self._body is None:
+            self._body = Body.unpack(self.code.packed_body)
+        return self._body
+
+    @property
+    def symbol(self) -> tuple[Namespace, str]:
+        return self.module.owner(self.code.owner), self.code.name
+
+    def calls_spelled(self, names: Set[str]) -> set[int]:
+        """The number of each call whose callee has one of the names, or is made from one."""
+        calls = enumerate(self.body.calls)
+        direct = {n for n, (callee, _, _) in calls if callee.rpartition(".")[2] in names}
+        return direct | self.indirect_calls(names)
+
+    def indirect_calls(self, names: Set[str]) -> set[int]:
+        """Those through a variable or a result, as in `add = hooks.append` and then `add(hook)`."""
+        if self._indirect_calls is None:
+            variables = self.body.variables
+            self._indirect_calls = [
+                (number, self._sources(callee))
+                for number, (callee, _, _) in enumerate(self.body.calls)
+                if callee in variables or " " in callee or not _is_named(callee)
+            ]
+        return {number for number, sources in self._indirect_calls if not names.isdisjoint(sources)}
+
+    def _sources(self, callee: Terms) -> set[str]:
+        found, waiting = set(), callee.split()
+        while waiting:
+            if (term := waiting.pop()) in found:
+                continue
+            found.add(term)
+            if term.endswith((ELEMENT, INSIDE)):
+                waiting.append(term.rpartition(".")[0])
+            elif term[0] == RESULT and "." not in term:
+                maker, positional, _ = self.body.calls[int(term[1:])]
+                waiting += [self.code.name or "lambda"] if maker == CLOSURE else maker.split()
+                waiting += positional[0].split() if positional and maker != CLOSURE else ()
+            else:
+                waiting += self.body.variables.get(term, "").split()
+        return set(map(last_name, found))
+
+    def terms(self) -> set[str]:
+        """All that it spells, but for those that are only compared or computed with."""
+        body = self.body
+        spelled = [body.returns, *body.variables.values(), *(b.value for b in self.bindings)]
+        for callee, positional, keywords in body.calls:
+            spelled += (callee, *positional, *keywords.values())
+        for holder, value, _ in body.stores:
+            spelled += (holder, value)
+        return set(" ".join(spelled).split())
+
+
+def _is_named(callee: str) -> bool:
+    return callee == CLOSURE or callee.rpartition(".")[2].isidentifier()
+
+
+class Namespace:
+    """A class or a module."""
+
+    def __init__(self) -> None:
+        self.functions: dict[str, list[Function]] = {}
+        self.bindings: dict[str, list[tuple[Binding, Function]]] = {}
+
+
+class Module(Namespace):
+    """Its stem is its path without `.py` or `/__init__.py`. A bare folder is an empty module."""
+
+    def __init__(self, stem: str) -> None:
+        super().__init__()
+        self.stem = stem
+        self.folder = ""  # of its file, if it has one
+        self.rest: list[Function] = []  # the code outside its functions
+        self._classes: defaultdict[str, Namespace] = defaultdict(Namespace)
+
+    def owner(self, name: str) -> Namespace:
+        """The class of that name, however deeply it is nested; for no name, the module."""
+        return self._classes[name] if name else self
+
+    def read(self, digest: Digest) -> list[Function]:
+        functions = [Function(code, self) for code in digest.code]
+        self.rest += functions[:1]
+        for function in functions[1:]:
+            owner, name = function.symbol
+            owner.functions.setdefault(name, []).append(function)
+        for binding in digest.bindings:
+            owner, function = self.owner(binding.owner), functions[binding.code]
+            owner.bindings.setdefault(binding.name, []).append((binding, function))
+            function.bindings.append(binding)
+        return functions
+
+
+class Definitions:
+    def __init__(self, digests: Mapping[str, Digest]) -> None:
+        self._modules: dict[str, Module] = {}
+        self.functions_in: dict[str, list[Function]] = {}  # by path
+        for path, digest in digests.items():
+            folder, name = os.path.split(os.path.splitext(path)[0])
+            module = self._module(folder if name == "__init__" else os.path.join(folder, name))
+            module.folder = folder
+            code = digest.code if digest.is_parsed else digest.code[:1]
+            self.functions_in[path] = module.read(digest._replace(code=code))
+        self.functions = [f for functions in self.functions_in.values() for f in functions]
+
+    def _module(self, stem: str) -> Module:
+        if stem not in self._modules:
+            self._modules[stem] = Module(stem)
+            self._module(os.path.dirname(stem))
+        return self._modules[stem]
+
+    def below(self, module: Module, name: str) -> Module | None:
+        return self._modules.get(module.stem + os.sep + name)
+
+    def imported(self, importer: Module, level: int, path: list[str]) -> list[Module]:
+        """Search roots are not known here, so an absolute name may start in any plain folder."""
+        if level:
+            folder = importer.folder
+            for _ in range(level - 1):
+                folder = os.path.dirname(folder)
+            return list(filter(None, [self._modules.get(os.path.join(folder, *path))]))
+        if path[0] in sys.stdlib_module_names:
+            return []
+        ending = os.sep + os.sep.join(path)
+        named = (m for m in self._by_last_name.get(path[-1], ()) if m.stem.endswith(ending))
+        return [m for m in named if not self._is_package(m.stem.removesuffix(ending))]
+
+    def _is_package(self, folder: str) -> bool:
+        return folder in self._modules and self._modules[folder].folder == folder
+
+    @cached_property
+    def _by_last_name(self) -> dict[str, list[Module]]:
+        modules = defaultdict(list)
+        for stem, module in self._modules.items():
+            modules[os.path.basename(stem)].append(module)
+        return modules
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Function]]:
+        functions = defaultdict(list)
+        for function in self.functions:
+            functions[function.code.name].append(function)
+        return functions
+
+    @cached_property
+    def method_names(self) -> set[str]:
+        return {f.code.name for f in self.functions if f.code.kind == "method"}

@@ -1,0 +1,251 @@
+"""What a digest's terms may stand for, across modules and through calls.
+
+This is the value model in outline. It must allow all that the model can conclude.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from lintlife.core.facts import Facts
+from lintlife.core.names import last_part, listed
+from lintlife.python.index import digest, marks
+from lintlife.python.index.definitions import Definitions, Function, Module, Namespace
+from lintlife.python.index.digest import ANY_ARGUMENT, RECEIVER, SPREAD, Terms
+from lintlife.python.index.fixpoint import Fixpoint
+from lintlife.python.index.marks import CALLABLE, OBJECT, OUTSIDE, SHARED, Atom, Estimate
+
+# Calls into libraries, by their last names.
+_COPYING = frozenset(
+    {
+        *("list", "tuple", "set", "frozenset", "dict", "sorted", "reversed", "iter", "enumerate"),
+        *("zip", "deque", "OrderedDict", "defaultdict"),
+    }
+)
+_PASSING_ON = frozenset({"cast", "vars", "getattr", "next", "enter_context", "proxy"})
+_PASSING_ON_WHEN_CALLED = frozenset({"wraps", "ref", "WeakMethod", "ReferenceType"})
+_GIVING_SHARED = frozenset({"globals", "__import__", "import_module"})
+_NOTHING = frozenset[Atom]()
+
+
+class Estimates:
+    def __init__(self, definitions: Definitions, facts: Facts, unread: Collection[str]) -> None:
+        """`unread` has the names that files without a digest define."""
+        self._definitions = definitions
+        self._holding = tuple(map(marks.shortened, facts.holding_calls))
+        self._process_wide = tuple(map(marks.shortened, facts.process_wide_objects))
+        self._lookups = facts.registry_lookups
+        self._unread = unread
+        self._ask = Fixpoint(self._compute).ask
+
+    def of(self, function: Function, terms: Terms) -> Estimate:
+        if " " not in terms:
+            return self._ask((function, terms)) if terms else _NOTHING
+        return _NOTHING.union(*[self._ask((function, term)) for term in terms.split()])
+
+    def _compute(self, question: tuple[Function | Namespace, str]) -> Estimate:
+        place, text = question
+        if isinstance(place, Function):
+            return self._term(place, text)
+        return self._lineage(place) if text == "*" else self._member(place, text)
+
+    def _term(self, function: Function, term: str) -> set[Atom]:
+        base, _, name = term.rpartition(".")
+        if not base:
+            return self._root(function, name)
+        value = self._ask((function, base))
+        match name:
+            case digest.ELEMENT:
+                return marks.part_of(value) | value
+            case digest.INSIDE:
+                return marks.container_of(value)
+            case digest.INSTANCE:
+                return {OBJECT, *classes} if (classes := _classes_in(value)) else set()
+            case "__class__":
+                return {SHARED, *_classes_in(value)}
+        found = self._attribute(value, name)
+        if assigned := function.body.variables.get(term):
+            found |= self.of(function, assigned)
+        return found
+
+    def _root(self, function: Function, name: str) -> set[Atom]:
+        module = function.module
+        match name[0]:
+            case digest.PARAMETER:
+                return {name, marks.PART + name[1:]}
+            case digest.RESULT:
+                return self._result(Invocation(self, function, int(name[1:])))
+            case digest.CLASS:
+                return {SHARED, module.owner(name[1:])}
+            case digest.TEXT:
+                return {f"{OUTSIDE}.{name[1:]}"}
+            case digest.MODULE:
+                level, *path = name[1:].split("/")
+                modules = self._definitions.imported(module, int(level), path)
+                if level != "0" or any(found.folder for found in modules):
+                    return {SHARED, *modules}
+                return {SHARED, OUTSIDE + marks.shortened(".".join(path)), *modules}
+        variables = function.body.variables
+        found = set(self.of(function, variables.get(name, "")))
+        if name not in variables or not function.code.name:
+            found.add(SHARED)
+            found.update(self._ask((module, name)) or [f"{OUTSIDE}builtins.{name}"])
+        return found
+
+    def _attribute(self, base: Estimate, name: str) -> set[Atom]:
+        members: set[Atom] = set()
+        for atom in base:
+            if isinstance(atom, Module):
+                members.update(self._ask((atom, name)) or [f"{OUTSIDE}.{name}"])
+                members.update(filter(None, [self._definitions.below(atom, name)]))
+            elif isinstance(atom, Namespace):
+                members |= self._ask((atom, name))
+            elif type(atom) is str and atom[0] == OUTSIDE and atom[1] != ".":
+                members.add(f"{atom.partition('.')[0]}.{name}")
+        is_bound = OBJECT in base and any(
+            type(member) is Function and member.code.kind == "method" for member in members
+        )
+        if is_bound or (RECEIVER in members and OBJECT in base):
+            members.discard(RECEIVER)
+            members |= marks.held(base)
+            members.update([CALLABLE] * is_bound)
+        elif not members:
+            members.add(marks.UNSEEN)
+            if name in self._definitions.method_names:
+                given = [mark for mark in marks.held(base) if marks.is_parameter(mark)]
+                members.update([marks.BOUND, *given] if given and OBJECT not in base else ())
+        return members | marks.part_of(base)
+
+    def _member(self, owner: Namespace, name: str) -> set[Atom]:
+        """Of the marks for parameters it has only the receiver's, if it holds its own object."""
+        found: set[Atom] = set()
+        for function in owner.functions.get(name, ()):
+            is_property = function.code.kind == "property"
+            found.update(self.of(function, function.body.returns) if is_property else [function])
+        for binding, function in owner.bindings.get(name, ()):
+            found |= self.of(function, binding.value)
+            found.update([SHARED] * (not binding.is_field))
+        for binding, function in owner.bindings.get("*", ()):
+            for parent in self.of(function, binding.value):
+                if isinstance(parent, Namespace):
+                    found |= self._ask((parent, name))
+                elif isinstance(owner, Module):
+                    found |= self._attribute({parent}, name) - {marks.UNSEEN}
+        return {atom for atom in found if atom == RECEIVER or not marks.is_parameter(atom)}
+
+    def lineage(self, owner: Namespace) -> Estimate:
+        """It, and each base class or module from which it takes names."""
+        return self._ask((owner, "*"))
+
+    def _lineage(self, owner: Namespace) -> set[Atom]:
+        named = (self.of(code, binding.value) for binding, code in owner.bindings.get("*", ()))
+        parents = [parent for value in named for parent in value if isinstance(parent, Namespace)]
+        return {owner}.union(*map(self.lineage, parents))
+
+    def methods(self, cls: Namespace, name: str) -> list[Function]:
+        return [atom for atom in self._ask((cls, name)) if type(atom) is Function]
+
+    def _result(self, call: Invocation) -> set[Atom]:
+        if call.spelling == digest.CLOSURE:
+            return {CALLABLE, call.caller, *marks.held(call.everything())}
+        found: set[Atom] = set()
+        for cls in _classes_in(call.callee):
+            found |= {cls, OBJECT, *marks.holder_of(call.everything())}
+            if marks.held(found) and self.methods(cls, "__call__"):
+                found.add(CALLABLE)
+        for function in call.functions():
+            found |= call.translated(function, self.of(function, function.body.returns))
+        for outside in marks.outside_names(call.callee):
+            found |= self._outside_result(call, outside)
+        name = last_part(call.spelling)
+        if name in self._lookups:
+            found.add(f"{OUTSIDE}.{name}")
+        elif name in self._unread:
+            found |= {SHARED, CALLABLE, *call.everything()}
+        elif name == "enter_context":
+            found |= call.everything()
+        return found
+
+    def _outside_result(self, call: Invocation, outside: str) -> Estimate:
+        name = last_part(outside)
+        if listed(outside, self._holding):
+            given = marks.container_of(call.everything() | call.callee)
+            return {CALLABLE, marks.PARTIAL, *given}
+        if name in _COPYING:
+            return marks.container_of(call.everything())
+        if name in _PASSING_ON:
+            return call.everything()
+        if name in _PASSING_ON_WHEN_CALLED:
+            return call.everything() | (call.callee - {SHARED})
+        return {SHARED} if name in _GIVING_SHARED or listed(outside, self._process_wide) else set()
+
+
+class Invocation:
+    """One call in a function, whose arguments are estimated only as they are asked for."""
+
+    def __init__(self, estimates: Estimates, caller: Function, number: int) -> None:
+        self._estimates = estimates
+        self.caller = caller
+        self.spelling, self._positional, self._keywords = caller.body.calls[number]
+        self.callee = estimates.of(caller, self.spelling)
+
+    def everything(self) -> Estimate:
+        arguments = " ".join((*self._positional, *self._keywords.values()))
+        return self._estimates.of(self.caller, arguments)
+
+    def functions(self) -> Iterator[Function]:
+        """Those that it is seen to run, apart from constructors."""
+        for atom in self.callee:
+            if type(atom) is Function:
+                yield atom
+            elif type(atom) is Namespace and OBJECT in self.callee:
+                yield from self._estimates.methods(atom, "__call__")
+
+    def constructors(self) -> Iterator[Function]:
+        for cls in _classes_in(self.callee):
+            yield from self._estimates.methods(cls, "__init__")
+
+    def argument(self, function: Function, parameter: str) -> Estimate:
+        """What fills a parameter, which is named as in a mark."""
+        if parameter == ANY_ARGUMENT[1:] or marks.PARTIAL in self.callee:
+            return self.everything() | (self.callee if marks.PARTIAL in self.callee else _NOTHING)
+        # As in `Base.method(self, value)`.
+        is_unbound = (
+            function.code.kind == "method"
+            and function in self.callee
+            and CALLABLE not in self.callee
+        )
+        given = [self._keywords.get(parameter, ""), self._keywords.get(SPREAD, "")]
+        if parameter == RECEIVER[1:]:
+            if not is_unbound:
+                return self._receiver(function)
+            given += self._positional[:1]
+        elif parameter in function.body.parameters:
+            position = function.body.parameters.index(parameter) + is_unbound
+            given += self._positional[position : position + 1]
+        return self._estimates.of(self.caller, " ".join(filter(None, given)))
+
+    def _receiver(self, function: Function) -> Estimate:
+        if function.code.name == "__init__" and last_part(self.spelling) != "__init__":
+            return _NOTHING
+        held = marks.held(self.callee) - {CALLABLE, marks.BOUND, marks.UNSEEN}
+        return held | marks.part_of(self.callee)
+
+    def translated(self, function: Function, value: Estimate) -> set[Atom]:
+        """A value of the callee's, as the caller sees it."""
+        found: set[Atom] = set()
+        for atom in value:
+            if type(atom) is not str or not marks.is_parameter(atom):
+                found.add(atom)
+            elif atom[0] == digest.INSIDE:
+                found |= marks.holder_of(self.translated(function, {atom[1:]}))
+            elif atom[0] == marks.PART:
+                found |= marks.part_of(self.argument(function, atom[1:]))
+            else:
+                given = self.argument(function, atom[1:])
+                found |= given - marks.places(given)
+        return found
+
+
+def _classes_in(value: Estimate) -> list[Namespace]:
+    return [atom for atom in value if type(atom) is Namespace]
