@@ -21,6 +21,7 @@ from lintlife.python.index.digest import (
     Body,
     Terms,
     ingredients,
+    is_whole,
     step,
 )
 from lintlife.python.index.terms import DISPLAYS, ExpressionWalk
@@ -230,7 +231,7 @@ class BodyWalk(ExpressionWalk):
         count = len(self._kept)
         self._parts(node)
         kept = ingredients(" ".join(self._kept[count:]), {}, self.calls)
-        if any(term.partition(".")[0] == node.name for term in kept if _is_whole(term)):
+        if any(term.partition(".")[0] == node.name for term in kept if is_whole(term)):
             self.words.add("except")  # only one that stores its exception
         return ""
 
@@ -320,8 +321,3 @@ def kind_of(node: Function, owner: str) -> str:
         if "property" in name or name in ("setter", "deleter", "reify"):
             return "property"
     return "classmethod" if node.name in _CLASS_METHODS else "method"
-
-
-def _is_whole(term: str) -> bool:
-    """Whether it is its root, perhaps inside something, rather than one of its attributes."""
-    return not any(map(str.isidentifier, term.split(".")[1:]))

@@ -107,7 +107,7 @@ class Candidate:
 
     def keeps_object(self) -> bool:
         """Its instance or an argument, as one more entry of a shared container."""
-        return bool(self._passing.into_shared_entries.get(self._function))
+        return self._passing.adds_for_instance(self._function)
 
     def stores_itself(self) -> bool:
         """Whether it may give its instance something that holds the instance."""

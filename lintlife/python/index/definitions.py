@@ -12,6 +12,7 @@ from lintlife.python.index.digest import (
     CLOSURE,
     ELEMENT,
     INSIDE,
+    RECEIVER,
     RESULT,
     Binding,
     Body,
@@ -43,6 +44,12 @@ class Function:
     @property
     def symbol(self) -> tuple[Namespace, str]:
         return self.module.owner(self.code.owner), self.code.name
+
+    def calls_on_instance(self) -> dict[int, str]:
+        """The number of each `self.name()`, with the name."""
+        variables = self.body.variables
+        callees = enumerate(callee.partition(".") for callee, _, _ in self.body.calls)
+        return {n: name for n, (base, _, name) in callees if RECEIVER in variables.get(base, "")}
 
     def calls_spelled(self, names: Set[str]) -> set[int]:
         """The number of each call whose callee has one of the names, or is made from one."""

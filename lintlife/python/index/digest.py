@@ -116,14 +116,19 @@ def last_name(term: str) -> str:
     return ""
 
 
+def is_whole(term: str) -> bool:
+    """Whether it is its root, perhaps inside something, rather than one of its attributes."""
+    return not any(map(str.isidentifier, term.split(".")[1:]))
+
+
 def ingredients(terms: Terms, variables: Mapping[str, Terms], calls: Sequence[Call]) -> set[str]:
-    """The terms, and all those from which their variables and results are computed."""
+    """The terms, and those that go whole into their variables, containers and calls."""
     found: set[str] = set()
     roots: set[str] = set()
     waiting = terms.split()
     while waiting:
         found.add(term := waiting.pop())
-        if (root := term.partition(".")[0]) not in roots:
+        if (root := term.partition(".")[0]) not in roots and is_whole(term):
             roots.add(root)
             if root[0] == RESULT:
                 callee, positional, keywords = calls[int(root[1:])]

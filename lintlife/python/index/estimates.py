@@ -205,16 +205,16 @@ class Invocation:
         for cls in _classes_in(self.callee):
             yield from self._estimates.methods(cls, "__init__")
 
+    def is_unbound(self, function: Function) -> bool:
+        """As in `Base.method(self, value)`."""
+        is_method = function.code.kind == "method" and function in self.callee
+        return is_method and CALLABLE not in self.callee
+
     def argument(self, function: Function, parameter: str) -> Estimate:
         """What fills a parameter, which is named as in a mark."""
         if parameter == ANY_ARGUMENT[1:] or marks.PARTIAL in self.callee:
             return self.everything() | (self.callee if marks.PARTIAL in self.callee else _NOTHING)
-        # As in `Base.method(self, value)`.
-        is_unbound = (
-            function.code.kind == "method"
-            and function in self.callee
-            and CALLABLE not in self.callee
-        )
+        is_unbound = self.is_unbound(function)
         given = [self._keywords.get(parameter, ""), self._keywords.get(SPREAD, "")]
         if parameter == RECEIVER[1:]:
             if not is_unbound:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cache, cached_property
 
 from lintlife.python.index.definitions import Definitions, Function
-from lintlife.python.index.digest import ELEMENT, INSIDE, RECEIVER, RESULT, Digest, last_name
+from lintlife.python.index.digest import ELEMENT, INSIDE, RESULT, Digest, last_name
 
 CALL_DEPTH = 4
 Words = tuple[str, ...]  # each may start or end with `*`
@@ -77,7 +77,9 @@ class Names:
         layer = set(found)
         for _ in range(CALL_DEPTH):
             methods = (f for name in layer for f in self._definitions.by_name.get(name, ()))
-            layer = {name for function in methods for name in _own_calls(function)} - found
+            layer = {
+                name for function in methods for name in function.calls_on_instance().values()
+            } - found
             found |= layer
         return found
 
@@ -114,9 +116,3 @@ class Names:
                 elif term[-1] not in (ELEMENT[-1], INSIDE) and ("." in term or not is_field):
                     aliases[last_name(term)].add(name)
         return aliases
-
-
-def _own_calls(function: Function) -> set[str]:
-    variables = function.body.variables
-    callees = (callee.partition(".") for callee, _, _ in function.body.calls)
-    return {name for base, _, name in callees if variables.get(base, "").startswith(RECEIVER)}

@@ -14,7 +14,7 @@ from lintlife.core.facts import Facts
 from lintlife.core.names import last_part, listed
 from lintlife.python.index import marks
 from lintlife.python.index.definitions import Definitions, Function
-from lintlife.python.index.digest import ANY_ARGUMENT, last_name
+from lintlife.python.index.digest import ANY_ARGUMENT, RECEIVER, last_name
 from lintlife.python.index.estimates import Estimates, Invocation
 from lintlife.python.index.marks import BOUND, CALLABLE, SHARED, Atom, Estimate
 from lintlife.python.index.names import CALL_DEPTH, Names, Words
@@ -46,6 +46,7 @@ class Passing:
         self._opaque = {*map(last_part, native), *facts.registry_lookups, *self._unread}
         self._switches = tuple(map(marks.shortened, facts.process_wide_calls))
         self._changed: dict[tuple[Function, int], set[Atom]] = {}
+        self._adding: dict[tuple[Function, int], bool] = {}
         self.to_users_of = cache(self._to_users_of)
         self.to_callees_named = cache(self._to_callees_named)
 
@@ -154,6 +155,17 @@ class Passing:
                 Invocation(self._estimates, caller, n) for n in caller.indirect_calls(methods)
             )
 
+    def adds_for_instance(self, method: Function, depth: int = CALL_DEPTH - 1) -> bool:
+        """Whether it, or a method that it calls on its instance, may add to a shared container."""
+        if self.into_shared_entries.get(method):
+            return True
+        if (method, depth) not in self._adding:
+            numbers = method.calls_on_instance() if depth else ()
+            calls = (Invocation(self._estimates, method, number) for number in numbers)
+            callees = (f for call in calls for f in call.functions() if f.code.name != "__init__")
+            self._adding[method, depth] = any(self.adds_for_instance(f, depth - 1) for f in callees)
+        return self._adding[method, depth]
+
     def changes(self, function: Function, depth: int = 0) -> Iterator[Estimate]:
         """For each store and each call, the places that it may change."""
         body = function.body
@@ -184,7 +196,8 @@ class Passing:
 def _is_felt_by_callers(function: Function, flows: Flows) -> bool:
     """What a constructor gives to its own instance is in the estimate of its result."""
     idle = marks.IN_RECEIVER if function.code.name == "__init__" else None
-    return any(place != idle and marks.is_parameter(mark) for place, mark in flows)
+    given = ((place, mark) for place, mark in flows if place != idle and marks.is_parameter(mark))
+    return any(place == SHARED or mark != RECEIVER for place, mark in given)
 
 
 def _concerns_callers(flow: tuple[Atom, Atom]) -> bool:
@@ -198,6 +211,8 @@ def _outside_callees(call: Invocation) -> list[str]:
 
 def _seen_by_caller(call: Invocation, callee: Function, flows: Flows) -> Flows:
     found: Flows = set()
+    if not call.is_unbound(callee):  # a method answers for its own instance
+        flows = {flow for flow in flows if flow[1] != RECEIVER}
     for place in {place for place, _ in flows}:
         # Places come first: most are the caller's own, and an argument may cost much more.
         if goals := marks.places(call.translated(callee, {place})):
