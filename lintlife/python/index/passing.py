@@ -14,7 +14,7 @@ from lintlife.core.facts import Facts
 from lintlife.core.names import last_part, listed
 from lintlife.python.index import marks
 from lintlife.python.index.definitions import Definitions, Function
-from lintlife.python.index.digest import ANY_ARGUMENT, RECEIVER, last_name
+from lintlife.python.index.digest import ANY_ARGUMENT, INSIDE, RECEIVER, Terms, last_name
 from lintlife.python.index.estimates import Estimates, Invocation
 from lintlife.python.index.marks import BOUND, CALLABLE, SHARED, Atom, Estimate
 from lintlife.python.index.names import CALL_DEPTH, Names, Words
@@ -57,7 +57,7 @@ class Passing:
         for function in self._definitions.functions:
             for holder, value, piles_up in function.body.stores:
                 if piles_up and value:
-                    places = marks.places(self._estimates.of(function, holder))
+                    places = self._places(function, holder)
                     stored = marks.held(self._estimates.of(function, value)) if places else ()
                     flows[function].update((place, mark) for place in places for mark in stored)
         for call in self._calls_of_aliases({*ADDERS, *KEYED_ADDERS, *MERGERS}):
@@ -70,6 +70,13 @@ class Passing:
             lambda name: last_part(name) in self._opaque or listed(name, keeping),
         )
         return self._spread(flows)
+
+    def _places(self, function: Function, holder: Terms) -> Estimate:
+        """A container that the function makes lies nowhere, whatever it holds."""
+        values = function.body.variables.get(holder)
+        if values is not None and all(term[-1] == INSIDE for term in values.split()):
+            return set()
+        return marks.places(self._estimates.of(function, holder))
 
     def _to_users_of(self, words: Words) -> dict[Function, set[Atom]]:
         """What each function may hand on to code that uses one of the words."""
@@ -170,7 +177,7 @@ class Passing:
         """For each store and each call, the places that it may change."""
         body = function.body
         for holder, _, _ in body.stores:
-            yield marks.places(self._estimates.of(function, holder))
+            yield self._places(function, holder)
         statements = set(body.statements)
         for number, (callee, _, _) in enumerate(body.calls):
             name = callee.rpartition(".")[2]
