@@ -50,10 +50,13 @@ def proof(bad, good):
 
 PROOFS = {
     "arena-skips-destructor": proof(Outcome("done", "leaks"), "done"),
+    "borrowed-reference-released": proof("freed under its owner", "alive"),
+    "buffer-not-released": proof("BufferError", "resized"),
     "cache-pins-instance": proof("leaked", "freed"),
     "closure-in-global": proof("leaked, listeners: 1", "freed, listeners: 0"),
     "dangling-ffi-pointer": proof("[255, 255, 255, 255]", "[0, 2, 4, 6]"),
     "dead-weak-callback": proof("dead", "redrawn"),
+    "dealloc-leaks-member": proof("leaked", "freed"),
     "del-at-shutdown": proof("left behind", "removed"),
     "del-before-init": proof("AttributeError, left open", "released"),
     "del-closes-borrowed": proof("closed", "soup, pie"),
@@ -71,11 +74,13 @@ PROOFS = {
     "instance-in-global": proof("leaked", "freed"),
     "missing-keep-alive": proof("[0, 0, 0]", "[4, 8, 15]"),
     "python-without-gil": proof(Outcome("calling", "crashes"), "calling\n499500"),
+    "reference-leak": proof("leaked", "freed"),
     "self-cycle": proof("waits for the collector", "freed"),
     "static-python-handle": proof(Outcome("done", "crashes"), "done"),
     "thread-blocks-exit": proof(Outcome("sent", "hangs"), "sent"),
     "thread-pins-owner": proof("leaked, threads: 2", "freed, threads: 1"),
     "unguarded-global-patch": proof("still patched", "restored"),
+    "use-after-release": proof("freed under its owner", "alive"),
     "view-without-owner": proof("[0.0, 0.0, 0.0]", "[1.0, 1.0, 1.0]"),
     "weak-key-pinned-by-value": proof("leaked, views: 1", "freed, views: 0"),
 }

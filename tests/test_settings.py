@@ -4,6 +4,11 @@ from samples import PINNED, PINNED_RULE
 from lintlife import UsageError
 
 
+def test_a_wrong_signature_names_its_word(workspace):
+    workspace.write({"lintlife.toml": '[facts]\nsignatures = ["put(_, steal)"]\n', "a.c": ""})
+    assert "unknown word `steal`; did you mean `steals`?" in workspace.run("check").stderr
+
+
 def test_the_nearest_settings_win_and_flags_win_over_them(workspace):
     workspace.write(
         {

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 
+from lintlife.core.signatures import parse_signature
 from lintlife.core.toml_table import Table
 
 Names = tuple[str, ...]
@@ -35,6 +36,12 @@ class Facts:
     platform_macros: Names = ()
     never_returning_calls: Names = ()
     macros: Names = ()
+    improbable_exceptions: Names = ()
+    slot_tables: Names = ()
+    type_slots: Names = ()
+    set_up_functions: Names = ()
+    generator_marks: Names = ()
+    signatures: Names = ()
     binding_namespaces: Names = ()
     module_macros: Names = ()
     registries: Names = ()
@@ -76,5 +83,10 @@ class Facts:
     def extended(self, parent: Table, key: str) -> "Facts":
         keys = {field.name.replace("_", "-"): field.name for field in fields(self)}
         table = parent.table(key, keys)
+        for text in table.strings("signatures"):
+            try:
+                parse_signature(text)
+            except ValueError as error:
+                table.refuse("signatures", f"holds `{text}`, which {error}")
         added = {name: getattr(self, name) + table.strings(key) for key, name in keys.items()}
         return replace(self, **added)

@@ -94,6 +94,11 @@ class Answers:
             )
         return self._answers[question]
 
+    def depend_on(self, questions: set[Question]) -> None:
+        """Records questions that were answered before, for a caller that reuses their outcome."""
+        if self.recordings:
+            self.recordings[-1] |= questions
+
     def _work_out(self, question: Question) -> object:
         name, *arguments = question
         if name not in _QUERIES:  # a cached result names it before any code has needed it

@@ -33,9 +33,11 @@ _NAMES = (
     # A type or an operator as the argument of an unknown macro
     re.compile(r"[(,]\s*+(\w[\w\s]*+\*[\s*]*+|[<>=!]=?)(?=[,)])"),
     re.compile(rf"[(,]\s*+((?:{_TYPE_WORD}\s++)*+(?:{_TYPE_WORD}|(?<=\w\s)\w++))\s*+(?=[,)])"),
+    # `(a = b, c)`, which then reads as a call
+    re.compile(r"[-+*=(,?:;{]\s*?(\s)\(\s*+[\w\[\]. >-]++=[^=]"),
     re.compile(r"\b(operator\s*+(?:\(\)|\[\]|[-+*/<>=!]++))\s*+\("),
 )
-_AFTER_STRING = re.compile(rf'"\s++({_CAPITALS})')
+_AFTER_STRING = re.compile(r'"\s++(\w*[A-Z]{2}\w*+)(?=\s*+[",)])')
 _SUSPECTS = (
     # An unknown macro on a line of its own, then one among a declaration's words
     re.compile(

@@ -1,0 +1,1 @@
+"""Who owns each Python reference, on every path through a function."""

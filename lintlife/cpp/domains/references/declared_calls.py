@@ -1,0 +1,299 @@
+"""A call to a function that has a signature in the facts."""
+
+from collections.abc import Callable
+
+from lintlife.core.names import listed
+from lintlife.core.signatures import Returns, Role, Signature, Trait
+from lintlife.cpp.domains.references.evaluation import Evaluation, Infeasible
+from lintlife.cpp.domains.references.formats import build_roles, parse_units
+from lintlife.cpp.domains.references.state import (
+    NOT_NULL,
+    NULL,
+    POINTER,
+    TRUE,
+    Cell,
+    Life,
+    Odds,
+    Range,
+    Source,
+    Symbol,
+    Value,
+)
+from lintlife.cpp.domains.references.terms import Op, Term
+
+_OUTPUTS = (Role.OUT_NEW, Role.OUT_BORROWED, Role.OUT_POINTER, Role.UPDATES, Role.FILLS_BUFFER)
+_ON_PLACES = (*_OUTPUTS, Role.RELEASES_BUFFER, Role.CLEARS, Role.REPLACES)
+_FORKING = {*_OUTPUTS, Role.STEALS_ON_SUCCESS, Role.PARSE_FORMAT}
+# The results that a call can have: success first, failure last.
+_RESULTS = {Returns.STATUS: (0, -1), Returns.FOUND: (1, 0, -1), Returns.SUCCESS: (1, 0)}
+_SMALL_NUMBERS = range(-5, 257)
+
+
+def disturb(path: Evaluation, argument: Term, at: Term) -> None:
+    """A call may write anything through the argument, and take over what was there."""
+    if argument.op is Op.ADDRESS:
+        place, target = path.pointee(argument)
+        old = path.state.places.get(place) if place else None
+        path.escape(old)
+        path.forget_fields(None, [old])
+        path.write(place, None, target, at)
+
+
+class DeclaredCall:
+    def __init__(
+        self,
+        path: Evaluation,
+        call: Term,
+        signature: Signature,
+        arguments: tuple[Term, ...],
+        invoke: Callable[[Evaluation, Term], Value],
+    ) -> None:
+        self._path = path
+        self._state = path.state
+        self._call = call
+        self._signature = signature
+        self._traits = signature.traits
+        self._arguments = arguments
+        self._invoke = invoke
+        self._roles = self._all_roles()
+        self._values = [
+            None if role in _ON_PLACES else path.value(argument)
+            for argument, role in zip(arguments, self._roles, strict=True)
+        ]
+        self._first = self._values[0] if arguments else None
+
+    def _all_roles(self) -> list[Role]:
+        roles = list(self._signature.roles)
+        if Role.BUILD_FORMAT in roles and len(roles) <= len(self._arguments):
+            format_ = self._arguments[len(roles) - 1]
+            is_literal = format_.op is Op.STRING
+            roles += (
+                build_roles(format_.name) if is_literal else [Role.ESCAPES] * len(self._arguments)
+            )
+        return (roles + [Role.BORROWS] * len(self._arguments))[: len(self._arguments)]
+
+    def run(self) -> Value:
+        path, signature = self._path, self._signature
+        results = _RESULTS.get(signature.returns, ())
+        result = None
+        if results and _FORKING.intersection(self._roles):
+            result = results[path.choose(len(results))]
+            if result == results[-1] and not (
+                signature.returns is Returns.SUCCESS and Trait.MAY_END in self._traits
+            ):
+                path.raise_odds(Odds.BROKEN if self._call.is_discarded else self._odds_of_failure())
+                self._state.error = True
+        succeeds = result is None or result == results[0]
+        parsed = len(self._arguments)
+        if Role.PARSE_FORMAT in self._roles:
+            parsed = len(signature.roles)
+            self._parse(self._arguments[self._roles.index(Role.PARSE_FORMAT)], parsed, succeeds)
+        for index in range(parsed):
+            self._apply(index, succeeds)
+        self._note_error()
+        return self._result() if result is None else result
+
+    def _apply(self, index: int, succeeds: bool) -> None:
+        path, call = self._path, self._call
+        role, argument, value = self._roles[index], self._arguments[index], self._values[index]
+        if role in _ON_PLACES:
+            if argument.op is not Op.CONSTANT:
+                self._apply_to_place(role, argument, succeeds)
+        elif role is Role.RELEASES:
+            path.release(value, call)
+        elif role in (Role.ESCAPES, Role.FREES):
+            path.escape(value)
+            disturb(path, argument, call)
+        elif role is Role.STEALS or (role is Role.STEALS_ON_SUCCESS and succeeds):
+            path.use(value, call)
+            path.steal(value, call)
+        else:
+            path.use(value, call)
+            if role is Role.RETAINS:
+                path.retain(value, call)
+            elif self._may_keep(index):
+                path.hold(value)
+            disturb(path, argument, call)
+
+    def _peek(self, pointer: Term) -> Value:
+        place = self._path.pointee(pointer)[0]
+        return self._state.places.get(place) if place else None
+
+    def _may_keep(self, index: int) -> bool:
+        returns = self._signature.returns
+        return returns is Returns.NEW or (index > 0 and returns is not Returns.POINTER)
+
+    def _apply_to_place(self, role: Role, argument: Term, succeeds: bool) -> None:
+        path, call = self._path, self._call
+        if role in (Role.CLEARS, Role.REPLACES):
+            place, target = path.place(argument), argument
+        else:
+            place, target = path.pointee(argument)
+        if role in (Role.CLEARS, Role.REPLACES, Role.UPDATES, Role.RELEASES_BUFFER):
+            path.release(path.read(place, target), call)
+        new: Value = 0
+        if role is Role.REPLACES:
+            new = self._values[-1]
+        elif role is Role.RELEASES_BUFFER:
+            if self._state.cell(self._peek(argument)).source is not Source.BUFFER:
+                path.write(place, None, target, call)
+            return
+        elif role is not Role.CLEARS and succeeds:
+            new = self._output(role, argument)
+        elif (
+            role not in (Role.CLEARS, Role.UPDATES) and self._signature.returns is not Returns.FOUND
+        ):
+            return
+        path.write(place, new, target, call)
+
+    def _output(self, role: Role, argument: Term) -> Value:
+        is_checked = self._signature.returns in _RESULTS and Trait.MAY_END not in self._traits
+        values = NOT_NULL if is_checked else POINTER
+        origin = Term(Op.CALL, self._call.node, (argument,), self._call.name)
+        origin = self._path.body.outputs.setdefault((self._call, argument), origin)
+        if role is Role.FILLS_BUFFER:
+            return self._state.add(origin, Cell(Source.BUFFER, NOT_NULL, 1, origin, origin))
+        if role in (Role.OUT_NEW, Role.UPDATES):
+            return self._state.add(origin, self._new(values, origin))
+        source = Source.INTERIOR if role is Role.OUT_POINTER else Source.BORROWED
+        values = NOT_NULL if role is Role.OUT_POINTER else POINTER
+        return self._state.add(origin, Cell(source, values, origin=origin, parent=self._parent()))
+
+    def _parse(self, format_: Term, start: int, succeeds: bool) -> None:
+        path, rest = self._path, list(self._arguments[start:])
+        units = list(parse_units(format_.name)) if format_.op is Op.STRING else []
+        if sum(size for _, size, _ in units) != len(rest):
+            units = [("?", 1, False)] * len(rest)
+        for unit, size, is_optional in units if succeeds else ():
+            given, rest = rest[:size], rest[size:]
+            old = self._state.cell(self._peek(given[-1]))
+            if unit == "O&":
+                self._convert(given[0], given[1], is_optional)
+            elif unit.endswith("*"):
+                self._apply_to_place(Role.FILLS_BUFFER, given[0], True)
+            elif unit in ("O", "O!", "S", "U", "Y") and not (is_optional and old.owned):
+                self._apply_to_place(Role.OUT_BORROWED, given[-1], True)
+                if not is_optional or not old.range.has(0):
+                    self._state.narrow(self._peek(given[-1]), NOT_NULL)
+            else:
+                for pointer in given:
+                    disturb(path, pointer, self._call)
+
+    def _convert(self, converter: Term, target: Term, is_optional: bool) -> None:
+        function = converter.parts[0] if converter.op is Op.ADDRESS else converter
+        parts = (Term(Op.OTHER, target.node), target)
+        call = Term(Op.CALL, self._call.node, parts, function.name)
+        call = self._path.body.outputs.setdefault((self._call, target), call)
+        if not (is_optional and self._path.choose(2)):
+            if not self._state.narrow(self._invoke(self._path, call), TRUE):
+                raise Infeasible
+
+    def _note_error(self) -> None:
+        state, returns = self._state, self._signature.returns
+        may_restore = self._signature.roles[:1] == (Role.STEALS,)
+        if Trait.RAISES in self._traits:
+            state.error = True
+            if self._traits & {Trait.ALLOCATES, Trait.INFALLIBLE}:
+                self._path.raise_odds(self._odds_of_failure())
+            elif self._arguments and listed(
+                self._arguments[0].name, self._path.body.around.facts.improbable_exceptions
+            ):
+                self._path.raise_odds(
+                    Odds.NO_MEMORY if "Memory" in self._arguments[0].name else Odds.BROKEN
+                )
+        elif Trait.CLEARS_ERROR in self._traits:
+            state.error = False
+        elif returns is not Returns.ERROR_STATE and (state.error is False or may_restore):
+            state.error = None
+
+    def _odds_of_failure(self) -> Odds:
+        if Trait.ALLOCATES in self._traits:
+            return Odds.NO_MEMORY
+        return (
+            Odds.BROKEN if Trait.INFALLIBLE in self._traits or self._is_fixed() else Odds.ORDINARY
+        )
+
+    def _is_fixed(self) -> bool:
+        """Whether nothing that a user supplies can make it fail."""
+        subject, returns = self._state.cell(self._first), self._signature.returns
+        is_made_here = subject.source is Source.NEW and subject.life is Life.FRESH
+        if returns is Returns.POINTER:  # of an object that was just encoded
+            return (
+                is_made_here
+                and subject.origin is not None
+                and subject.origin.name.startswith("PyUnicode_")
+            )
+        if returns is Returns.STATUS:
+            return is_made_here and not _FORKING.intersection(self._roles)
+        is_bare_call = subject.life is Life.LASTING and not any(
+            a.number or a.op is not Op.CONSTANT for a in self._arguments[1:]
+        )
+        return self._life() is Life.LASTING or (is_bare_call and returns is Returns.NEW)
+
+    def _life(self) -> Life:
+        if Trait.LASTING in self._traits:
+            return Life.LASTING
+        if Trait.SHARED in self._traits:
+            owner = self._state.cell(self._first)
+            is_attribute = "Attr" in self._call.name
+            return Life.LASTING if is_attribute and owner.life is Life.LASTING else Life.SHARED
+        is_small = self._call.name.startswith("PyLong_") and self._first in _SMALL_NUMBERS
+        return Life.LASTING if is_small else Life.FRESH
+
+    def _failure(self, result: int) -> tuple[int, Odds] | None:
+        odds = self._odds_of_failure()
+        return (result, odds) if odds and Trait.MAY_END not in self._traits else None
+
+    def _new(self, values: Range, origin: Term) -> Cell:
+        failure = self._failure(0) if values.has(0) else None
+        sets_error = values.has(0) and Trait.MAY_END not in self._traits
+        return Cell(
+            Source.NEW, values, 1, origin, origin, None, self._life(), None, failure, sets_error
+        )
+
+    def _parent(self) -> Symbol | None:
+        owner = self._state.cell(self._first)
+        is_ours = isinstance(self._first, tuple) and owner.source in (Source.NEW, Source.PARAMETER)
+        return self._first if isinstance(self._first, tuple) and is_ours else None
+
+    def _result(self) -> Value:
+        returns, call = self._signature.returns, self._call
+        if returns is Returns.ARGUMENT:
+            return self._first
+        if returns is Returns.NULL:
+            return 0
+        if returns is Returns.ERROR_STATE:
+            return self._error_state()
+        cell = None
+        if returns is Returns.NEW:
+            cell = self._new(POINTER, call)
+        elif returns in (Returns.BORROWED, Returns.ITEM):
+            is_taken = (
+                bool(self._arguments) and self._arguments[0].spelling in self._path.body.overwritten
+            )
+            source = Source.UNKNOWN if is_taken else Source.BORROWED
+            parent = self._parent() if returns is Returns.ITEM and not is_taken else None
+            cell = Cell(source, POINTER, origin=call, parent=parent, failure=self._failure(0))
+        elif returns is Returns.POINTER:
+            cell = Cell(
+                Source.INTERIOR,
+                POINTER,
+                origin=call,
+                parent=self._parent(),
+                failure=self._failure(0),
+            )
+        elif returns is Returns.MEMORY:
+            cell = Cell(range=POINTER, failure=self._failure(0))
+        elif results := _RESULTS.get(returns):
+            cell = Cell(range=Range(min(results), max(results)), failure=self._failure(results[-1]))
+        return self._state.add(call, cell) if cell else None
+
+    def _error_state(self) -> int:
+        """With an exception set, an untested result is null; with none, it is not."""
+        state = self._state
+        state.error = bool(self._path.choose(2)) if state.error is None else state.error
+        for symbol, cell in list(state.cells.items()):
+            is_untested = cell.source is Source.NEW and cell.range.has(0)
+            if is_untested and (state.error or cell.sets_error):
+                state.narrow(symbol, NULL if state.error else NOT_NULL)
+        return int(state.error)

@@ -1,0 +1,263 @@
+"""A fault as evidence: the path that leads to it, and whether it does harm."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from lintlife.core.evidence import Basis, Harm, Step, Trail
+from lintlife.core.names import words_in
+from lintlife.core.signatures import Role
+from lintlife.cpp.domains.references.analysis import Witness
+from lintlife.cpp.domains.references.body import CHANGING, Body
+from lintlife.cpp.domains.references.ledger import Event, Fault
+from lintlife.cpp.domains.references.state import Life, Odds, Source, State
+from lintlife.cpp.domains.references.terms import Op, Term
+from lintlife.cpp.syntax.nodes import Node, Stretch
+from lintlife.cpp.syntax.preprocessor import Inactive
+from lintlife.flow.graph import Kind, Way
+from lintlife.flow.solver import Move
+
+_LONGEST_PATH = 8
+_JUMPS = {
+    "goto_statement": "jumps",
+    "break_statement": "breaks out",
+    "continue_statement": "skips the rest of the loop",
+}
+_EXITS = {"return_statement": "returns", "throw_statement": "throws"}
+_PURE = (Op.LOCAL, Op.GLOBAL, Op.MEMBER, Op.CONSTANT, Op.COMPARE)
+_DEBUGGING_WORDS = {"debug", "trace", "test", "testing", "verbose"}
+NEEDS = {
+    Odds.NO_MEMORY: "it happens only when an allocation fails",
+    Odds.BROKEN: "it needs a failure or a value that a working program does not have",
+}
+
+
+@dataclass
+class Found:
+    witness: Witness
+    body: Body
+    runs_once: bool
+    branch: Inactive | None  # the #if branch that had to be switched on
+
+    @property
+    def event(self) -> Event:
+        return self.witness.event
+
+    @property
+    def is_borrowed(self) -> bool:
+        """Whether the function never had a reference of its own to spend."""
+        cell = self.event.cell
+        is_spent = self.event.fault is Fault.RELEASED and cell.given is not None
+        is_argument = cell.source is Source.PARAMETER and self.event.fault is Fault.RETURNED
+        return is_argument or (cell.source in (Source.BORROWED, Source.FIELD) and not is_spent)
+
+    def may_be_paid(self) -> bool:
+        """Whether the path increments the field that the value came from, as another value."""
+        steps = filter(None, (self.body.terms.get(move.node) for move in self.witness.moves))
+        calls = [
+            term for step in steps for term in step.walk() if term.op is Op.CALL and term.parts
+        ]
+        named = (
+            self.body.signatures[call] for call in calls if call.parts[0].name == self.event.name
+        )
+        return self.event.cell.source is Source.FIELD and any(
+            s and Role.RETAINS in s.roles for s in named
+        )
+
+    def macro_cause(self, term: Term) -> Hashable:
+        """The same for each use of a macro whose own body is at fault."""
+        variables = filter(None, (inner.variable for inner in self.body.all_terms))
+        is_macros_own = any(v.identifier == self.name and v.macro for v in variables)
+        return (
+            (term.node.macro, term.name, self.name) if term.node.macro and is_macros_own else None
+        )
+
+    def first_read(self) -> Term | None:
+        """Of the field or global that the value came from."""
+        for move in reversed(self.witness.moves):
+            for term in self.body.terms[move.node].walk() if move.node in self.body.terms else ():
+                if term.op in (Op.GLOBAL, Op.MEMBER, Op.ELEMENT) and term.name == self.event.name:
+                    return term
+        return None
+
+    def since(self, term: Term | None) -> list[Move[Node, State]]:
+        """The moves from the last one before the fault that evaluates a term."""
+        moves = self.witness.moves
+        steps = [self.body.terms.get(move.node) for move in moves]
+        holding = [n for n, step in enumerate(steps) if step and term and _evaluates(step, term)]
+        earlier = [n for n in holding if n < len(moves) - 1]
+        is_instant = (
+            term is not self.event.at and len(moves) - 1 in holding and not self._is_overwritten
+        )
+        return moves[-1:] if is_instant else moves[earlier[-1] if earlier else 0 :]
+
+    @property
+    def _is_overwritten(self) -> bool:
+        at = self.event.at
+        return bool(at and self.name and any(_assigns(term, self.name) for term in at.walk()))
+
+    def path(self, start: Term | None, stop: Term | None = None) -> Trail:
+        """The branches taken between two terms."""
+        moves = self.since(start)[:-1]
+        moves = moves[: len(moves) + 1 - len(self.since(stop))] if stop else moves
+        return branches_in(moves)
+
+    @cached_property
+    def name(self) -> str:
+        """The variable that first took the value, if there is one."""
+        cell = self.event.cell
+        source = (
+            cell.origin if cell.origin and cell.origin is cell.taken else cell.taken or cell.origin
+        )
+        if source is None:
+            return ""
+        for term in self.body.all_terms:
+            if term.op in (Op.ASSIGN, Op.DECLARE) and term.parts[-1] is source:
+                return "" if term.parts[0].name.startswith("?") else str(term.parts[0].node)
+        first = source.parts[0] if source.parts else source
+        if source in self.body.outputs.values():
+            return str((first.parts[0] if first.op is Op.ADDRESS else first).node)
+        return str(first.node) if source.op is Op.LOCAL or source is not cell.origin else ""
+
+    def loss(self) -> Step:
+        """Where the last name of an owned value goes."""
+        at = self.event.at
+        subject = f"`{self.name}`" if self.name else "it"
+        if at is not None and self._is_overwritten:
+            if at.op is Op.DECLARE or _evaluates(at, self.event.cell.taken or at):
+                return Step(at.node, f"the loop's next round overwrites {subject}")
+            return Step(at.node, f"overwrites {subject}")
+        if at is not None and at.node.kind not in _EXITS:
+            return Step(at.node, "nothing refers to it after this")
+        for move in reversed(self.witness.moves):
+            if (syntax := move.node.syntax) and move.node.kind in (Kind.STEP, Kind.TEST):
+                if verb := _EXITS.get(syntax.kind):
+                    return Step(syntax, f"{verb} without releasing {subject}")
+                break
+        end = (self.body.function.body or self.body.function).extent[1]
+        return Step(
+            Stretch(self.body.function.body or self.body.function, end - 1, end),
+            f"ends without releasing {subject}",
+        )
+
+    def _contradiction(self) -> Node | None:
+        """A test that goes both ways, although nothing in this function changes what it reads."""
+        outcomes: dict[str, tuple[Way, set[str]]] = {}
+        for move in self.witness.moves:
+            terms = list(step.walk()) if (step := self.body.terms.get(move.node)) else []
+            changed = {term.parts[0].name for term in terms if term.op in CHANGING}
+            changed |= {
+                p.name
+                for term in terms
+                if self.body.signatures.get(term) and self.body.is_counting(term)
+                for p in term.parts
+            }
+            outcomes = {
+                key: known for key, known in outcomes.items() if changed.isdisjoint(known[1])
+            }
+            if step and move.node.kind is Kind.TEST and all(term.op in _PURE for term in terms):
+                names = {term.name for term in terms}
+                if outcomes.setdefault(step.spelling, (move.way, names))[
+                    0
+                ] is not move.way and not _is_loop(step):
+                    return step.node
+        return None
+
+    def feasibility(self) -> Harm:
+        if test := self._contradiction():
+            return Harm.unseen(
+                "the path needs a condition to change", Step(test, "went the other way before")
+            )
+        if self.branch is None:
+            return Harm.shown()
+        if any(_DEBUGGING_WORDS & words_in(macro) for macro in self.branch.macros):
+            return Harm.unseen("it needs a debugging switch")
+        function = self.body.function
+        start = function.prepared.original.rfind("#", 0, self.branch.start)
+        site = Stretch(function, start, self.branch.start)
+        return Harm.shown(Step(site, "in a build that takes this branch", Basis.GUESSED))
+
+    def leak_harm(self) -> Harm:
+        if self.runs_once:
+            return Harm.unseen("it is in a module's set-up, which runs once")
+        if self.event.odds:
+            return Harm.unseen(NEEDS[self.event.odds])
+        if guard := self._once_guard():
+            return Harm.unseen("it happens only on first use", Step(guard, "holds only once"))
+        return self.feasibility()
+
+    def crash_harm(self) -> Harm:
+        odds = self.event.odds
+        is_lasting = self.event.cell.life >= Life.LASTING
+        if odds is Odds.BROKEN or (odds and (self.runs_once or is_lasting)):
+            return Harm.unseen(NEEDS[odds])
+        if self.runs_once and (is_lasting or self.event.fault is Fault.STOLEN):
+            return Harm.unseen(
+                "it is in a module's set-up, and the object lives as long as the module"
+            )
+        return self.feasibility()
+
+    def _once_guard(self) -> Node | None:
+        """A test that a global is still unset, in a function that sets it."""
+        for move in self.witness.moves:
+            test = self.body.terms.get(move.node)
+            if test is None or move.node.kind is not Kind.TEST:
+                continue
+            is_compared = test.op is Op.COMPARE and test.parts[1].op is Op.CONSTANT
+            subject = test.parts[0] if is_compared else test
+            is_unset = (move.way is Way.TRUE) == (is_compared and test.name == "==")
+            if is_unset and subject.op is Op.GLOBAL and subject.name in self.body.writes:
+                return test.node
+        return None
+
+
+def branches_in(moves: Sequence[Move[Node, Any]]) -> Trail:
+    return tuple(filter(None, map(_branch, moves)))[-_LONGEST_PATH:]
+
+
+def callee_of(term: Term) -> str:
+    """For a message."""
+    return f"`{term.name or term.node}`"
+
+
+def _is_loop(test: Term) -> bool:
+    statement = next((n for n in test.node.ancestors() if n.kind.endswith("_statement")), test.node)
+    return statement.kind in ("while_statement", "for_statement", "do_statement")
+
+
+def _evaluates(step: Term, term: Term) -> bool:
+    return any(inner.node == term.node for inner in step.walk())
+
+
+def _assigns(term: Term, name: str) -> bool:
+    return term.op in (Op.ASSIGN, Op.DECLARE, Op.ADDRESS) and str(term.parts[0].node) == name
+
+
+def _branch(move: Move[Node, Any]) -> Step | None:
+    syntax = move.node.syntax
+    if syntax is None or move.node.kind is Kind.LEAVE:
+        return None
+    if move.way is Way.RAISE:
+        return None if syntax.kind in _EXITS else Step(syntax, "throws", Basis.GUESSED)
+    if syntax.kind == "case_statement":
+        is_taken = move.way is Way.TRUE
+        return Step(syntax.field("value") or syntax, "takes this case") if is_taken else None
+    if syntax.kind in ("for_range_loop", "catch_clause", "function_definition"):
+        return None
+    if move.node.kind is Kind.TEST:
+        return Step(
+            syntax, f"`{syntax}` is {move.way}" if syntax.macro else _outcome(syntax, move.way)
+        )
+    return Step(syntax, _JUMPS[syntax.kind]) if syntax.kind in _JUMPS else None
+
+
+def _outcome(test: Node, way: Way) -> str:
+    is_comparison = test.kind == "binary_expression" and test.operator[:1] in "=!<>"
+    return (
+        f"this is {way}"
+        if is_comparison
+        else "this is not zero"
+        if way is Way.TRUE
+        else "this is zero"
+    )

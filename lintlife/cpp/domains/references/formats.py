@@ -1,0 +1,26 @@
+"""The formats of `Py_BuildValue` and `PyArg_ParseTuple`, as a role for each further argument."""
+
+import re
+from collections.abc import Iterator
+
+from lintlife.core.signatures import Role
+
+_UNIT = re.compile(r"e[st]#?|[A-Za-z][#*!&]?|\|")
+
+
+def build_roles(format_: str) -> Iterator[Role]:
+    for unit in _UNIT.findall(format_):
+        if unit.endswith("&"):
+            yield from (Role.BORROWS, Role.ESCAPES)
+        else:
+            yield from [Role.STEALS if unit == "N" else Role.BORROWS] * len(unit)
+
+
+def parse_units(format_: str) -> Iterator[tuple[str, int, bool]]:
+    """Each unit, how many arguments it takes, and whether it is optional."""
+    is_optional = False
+    for unit in _UNIT.findall(re.split("[:;]", format_)[0]):
+        if unit == "|":
+            is_optional = True
+        else:
+            yield unit, len(unit.removesuffix("*")), is_optional

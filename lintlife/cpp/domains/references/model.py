@@ -1,0 +1,111 @@
+"""What the reference rules ask about a file."""
+
+from collections.abc import Iterable, Iterator
+
+from lintlife.core.errors import BY_DESIGN
+from lintlife.core.rule import Hazard, Unjudged, Verdicts
+from lintlife.cpp.domains.references.configurations import Coverage, cover
+from lintlife.cpp.domains.references.faults import Found
+from lintlife.cpp.domains.references.helpers import Helpers
+from lintlife.cpp.domains.references.ledger import Fault
+from lintlife.cpp.domains.references.program import Definition, is_generated
+from lintlife.cpp.domains.references.units import Unit
+from lintlife.cpp.syntax.constructs import Function
+from lintlife.cpp.syntax.directives import WORD
+from lintlife.cpp.syntax.nodes import Stretch
+from lintlife.cpp.syntax.preprocessor import Inactive
+from lintlife.cpp.syntax.repairs import errors
+from lintlife.project.questions import Project
+
+TRIGGERS = ("Py[A-Z_]*", "_Py[A-Z_]*", "*steal", "inc_ref", "dec_ref")
+_DEFINE_MACROS = "define its macros with -D, `cpp.defines` or a compile database"
+_UNPARSED = (
+    "name the folder of the header that defines its macros with -I, or list them in `facts.macros`"
+)
+
+
+def references_of(project: Project, path: str) -> "References":
+    helpers = project.service(Helpers)
+    return helpers.program.remembered(("file", path), lambda: References(helpers, path))
+
+
+class References:
+    def __init__(self, helpers: Helpers, path: str) -> None:
+        self.helpers = helpers
+        self.unit = helpers.program.unit(path)
+        self._found: list[Found] = []
+        self._unjudged: list[Unjudged] = []
+        self.functions: list[Definition] = []  # those that use the C API
+        if is_generated(helpers.program.project, path):
+            self._unjudged.append(Unjudged(self._stretch(0, 1), "generated code", BY_DESIGN))
+            return
+        coverage = cover(lambda assumed: helpers.program.unit(path, assumed).tree, self._counts)
+        self._check(self.unit, None)
+        for assumed, uses in coverage.reached.items():
+            self._check(helpers.program.unit(path, assumed), uses)
+        self._note_missed(coverage)
+
+    def verdicts(self, hazards: Iterable[Hazard]) -> Verdicts:
+        yield from hazards
+        yield from self._unjudged
+
+    def found(self, *faults: Fault) -> Iterator[Found]:
+        """The likeliest first."""
+        wanted = (found for found in self._found if found.event.fault in faults)
+        return iter(sorted(wanted, key=lambda found: (found.event.odds, len(found.witness.moves))))
+
+    def _counts(self, word: str) -> bool:
+        """Whether a call to it can change a count."""
+        signature = self.unit.library.signature(word) or self.unit.library.signature(f".{word}")
+        return signature is not None and signature.is_counting
+
+    def _uses_api(self, function: Function) -> bool:
+        words = set(WORD.findall(function.text))
+        return any(word.startswith(("Py", "_Py")) or self._counts(word) for word in words)
+
+    def _check(self, unit: Unit, uses: set[int] | None) -> None:
+        """With `uses`, only the functions that hold one of them."""
+        for outer in unit.tree.functions:
+            start, stop = outer.extent
+            held = sorted(at for at in uses or () if start <= at < stop)
+            if (uses is None or held) and self._uses_api(outer):
+                branch = self._branch_at(held[0]) if held else None
+                for function in (outer, *filter(self._uses_api, outer.lambdas)):
+                    self._check_function(Definition(unit, function), branch)
+        for error in map(unit.tree.root.wrap, errors(unit.tree.root.raw) if uses is None else ()):
+            is_outside = not any(error in function for function in unit.tree.functions)
+            loose = (
+                call
+                for call in error.find("call_expression")
+                if not any(call in f for f in unit.tree.functions)
+            )
+            if is_outside and any(
+                self._counts(call.text.partition("(")[0].strip()) for call in loose
+            ):
+                self._unjudged.append(Unjudged(error, "the code does not parse", _UNPARSED))
+
+    def _check_function(self, defined: Definition, branch: Inactive | None) -> None:
+        function = defined.function
+        self.functions.append(defined)
+        if function.error:
+            cause = f"`{function.identifier}` does not parse"
+            self._unjudged.append(Unjudged(function.error, cause, _UNPARSED))
+            return
+        analysis = self.helpers.analysis(defined)
+        if not analysis.is_complete:
+            cause = f"`{function.identifier}` has too many paths to follow"
+            self._unjudged.append(Unjudged(function.name, cause, "split it into smaller functions"))
+        runs_once = bool(analysis.witnesses) and self.helpers.contracts.runs_once(defined)
+        self._found += [Found(w, analysis.body, runs_once, branch) for w in analysis.witnesses]
+
+    def _branch_at(self, offset: int) -> Inactive | None:
+        return next((b for b in self.unit.tree.inactive if b.start <= offset < b.stop), None)
+
+    def _note_missed(self, coverage: Coverage) -> None:
+        first = {branch: at for at, branch in sorted(coverage.missed.items(), reverse=True)}
+        for branch, at in first.items():
+            cause = f"the code is under `{branch.condition}`, which is inactive"
+            self._unjudged.append(Unjudged(self._stretch(at, at + 1), cause, _DEFINE_MACROS))
+
+    def _stretch(self, start: int, stop: int) -> Stretch:
+        return Stretch(self.unit.tree.root, start, stop)

@@ -1,0 +1,113 @@
+"""A borrowed reference is released, stolen or returned to Python without an increment.
+
+## Why it matters
+
+An argument, a container's item, a field and `None` belong to someone else. Giving one away lowers
+its count by one on each call, until the object is freed under its real owner. The crash comes long
+after the faulty call. `None`, `True` and `False` die the same way before Python 3.12, after some
+thousands of calls.
+
+## Example
+
+```cpp
+#include <Python.h>
+
+PyObject *first(PyObject *self, PyObject *items) {
+  return PyList_GetItem(items, 0);
+}
+
+PyMethodDef methods[] = {{"first", first, METH_O}, {}};
+```
+
+## Use instead
+
+```cpp
+#include <Python.h>
+
+PyObject *first(PyObject *self, PyObject *items) {
+  PyObject *item = PyList_GetItem(items, 0);
+  Py_XINCREF(item);
+  return item;
+}
+
+PyMethodDef methods[] = {{"first", first, METH_O}, {}};
+```
+
+## Not reported
+
+- `None`, `True` and `False`, if `requires-python` in `pyproject.toml` is 3.12 or newer.
+- An item or field that the function also overwrites: its reference is being moved.
+- A helper that releases its argument or returns a borrowed reference. Its callers are checked.
+- At low confidence only: a method that releases `self`, which may undo an earlier increment.
+"""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from os.path import join
+
+from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.finding import Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.cpp.domains.references.faults import Found
+from lintlife.cpp.domains.references.ledger import Fault
+from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
+from lintlife.cpp.domains.references.state import Life
+from lintlife.cpp.domains.references.terms import Op, Term
+from lintlife.cpp.file import CppFile
+from lintlife.project.questions import Project, query
+
+_IMMORTAL_FROM = 12
+_MISUSES = {
+    Fault.RELEASED: ("released", "remove the release, or take a reference first"),
+    Fault.STOLEN: ("given away", "take a reference with `Py_INCREF` before handing it over"),
+    Fault.RETURNED: ("returned as a new reference", "return `Py_NewRef(...)` of it"),
+}
+
+
+@rule(effect=Effect.CRASH, triggers=TRIGGERS, low_in_tests=True)
+def borrowed_reference_released(file: CppFile) -> Verdicts:
+    references = references_of(file.project, file.tree.path)
+    return references.verdicts(_hazards(file.project, references))
+
+
+def _hazards(project: Project, references: References) -> Iterator[Hazard]:
+    for found in references.found(*_MISUSES):
+        is_singleton = found.event.cell.life is Life.SINGLETON
+        is_for_newest = found.branch is not None and "PY_VERSION_HEX" in found.branch.macros
+        if is_singleton and (is_for_newest or oldest_python(project) >= _IMMORTAL_FROM):
+            continue
+        if found.is_borrowed and found.event.at and not found.may_be_paid():
+            yield _hazard(found, found.event.at)
+
+
+def _hazard(found: Found, at: Term) -> Hazard:
+    fault, cell = found.event.fault, found.event.cell
+    verb, help_ = _MISUSES[fault]
+    source = cell.origin or found.first_read()
+    is_argument = source is not None and source.op is Op.LOCAL
+    label = "the caller lends this argument" if is_argument else "borrowed here"
+    harm = found.crash_harm()
+    if fault is Fault.RELEASED and cell.origin in found.body.parameters[:1]:
+        harm &= Harm.unseen("it may undo an increment that keeps the object alive")
+    subject = found.name or (str(source.node) if source and source.op is not Op.CALL else "")
+    return Hazard(
+        f"{f'`{subject}`' if subject else 'this'} is only borrowed, but is {verb}",
+        at=at.node,
+        label="spends a reference that it does not own",
+        trail=(*([Step(source.node, label)] if source else []), *found.path(source)),
+        basis=Basis.GUESSED if found.body.contract.is_guessed else Basis.SEEN,
+        harm=harm,
+        help=help_,
+    )
+
+
+@query
+def oldest_python(project: Project) -> int:
+    """The minor version that `requires-python` asks for, or 0."""
+    try:
+        table = tomllib.loads(project.text(join(project.root, "pyproject.toml"))).get("project")
+    except tomllib.TOMLDecodeError:
+        return 0
+    required = str(table.get("requires-python", "")) if isinstance(table, dict) else ""
+    return max(map(int, re.findall(r"(?:>=?|~=|==)\s*3\.(\d{1,3})", required)), default=0)

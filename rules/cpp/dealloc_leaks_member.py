@@ -1,0 +1,289 @@
+"""A type's `tp_dealloc` leaves a field that owns a reference, a buffer or an allocation.
+
+## Why it matters
+
+Freeing the struct releases nothing that it points to. Every instance then leaks what the forgotten
+field holds, which can be a whole graph of objects. It often happens when a field is added later,
+or is released only under some condition.
+
+## Example
+
+```cpp
+#include <Python.h>
+
+struct Box {
+  PyObject_HEAD
+  PyObject *item;
+};
+
+static int box_init(Box *self, PyObject *args, PyObject *) {
+  Py_XSETREF(self->item, PySequence_GetItem(args, 0));
+  return self->item ? 0 : -1;
+}
+
+static void box_dealloc(Box *self) {
+  PyTypeObject *type = Py_TYPE(self);
+  type->tp_free(self);
+  Py_DECREF(type);
+}
+
+PyType_Slot slots[] = {{Py_tp_init, (void *)box_init}, {Py_tp_dealloc, (void *)box_dealloc}, {}};
+```
+
+## Use instead
+
+```cpp
+#include <Python.h>
+
+struct Box {
+  PyObject_HEAD
+  PyObject *item;
+};
+
+static int box_init(Box *self, PyObject *args, PyObject *) {
+  Py_XSETREF(self->item, PySequence_GetItem(args, 0));
+  return self->item ? 0 : -1;
+}
+
+static void box_dealloc(Box *self) {
+  PyTypeObject *type = Py_TYPE(self);
+  Py_CLEAR(self->item);
+  type->tp_free(self);
+  Py_DECREF(type);
+}
+
+PyType_Slot slots[] = {{Py_tp_init, (void *)box_init}, {Py_tp_dealloc, (void *)box_dealloc}, {}};
+```
+
+## Not reported
+
+- A field that only ever borrows.
+- A `tp_dealloc` that passes the object to code which lintlife cannot read, such as its base's.
+- At low confidence only: a field that is released under a condition on other fields, which may say
+  whether it is owned.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lintlife.core.evidence import Harm, Step, Trail
+from lintlife.core.finding import Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.core.signatures import Role
+from lintlife.cpp.domains.references.body import Body
+from lintlife.cpp.domains.references.body import Step as FlowStep
+from lintlife.cpp.domains.references.faults import branches_in
+from lintlife.cpp.domains.references.model import References, references_of
+from lintlife.cpp.domains.references.program import Definition
+from lintlife.cpp.domains.references.state import Source
+from lintlife.cpp.domains.references.terms import Op, Term, type_name
+from lintlife.cpp.file import CppFile
+from lintlife.cpp.syntax.directives import WORD
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.flow.graph import Kind, Way
+from lintlife.flow.solver import every_way, solve
+
+_GENERIC = ("PyObject", "void", "PyTypeObject", "")
+_CONTENTS = {Source.BUFFER: "a buffer", Source.ALLOCATION: "an allocation"}
+
+
+class _Omission(NamedTuple):
+    field: str
+    trail: Trail
+    is_conditional: bool
+    is_sure: bool
+
+
+class _Progress(NamedTuple):
+    """Of one field, along one path that has not released it."""
+
+    is_seen_filled: bool = False
+    is_freed: bool = False  # the object itself
+
+
+@rule(
+    effect=Effect.LEAK,
+    triggers=("*tp_dealloc", "PyTypeObject"),
+    low_in_tests=True,
+)
+def dealloc_leaks_member(file: CppFile) -> Verdicts:
+    references = references_of(file.project, file.tree.path)
+    return references.verdicts(_hazards(references))
+
+
+def _hazards(references: References) -> Iterator[Hazard]:
+    helpers = references.helpers
+    for defined in references.functions:
+        is_dealloc = any(slot.name == "tp_dealloc" for slot in helpers.contracts.slots(defined))
+        if is_dealloc and defined.function.parameters and not defined.function.error:
+            dealloc = _Dealloc(references, defined)
+            fields = _owning_fields(references, defined, dealloc.structs)
+            omissions = [found for item in fields.items() if (found := dealloc.omission(*item))]
+            if omissions:
+                yield _hazard(defined, [o for o in omissions if o.is_sure] or omissions)
+
+
+def _hazard(dealloc: Definition, omissions: list[_Omission]) -> Hazard:
+    fields = ", ".join(f"`{omission.field}`" for omission in omissions)
+    where = " on this path" if any(omission.is_conditional for omission in omissions) else ""
+    doubt = Harm.unseen("the condition may say whether the field is owned")
+    return Hazard(
+        f"`{dealloc.function.identifier}` does not release {fields}{where}",
+        at=dealloc.function.name,
+        label="frees the object",
+        trail=[step for omission in omissions for step in omission.trail],
+        harm=Harm.shown() if omissions[0].is_sure else doubt,
+        help="release the field here, or in the `tp_clear` that this calls",
+    )
+
+
+def _owning_fields(
+    references: References, dealloc: Definition, structs: set[str]
+) -> dict[str, Step]:
+    """Each with a place that fills it."""
+    helpers = references.helpers
+    fields: dict[str, Step] = {}
+    for struct in sorted(structs):
+        for unit, is_part in helpers.program.units_naming(struct, dealloc.unit):
+            if not is_part and (struct in unit.records or struct in dealloc.unit.records):
+                continue  # another type of the same name
+            for function in unit.tree.functions:
+                if struct in function.text and not function.error:
+                    for target, source in helpers.analysis(
+                        Definition(unit, function)
+                    ).filled.items():
+                        if (
+                            (base := target.parts[0].variable)
+                            and type_name(base) == struct
+                            and target.name != "*"
+                        ):
+                            what = _CONTENTS.get(source, "a reference")
+                            fields.setdefault(
+                                target.name, Step(target.node, f"is given {what} to own")
+                            )
+        for name, entry in _settable_members(dealloc, struct):
+            fields.setdefault(name, Step(entry, "Python code can store a reference here"))
+    return fields
+
+
+def _settable_members(dealloc: Definition, struct: str) -> Iterator[tuple[str, Node]]:
+    """The object members of a `PyMemberDef` table that are not read-only."""
+    for variable in dealloc.unit.tree.variables:
+        is_table = type_name(variable) == "PyMemberDef"
+        for entry in variable.arguments if is_table else ():
+            words = WORD.findall(" ".join(part.text for part in entry.children[1:4]))
+            place = next(entry.find("offsetof_expression"), None)
+            is_settable = any("T_OBJECT" in w for w in words) and not any(
+                w.endswith(("READONLY", "RO")) for w in words
+            )
+            if place and is_settable and struct in words and (member := place.field("member")):
+                yield member.text, entry
+
+
+class _Dealloc:
+    def __init__(self, references: References, defined: Definition) -> None:
+        self._helpers = references.helpers
+        self._defined = defined
+        self._body = self._helpers.analysis(defined).body
+        selves = _aliases(self._body, 0)
+        self.structs = {type_name(t.variable) for t in selves if t.variable}.difference(_GENERIC)
+        self._names = {term.name for term in selves}
+
+    def omission(self, field: str, filling: Step) -> _Omission | None:
+        body = self._body
+        releasing = {
+            step for step, term in body.terms.items() if self._may_release(step, term, field)
+        }
+
+        def transfer(step: FlowStep, progress: _Progress) -> Iterator[tuple[Way, _Progress]]:
+            term = body.terms.get(step)
+            empty = _way_if_empty(term, field) if term and step.kind is Kind.TEST else None
+            if step not in releasing:
+                is_freed = progress.is_freed or (term is not None and self._frees(term))
+                after = _Progress(progress.is_seen_filled or empty is not None, is_freed)
+                yield from (move for move in every_way(step, after) if move[0] is not empty)
+
+        solution = solve(body.graph, _Progress(), transfer)
+        is_ever_freed = any(map(self._frees, body.terms.values()))
+        ends = [
+            p for p in solution.states_at(body.graph.returned) if p.is_freed or not is_ever_freed
+        ]
+        if not ends:
+            return None
+        end = max(ends)
+        path = branches_in(solution.path_to(body.graph.returned, end)) if releasing else ()
+        trail = (filling, *path, *self._clearers(field))
+        return _Omission(field, trail, bool(releasing), end.is_seen_filled or not releasing)
+
+    def _clearers(self, field: str) -> Iterator[Step]:
+        for callee in self._helpers.callees(self._defined):
+            if any(slot.name == "tp_clear" for slot in self._helpers.contracts.slots(callee)):
+                yield Step(callee.function.name, f"leaves out `{field}`")
+
+    def _frees(self, term: Term) -> bool:
+        signatures = filter(None, map(self._body.signatures.get, term.walk()))
+        return any(Role.FREES in signature.roles for signature in signatures)
+
+    def _may_release(self, step: FlowStep, term: Term, field: str) -> bool:
+        if step.kind is Kind.TEST and _way_if_empty(term, field):
+            return False
+        return self._touches(self._defined, term, field, self._names, set())
+
+    def _touches(
+        self, defined: Definition, whole: Term, field: str, selves: set[str], seen: set[Definition]
+    ) -> bool:
+        """Whether it names the field, or passes the object to code that may."""
+        body = self._helpers.analysis(defined).body
+        for term in whole.walk():
+            if term.op is Op.MEMBER and term.name == field:
+                return True
+            if term.op not in (Op.CALL, Op.METHOD, Op.DELETE) or body.signatures.get(term):
+                continue
+            for index in (
+                n
+                for n, part in enumerate(term.parts)
+                if part.op is Op.LOCAL and part.name in selves
+            ):
+                callee = (
+                    self._helpers.callee(defined, term.name, len(term.parts))
+                    if term.op is Op.CALL
+                    else None
+                )
+                if callee is None or callee.function.error:
+                    return True
+                if callee not in seen:
+                    seen.add(callee)
+                    inner = self._helpers.analysis(callee).body
+                    names = {alias.name for alias in _aliases(inner, index)}
+                    if any(
+                        self._touches(callee, t, field, names, seen) for t in inner.terms.values()
+                    ):
+                        return True
+        return False
+
+
+def _aliases(body: Body, index: int) -> list[Term]:
+    """A parameter, and the variables that it is copied to."""
+    found = list(body.parameters[index : index + 1])
+    for term in body.all_terms:
+        if term.op in (Op.DECLARE, Op.ASSIGN) and len(term.parts) == 2:
+            if term.parts[0].op is Op.LOCAL and any(
+                term.parts[1].spelling == f.spelling for f in found
+            ):
+                found.append(term.parts[0])
+    return found
+
+
+def _way_if_empty(test: Term, field: str) -> Way | None:
+    """For a test of the field against null."""
+    is_compared = test.op is Op.COMPARE and test.name in ("==", "!=")
+    subjects = (
+        [part for part in test.parts if part.op is not Op.CONSTANT] if is_compared else [test]
+    )
+    if len(subjects) != 1 or not any(
+        t.op is Op.MEMBER and t.name == field for t in (subjects[0], *subjects[0].parts)
+    ):
+        return None
+    if subjects[0].op is not Op.MEMBER:
+        return None
+    return Way.TRUE if is_compared and test.name == "==" else Way.FALSE

@@ -1,0 +1,138 @@
+"""A new reference is neither released, returned nor stored on some path.
+
+## Why it matters
+
+The object is never freed, and neither is anything that it holds. The usual causes are an early
+`return` or `continue`, a variable that is overwritten, and a fresh object passed straight to a call
+that takes its own reference, such as `PyList_Append`. Each call then leaks a little, and no Python
+tool shows who holds the objects.
+
+## Example
+
+```cpp
+#include <Python.h>
+
+PyObject *names(PyObject *self, PyObject *item) {
+  PyObject *name = PyObject_GetAttrString(item, "name");
+  if (!name) return NULL;
+  return Py_BuildValue("[O]", name);
+}
+```
+
+## Use instead
+
+```cpp
+#include <Python.h>
+
+PyObject *names(PyObject *self, PyObject *item) {
+  PyObject *name = PyObject_GetAttrString(item, "name");
+  if (!name) return NULL;
+  return Py_BuildValue("[N]", name);  // N takes the reference over
+}
+```
+
+## Not reported
+
+- A reference that is passed to a function which lintlife cannot read.
+- At low confidence only: module set-up and other code that runs once; a path on which an allocation
+  has failed; an object that lives until exit anyway, such as a module or `None`; an increment that
+  looks deliberate.
+"""
+
+from collections.abc import Iterator
+
+from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.finding import Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.cpp.domains.references.faults import Found, callee_of
+from lintlife.cpp.domains.references.ledger import Fault
+from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
+from lintlife.cpp.domains.references.state import Life, Source
+from lintlife.cpp.domains.references.terms import Op, Term
+from lintlife.cpp.file import CppFile
+from lintlife.flow.graph import Kind
+
+
+@rule(effect=Effect.LEAK, triggers=TRIGGERS, low_in_tests=True)
+def reference_leak(file: CppFile) -> Verdicts:
+    references = references_of(file.project, file.tree.path)
+    return references.verdicts(_hazards(references))
+
+
+def _hazards(references: References) -> Iterator[Hazard]:
+    for found in references.found(Fault.LOST):
+        cell = found.event.cell
+        if cell.source is not Source.BUFFER and cell.taken:
+            yield _lost(
+                found, cell.origin if cell.source is Source.NEW and cell.origin else cell.taken
+            )
+    for found in references.found(Fault.REPLACED):
+        if (store := found.event.at) and (field := found.event.cell.origin):
+            yield Hazard(
+                f"`{field.node}` is overwritten without releasing what it held",
+                at=store.node,
+                label="the field may already own a reference",
+                basis=Basis.GUESSED,
+                harm=_replacement_harm(found, field),
+                help="use `Py_XSETREF`, which releases the old value after storing the new one",
+            )
+
+
+def _lost(found: Found, source: Term) -> Hazard:
+    cell = found.event.cell
+    is_new = cell.source is Source.NEW
+    harm = found.leak_harm()
+    if cell.life >= Life.LASTING:
+        harm &= Harm.unseen("the object lives until exit anyway")
+    elif not is_new and not _is_spent_elsewhere(found, source):
+        harm &= Harm.unseen("no path gives the reference up, so it may be meant to keep the object")
+    borrower = _borrower(found, source)
+    if found.name or not borrower:
+        subject = f"`{found.name}`" if found.name else f"the result of {callee_of(source)}"
+        message = f"{subject} is a new reference that is not released on this path"
+        trail = (*found.path(source), found.loss())
+        help_ = "release it on every way out, with `Py_DECREF` or an owning wrapper"
+    else:
+        message = f"the result of {callee_of(source)} is a new reference that nothing releases"
+        trail = (Step(borrower.node.field("function") or borrower.node, "does not take it over"),)
+        help_ = "keep it in a variable, and release that after the call"
+    return Hazard(
+        message,
+        at=source.node,
+        label="gives a new reference" if is_new else "takes a reference",
+        basis=Basis.SEEN if is_new else Basis.GUESSED,
+        trail=trail,
+        harm=harm,
+        cause=found.macro_cause(source),
+        help=help_,
+    )
+
+
+def _borrower(found: Found, source: Term) -> Term | None:
+    return next((call for call in found.body.calls if source in call.parts), None)
+
+
+def _is_spent_elsewhere(found: Found, increment: Term) -> bool:
+    """Whether the function releases, stores or returns the same variable on another path."""
+    body, variable = found.body, (increment.parts or [increment])[0]
+    subject = variable.spelling if variable.op is Op.LOCAL else None
+    spenders = [c for c in body.calls if (s := body.signatures[c]) and s.spends]
+    spenders += [term for term in body.all_terms if term.op is Op.RETURN]
+    stored = [
+        t.parts[1] for t in body.all_terms if t.op is Op.ASSIGN and t.parts[0].op is not Op.LOCAL
+    ]
+    return any(
+        part.spelling == subject for part in (*stored, *(p for t in spenders for p in t.parts))
+    )
+
+
+def _replacement_harm(found: Found, field: Term) -> Harm:
+    owner = field.parts[0].spelling
+    tests = (found.body.terms[m.node] for m in found.witness.moves if m.node.kind is Kind.TEST)
+    for test in tests:
+        if any(t.op is Op.MEMBER and t.parts[0].spelling == owner for t in test.walk()):
+            return Harm.unseen(
+                "the object's state may show that the field is empty",
+                Step(test.node, "tested here"),
+            )
+    return found.leak_harm()

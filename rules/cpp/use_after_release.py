@@ -1,0 +1,117 @@
+"""An object is used, returned or released again after its last owned reference has gone.
+
+## Why it matters
+
+The object may already be freed. A second release takes a reference from some other owner, so the
+crash comes later and somewhere else. A pointer into the object, such as the result of
+`PyBytes_AsString`, dies with it. A call that steals a reference counts as a release, and most steal
+even when they fail.
+
+## Example
+
+```cpp
+#include <Python.h>
+
+PyObject *boxed(PyObject *self, PyObject *item) {
+  PyObject *name = PyObject_GetAttrString(item, "name");
+  if (!name) return NULL;
+  PyObject *box = Py_BuildValue("(N)", name);
+  Py_DECREF(name);
+  return box;
+}
+```
+
+## Use instead
+
+```cpp
+#include <Python.h>
+
+PyObject *boxed(PyObject *self, PyObject *item) {
+  PyObject *name = PyObject_GetAttrString(item, "name");
+  if (!name) return NULL;
+  PyObject *box = PyTuple_Pack(1, name);  // takes its own reference
+  Py_DECREF(name);
+  return box;
+}
+```
+
+## Not reported
+
+- A use while something else is seen to hold the object, such as the container that it was put in.
+- At low confidence only: a use of an attribute, an item or a buffer, which its owner most likely
+  still holds; a path on which a call fails that has no ordinary reason to.
+"""
+
+from collections.abc import Iterator
+
+from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.finding import Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.cpp.domains.references.faults import Found
+from lintlife.cpp.domains.references.ledger import Fault
+from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
+from lintlife.cpp.domains.references.state import Life, Source
+from lintlife.cpp.domains.references.terms import Term
+from lintlife.cpp.file import CppFile
+
+_MISUSES = {
+    Fault.USED: ("is used", "release it after its last use"),
+    Fault.RELEASED: (
+        "is released again",
+        "release it once on each path; `Py_CLEAR` makes a second time harmless",
+    ),
+    Fault.STOLEN: ("is given away again", "take a reference for each call that steals one"),
+    Fault.RETURNED: (
+        "is returned",
+        "return the reference instead of giving it up, or take another",
+    ),
+}
+
+
+@rule(effect=Effect.CRASH, triggers=TRIGGERS, low_in_tests=True)
+def use_after_release(file: CppFile) -> Verdicts:
+    references = references_of(file.project, file.tree.path)
+    return references.verdicts(_hazards(references))
+
+
+def _hazards(references: References) -> Iterator[Hazard]:
+    for found in references.found(*_MISUSES):
+        if not found.is_borrowed and found.event.at:
+            yield _hazard(found, found.event.at)
+
+
+def _hazard(found: Found, at: Term) -> Hazard:
+    fault, cell, through = found.event.fault, found.event.cell, found.event.through
+    verb, help_ = _MISUSES[fault]
+    name = f"`{found.name}`" if found.name else "the object"
+    subject = (
+        f"a pointer into {name}"
+        if through and through.source is Source.INTERIOR
+        else f"an item of {name}"
+        if through
+        else name
+    )
+    trail = [Step(cell.origin.node, "the reference comes from here")] if cell.origin else []
+    trail += (
+        [Step(through.origin.node, "lives only as long as its owner")]
+        if through and through.origin
+        else []
+    )
+    if cell.given and cell.given is not at:
+        trail += [
+            *found.path(cell.origin, cell.given)[-2:],
+            Step(cell.given.node, "gives the reference up"),
+        ]
+    harm = found.crash_harm()
+    if fault is Fault.USED and (cell.life is not Life.FRESH or cell.source is Source.BUFFER):
+        harm &= Harm.unseen("its owner most likely still holds the object")
+    return Hazard(
+        f"{subject} {verb} after its reference was given up",
+        at=at.node,
+        label="no reference is owned here",
+        basis=Basis.SEEN if cell.source is Source.NEW else Basis.GUESSED,
+        trail=(*trail, *found.path(cell.given or cell.origin)),
+        harm=harm,
+        cause=cell.given.node.locate() if cell.given and fault is Fault.USED else None,
+        help=help_,
+    )

@@ -1,0 +1,4 @@
+#include "example.cpp"
+#include "c_module.h"
+
+EXAMPLE_MODULE(methods)
