@@ -47,7 +47,7 @@ from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.cpp.domains.references.faults import Found, callee_of
 from lintlife.cpp.domains.references.ledger import Fault
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
-from lintlife.cpp.domains.references.state import Life, Source
+from lintlife.cpp.domains.references.state import Cell, Life, Source
 from lintlife.cpp.domains.references.terms import Op, Term
 from lintlife.cpp.file import CppFile
 from lintlife.flow.graph import Kind
@@ -62,7 +62,7 @@ def reference_leak(file: CppFile) -> Verdicts:
 def _hazards(references: References) -> Iterator[Hazard]:
     for found in references.found(Fault.LOST):
         cell = found.event.cell
-        if cell.source is not Source.BUFFER and cell.taken:
+        if cell.source is not Source.BUFFER and cell.taken and not _is_for_a_field(cell):
             yield _lost(
                 found, cell.origin if cell.source is Source.NEW and cell.origin else cell.taken
             )
@@ -76,6 +76,12 @@ def _hazards(references: References) -> Iterator[Hazard]:
                 harm=_replacement_harm(found, field),
                 help="use `Py_XSETREF`, which releases the old value after storing the new one",
             )
+
+
+def _is_for_a_field(cell: Cell) -> bool:
+    """An increment through a field or global gives that place its reference."""
+    subjects = cell.taken.parts[:1] if cell.taken and cell.source is not Source.NEW else ()
+    return any(subject.op is not Op.LOCAL for subject in subjects)
 
 
 def _lost(found: Found, source: Term) -> Hazard:
@@ -114,8 +120,7 @@ def _borrower(found: Found, source: Term) -> Term | None:
 
 def _is_spent_elsewhere(found: Found, increment: Term) -> bool:
     """Whether the function releases, stores or returns the same variable on another path."""
-    body, variable = found.body, (increment.parts or [increment])[0]
-    subject = variable.spelling if variable.op is Op.LOCAL else None
+    body, subject = found.body, (increment.parts or [increment])[0].spelling
     spenders = [c for c in body.calls if (s := body.signatures[c]) and s.spends]
     spenders += [term for term in body.all_terms if term.op is Op.RETURN]
     stored = [
