@@ -131,6 +131,7 @@ def test_declarations():
     ("path", "text"),
     [
         ("a.c", "void f(int class) { int new = g(class, this); new++; }"),
+        ("a.c", "void f() { double complex z; if (not g(z)) return; }"),
         ("a.h", "void f() { PyObject *new = g(template); if (!new) return; }"),
         ("a.c", "void f() { g(va_arg(list, char *)); x = MAKE(T *); end: }"),
         ("a.c", "void f() { Py_BEGIN_ALLOW_THREADS g(); Py_END_ALLOW_THREADS }"),

@@ -36,6 +36,7 @@ class Facts:
     platform_macros: Names = ()
     never_returning_calls: Names = ()
     macros: Names = ()
+    resultless_methods: Names = ()
     improbable_exceptions: Names = ()
     slot_tables: Names = ()
     type_slots: Names = ()

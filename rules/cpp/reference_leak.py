@@ -109,7 +109,7 @@ def _lost(found: Found, source: Term) -> Hazard:
         basis=Basis.SEEN if is_new else Basis.GUESSED,
         trail=trail,
         harm=harm,
-        cause=found.macro_cause(source),
+        cause=found.leak_cause(source),
         help=help_,
     )
 

@@ -12,8 +12,9 @@ from lintlife.cpp.syntax.grammar import Raw, parse_code
 _ONLY_IN_CPP = (
     *("new", "delete", "class", "this", "template", "typename", "namespace", "operator", "try"),
     *("catch", "throw", "private", "public", "protected", "virtual", "friend", "using", "explicit"),
-    *("export", "mutable", "concept", "requires", "and", "or", "not", "xor", "compl"),
+    *("export", "mutable", "concept", "requires"),
 )
+_OPERATOR_WORDS = ("and", "or", "not", "xor", "compl")  # in C, only with <iso646.h>
 _PARENTHESES = r"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
 _CAPITALS = r"\b_*+[A-Z][A-Z0-9]*+(?:_[A-Z0-9_]*+|(?<=[A-Z]{3}))\b"
 _TYPE_WORD = r"(?:struct|union|enum|const|unsigned|signed|long|short|char|int|float|double|\w+_t)\b"
@@ -21,6 +22,7 @@ _TYPE_WORD = r"(?:struct|union|enum|const|unsigned|signed|long|short|char|int|fl
 _NOISE = (
     re.compile(rf"\b((?:_Pragma|__pragma|__attribute__|__declspec|alignas)\s*+{_PARENTHESES})"),
     re.compile(r"\b(__(?:global|device|host|shared|constant|forceinline|extension|restrict)__)"),
+    re.compile(r"\b(?:double|float)\s++(complex|_Complex)\b"),
     re.compile(r"(<<<[^;]*?>>>)"),
     re.compile(r"(?<![\w:])((?:(?:::)?\w++(?:<[^;(){}]*?>)?\s*+::\s*+)++)\*"),  # `Class::*`
     re.compile(r"(?:->|[\w)]\.)(\*)"),
@@ -63,6 +65,7 @@ def parse_repaired(code: str, *, is_c: bool | None) -> Raw:
     damage = _damage(root)
     repairs: list[Callable[[str, Raw], str]] = [_without_noise]
     repairs += [lambda code, _: _as_c(code)] if is_c is None and "::" not in code else []
+    repairs += [lambda code, _: _as_c(code, _OPERATOR_WORDS)] if is_c is not False else []
     repairs += [_filling(pattern, "_") for pattern in _NAMES]
     repairs += [_filling(pattern, " ") for pattern in (_AFTER_STRING, *_SUSPECTS)]
     for repair in repairs:
@@ -87,8 +90,8 @@ def _damage(root: Raw) -> int:
     return sum(_REACH + error.end_byte - error.start_byte for error in errors(root))
 
 
-def _as_c(code: str) -> str:
-    found = sorted(at for word in _ONLY_IN_CPP for at in occurrences(word, code))
+def _as_c(code: str, words: tuple[str, ...] = _ONLY_IN_CPP) -> str:
+    found = sorted(at for word in words for at in occurrences(word, code))
     return blanked(code, [(at, at + 1) for at in found], "_")
 
 

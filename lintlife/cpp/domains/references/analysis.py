@@ -132,7 +132,9 @@ class _Run:
         self._best_odds[step, state.key] = state.odds
         ways = {edge.way for edge in step.edges}
         if Way.RAISE in ways and len(ways) > 1 and self._may_throw(term):
-            yield Way.RAISE, state
+            thrown = state.copy()
+            thrown.odds = Odds.BROKEN
+            yield Way.RAISE, thrown
         waiting: list[tuple[int, ...]] = [()]
         for choices in waiting:
             path = Evaluation(body, state.copy(), self._untracked, choices, invoke)
@@ -156,7 +158,8 @@ class _Run:
     def _may_throw(self, term: Term) -> bool:
         """The C API does not, and a step that spends a reference may have done so already."""
         calls = [inner for inner in term.walk() if inner.op in (Op.CALL, Op.METHOD)]
-        return not any(self._body.signatures[call] for call in calls)
+        signatures = self._body.signatures
+        return not any(signatures[call] or self._body.is_counting(call) for call in calls)
 
     def _evaluate(self, path: Evaluation, step: Step, term: Term) -> Way:
         if step.kind is Kind.STEP:

@@ -155,6 +155,12 @@ class Body:
         return frozenset(target.name for target in targets if target.op in (Op.MEMBER, Op.GLOBAL))
 
     @cached_property
+    def all_writes(self) -> frozenset[str]:
+        """With those of its helpers."""
+        called = (self.around.summary(call) for call in self.calls if not self.signatures[call])
+        return self.writes.union(*(summary.writes for summary in called if summary))
+
+    @cached_property
     def retains_fields(self) -> bool:
         return any(
             signature

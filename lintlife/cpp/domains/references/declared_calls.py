@@ -84,6 +84,8 @@ class DeclaredCall:
                 path.raise_odds(Odds.BROKEN if self._call.is_discarded else self._odds_of_failure())
                 self._state.error = True
         succeeds = result is None or result == results[0]
+        if self._roles.count(Role.OUT_NEW) > 1:  # an exception's parts: none, or at least the first
+            succeeds = not path.choose(2)
         parsed = len(self._arguments)
         if Role.PARSE_FORMAT in self._roles:
             parsed = len(signature.roles)
@@ -140,14 +142,16 @@ class DeclaredCall:
             return
         elif role is not Role.CLEARS and succeeds:
             new = self._output(role, argument)
-        elif (
-            role not in (Role.CLEARS, Role.UPDATES) and self._signature.returns is not Returns.FOUND
+        elif role not in (Role.CLEARS, Role.UPDATES) and self._signature.returns in (
+            Returns.STATUS,
+            Returns.SUCCESS,
         ):
             return
         path.write(place, new, target, call)
 
     def _output(self, role: Role, argument: Term) -> Value:
         is_checked = self._signature.returns in _RESULTS and Trait.MAY_END not in self._traits
+        is_checked |= argument is self._arguments[0] and self._roles.count(Role.OUT_NEW) > 1
         values = NOT_NULL if is_checked else POINTER
         origin = Term(Op.CALL, self._call.node, (argument,), self._call.name)
         origin = self._path.body.outputs.setdefault((self._call, argument), origin)
@@ -228,7 +232,8 @@ class DeclaredCall:
         is_bare_call = subject.life is Life.LASTING and not any(
             a.number or a.op is not Op.CONSTANT for a in self._arguments[1:]
         )
-        return self._life() is Life.LASTING or (is_bare_call and returns is Returns.NEW)
+        is_looked_up = self._life() is Life.LASTING and bool(self._traits)
+        return is_looked_up or (is_bare_call and returns is Returns.NEW)
 
     def _life(self) -> Life:
         if Trait.LASTING in self._traits:
@@ -237,6 +242,13 @@ class DeclaredCall:
             owner = self._state.cell(self._first)
             is_attribute = "Attr" in self._call.name
             return Life.LASTING if is_attribute and owner.life is Life.LASTING else Life.SHARED
+        method = self._arguments[1] if "Method" in self._call.name and self._arguments[1:] else None
+        if (
+            method
+            and method.op is Op.STRING
+            and method.name in self._path.body.around.facts.resultless_methods
+        ):
+            return Life.LASTING
         is_small = self._call.name.startswith("PyLong_") and self._first in _SMALL_NUMBERS
         return Life.LASTING if is_small else Life.FRESH
 

@@ -271,9 +271,11 @@ class Evaluation(Memory):
             }
             if is_escaped or not is_sure:
                 self.escape(other)
-        elif cell.owned or known.owned or known.life is Life.SINGLETON:
-            self.escape(one if known.life is not Life.SINGLETON else other)
-            self.escape(other if cell.owned <= 0 else one)
+        elif known.life is Life.SINGLETON and cell.owned <= 0:
+            self.escape(other)
+        else:
+            self.escape(one)
+            self.escape(other)
         return True
 
     def raise_odds(self, odds: Odds) -> None:

@@ -29,7 +29,7 @@ _PURE = (Op.LOCAL, Op.GLOBAL, Op.MEMBER, Op.CONSTANT, Op.COMPARE)
 _DEBUGGING_WORDS = {"debug", "trace", "test", "testing", "verbose"}
 NEEDS = {
     Odds.NO_MEMORY: "it happens only when an allocation fails",
-    Odds.BROKEN: "it needs a failure or a value that a working program does not have",
+    Odds.BROKEN: "it needs a failure, an exception or a value that is not seen to occur",
 }
 
 
@@ -65,13 +65,15 @@ class Found:
             s and Role.RETAINS in s.roles for s in named
         )
 
-    def macro_cause(self, term: Term) -> Hashable:
-        """The same for each use of a macro whose own body is at fault."""
-        variables = filter(None, (inner.variable for inner in self.body.all_terms))
-        is_macros_own = any(v.identifier == self.name and v.macro for v in variables)
-        return (
-            (term.node.macro, term.name, self.name) if term.node.macro and is_macros_own else None
+    def leak_cause(self, source: Term) -> Hashable:
+        """The same for each use of a macro at fault, and for one variable lost at one place."""
+        variables = filter(None, (term.variable for term in self.body.all_terms))
+        is_macros_own = not self.name or any(
+            v.identifier == self.name and v.macro for v in variables
         )
+        if source.node.macro and is_macros_own:
+            return source.node.macro, source.name, self.name
+        return (self.name, self.loss().site.locate()) if self.name else None
 
     def first_read(self) -> Term | None:
         """Of the field or global that the value came from."""
@@ -239,7 +241,7 @@ def _branch(move: Move[Node, Any]) -> Step | None:
     if syntax is None or move.node.kind is Kind.LEAVE:
         return None
     if move.way is Way.RAISE:
-        return None if syntax.kind in _EXITS else Step(syntax, "throws", Basis.GUESSED)
+        return None if syntax.kind in _EXITS else Step(syntax, "if this throws")
     if syntax.kind == "case_statement":
         is_taken = move.way is Way.TRUE
         return Step(syntax.field("value") or syntax, "takes this case") if is_taken else None

@@ -44,10 +44,7 @@ class Helpers:
             outcomes = None if analysis.outcomes is None else merged(analysis.outcomes)
             if outcomes is None:
                 return None
-            body = analysis.body
-            called = [body.around.summary(c) for c in body.calls if not body.signatures[c]]
-            writes = body.writes.union(*(summary.writes for summary in called if summary))
-            return Summary(outcomes, writes, body.parameters)
+            return Summary(outcomes, analysis.body.all_writes, analysis.body.parameters)
 
         return self.program.remembered(("summary", defined, is_shallow), compute)
 

@@ -77,7 +77,7 @@ class Memory(Ledger):
 
     def _is_steady(self, name: str) -> bool:
         """A function that changes a field may be moving the reference out of it."""
-        return name not in self.body.writes
+        return name not in self.body.all_writes
 
     def write(self, place: Place | None, value: Value, target: Term, at: Term) -> None:
         state = self.state
@@ -97,6 +97,8 @@ class Memory(Ledger):
             cell = state.cell(value)
             if target.op is Op.MEMBER and cell.owned > 0 and cell.life < Life.SINGLETON:
                 self.filled[target] = cell.source
+            if target.op is Op.GLOBAL and cell.source is Source.NEW:
+                state.put(value, cell._replace(life=max(cell.life, Life.LASTING)))
             self.store(value, at)
             if target.op is Op.MEMBER and cell.owned == 0 and (stored := self._counted(value)):
                 state.put(value, stored._replace(given=target))

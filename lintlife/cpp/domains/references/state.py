@@ -59,7 +59,7 @@ class Odds(IntEnum):
 
     ORDINARY = 0
     NO_MEMORY = 1
-    BROKEN = 2  # something must happen that does not in a working program
+    BROKEN = 2  # something must happen that is not seen to occur in a working program
 
 
 class Source(IntEnum):
