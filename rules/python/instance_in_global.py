@@ -69,9 +69,7 @@ from lintlife.python.values.kinds import (
 
 @rule(
     effect=Effect.LEAK,
-    triggers=(
-        lambda code: code.defines(*CONSTRUCTORS) and (code.keeps_object() or code.shared_changes()),
-    ),
+    triggers=(lambda code: code.defines(*CONSTRUCTORS) and code.keeps_object(),),
     supersedes=("id-key-outlives-object",),
     low_in_tests=True,
 )

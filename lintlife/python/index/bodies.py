@@ -24,6 +24,7 @@ from lintlife.python.index.digest import (
     is_whole,
     step,
 )
+from lintlife.python.index.spelling import FACTORY_CALLS, FACTORY_RETURNS
 from lintlife.python.index.terms import DISPLAYS, ExpressionWalk
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -50,10 +51,15 @@ class BodyWalk(ExpressionWalk):
         self._parameters: list[str] = []
         self._statements: list[int] = []
         self._returns: list[Terms] = []
+        self._has_closure = self._yields = False
         self._kept: list[Terms] = []  # each value that goes into a variable or another place
 
     def outermost(self, node: Function, owner: str) -> None:
         self._function(node, owner, is_outermost=True)
+        is_long = len(self._returns) > FACTORY_RETURNS or len(self.calls) > FACTORY_CALLS
+        is_plain = not self._has_closure and not self._yields and kind_of(node, owner) != "property"
+        if is_long and is_plain:
+            self._returns.clear()
 
     def body(self) -> Body:
         variables = self.variables
@@ -107,6 +113,7 @@ class BodyWalk(ExpressionWalk):
         self.words = outer
 
     def _closure(self, words: set[str]) -> Terms:
+        self._has_closure = True
         return self.call(CLOSURE, [" ".join(sorted(words & self.variables.keys()))], {})
 
     def store(self, holder: Terms, value: Terms, piles_up: bool) -> None:
@@ -191,7 +198,9 @@ class BodyWalk(ExpressionWalk):
             self._returns.append(self.walk(node.value) or " ")
         return ""
 
-    _of_Yield = _of_Return
+    def _of_Yield(self, node: ast.Yield) -> Terms:
+        self._yields = True
+        return self._of_Return(node)
 
     def _of_If(self, node: ast.If | ast.While) -> Terms:
         self.each((node.test, *node.body, *node.orelse))

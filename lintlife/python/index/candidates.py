@@ -9,10 +9,14 @@ from lintlife.core.facts import Facts
 from lintlife.python.index.definitions import Definitions, Function
 from lintlife.python.index.digest import RAISED, RECEIVER, Digest
 from lintlife.python.index.estimates import Estimates
-from lintlife.python.index.marks import BOUND, CALLABLE, IN_RECEIVER, SHARED, UNSEEN, Atom
+from lintlife.python.index.marks import CALLABLE, IN_RECEIVER, SHARED, UNSEEN
 from lintlife.python.index.names import Names
-from lintlife.python.index.passing import Passing
+from lintlife.python.index.passing import Flow, Passing
 from lintlife.python.index.readers import Readers
+from lintlife.python.index.writes import Writes
+
+_ANY_CALLABLE = Flow(SHARED, CALLABLE, in_callable=True)
+_BOUND_INSTANCE = Flow(SHARED, RECEIVER, in_callable=True)
 
 
 class Screen:
@@ -26,6 +30,7 @@ class Screen:
         self.names = Names(definitions, digests.values())
         self.estimates = Estimates(definitions, facts, self.names.unread())
         self.readers = Readers(self.names, self.estimates)
+        self.writes = Writes(self.names, self.estimates, facts)
         self.passing = Passing(definitions, self.names, self.readers, self.estimates, facts, native)
 
     def titles_in(
@@ -55,6 +60,7 @@ class Candidate:
         self._estimates = screen.estimates
         self._readers = screen.readers
         self._passing = screen.passing
+        self._writes = screen.writes
 
     def uses(self, *words: str) -> bool:
         """Itself, or through an import, a variable or a field whose value does."""
@@ -62,9 +68,10 @@ class Candidate:
 
     def hands_to(self, *words: str) -> bool:
         """Uses them, or gives a callable or its instance to a function that leads to a use."""
-        if (given := self._passing.to_users_of(words).get(self._function)) is None:
-            return False
-        return self.uses(*words) or not given.isdisjoint((CALLABLE, RECEIVER, UNSEEN))
+        flows = self._passing.to_users_of(words).get(self._function)
+        if flows and any(flow.mark in (CALLABLE, RECEIVER, UNSEEN) for flow in flows):
+            return True
+        return self._function in self._readers.using(words)
 
     def gets_from(self, *words: str) -> bool:
         """Uses them, or the result of a function that does."""
@@ -87,8 +94,7 @@ class Candidate:
 
     def gives_callable_to(self, *words: str) -> bool:
         """One that holds its instance, to something outside the project that is named so."""
-        given = self._passing.to_callees_named(words).get(self._function, ())
-        return RECEIVER in given and _has_callable(given)
+        return _BOUND_INSTANCE in self._passing.to_callees_named(words).get(self._function, ())
 
     def is_run_by(self, method: str) -> bool:
         """Is that method, or one that its class's own or inherited one calls."""
@@ -98,12 +104,12 @@ class Candidate:
 
     def shared_changes(self) -> int:
         """How many of its statements change what the whole process shares."""
-        return sum(SHARED in places for places in self._passing.changes(self._function))
+        return sum(SHARED in places for places in self._writes.of(self._function))
 
     def keeps_callable(self) -> bool:
         """As one more entry of a shared container."""
-        given = self._passing.into_shared_entries.get(self._function, ())
-        return bool(self.code.name) and _has_callable(given)
+        flows = self._passing.into_shared_entries.get(self._function, ())
+        return bool(self.code.name) and (_ANY_CALLABLE in flows or _BOUND_INSTANCE in flows)
 
     def keeps_object(self) -> bool:
         """Its instance or an argument, as one more entry of a shared container."""
@@ -118,10 +124,6 @@ class Candidate:
             and RECEIVER in estimate(function, value)
             for holder, value, _ in function.body.stores
         )
-
-
-def _has_callable(given: Collection[Atom]) -> bool:
-    return CALLABLE in given or (BOUND in given and RECEIVER in given)
 
 
 Trigger = Callable[[Candidate], object]  # one that several rules share is tried once

@@ -44,7 +44,7 @@ class Body(NamedTuple):
     calls: list[Call]
     statements: list[int]  # the calls whose result is not used
     stores: list[Store]
-    returns: Terms
+    returns: Terms  # empty if the function is too long to be a factory
 
     def pack(self) -> bytes:
         return marshal.dumps(tuple(self))

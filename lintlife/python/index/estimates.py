@@ -38,10 +38,17 @@ class Estimates:
         self._unread = unread
         self._ask = Fixpoint(self._compute).ask
 
-    def of(self, function: Function, terms: Terms) -> Estimate:
-        if " " not in terms:
-            return self._ask((function, terms)) if terms else _NOTHING
-        return _NOTHING.union(*[self._ask((function, term)) for term in terms.split()])
+    def of(self, function: Function, terms: Terms) -> frozenset[Atom]:
+        if " " in terms:
+            return _NOTHING.union(*[self.of(function, term) for term in terms.split()])
+        return self._ask((function, terms)) if terms else _NOTHING
+
+    def places(self, function: Function, holder: Terms) -> Estimate:
+        """A container that the function makes lies nowhere, whatever it holds."""
+        values = function.body.variables.get(holder)
+        if values is not None and all(term[-1] == digest.INSIDE for term in values.split()):
+            return _NOTHING
+        return marks.places(self.of(function, holder))
 
     def _compute(self, question: tuple[Function | Namespace, str]) -> Estimate:
         place, text = question
@@ -60,9 +67,9 @@ class Estimates:
             case digest.INSIDE:
                 return marks.container_of(value)
             case digest.INSTANCE:
-                return {OBJECT, *classes} if (classes := _classes_in(value)) else set()
+                return {OBJECT, *classes} if (classes := classes_in(value)) else set()
             case "__class__":
-                return {SHARED, *_classes_in(value)}
+                return {SHARED, *classes_in(value)}
         found = self._attribute(value, name)
         if assigned := function.body.variables.get(term):
             found |= self.of(function, assigned)
@@ -110,7 +117,8 @@ class Estimates:
             members |= marks.held(base)
             members.update([CALLABLE] * is_bound)
         elif not members:
-            members.add(marks.UNSEEN)
+            if RECEIVER in base or not marks.places(base):
+                members.add(marks.UNSEEN)
             if name in self._definitions.method_names:
                 given = [mark for mark in marks.held(base) if marks.is_parameter(mark)]
                 members.update([marks.BOUND, *given] if given and OBJECT not in base else ())
@@ -119,28 +127,32 @@ class Estimates:
     def _member(self, owner: Namespace, name: str) -> set[Atom]:
         """Of the marks for parameters it has only the receiver's, if it holds its own object."""
         found: set[Atom] = set()
-        for function in owner.functions.get(name, ()):
-            is_property = function.code.kind == "property"
-            found.update(self.of(function, function.body.returns) if is_property else [function])
-        for binding, function in owner.bindings.get(name, ()):
-            found |= self.of(function, binding.value)
-            found.update([SHARED] * (not binding.is_field))
-        for binding, function in owner.bindings.get("*", ()):
-            for parent in self.of(function, binding.value):
-                if isinstance(parent, Namespace):
-                    found |= self._ask((parent, name))
-                elif isinstance(owner, Module):
-                    found |= self._attribute({parent}, name) - {marks.UNSEEN}
-        return {atom for atom in found if atom == RECEIVER or not marks.is_parameter(atom)}
+        for space in self.lineage(owner):
+            if not isinstance(space, Namespace):
+                found |= self._attribute({space}, name) - {marks.UNSEEN}
+                continue
+            for function in space.functions.get(name, ()):
+                is_getter = function.code.kind == "property"
+                found.update(self.of(function, function.body.returns) if is_getter else [function])
+            for binding, function in space.bindings.get(name, ()):
+                found |= self.of(function, binding.value)
+                found.update([SHARED] * (not binding.is_field))
+        given = set(filter(marks.is_parameter, found)) - {RECEIVER}
+        return found - given | ({marks.GIVEN} if given - {marks.IN_RECEIVER} else _NOTHING)
 
     def lineage(self, owner: Namespace) -> Estimate:
         """It, and each base class or module from which it takes names."""
         return self._ask((owner, "*"))
 
     def _lineage(self, owner: Namespace) -> set[Atom]:
-        named = (self.of(code, binding.value) for binding, code in owner.bindings.get("*", ()))
-        parents = [parent for value in named for parent in value if isinstance(parent, Namespace)]
-        return {owner}.union(*map(self.lineage, parents))
+        found: set[Atom] = {owner}
+        for binding, code in owner.bindings.get("*", ()):
+            for parent in self.of(code, binding.value):
+                if isinstance(parent, Namespace):
+                    found |= self.lineage(parent)
+                elif isinstance(owner, Module) and marks.outside_names({parent}):
+                    found.add(parent)
+        return found
 
     def methods(self, cls: Namespace, name: str) -> list[Function]:
         return [atom for atom in self._ask((cls, name)) if type(atom) is Function]
@@ -149,7 +161,7 @@ class Estimates:
         if call.spelling == digest.CLOSURE:
             return {CALLABLE, call.caller, *marks.held(call.everything())}
         found: set[Atom] = set()
-        for cls in _classes_in(call.callee):
+        for cls in classes_in(call.callee):
             found |= {cls, OBJECT, *marks.holder_of(call.everything())}
             if marks.held(found) and self.methods(cls, "__call__"):
                 found.add(CALLABLE)
@@ -202,8 +214,19 @@ class Invocation:
                 yield from self._estimates.methods(atom, "__call__")
 
     def constructors(self) -> Iterator[Function]:
-        for cls in _classes_in(self.callee):
+        for cls in classes_in(self.callee):
             yield from self._estimates.methods(cls, "__init__")
+
+    def outside_names(self) -> list[str]:
+        """Those of callees outside the project; its bare name if nothing is known of it."""
+        is_seen = any(type(atom) is not str for atom in self.callee)
+        bare = [] if is_seen else [f".{digest.last_name(self.spelling)}"]
+        return marks.outside_names(self.callee) or bare
+
+    def passes_object_and_attribute(self) -> bool:
+        """As in `watch(stream, stream.close)`."""
+        given = {*self._positional, *self._keywords.values()} - {""}
+        return any(terms.rpartition(".")[0] in given for terms in given)
 
     def is_unbound(self, function: Function) -> bool:
         """As in `Base.method(self, value)`."""
@@ -247,5 +270,5 @@ class Invocation:
         return found
 
 
-def _classes_in(value: Estimate) -> list[Namespace]:
+def classes_in(value: Estimate) -> list[Namespace]:
     return [atom for atom in value if type(atom) is Namespace]

@@ -18,6 +18,7 @@ PART = "^"
 OUTSIDE = "!"
 SHARED = "^<shared>"  # it is reached through a module's or a class's variable
 IN_RECEIVER = PART + RECEIVER[1:]
+GIVEN = "^<given>"  # it is a field that some method's argument may have filled
 CALLABLE = "$<callable>"  # it is or holds a closure, a partial or a bound method
 BOUND = "$<bound>"  # the same, if the parameter that it holds is an instance
 UNSEEN = "$<unseen>"  # it is or holds an attribute that the project does not define

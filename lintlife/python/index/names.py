@@ -54,7 +54,7 @@ class Names:
         holders = (holder for name in names for holder in self._holders.get(name, ()))
         return self.with_aliases({*names, *holders})
 
-    def with_aliases(self, names: set[str]) -> set[str]:
+    def with_aliases(self, names: Collection[str]) -> set[str]:
         found, waiting = set(names), list(names)
         while waiting:
             new = set(self._aliases.get(waiting.pop(), ())) - found

@@ -1,12 +1,16 @@
-"""Spellings that change or read a container. The digests and the heap model must agree on them."""
+"""What counts as a store, a constructor or a factory. The screen and the model must agree on it."""
 
 ADDERS = {"append": 0, "appendleft": 0, "add": 0, "put": 0, "put_nowait": 0, "insert": 1}
 KEYED_ADDERS = ("setdefault", "__setitem__")
 MERGERS = ("update", "extend", "extendleft")
 REMOVERS = ("pop", "popitem", "popleft", "remove", "discard", "__delitem__", "difference_update")
+ADDING_METHODS = frozenset((*ADDERS, *KEYED_ADDERS, *MERGERS, "addHandler"))
 LOGGER_METHODS = ("addHandler", "removeHandler", "setLevel")
 MUTATORS = frozenset((*ADDERS, *KEYED_ADDERS, *MERGERS, *REMOVERS, *LOGGER_METHODS, "clear"))
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__")
+# The result of a longer function is not looked into, unless it makes a closure.
+FACTORY_RETURNS = 3
+FACTORY_CALLS = 24
 
 
 def is_mutator(name: str, positional: int) -> bool:

@@ -20,7 +20,7 @@ from lintlife.python.index.digest import (
     Terms,
     step,
 )
-from lintlife.python.index.spelling import ADDERS, KEYED_ADDERS, MERGERS, MUTATORS, is_mutator
+from lintlife.python.index.spelling import ADDING_METHODS, MUTATORS, is_mutator
 
 _KEEPING_NOTHING = frozenset(
     {
@@ -30,7 +30,6 @@ _KEEPING_NOTHING = frozenset(
 )
 # Their result is a part of the receiver.
 _LOOKUP_METHODS = frozenset({"get", "setdefault", "pop", "values", "items", "keys", "copy"})
-_ADDING_METHODS = frozenset({*ADDERS, *KEYED_ADDERS, *MERGERS, "addHandler"})
 _LONGEST_NAME = 80
 
 DISPLAYS = (ast.Tuple, ast.List, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp)
@@ -149,7 +148,7 @@ class ExpressionWalk:
         if name == "start" and not node.args:
             self.words.add("start()")
         elif name in MUTATORS and is_mutator(name, len(node.args)):
-            given = " ".join((*positional, *keywords.values())) if name in _ADDING_METHODS else ""
+            given = " ".join((*positional, *keywords.values())) if name in ADDING_METHODS else ""
             self.store(base, given, bool(given))
         result = self.call(step(base, name), positional, keywords)
         if name in _LOOKUP_METHODS:

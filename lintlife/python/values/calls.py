@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from lintlife.core.names import last_part
 from lintlife.python.index.names import CALL_DEPTH
+from lintlife.python.index.spelling import FACTORY_CALLS, FACTORY_RETURNS
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Use
 from lintlife.python.values.frames import bind, can_run
@@ -38,8 +39,6 @@ if TYPE_CHECKING:
 
 WEAK_REFERENCES = ("weakref.ref", "weakref.WeakMethod", "weakref.ReferenceType")
 _BINDERS = ("functools.partial", "types.MethodType")
-_MOST_RETURNS = 3
-_MOST_CALLS = 24  # halved with each level of depth
 _PLAIN_BUILTINS = frozenset(
     f"builtins.{name}" for name in ("id", "repr", "str", "len", "hash", "int", "bool", "format")
 )
@@ -243,7 +242,9 @@ class Calls:
             )
         returns_count, calls = self._sizes[function]
         makes_closure = bool(function.children) and depth == 0
-        return returns_count <= _MOST_RETURNS and (calls <= _MOST_CALLS >> depth or makes_closure)
+        return returns_count <= FACTORY_RETURNS and (
+            calls <= FACTORY_CALLS >> depth or makes_closure
+        )
 
     def _library_result(self, invocation: Invocation) -> Values | list[Value]:
         """For the standard calls that only pass a value on, or look one up."""

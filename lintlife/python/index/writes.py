@@ -1,0 +1,48 @@
+"""Which places a function's statements may change, themselves or through helpers."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from lintlife.core.facts import Facts
+from lintlife.core.names import last_part, listed
+from lintlife.python.index import marks
+from lintlife.python.index.definitions import Function
+from lintlife.python.index.estimates import Estimates, Invocation
+from lintlife.python.index.marks import SHARED, Atom, Estimate
+from lintlife.python.index.names import Names
+from lintlife.python.index.spelling import MUTATORS
+
+_HELPER_DEPTH = 2
+
+
+class Writes:
+    def __init__(self, names: Names, estimates: Estimates, facts: Facts) -> None:
+        self._estimates = estimates
+        self._unread = names.unread()
+        self._switches = tuple(map(marks.shortened, facts.process_wide_calls))
+        self._switch_names = names.standing_for(tuple(map(last_part, self._switches)))
+        self._of_helper = cache(lambda helper, depth: set[Atom]().union(*self.of(helper, depth)))
+
+    def of(self, function: Function, depth: int = 0) -> Iterator[Estimate]:
+        """For each store, and each call that may be made for its effect."""
+        for holder, _, _ in function.body.stores:
+            yield self._estimates.places(function, holder)
+        for number in self._commands(function):
+            yield self._of_call(Invocation(self._estimates, function, number), depth)
+
+    def _commands(self, function: Function) -> list[int]:
+        statements = set(function.body.statements)
+        names = enumerate([callee.rpartition(".")[2] for callee, _, _ in function.body.calls])
+        return [
+            number
+            for number, name in names
+            if name in self._switch_names or (number in statements and name not in MUTATORS)
+        ]
+
+    def _of_call(self, call: Invocation, depth: int) -> Estimate:
+        for name in call.outside_names():
+            if listed(name, self._switches) or last_part(name) in self._unread:
+                return {SHARED}
+        helpers = call.functions() if depth < _HELPER_DEPTH else ()
+        changed = (call.translated(f, self._of_helper(f, depth + 1)) for f in helpers)
+        return marks.places(set[Atom]().union(*changed))
