@@ -1,14 +1,17 @@
 """Neither speed nor spelling changes a finding."""
 
 import ast
+import itertools
 import random
 import re
 import shutil
 import symtable
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from casefiles import CASES
+from restyling import restyled
 from samples import ARENA_PROJECT, BRIDGE_PROJECT, OWNING_NODE, PINNED, PLAIN_NODE, UNPINNED
 
 from lintlife import Confidence
@@ -18,6 +21,9 @@ from lintlife.engine.workers import IN_PROCESS
 from lintlife.project.settings import Flags
 
 PYTHON_CASES = [c for c in CASES if all(name.endswith(".py") for name in c.files)]
+CHEAP_CPP_CASES = [
+    c for c in CASES if c.language == "cpp" and b"pybind11" not in b"".join(c.files.values())
+]
 ONE_FILE_CASES = [c for c in PYTHON_CASES if list(c.files) == ["main.py"]]
 
 
@@ -35,21 +41,48 @@ def side_by_side(cases):
     }
 
 
-def test_the_screen_the_cache_and_the_workers_change_nothing(workspace):
+def neighbours():
+    """Ordinary files that use the names which the cases use."""
+    python = "def register(f):\n    return f\nclass A{0}:\n    def close(self): ...\n"
+    native = "struct Node{0} {{ int size; }};\nint release{0}(int n) {{ return n; }}\n"
+    kinds = [("py", python), ("cc", native)]
+    return {f"other/n{n}.{kind}": text.format(n) for n in range(30) for kind, text in kinds}
+
+
+def parses(case):
+    try:
+        return all(ast.parse(text) for name, text in case.files.items() if name.endswith(".py"))
+    except SyntaxError:  # broken on purpose, or newer than this interpreter
+        return False
+
+
+def test_restyled_cases_keep_their_findings_in_every_kind_of_run(workspace):
+    def identities(findings):
+        return Counter((f.location.path, f.rule, f.confidence, f.fingerprint) for f in findings)
+
+    def merged(results):
+        return tuple(Counter(itertools.chain(*parts)) for parts in zip(*results, strict=True))
+
+    choose = random.Random(11)
+    hazardous = [c for c in CHEAP_CPP_CASES if c.is_hazardous and parses(c)]
+    files = side_by_side([*filter(parses, PYTHON_CASES), *choose.sample(hazardous, 10)])
     shutil.copytree(Path(__file__).parent.parent / "examples", workspace.root / "pipeline")
-    workspace.write(side_by_side(PYTHON_CASES))
-    expected = everything(screen=False, cache=False)
-    assert len(expected[0]) > 100
-    assert everything(jobs=1) == expected
-    assert everything() == expected
-    assert everything(cache=False, jobs=3) == expected
+    as_written, _ = everything(workspace.write(files | neighbours()).root, cache=False)
+    assert len(as_written) > 200
+    workspace.write({n: restyled(n, text.decode(), choose).encode() for n, text in files.items()})
+
+    default = everything(jobs=3)
+    assert identities(default[0]) == identities(as_written)
+    assert everything() == default, "cached"
+    assert everything(screen=False, cache=False, jobs=1) == default
+    assert merged(everything(cache=False, shard=(n, 2)) for n in (1, 2)) == merged([default])
+    for path in choose.sample(sorted({finding.location.path for finding in default[0]}), 6):
+        alone = [f for f in everything(path, cache=False)[0] if f.location.path == path]
+        assert alone == [finding for finding in default[0] if finding.location.path == path]
 
 
 def test_the_cpp_screen_changes_nothing(workspace, monkeypatch):
-    cheap = [
-        c for c in CASES if c.language == "cpp" and b"pybind11" not in b"".join(c.files.values())
-    ]
-    workspace.write(side_by_side(random.Random(1).sample(cheap, 12)))
+    workspace.write(side_by_side(random.Random(1).sample(CHEAP_CPP_CASES, 12)))
     expected = everything(screen=False, cache=False)
     assert expected[0]
     monkeypatch.setattr(checker, "MANY_FILES", 1)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from lintlife.python.index.definitions import Function, Namespace
-from lintlife.python.index.digest import Terms, ingredients
+from lintlife.python.index.digest import MODULE, Terms, ingredients
 from lintlife.python.index.estimates import Estimates
 from lintlife.python.index.names import CALL_DEPTH, Names, Words
 
@@ -40,7 +40,9 @@ class Readers:
                 seen |= symbols
                 reads, symbols = self._reads_of(symbols), set()
                 for function, terms in reads.items():
-                    found.add(function)
+                    # A module that only imports the name does nothing with it.
+                    if function.code.name or not all(term[0] == MODULE for term in terms):
+                        found.add(function)
                     symbols.update(_bound_to(terms, function, through_calls=bool(calls)))
                     givers += [function] * _is_made_of(terms, function, function.body.returns)
         return found | self._names.spelling(self._names.unread(*words))
