@@ -235,5 +235,6 @@ def test_replacing_grown_workers_loses_nothing(workspace, monkeypatch):
     workspace.write({f"m{number}.py": leak for number in range(12)})
     expected = workspace.places(jobs=1)
     monkeypatch.setattr("lintlife.engine.workers.GROWTH_ALLOWED", -(1 << 40))
+    monkeypatch.setattr("lintlife.engine.workers.SIZE_ALLOWED", -1)
     assert len(expected) == 12
     assert workspace.places(jobs=1) == expected

@@ -43,7 +43,6 @@ class Candidate:
     rules: Sequence[Rule]  # those that the screen kept
     variant: str
     asked: set[Question]
-    size: int
     is_screened: bool = False
     focus: Focus = None
 
@@ -67,26 +66,30 @@ class Checker:
         for project in projects:
             project.fetch_digests = partial(self._fetch_digests, os.getpid(), project)
         try:
-            if candidates := self._candidates(targets):
-                self._analyse(candidates)
+            outdated = self._outdated(targets)
+            # libclang needs most memory, and is forked before Python's screen takes any.
+            for language in (Language.CPP, Language.PYTHON):
+                if kept := self._screened([c for c in outdated if c.target.language is language]):
+                    self._analyse(kept)
         finally:  # an interrupted run keeps what it has learnt
             for cache in self._caches.values():
                 cache.save()
 
-    def _candidates(self, targets: Sequence[Target]) -> list[Candidate]:
+    def _outdated(self, targets: Sequence[Target]) -> list[Candidate]:
         candidates: list[Candidate] = []
         for done, target in enumerate(targets):
-            self.progress("Screening", done, len(targets))
+            self.progress("Reading", done, len(targets))
             with self._failures_of(target):
                 candidates += filter(None, [self._look_up(target)])
-        # The screen for C++ reads headers, so a large run leaves it to the workers.
-        is_large = (
-            self.screened
-            and sum(c.target.language is Language.CPP for c in candidates) >= MANY_FILES
-        )
-        for candidate in candidates:
+        return candidates
+
+    def _screened(self, candidates: list[Candidate]) -> list[Candidate]:
+        is_large = self.screened and len(candidates) >= MANY_FILES
+        for done, candidate in enumerate(candidates):
             candidate.project.fetch_digests(candidate.target.language)
+            # The screen for C++ reads headers, so a large run leaves it to the workers.
             if candidate.target.language is not Language.CPP or not is_large:
+                self.progress("Screening", done, len(candidates))
                 with self._failures_of(candidate.target):
                     self._screen(candidate)
         return [c for c in candidates if c.target.path not in self.outcomes]
@@ -118,7 +121,7 @@ class Checker:
         if (cache := self._caches.get(project)) and (outcome := cache.load(target.path, variant)):
             self.outcomes[target.path] = outcome
             return None
-        return Candidate(target, project, rules, variant, asked, len(text))
+        return Candidate(target, project, rules, variant, asked)
 
     def _fetch_digests(self, parent: int, project: Project, language: Language) -> None:
         if os.getpid() == parent and (project, language) not in self._digested:
@@ -154,8 +157,7 @@ class Checker:
             plan = Plan(self.screened, not candidate.is_screened, candidate.focus, is_cached)
             return Task(candidate.target, tuple(rule.name for rule in rules), plan)
 
-        # Long C++ files go first. Python goes by path, since neighbours import the same modules.
-        candidates.sort(key=lambda c: -c.size if c.target.language is Language.CPP else 0)
+        # They stay in the order of their paths, since neighbours read the same modules and headers.
         by_target = {candidate.target: candidate for candidate in candidates}
         tasks = [task(candidate) for candidate in candidates]
 

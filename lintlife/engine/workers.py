@@ -28,7 +28,9 @@ IN_PROCESS = -1
 # Parsers recurse once for each `elif` or operand of a chain. Windows refuses 256 MiB or more.
 _STACK_SIZE = 255 * MEGABYTE
 _RECURSION_LIMIT = 100_000
-GROWTH_ALLOWED = 400 * MEGABYTE
+# A worker is replaced once it has passed both: what it has read is costly to read again.
+SIZE_ALLOWED = 560 * MEGABYTE
+GROWTH_ALLOWED = 200 * MEGABYTE
 _IMPORTS_GIVEN_UP = 3
 _TICK = 0.25
 _START_METHOD = "fork" if "fork" in multiprocessing.get_all_start_methods() else "spawn"
@@ -50,7 +52,7 @@ class Task(NamedTuple):
 
 class Report(NamedTuple):
     outcome: Outcome
-    growth: int  # of the worker since it started, in bytes
+    is_worn: bool  # the worker should be replaced
 
 
 def run_tasks(
@@ -65,7 +67,7 @@ def run_tasks(
     waiting = list(reversed(list(enumerate(tasks))))
     while waiting:
         with open_pool(session, min(jobs, len(waiting))) as (pool, scratch):
-            yield from _feed(pool, session, scratch, waiting, 4 * jobs, tick)
+            yield from _feed(pool, session, scratch, waiting, 2 * jobs, tick)
 
 
 @contextlib.contextmanager
@@ -124,7 +126,7 @@ def _feed(
         for future in wait(running, _TICK, FIRST_COMPLETED).done:
             number, task = running.pop(future)
             if (error := future.exception()) is None:
-                is_worn |= future.result().growth > GROWTH_ALLOWED
+                is_worn |= future.result().is_worn
                 yield task, future.result().outcome
             elif retry := _without_fatal_import(task, os.path.join(scratch, str(number))):
                 waiting.append((number, retry))
@@ -226,4 +228,5 @@ def _work(number: int, task: Task) -> Report:
         memory.collect()
     if task.fatal_imports:
         outcomes[0].proof = None
-    return Report(outcomes[0], memory.resident() - _resident_at_start)
+    limit = max(SIZE_ALLOWED, _resident_at_start + GROWTH_ALLOWED)
+    return Report(outcomes[0], memory.resident() > limit)
