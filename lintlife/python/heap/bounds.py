@@ -60,13 +60,17 @@ class Bounds:
         return Harm.shown()
 
     def memoised(self, made: Call) -> Harm:
-        """The new object goes into a shared place, from which later calls take it."""
+        """The new object goes into a shared place or a table, from which later calls take it."""
         if made.scope.is_decorated("cache", "lru_cache"):
             return Harm.unseen("one is made for each key of a cache")
         for change in self._stores_of(made):
-            if self._places.is_changed_for_all(change) and (change.kind is Kind.SET or change.key):
+            is_slot = change.kind is Kind.SET and self._places.is_changed_for_all(change)
+            is_filed = change.key and (
+                self._places.is_shared(change.place) or self._is_tested(change, change)
+            )
+            if is_slot or is_filed:
                 kept = Step(change.node, "kept for later calls")
-                return Harm.unseen("each one is kept in a shared place on purpose", kept)
+                return Harm.unseen("each one is kept for later calls on purpose", kept)
         return Harm.shown()
 
     def is_made_on_first_use(self, made: Call) -> bool:

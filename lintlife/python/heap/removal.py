@@ -92,7 +92,10 @@ def _name_of(place: Value) -> str:
 
 def _is_run(module: Module, removal: Change, store: Change) -> bool:
     function, holder = removal.node.scope.outermost_function, root_of(store.place)
-    if not (function.owner and isinstance(holder, Variable)) or function.name.startswith("__"):
+    is_field = isinstance(holder, Variable) and holder != module.places.canonical(store.place)
+    if not (
+        function.owner and isinstance(holder, Variable) and is_field
+    ) or function.name.startswith("__"):
         return module.usage.is_reached(function, 1 if removal.kind is Kind.REMOVE else 2)
     # A method of one known object, whose name other classes may have too.
     files = module.usage.files_using(holder.name, holder.scope.file)

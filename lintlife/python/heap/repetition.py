@@ -1,4 +1,8 @@
-"""Does it repeat? A leak does harm only if its site runs again and again, or its objects die."""
+"""Does it repeat? A leak does harm only if its site runs again and again, or its objects die.
+
+Evidence for is kept short and certain, since nothing shows that a long chain of calls is ever run
+as a whole. Evidence against may be long: it must account for every use.
+"""
 
 from __future__ import annotations
 
@@ -8,13 +12,13 @@ from itertools import islice, tee
 from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step
-from lintlife.core.names import words_in
 from lintlife.python.heap.bounds import Bounds
 from lintlife.python.heap.events import Event
-from lintlife.python.heap.usage import Audience, Reference, Usage, is_in_script_block
+from lintlife.python.heap.scripts import dropped, is_counted, is_in_script_block
+from lintlife.python.heap.usage import Audience, Reference, Usage
 from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.syntax import nodes
-from lintlife.python.syntax.nodes import Call, Node, Scope, Use
+from lintlife.python.syntax.nodes import Call, Node, Scope
 from lintlife.python.values.evaluator import Evaluator
 from lintlife.python.values.kinds import Result
 
@@ -69,7 +73,7 @@ class Repetition:
     def unless_few(self, cls: Scope) -> Harm:
         """For a fault that itself shows that instances are meant to die. Only a bound clears it."""
         count, harm = self._of_scope(cls, _DEPTH)
-        return harm if count in (Count.FEW, Count.MANY) else Harm.shown()
+        return harm if count is Count.FEW else Harm.shown()
 
     def pinning(self, event: Event, cls: Scope) -> Harm:
         """Whether an event in the class's own code pins ever more instances."""
@@ -92,65 +96,64 @@ class Repetition:
 
     def _of_scope(self, scope: Scope, depth: int) -> Answer:
         if (scope, depth) not in self._answers:
-            unknown = Harm.unseen(f"nothing shows that `{scope.name}` is used again and again")
-            self._answers[scope, depth] = Answer(Count.UNKNOWN, unknown)
+            self._answers[scope, depth] = _unknown(scope)
             ask = self._of_class if scope.kind == "class" else self._of_function
-            self._answers[scope, depth] = (depth and ask(scope, depth - 1)) or Answer(
-                Count.UNKNOWN, unknown
-            )
+            self._answers[scope, depth] = (depth and ask(scope, depth - 1)) or _unknown(scope)
         return self._answers[scope, depth]
 
     def _at(self, site: Node, depth: int) -> Answer:
         scope = site.scope
         while scope.kind == "class" and scope.parent:
             scope = scope.parent
-        is_looped = any(block.kind == "loop" for block in site.block.chain())
         if scope.kind == "module":
-            if is_looped and (
-                is_in_script_block(site) or (self._is_script(site) and _counts(site))
-            ):
-                return Answer(Count.MANY, Harm.shown(Step(site, "repeated by a loop")))
+            is_script = self._usage.is_script(scope.file)
+            if (_is_looped(site) and is_in_script_block(site)) or (is_script and is_counted(site)):
+                return _many(site)
             return _few(Harm.unseen("it runs only at import", Step(site, "runs once")))
         answer = self._of_scope(scope, depth)
-        is_endless = any(b.kind == "loop" and b.test for b in site.block.chain())
-        if is_endless or (is_looped and answer.extent >= Count.OPEN):
-            return Answer(Count.MANY, Harm.shown(Step(site, "repeated by a loop")))
+        is_endless = any(block.kind == "loop" and block.test for block in site.block.chain())
+        if is_endless or (_is_looped(site) and answer.extent >= Count.OPEN):
+            return _many(site)
+        if answer.extent is Count.MANY and scope.name not in CONSTRUCTORS:
+            if any(block.kind in ("if", "after") for block in site.block.chain()):
+                return self._offered(scope) or _unknown(scope)  # that loop may never get here
         return answer
 
-    def _is_script(self, site: Node) -> bool:
-        return is_in_script_block(site) or not self._usage.is_in_package(site.scope.file)
-
     def _of_function(self, function: Scope, depth: int) -> Answer | None:
-        cls, name = function.owner, function.name
+        cls = function.owner
         if self._bounds.runs_for_each_class(function):
             return _few(Harm.unseen("it runs only while a class is defined"))
-        if cls and name in CONSTRUCTORS:
+        if cls and function.name in CONSTRUCTORS:
             return self._of_scope(cls, depth + 1)
-        if function.is_local and function.parent:
-            outer = self._of_scope(function.outermost_function, depth + 1)
-            is_wrapper = any(formal.kind in "**" for formal in function.formals.values())
-            return _open(function, "wraps each call") if is_wrapper else outer
+        if function.is_local:
+            if any(formal.kind in "**" for formal in function.formals.values()):
+                return _open(function, "wraps each call")
+            return self._of_scope(function.outermost_function, depth + 1)
         callers = self._best(self._caller(r, depth) for r in self._references(function))
         if callers and callers.extent is Count.MANY:
             return callers
-        if name == "main":
+        if function.name == "main":
             return _few(Harm.unseen("it runs once, from the program's entry point"))
         owner = self._of_scope(cls, depth + 1) if cls and function.takes_instance else None
         if owner and owner.extent is Count.FEW:
-            return callers if callers and callers.extent is Count.OPEN else owner
-        audience = self._usage.audience(function)
+            return owner
         if callers and callers.extent is Count.FEW:
-            is_script = not self._usage.is_in_package(function.file)
-            is_open = audience is Audience.EXPORTED or (
-                is_script and not self.ends_process(function)
-            )
-            if not is_open or self._fills_table(function):
+            is_script = self._usage.is_script(function.file) and not self.ends_process(function)
+            is_exported = self._usage.audience(function) is Audience.EXPORTED
+            if not (is_script or is_exported) or self._fills_table(function):
                 return callers
-        if audience > Audience.PRIVATE and not (callers and callers.extent is Count.OPEN):
-            return _open(function, "is public, so it runs as often as users call it")
-        if callers is None and cls is None:
+        offered = self._offered(function)
+        if not (offered or callers or cls) and function.formals:
             return _open(function, "is called only from outside, as often as users like")
-        return callers
+        return offered or callers
+
+    def _offered(self, function: Scope) -> Answer | None:
+        """A function of an application that takes no arguments sets something up."""
+        audience = self._usage.audience(function)
+        is_set_up = not function.formals and not self._usage.is_script(function.file)
+        if audience is Audience.EXPORTED or (audience is Audience.VISIBLE and not is_set_up):
+            return _open(function, "is public, so it runs as often as users call it")
+        return None
 
     def _references(self, function: Scope) -> Iterator[Reference]:
         references = self._usage.references(function)
@@ -172,12 +175,13 @@ class Repetition:
         if not once:
             return _few(once)
         count, harm = self._at(node, depth)
-        if reference.call is None and count < Count.OPEN:
-            return Answer(Count.UNKNOWN, Harm.unseen("nothing shows how often its callback runs"))
-        if count is Count.MANY and not reference.is_certain:
-            guess = Step(node, "seems to be called again and again", Basis.GUESSED)
-            return Answer(Count.OPEN, Harm.shown(guess))
-        return Answer(count, harm)
+        if reference.call and count is Count.FEW:
+            return Answer(count, harm)
+        if count is Count.MANY and reference.call and reference.is_certain and _is_looped(node):
+            return Answer(count, harm)
+        if count >= Count.OPEN and reference.is_certain:
+            return Answer(Count.OPEN, Harm.shown(Step(node, "leads there")) & harm)
+        return Answer(Count.UNKNOWN, Harm.unseen("nothing shows how often that code runs"))
 
     def _of_class(self, cls: Scope, depth: int) -> Answer | None:
         if not (fixed := self._bounds.fixed_instances(cls)):
@@ -190,14 +194,15 @@ class Repetition:
         if makers and makers.extent >= Count.OPEN:
             return makers
         audience = self._usage.audience(cls)
-        is_for_users = audience is Audience.EXPORTED or (
-            audience is Audience.VISIBLE and not any(use.call for use in again)
+        is_offered = audience is Audience.EXPORTED or (
+            audience is Audience.VISIBLE and self._usage.is_script(cls.file) and makers is None
         )
-        if is_for_users and (ending := self._ending(cls)):
-            label = f"users make `{cls.name}` objects, and this shows that they are meant to die"
-            return Answer(Count.OPEN, Harm.shown(Step(ending, label, Basis.GUESSED)))
-        is_offered = audience is Audience.EXPORTED or not self._usage.is_in_package(cls.file)
-        if is_for_users and is_offered and makers is None:
+        is_unmade = audience is Audience.VISIBLE and not any(use.call for use in again)
+        ending = self._ending(cls)
+        if ending and (is_offered or (is_unmade and _is_own_destructor(ending, cls))):
+            label = f"shows that the `{cls.name}` objects that users make are meant to die"
+            return _open(ending, label)
+        if is_offered and makers is None:
             return _open(cls, "is made only by its users, as often as they like")
         if makers and makers.extent is Count.FEW and audience < Audience.EXPORTED:
             if not self._usage.is_widely_used(cls.name, cls.file):
@@ -216,15 +221,13 @@ class Repetition:
         if is_lazy and not owner:
             return _few(Harm.unseen("one is made for each object that keeps it"))
         count, harm = self._of_scope(owner, depth) if is_lazy and owner else self._at(made, depth)
-        if count >= Count.OPEN and not (
-            self._is_script(made) or self._ending(cls) or self._is_let_go(made)
-        ):
+        is_script = self._usage.is_script(made.scope.file)
+        if count >= Count.OPEN and not (is_script or self._ending(cls) or self._is_let_go(made)):
             return Answer(Count.UNKNOWN, Harm.unseen(f"no `{cls.name}` is seen to be dropped"))
         if count >= Count.OPEN:
-            return Answer(
-                count, Harm.shown(Step(made, f"makes a new `{cls.name}` each time")) & harm
-            )
-        if self._is_script(made) and (drop := _dropped(made)):
+            step = Step(made, f"makes a new `{cls.name}` each time")
+            return Answer(count, Harm.shown(step) & harm)
+        if is_script and made.scope.kind == "module" and (drop := dropped(made)):
             return Answer(Count.MANY, Harm.shown(Step(drop, f"drops a `{cls.name}`")))
         return Answer(count, harm)
 
@@ -251,46 +254,32 @@ class Repetition:
                 break
         return best
 
-    def _ending(self, cls: Scope) -> Node | None:
+    def _ending(self, cls: Scope) -> Scope | None:
         """A method that shows that instances are meant to end."""
         methods = [m for base in self._objects.lineage(cls) for m in base.children]
         endings = [m for m in methods if m.name in _ENDING_METHODS]
-        endings += [m for m in methods if words_in(m.name) & _RELEASING_WORDS]
-        return next((method.definition for method in endings), None)
+        named = (m for m in methods if m.name.strip("_").partition("_")[0] in _RELEASING_WORDS)
+        return next(iter(endings), None) or next(named, None)
+
+
+def _is_own_destructor(method: Scope, cls: Scope) -> bool:
+    return method.name in _ENDING_METHODS and method.owner is cls
+
+
+def _is_looped(site: Node) -> bool:
+    return any(block.kind == "loop" for block in site.block.chain())
+
+
+def _many(site: Node) -> Answer:
+    return Answer(Count.MANY, Harm.shown(Step(site, "repeated by a loop")))
+
+
+def _unknown(scope: Scope) -> Answer:
+    unseen = Harm.unseen(f"nothing shows that `{scope.name}` is used again and again")
+    return Answer(Count.UNKNOWN, unseen)
 
 
 def _open(defined: Scope, label: str) -> Answer:
     assert defined.definition is not None
     step = Step(defined.definition, f"`{defined.name}` {label}", Basis.GUESSED)
     return Answer(Count.OPEN, Harm.shown(step))
-
-
-def _dropped(made: Call) -> Node | None:
-    """Where a script lets go of a new object, and runs on."""
-    scope = made.scope
-    if scope.kind != "module":
-        return None
-    stores = (e for e in scope.events if isinstance(e, nodes.Assign))
-    holders = [store for store in stores if store.value and store.value.contains(made)]
-    if not holders:
-        is_unused = made.use is Use.DISCARDED and not _is_one_of_a_table(made)
-        return made if _is_temporary(made) or is_unused else None
-    if any(isinstance(h.value, Call) and h.value.name in ("ref", "proxy") for h in holders):
-        return made
-    later = ((h, s) for h in holders for s in scope.bindings.get(getattr(h.target, "key", ""), ()))
-    return next((store for holder, store in later if store.order > holder.order), None)
-
-
-def _counts(site: Node) -> bool:
-    """In a loop that runs a number of times, rather than over a table."""
-    loops = (block for block in site.block.chain() if block.kind == "loop")
-    return any(loop.test or "range" in nodes.spelled_words(loop.source) for loop in loops)
-
-
-def _is_temporary(made: Call) -> bool:
-    return any(use.base is made for uses in made.scope.attributes.values() for use in uses)
-
-
-def _is_one_of_a_table(made: Call) -> bool:
-    """Objects that register themselves are made one after another, each with its own constants."""
-    return bool(made.arguments) and isinstance(made.arguments[0].value, nodes.Constant)

@@ -13,13 +13,14 @@ from lintlife.project.files import relative_to
 from lintlife.python.index.digests import users_of
 from lintlife.python.index.imports import is_package
 from lintlife.python.syntax import nodes
-from lintlife.python.syntax.nodes import Call, Expression, Node, Scope, spelled_words
+from lintlife.python.syntax.nodes import Call, Expression, Scope
 from lintlife.python.syntax.source import SourceFile
 from lintlife.python.values.evaluator import Evaluator
 from lintlife.python.values.kinds import ClassObject, Function, Member, Method, Value
 
 MOST_FILES = 12
 _MOST_SUBCLASSES = 12
+_SHOWCASES = ("examples", "demos", "benchmarks", "doc")
 
 
 class Audience(IntEnum):
@@ -35,7 +36,7 @@ class Reference(NamedTuple):
 
 
 class Usage:
-    """Tests are never counted as users."""
+    """Tests and examples are never counted as users."""
 
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
@@ -53,11 +54,12 @@ class Usage:
 
     def _paths_using(self, name: str, home: SourceFile) -> list[str]:
         paths = [p for p, _ in users_of(self._project, name) if p != home.path]
-        paths = [path for path in paths if not self.is_test(path)]
+        paths = [path for path in paths if not self._is_aside(path)]
         return sorted(paths, key=lambda path: -len(os.path.commonpath((path, home.path))))
 
-    def is_test(self, path: str) -> bool:
-        return is_test_code(relative_to(path, self._project.root))
+    def _is_aside(self, path: str) -> bool:
+        relative = relative_to(path, self._project.root)
+        return is_test_code(relative) or relative.partition("/")[0] in _SHOWCASES
 
     def references(self, defined: Scope) -> Iterator[Reference]:
         name = defined.name
@@ -109,8 +111,10 @@ class Usage:
             return Audience.EXPORTED
         return Audience.VISIBLE
 
-    def is_in_package(self, file: SourceFile) -> bool:
-        return is_package(self._project, os.path.dirname(file.path))
+    def is_script(self, file: SourceFile) -> bool:
+        """It lies in no package, and lists no exports as a library of one module does."""
+        in_package = is_package(self._project, os.path.dirname(file.path))
+        return not in_package and "__all__" not in file.module.bindings
 
     def is_reached(self, function: Scope, depth: int = 2) -> bool:
         """Whether the project's own code may run it, which any method that refers to it may."""
@@ -125,10 +129,6 @@ class Usage:
             user is not function and (depth == 1 or user.owner or self.is_reached(user, depth - 1))
             for user in users
         )
-
-
-def is_in_script_block(node: Node) -> bool:
-    return any("__name__" in spelled_words(block.test) for block in node.block.chain())
 
 
 def _is_private(name: str) -> bool:

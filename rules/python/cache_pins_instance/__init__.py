@@ -38,7 +38,7 @@ no longer be pickled, and a deep copy goes on calling the original.
 
 - Static and class methods, `maxsize=0`, and lines marked `# noqa: B019`.
 - At low confidence only: a class whose instances are not seen to come and go; a cache that is
-  cleared, or has one entry; and a bounded cache on a class whose instances hold little, or are
+  cleared, or has one entry; and a bounded cache on a class whose instances hold no container, or are
   equal by value.
 """
 
@@ -46,12 +46,13 @@ from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.heap.changes import COLLECTIONS
 from lintlife.python.heap.module import Module
-from lintlife.python.syntax.nodes import Attribute, Call, Display, Scope
+from lintlife.python.syntax.nodes import Call, Display, Expression, Scope
 
 from .caches import method_caches
 
-FEW_FIELDS = 2
+EMPTY_BASES = ("builtins.", "abc.", "typing.")
 
 
 @rule(
@@ -82,7 +83,7 @@ def cache_pins_instance(module: Module) -> Verdicts:
                     Step(method.definition, f"`{next(iter(method.formals))}` is part of each key"),
                 ),
                 help=_help(module, cls, method),
-                harm=_pins_much(module, cls, method, size) and _grows(module, cls, method),
+                harm=_pins_much(module, cls, method, size) and _grows(module, cls, method, size),
                 basis=Basis.DECLARED if size is None else Basis.GUESSED,
                 cause=cls,
             )
@@ -96,12 +97,12 @@ def _uses_self(method: Scope) -> bool:
     )
 
 
-def _grows(module: Module, cls: Scope, method: Scope) -> Harm:
-    """With other arguments in the key, each call can add an entry."""
-    has_arguments = len(method.formals) > 1
+def _grows(module: Module, cls: Scope, method: Scope, size: object) -> Harm:
+    """With no bound and other arguments in the key, each call can add an entry."""
+    grows_by_call = size is None and len(method.formals) > 1
     return (
         module.repetition.through(method, cls)
-        if has_arguments
+        if grows_by_call
         else module.repetition.instances(cls)
     )
 
@@ -121,26 +122,18 @@ def _pins_much(module: Module, cls: Scope, method: Scope, size: object) -> Harm:
         return Harm.unseen("the cache is cleared", Step(clear, "empties the cache"))
     if size is None:
         return Harm.shown()
-    lineage = module.objects.lineage(cls)
-    fields = {name for base in lineage for m in base.children for name in m.attribute_stores}
-    is_value = module.objects.definer(cls, "__eq__") or module.objects.fields(cls)
-    if size == 1 or is_value:
+    if size == 1 or module.objects.definer(cls, "__eq__") or module.objects.fields(cls):
         return Harm.unseen("the cache is bounded, and equal instances share their entries")
-    if (
-        len(fields) <= FEW_FIELDS
-        and not module.objects.foreign_bases(cls)
-        and _holds_only_data(lineage)
-    ):
+    methods = (method for base in module.objects.lineage(cls) for method in base.children)
+    stores = (s for method in methods for found in method.attribute_stores.values() for s in found)
+    is_extension = any(not b.startswith(EMPTY_BASES) for b in module.objects.foreign_bases(cls))
+    if not is_extension and not any(_can_grow(module, store.value) for store in stores):
         return Harm.unseen("the cache is bounded, and the instances hold little")
     return Harm.shown()
 
 
-def _holds_only_data(lineage: list[Scope]) -> bool:
-    """No field is a container or an object that the class made."""
-    methods = (method for base in lineage for method in base.children)
-    stores = (s for method in methods for found in method.attribute_stores.values() for s in found)
-    return not any(isinstance(store.value, Display) or _is_new(store.value) for store in stores)
-
-
-def _is_new(value: object) -> bool:
-    return isinstance(value, Call) and not isinstance(value.function, Attribute)
+def _can_grow(module: Module, value: Expression | None) -> bool:
+    if isinstance(value, Call):
+        made = module.evaluator.where_written(value)
+        return any(module.objects.makers(v) & {*COLLECTIONS, "builtins.bytearray"} for v in made)
+    return isinstance(value, Display) and value.kind != "tuple"

@@ -98,7 +98,7 @@ def pins_argument(module: Module, store: Change, path: Held) -> Harm:
         return Harm.unseen(
             f"nothing shows that `{root.name}` is an object, and that entries pile up"
         )
-    if store.key is not None and "register" in words_in(root.scope.name):
+    if (store.key or store.frame.caller) and "register" in words_in(root.scope.name):
         return Harm.unseen(f"by its name, `{root.scope.name}` fills a table that is meant to stay")
     return worth_freeing(root)
 

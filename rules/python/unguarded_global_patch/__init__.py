@@ -51,10 +51,10 @@ from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Kind
 from lintlife.python.heap.module import Module
-from lintlife.python.syntax.nodes import Return
-from lintlife.python.values.kinds import Operand, Variable, bases_of, describe
+from lintlife.python.syntax.nodes import Call, Return
+from lintlife.python.values.kinds import Literal, Operand, Variable, bases_of, describe
 
-from .exits import way_past_undo
+from .exits import Skip, way_past_undo
 from .patches import Patch, patches
 from .undoing import is_conditional, is_saved_original
 
@@ -79,7 +79,8 @@ def unguarded_global_patch(module: Module) -> Verdicts:
                     label=change.label(change.action),
                     trail=(*change.trail, Step(patch.undo.site, "this undo never runs")),
                     help="undo the change in a `finally` block, or use a context manager",
-                    harm=skip.harm and _is_felt(module, patch) & skip.harm,
+                    harm=skip.harm
+                    and _is_felt(module, patch) & _is_temporary(module, patch, skip) & skip.harm,
                     cause=skip.node,
                 )
 
@@ -103,6 +104,21 @@ def _is_felt(module: Module, patch: Patch) -> Harm:
         owner = Step(change.node, "its holder may outlive the call", Basis.GUESSED)
         return module.bounds.switch(change) and Harm.shown(owner)
     return module.bounds.switch(change)
+
+
+def _is_temporary(module: Module, patch: Patch, skip: Skip) -> Harm:
+    """Around the project's own call, a write and a later one are often only bookkeeping."""
+    change, undo, node = patch.change, patch.undo, skip.node
+    callees = module.calls.invocations(node, change.frame.root) if isinstance(node, Call) else []
+    is_own_call = any(map(module.calls.enter, callees))
+    is_flag = {module.calls.literal(c.value) for c in (change, undo)} == {
+        Literal(True),
+        Literal(False),
+    }
+    is_restored = change.kind is Kind.COUNT or is_saved_original(module, change, undo.value)
+    if is_own_call and not (is_flag or is_restored):
+        return Harm.unseen("the later write restores nothing that was saved")
+    return Harm.shown()
 
 
 def _asks_only_whether_patched(module: Module, patch: Patch) -> bool:
