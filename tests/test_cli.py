@@ -142,8 +142,8 @@ def test_colour_only_on_a_terminal_without_no_color(workspace):
 def test_progress_appears_after_a_delay(workspace):
     workspace.write({"a.py": PINNED})
     delay = "from lintlife.report import progress; progress._DELAY = "
-    assert "Screening" in on_a_terminal(workspace, delay + "0")
-    assert "Screening" not in on_a_terminal(workspace, delay + "1000")
+    assert "Reading" in on_a_terminal(workspace, delay + "0")
+    assert "Reading" not in on_a_terminal(workspace, delay + "1000")
 
 
 def test_shards_add_up_to_the_whole_run(workspace):
