@@ -90,8 +90,8 @@ def _lost(found: Found, source: Term) -> Hazard:
     harm = found.leak_harm()
     if cell.life >= Life.LASTING:
         harm &= Harm.unseen("the object lives until exit anyway")
-    elif not is_new and not _is_spent_elsewhere(found, source):
-        harm &= Harm.unseen("no path gives the reference up, so it may be meant to keep the object")
+    elif not is_new and (found.ends_in_success or not _is_spent_elsewhere(found, source)):
+        harm &= Harm.unseen("the increment may be meant to keep the object alive")
     borrower = _borrower(found, source)
     if found.name or not borrower:
         subject = f"`{found.name}`" if found.name else f"the result of {callee_of(source)}"

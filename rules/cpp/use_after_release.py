@@ -112,6 +112,6 @@ def _hazard(found: Found, at: Term) -> Hazard:
         basis=Basis.SEEN if cell.source is Source.NEW else Basis.GUESSED,
         trail=(*trail, *found.path(cell.given or cell.origin)),
         harm=harm,
-        cause=cell.given.node.locate() if cell.given and fault is Fault.USED else None,
+        cause=cell.given.node.locate() if cell.given else None,
         help=help_,
     )

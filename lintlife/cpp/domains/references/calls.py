@@ -3,7 +3,7 @@
 from lintlife.core.names import words_in
 from lintlife.cpp.domains.references.declared_calls import DeclaredCall, disturb
 from lintlife.cpp.domains.references.evaluation import Evaluation, Infeasible
-from lintlife.cpp.domains.references.state import NULL, Cell, Life, Odds, Source, Value
+from lintlife.cpp.domains.references.state import NULL, TRUE, Cell, Life, Odds, Source, Value
 from lintlife.cpp.domains.references.summaries import Effect, Given, Summary
 from lintlife.cpp.domains.references.terms import Op, Term
 from lintlife.cpp.domains.references.wrappers import Action, Wrapper
@@ -21,6 +21,7 @@ _LEAVING_WORDS = {
     "goto",
 }
 _ALLOCATING_WORDS = {"alloc", "malloc", "calloc", "realloc", "allocate", "strdup", "dup", "new"}
+_GROWING_WORDS = {"init", "resize", "reserve", "push", "grow"}
 _COUNTED = (Source.NEW, Source.BUFFER, Source.ALLOCATION)
 
 
@@ -46,6 +47,8 @@ def _unknown(path: Evaluation, call: Term) -> Value:
     values = [path.value(argument) for argument in call.parts]
     for argument, value in zip(call.parts, values, strict=True):
         path.use(value, call)
+        if argument.op is Op.ADDRESS and argument.parts[0].op is Op.MEMBER:
+            path.expose(path.value(argument.parts[0].parts[0]))
         disturb(path, argument, call)
         is_assignable = not path.body.around.is_c or call.name.isupper()  # a reference, or a macro
         if (
@@ -59,7 +62,13 @@ def _unknown(path: Evaluation, call: Term) -> Value:
         path.escape(value)
     if may_leave(call) and (call.name.isupper() or not path.body.around.is_c):
         raise Infeasible
-    is_allocator = not _ALLOCATING_WORDS.isdisjoint(words_in(call.name))
+    words = words_in(call.name)
+    if call.parts and call.parts[0].op is Op.ADDRESS and not _GROWING_WORDS.isdisjoint(words):
+        if call.is_discarded or not path.choose(2):
+            return 0  # a status
+        path.raise_odds(Odds.NO_MEMORY)
+        return path.state.add(call, Cell(range=TRUE))
+    is_allocator = not _ALLOCATING_WORDS.isdisjoint(words)
     return path.state.add(call, Cell(failure=(0, Odds.NO_MEMORY) if is_allocator else None))
 
 

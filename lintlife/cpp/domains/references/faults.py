@@ -11,7 +11,8 @@ from lintlife.core.signatures import Role
 from lintlife.cpp.domains.references.analysis import Witness
 from lintlife.cpp.domains.references.body import CHANGING, Body
 from lintlife.cpp.domains.references.ledger import Event, Fault
-from lintlife.cpp.domains.references.state import Life, Odds, Source, State
+from lintlife.cpp.domains.references.state import NULL, Life, Odds, Source, State
+from lintlife.cpp.domains.references.summaries import RESULT
 from lintlife.cpp.domains.references.terms import Op, Term
 from lintlife.cpp.syntax.nodes import Node, Stretch
 from lintlife.cpp.syntax.preprocessor import Inactive
@@ -51,6 +52,14 @@ class Found:
         is_spent = self.event.fault is Fault.RELEASED and cell.given is not None
         is_argument = cell.source is Source.PARAMETER and self.event.fault is Fault.RETURNED
         return is_argument or (cell.source in (Source.BORROWED, Source.FIELD) and not is_spent)
+
+    @property
+    def ends_in_success(self) -> bool:
+        """Whether the fault is at a return that does not report failure."""
+        state = self.witness.moves[-1].state
+        result = state.cell(state.places.get(RESULT)).range
+        is_failure = result.high < 0 or (result == NULL and self.body.function.result_pointers > 0)
+        return self.witness.moves[-1].node.kind is Kind.RETURN and not is_failure
 
     def may_be_paid(self) -> bool:
         """Whether the path increments the field that the value came from, as another value."""

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from lintlife.core.names import words_in
 from lintlife.core.signatures import Role, Signature
 from lintlife.cpp.domains.references.analysis import Analysis, analyse
 from lintlife.cpp.domains.references.body import Body
@@ -14,6 +15,9 @@ from lintlife.cpp.domains.references.wrappers import Wrapper, infer_wrapper
 from lintlife.cpp.syntax.constructs import Call
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.project.questions import Project
+
+_MAKING_WORDS = {"new", "create", "make", "alloc", "wrap"}
+_CONVERTING_WORDS = {"to", "from"}
 
 
 class Helpers:
@@ -41,7 +45,7 @@ class Helpers:
             if defined.function.error:
                 return None
             analysis = self.analysis(defined, is_shallow=is_shallow)
-            outcomes = None if analysis.outcomes is None else merged(analysis.outcomes)
+            outcomes = None if analysis.outcomes is None else merged(_weighed(analysis))
             if outcomes is None:
                 return None
             return Summary(outcomes, analysis.body.all_writes, analysis.body.parameters)
@@ -129,6 +133,25 @@ class _Around:
 
     def is_owning(self, field: str) -> bool:
         return field in self._defined.unit.released
+
+
+def _weighed(analysis: Analysis) -> list[Outcome]:
+    """A helper that is named for making an object from C data is taken to fail only for memory."""
+    function, outcomes = analysis.body.function, analysis.outcomes or []
+    words = words_in(function.identifier)
+    converts = bool(words & _CONVERTING_WORDS) and not any(
+        "Py" in parameter.declaration.text for parameter in function.parameters
+    )
+    is_maker = converts or (bool(words & _MAKING_WORDS) and not words & _CONVERTING_WORDS)
+    if not is_maker or all(outcome.result.source is not Source.NEW for outcome in outcomes):
+        return outcomes
+    failure = (0, Odds.NO_MEMORY)
+    return [
+        outcome._replace(odds=max(outcome.odds, Odds.NO_MEMORY))
+        if outcome.result.range == NULL
+        else outcome._replace(result=outcome.result._replace(failure=failure))
+        for outcome in outcomes
+    ]
 
 
 def _is_inconsistent(analysis: Analysis) -> bool:

@@ -79,8 +79,17 @@ class Ledger:
             self.state.put(value, cell._replace(owned=count, taken=taken, given=given))
 
     def retain(self, value: Value, at: Term) -> None:
-        if cell := self._counted(value):
+        if (cell := self._counted(value)) and cell.is_exposed and cell.owned >= 0:
+            self.escape(value)
+        elif cell:
             self._change(value, cell._replace(parent=None), 1, at)
+
+    def expose(self, value: Value) -> None:
+        """An increment, earlier or later, may keep it alive until a library calls back."""
+        if (cell := self._counted(value)) and cell.owned > (cell.source is Source.NEW):
+            self.escape(value)
+        elif cell and cell.source is Source.NEW:
+            self.state.put(value, cell._replace(is_exposed=True))
 
     def release(self, value: Value, at: Term) -> None:
         if not (cell := self._counted(value)):

@@ -103,6 +103,7 @@ class Cell(NamedTuple):
     sets_error: bool = False  # if it is null
     is_held: bool = False  # a call was seen to be able to keep it
     is_stored: bool = False  # in memory that this function could read back
+    is_exposed: bool = False  # unknown code has the address of a member, and can find it by that
     is_escaped: bool = False  # its count is no longer known
 
 
