@@ -76,11 +76,11 @@ def del_at_shutdown(module: Module) -> Verdicts:
         for event in imports:
             if not event.is_caught("ImportError") and not _is_guarded(module, event):
                 remedy = "import at the top of the module"
-                yield _hazard(destructor, event, "imports a module", remedy)
+                yield _hazard(module, destructor, event, "imports a module", remedy)
         for call in filter(_schedules, destructor.calls):
             if not call.is_caught("RuntimeError") and not _is_guarded(module, call):
                 remedy = "close it explicitly, as with `async with`, and only warn in `__del__`"
-                yield _hazard(destructor, call, "needs the event loop", remedy)
+                yield _hazard(module, destructor, call, "needs the event loop", remedy)
 
 
 def _schedules(call: Invoked) -> bool:
@@ -98,11 +98,27 @@ def _is_guarded(module: Module, event: Event) -> bool:
     return not names.isdisjoint((*TRUE_AT_EXIT, "meta_path", "is_running"))
 
 
-def _hazard(destructor: Destructor, event: Event, action: str, remedy: str) -> Hazard:
+def _is_optional(module: Module, event: Event) -> bool:
+    """Under a switch that is off, or an entry of a table of options."""
+    tests = ((test.expression, test.frame) for test, holds in event.guards if holds)
+    parts = ((p, frame) for test, frame in tests if test for p in nodes.subexpressions(test))
+    entries = ((p.base, frame) for p, frame in parts if isinstance(p, nodes.Subscript))
+    tables = (table for entry in entries for table in module.evaluator.evaluate(*entry))
+    return any(map(module.places.is_shared, tables)) or not module.bounds.switch(event)
+
+
+def _hazard(
+    module: Module, destructor: Destructor, event: Event, action: str, remedy: str
+) -> Hazard:
     blocks = [block for block, frame in event.blocks() if frame.caller]
     on_error_path = any(block.kind == "except" for block in blocks)
     is_remote = event.frame.depth > 1 and any(block.kind == "if" for block in blocks)
-    is_unlikely = on_error_path or is_remote or destructor.has_run_at_exit(event)
+    is_unlikely = (
+        on_error_path
+        or is_remote
+        or destructor.has_run_at_exit(event)
+        or _is_optional(module, event)
+    )
     return Hazard(
         f"collecting a `{destructor.cls.name}` {action}, which fails at interpreter exit",
         at=destructor.site(event),

@@ -55,7 +55,7 @@ class Raster:
 - A thread's hold on its target, which ends with the thread: see `thread-pins-owner`.
 - At low confidence only: a class with no clean-up of its own and no handle or large buffer in
   sight; one whose resource a `close()` releases; and one whose instances are not seen to come
-  and go.
+  and go, or are held by an exit hook or a global anyway.
 """
 
 from collections.abc import Iterator
@@ -69,12 +69,21 @@ from lintlife.python.heap.holding import Held
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.removal import is_undone
 from lintlife.python.heap.resources import clean_up, owned_resource
+from lintlife.python.heap.retention import unless_held_anyway
 from lintlife.python.heap.threads import THREAD, TIMER
 from lintlife.python.index.candidates import Candidate
 from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Scope
-from lintlife.python.values.kinds import Member, Operand, Receiver, Result, bases_of, describe
+from lintlife.python.values.kinds import (
+    Member,
+    Operand,
+    Receiver,
+    Result,
+    Value,
+    bases_of,
+    describe,
+)
 
 _CLOSERS = ("close", "aclose", "__exit__", "__aexit__")
 
@@ -143,7 +152,19 @@ def _stores_strongly(module: Module, change: Change) -> bool:
         return module.places.keeps_values(change.place) and bool(
             module.objects.origins(change.place)
         )
-    return change.kind is Kind.SET
+    return change.kind is Kind.SET and not _has_setter(module, change.place)
+
+
+def _has_setter(module: Module, field: Value) -> bool:
+    """A property or another descriptor decides what is stored."""
+    cls = module.objects.class_of(field.base) if isinstance(field, Member) else None
+    name = getattr(field, "name", "")
+    definer = module.objects.definer(cls, name) if cls else None
+    values = [store.value for store in definer.bindings[name]] if definer else []
+    return any(
+        isinstance(v, nodes.Call) or (isinstance(v, nodes.Definition) and v.defined.decorators)
+        for v in values
+    )
 
 
 def _path(module: Module, stored: Operand | None, instance: Receiver) -> Held | None:
@@ -216,11 +237,17 @@ def _recursive(module: Module, function: Scope, cls: Scope) -> Iterator[Hazard]:
 def _harm(module: Module, cls: Scope, is_certain: bool) -> Harm:
     """`is_certain` says that every instance gets the cycle."""
     if step := clean_up(module, cls):
-        return Harm.shown(step) & module.repetition.unless_few(cls)
+        return _delays(module, cls, step)
     if (step := owned_resource(module, cls)) is None:
         return Harm.unseen("the class itself has no clean-up, and no resource in sight")
     if any(module.objects.definer(cls, name) for name in _CLOSERS):
         return Harm.unseen("closing an instance releases what it holds", step)
     if not is_certain:
         return Harm.unseen("only some instances get the cycle", step)
-    return Harm.shown(step) & module.repetition.instances(cls)
+    return _delays(module, cls, step)
+
+
+def _delays(module: Module, cls: Scope, waiting: Step) -> Harm:
+    return unless_held_anyway(module, cls) and Harm.shown(waiting) & module.repetition.instances(
+        cls
+    )

@@ -51,7 +51,8 @@ class Cache:
 - A thread that gets only fields, or a weak reference whose result it drops on each pass.
 - A thread that ends by itself, or that the function which starts it also stops or joins.
 - At low confidence only: a class with a method that stops the thread and no `__del__`; a
-  loop that may also run out of work; and a class with few instances.
+  loop that may also run out of work; and a class whose instances are not seen to come and go, or
+  are held by an exit hook or a global anyway.
 """
 
 from collections.abc import Iterator
@@ -62,6 +63,7 @@ from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.advice import FINALIZER, for_weak_references
 from lintlife.python.heap.loops import Endless, endless_loop
 from lintlife.python.heap.module import Module
+from lintlife.python.heap.retention import unless_held_anyway
 from lintlife.python.heap.stopping import Stoppers, loop_of
 from lintlife.python.heap.threads import STARTING_WORDS, THREAD, Launch, launches
 from lintlife.python.index.candidates import hands_to, run_by
@@ -123,7 +125,9 @@ def _path_to(module: Module, launch: Launch, loop: Endless, owner: Receiver) -> 
 def _harm(module: Module, launch: Launch, cls: Scope, stoppers: Stoppers) -> Harm:
     if told := stoppers.when_collected(cls):
         defeated = Step(told.site, "would stop the thread, but cannot run before it ends")
-        return Harm.shown(defeated) & module.repetition.unless_few(cls)
+        return unless_held_anyway(module, cls) and Harm.shown(
+            defeated
+        ) & module.repetition.unless_few(cls)
     if stopper := stoppers.method_of(cls):
         return Harm.unseen(
             f"`{stopper.site.scope.name}()` stops the thread, and no `__del__` counts on doing so",
@@ -135,7 +139,7 @@ def _harm(module: Module, launch: Launch, cls: Scope, stoppers: Stoppers) -> Har
     builders = (m for m in cls.children if m.name in CONSTRUCTORS)
     if not any(starter in module.reached(m, module.handover.involves_instance) for m in builders):
         return Harm.unseen("the thread starts on request, and may be meant to run to the end")
-    return module.repetition.unbounded(launch) and module.repetition.unless_few(cls)
+    return module.repetition.unbounded(launch) and module.repetition.instances(cls)
 
 
 def _of_thread_class(module: Module, cls: Scope) -> Iterator[Hazard]:

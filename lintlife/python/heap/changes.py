@@ -136,7 +136,7 @@ class Changes:
         ):
             return Variable(file.module, name)
         if isinstance(owner, ClassObject):
-            return Variable(self._objects.definer(owner.scope, name) or owner.scope, name)
+            return Variable(owner.scope, name)  # a base class keeps its own
         return (
             External(f"{owner.name}.{name}") if isinstance(owner, External) else Member(owner, name)
         )

@@ -45,8 +45,7 @@ def clean_up(module: Module, cls: Scope) -> Step | None:
     """Its own `__del__`, if that does more than report, or a finalizer from its constructor."""
     if "__del__" in cls.bindings and (destructor := module.objects.method(cls, "__del__")):
         frame = module.objects.frame_on(destructor.scope, Receiver(cls))
-        is_reminder = "ResourceWarning" in destructor.scope.reads  # users must close it themselves
-        if not is_reminder and any(_releases(module, e) for e in module.events.walk(frame)):
+        if any(_releases(module, e) for e in module.events.walk(frame)):
             return Step(destructor.scope.definition or cls.events[0], "this clean-up waits with it")
     for method in (m for m in cls.children if m.name in CONSTRUCTORS):
         for call in module.calls_to(method, "weakref.finalize"):

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from lintlife.core.evidence import Harm, Step
 from lintlife.python.heap.changes import Change, Kind
 from lintlife.python.heap.events import Event
+from lintlife.python.heap.hooks import EXIT_HOOKS, hooks
 from lintlife.python.heap.module import Module
-from lintlife.python.syntax.nodes import Assign, Attribute
+from lintlife.python.syntax.nodes import Assign, Attribute, Scope
 from lintlife.python.values.kinds import (
     Derived,
     Member,
+    Operand,
+    Receiver,
     Result,
 )
 
@@ -40,3 +44,15 @@ def is_named_attribute(module: Module, store: Change) -> bool:
 def has_one_slot(module: Module, store: Change) -> bool:
     """Whether the next call replaces what this one stored."""
     return store.kind is Kind.SET or module.calls.literal(store.key) is not None
+
+
+def unless_held_anyway(module: Module, cls: Scope) -> Harm:
+    """One more hold on an instance adds nothing if an exit hook or a shared container has it."""
+    for method in (child for child in cls.children if child.kind == "function"):
+        stores = shared_stores(module, filter(module.handover.stores, module.walk(method)))
+        holders: list[tuple[Event, Operand | None]] = [(store, store.value) for store in stores]
+        holders += ((hook, hook.callback) for hook in hooks(module, method, *EXIT_HOOKS))
+        for holder, held in holders:
+            if module.holding.strong_path([held], lambda value: value == Receiver(cls)):
+                return Harm.unseen("the instance is held anyway", Step(holder.site, "holds it too"))
+    return Harm.shown()

@@ -151,7 +151,7 @@ class Objects(Classes):
         for value in self._evaluator.declared(definer, name):
             if not isinstance(through, ClassObject) and self._is_descriptor(value):
                 values.append(Member(through, name, site))
-            elif not isinstance(value, Function) or value.scope.is_decorated("staticmethod"):
+            elif not isinstance(value, Function) or self._is_never_bound(value.scope):
                 values.append(value)
             elif value.scope.is_decorated("classmethod"):
                 cls = through.scope if isinstance(through, ClassObject) else self.class_of(through)
@@ -163,6 +163,13 @@ class Objects(Classes):
             else:
                 values.append(Method(through, name, value, site))
         return tuple(values)
+
+    def _is_never_bound(self, method: Scope) -> bool:
+        """A static method, or one that a prototype has made into a C callback."""
+        named = (d for d in method.decorators if isinstance(d, nodes.Name))
+        prototypes = (value for name in named for value in self._evaluator.where_written(name))
+        makers = (maker for prototype in prototypes for maker in self.makers(prototype))
+        return method.is_decorated("staticmethod") or any(m.endswith("FUNCTYPE") for m in makers)
 
     def _is_descriptor(self, value: Value) -> bool:
         """A class attribute that gives each instance a value of its own."""

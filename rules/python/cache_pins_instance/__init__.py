@@ -38,8 +38,8 @@ no longer be pickled, and a deep copy goes on calling the original.
 
 - Static and class methods, `maxsize=0`, and lines marked `# noqa: B019`.
 - At low confidence only: a class whose instances are not seen to come and go; a cache that is
-  cleared, or has one entry; and a bounded cache on a class whose instances hold no container, or are
-  equal by value.
+  cleared, or has one entry; and a bounded cache on a class whose instances hold no container, or
+  are equal by value.
 """
 
 from lintlife.core.evidence import Basis, Harm, Step

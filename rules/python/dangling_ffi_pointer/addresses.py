@@ -108,7 +108,7 @@ def new_buffer(module: Module, expression: Expression, frame: Frame) -> Value | 
         if isinstance(value, Result):
             for maker in module.calls.invocations(value.call, value.frame):
                 name = maker.callee.name if isinstance(maker.callee, Member) else maker.name
-                if name.endswith(("from_buffer", "from_address")):
+                if name.endswith(("from_buffer", "from_address", "in_dll")):
                     continue  # a view of memory that something else owns
                 if listed(name, module.facts.copying_calls):
                     return value

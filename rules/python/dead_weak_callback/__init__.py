@@ -59,7 +59,7 @@ from lintlife.python.heap.module import Module
 from lintlife.python.index.candidates import hands_to
 from lintlife.python.syntax.nodes import Scope
 
-from .temporaries import WeakTemporary, weak_temporaries
+from .temporaries import WeakTemporary, unless_shared, weak_temporaries
 
 
 @rule(
@@ -71,12 +71,14 @@ def dead_weak_callback(module: Module) -> Verdicts:
     def lasting_hooks(scope: Scope) -> Iterator[Hook]:
         return hooks(module, scope, *EXIT_HOOKS, *COLLECTION_HOOKS, "signal.signal")
 
-    yield from module.judge(lambda scope: weak_temporaries(module, scope), _dead_at_once)
+    yield from module.judge(
+        lambda scope: weak_temporaries(module, scope), lambda weak: _dead_at_once(module, weak)
+    )
     yield from module.judge(lasting_hooks, lambda hook: _never_called(module, hook))
     yield from module.judge(lasting_hooks, lambda hook: _called_when_dead(module, hook))
 
 
-def _dead_at_once(weak: WeakTemporary) -> Hazard:
+def _dead_at_once(module: Module, weak: WeakTemporary) -> Hazard:
     return Hazard(
         f"the weak reference to `{weak.subject}` is dead at once: "
         f"nothing else holds that {weak.noun}",
@@ -86,6 +88,7 @@ def _dead_at_once(weak: WeakTemporary) -> Hazard:
         help="use `weakref.WeakMethod`"
         if weak.noun == "bound method"
         else "keep a strong reference too",
+        harm=unless_shared(module, weak),
         cause=weak.node,
     )
 

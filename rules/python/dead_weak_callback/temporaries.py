@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from lintlife.core.evidence import Harm, Step
 from lintlife.python.heap.changes import Change, Kind
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
@@ -36,6 +37,19 @@ def weak_temporaries(module: Module, scope: Scope) -> Iterator[WeakTemporary]:
             continue
         if written.expression and _outlives_subject(module, event, written):
             yield WeakTemporary(event.node, event.frame, written, noun, written.expression)
+
+
+def unless_shared(module: Module, weak: WeakTemporary) -> Harm:
+    """A helper may also hand the callable to something that keeps it, and calls it from there."""
+    subject = set(module.values(weak.subject))
+    for node, frame in weak.levels[1:]:
+        for call in (
+            c for c in frame.scope.calls if c is not node and c.use is nodes.Use.DISCARDED
+        ):
+            given = (v for a in call.arguments for v in module.evaluator.evaluate(a.value, frame))
+            if not subject.isdisjoint(given):
+                return Harm.unseen(f"`{call.function}` gets it too", Step(call, "may keep it"))
+    return Harm.shown()
 
 
 def _weakly_held(module: Module, scope: Scope) -> Iterator[tuple[Event, Operand]]:

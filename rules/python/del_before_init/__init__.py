@@ -54,17 +54,18 @@ from collections.abc import Iterator
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
+from lintlife.core.names import words_in
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.changes import COLLECTIONS
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.resources import resource_in
 from lintlife.python.index.candidates import Candidate, run_by
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Node, Scope
-from lintlife.python.values.kinds import Result
 
 from .construction import Failure, Read, failures, reads_of_destructor
+
+_ACQUIRING = ("open", "connect", "alloc", "malloc", "allocate", "acquire", "enter", "spawn")
 
 
 def _builds_destructible(candidate: Candidate) -> bool:
@@ -120,7 +121,7 @@ def _harm(module: Module, failure: Failure, done: list[Read], skipped: list[Read
         name: store
         for name, stores in failure.earlier.items()
         for store in stores
-        if name not in handled and _is_made(module, store)
+        if name not in handled and _is_acquisition(module, store)
     }
     for read in skipped:
         if read.release and read.name in acquired:
@@ -135,12 +136,11 @@ def _harm(module: Module, failure: Failure, done: list[Read], skipped: list[Read
     return Harm.unseen("nothing that was acquired before the failure is left unreleased")
 
 
-def _is_made(module: Module, store: Event) -> bool:
+def _is_acquisition(module: Module, store: Event) -> bool:
+    """Of a known resource, or by a call that is named like one that gives a handle."""
     value = store.node.value if isinstance(store.node, nodes.Assign) else None
-    values = module.evaluator.evaluate(value, store.frame) if value else ()
-    return any(
-        isinstance(v, Result) and module.objects.makers(v).isdisjoint(COLLECTIONS) for v in values
-    )
+    is_named = isinstance(value, Call) and not words_in(value.name).isdisjoint(_ACQUIRING)
+    return is_named or bool(value and resource_in(module, value, store.frame))
 
 
 def _is_entered(value: nodes.Expression) -> bool:

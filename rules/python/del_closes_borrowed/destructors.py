@@ -161,7 +161,7 @@ def _is_alternative(made: Result, parameter: Parameter) -> bool:
     maker = made.frame.root.scope
     is_lazy = parameter.scope.name == "__init__" and maker.name not in _CLOSERS
     blocks = (block.kind for block, _ in Event(made.call, made.frame).blocks())
-    is_chosen = not {"if", "try", "except"}.isdisjoint(blocks)
+    is_chosen = not {"if", "after", "try", "except"}.isdisjoint(blocks)
     return is_chosen and (maker is parameter.scope or is_lazy)
 
 

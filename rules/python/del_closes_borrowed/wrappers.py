@@ -6,7 +6,6 @@ from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.names import listed, words_in
 from lintlife.core.rule import Hazard
 from lintlife.python.heap.changes import Kind
-from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Expression, Scope, Use
@@ -126,7 +125,8 @@ def _harm(module: Module, layers: list[Result], owner: Value, is_bare: bool) -> 
     if keeper := _possible_keeper(module, layers):
         return Harm.unseen(f"`{keeper.function}` may keep the wrapper", Step(keeper, "gets it"))
     if isinstance(owner, External):
-        return module.repetition.of(Event(layers[0].call, layers[0].frame))
+        is_last = "stdin" in owner.name or module.repetition.ends_process(function)
+        return Harm.unseen("the stream may not be needed again") if is_last else Harm.shown()
     if isinstance(root_of(owner), Receiver) or function.is_local or function.name.startswith("_"):
         use = _later_use(module, function) if isinstance(owner, Parameter) else None
         if use is None:

@@ -33,8 +33,8 @@ def notify(work):
 
 - A task that is awaited, stored, returned or passed on, or that a task group starts.
 - Lines marked `# noqa: RUF006`.
-- At low confidence only: one of the project's own coroutines that waits on something, unless that
-  is a stream, or a future, event or queue that nothing else is seen to keep.
+- At low confidence only: any coroutine but a caller's, and one that is seen to wait on a stream, or
+  on a future, event or queue that it has made and that nothing is seen to keep.
 """
 
 from lintlife.core.evidence import Basis, Harm, Step
@@ -73,7 +73,7 @@ def _hazard(task: Event, waits: list[Wait], is_unkept: Harm) -> Hazard:
         harm = Harm.shown(Step(lost, "waits on something that only the task refers to"))
     elif getattr(task.node, "name", "") == "run_coroutine_threadsafe":
         harm = Harm.unseen("work that is posted from another thread is usually brief")
-    elif doubtful := keepers.get(Keeper.DOUBTFUL, None if waits else task.node):
+    elif doubtful := keepers.get(Keeper.DOUBTFUL):
         harm = Harm.shown(Step(doubtful, "nothing is seen to keep what it waits on", Basis.GUESSED))
     else:
         harm = Harm.unseen("whatever the task waits on seems to keep it")

@@ -10,7 +10,16 @@ from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Expression, Scope, Use
-from lintlife.python.values.kinds import Container, Frame, Member, Result, Value, describe
+from lintlife.python.values.kinds import (
+    Container,
+    Frame,
+    Item,
+    Member,
+    Parameter,
+    Result,
+    Value,
+    describe,
+)
 
 from .waiting import Keeper, Wait, is_event_loop, waits_of
 
@@ -52,15 +61,17 @@ def waits_of_task(module: Module, task: Event) -> list[Wait]:
     started += (o for maker in makers if maker.name == "asyncio.gather" for o in maker.positional)
     given = [(o.expression, o.frame) for o in started if o and o.expression]
     waits = [wait for expression, at in given for wait in waits_of(module, expression, at)]
-    # Of a coroutine that is wholly out of sight, the worst is assumed.
-    is_unseen = not given or any(
-        wait.node is expression for wait in waits for expression, _ in given
-    )
-    return (
-        [Wait(task.node, Keeper.DOUBTFUL)]
-        if is_unseen and all(w.keeper is Keeper.UNKNOWN for w in waits)
-        else waits
-    )
+    # A caller's coroutine may wait on anything.
+    is_callers = any(_is_callers(module, expression, at) for expression, at in given)
+    return [*waits, Wait(task.node, Keeper.DOUBTFUL)] if is_callers else waits
+
+
+def _is_callers(module: Module, coroutine: Expression, frame: Frame) -> bool:
+    values = module.evaluator.evaluate(coroutine, frame)
+    makers = (v for v in values if isinstance(v, Result))
+    callees = [c for v in makers for c in module.evaluator.evaluate(v.call.function, v.frame)]
+    origins = (v.base if isinstance(v, Item) else v for v in (*values, *callees))
+    return any(isinstance(origin, Parameter) for origin in origins)
 
 
 def _thrown_away(scope: Scope) -> Iterator[Expression]:

@@ -10,24 +10,20 @@ from lintlife.core.names import words_in
 from lintlife.python.heap.changes import Kind
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax import nodes
-from lintlife.python.syntax.nodes import Call, Expression, Node, Scope
+from lintlife.python.syntax.nodes import Call, Expression, Node
 from lintlife.python.values.kinds import (
     Frame,
     Invocation,
     Member,
-    Receiver,
     Result,
     Value,
-    bases_of,
     describe,
-    root_of,
 )
 
 _LOOP_GETTERS = {"asyncio.get_event_loop", "asyncio.get_running_loop", "asyncio.new_event_loop"}
 _WOKEN_BY_LOOP = ("asyncio.sleep", "asyncio.to_thread")
 _PRIMITIVES = {f"asyncio.{name}" for name in ("Event", "Future", "Queue", "Condition")}
 _WAITS = ("wait", "get", "join")
-_WAKES = ("set", "set_result", "notify", "notify_all", "put", "put_nowait", "task_done")
 
 
 class Keeper(Enum):
@@ -94,11 +90,8 @@ def _keeper_of_call(module: Module, invocation: Invocation) -> Keeper:
 
 
 def _keeper_of(module: Module, awaitable: Value) -> Keeper:
-    root = root_of(awaitable)
-    if isinstance(root, Receiver):
-        return Keeper.SEEN if _is_woken_by(module, root.cls, awaitable) else Keeper.DOUBTFUL
     if not isinstance(awaitable, Result):
-        return Keeper.SEEN if module.places.is_permanent(awaitable) else Keeper.DOUBTFUL
+        return Keeper.SEEN  # by the object, the module or the caller that has it
     frame = awaitable.frame
     if awaitable in module.calls.returned(frame.root):
         return Keeper.SEEN
@@ -115,14 +108,6 @@ def _keeper_of(module: Module, awaitable: Value) -> Keeper:
     if not is_new:
         return Keeper.UNKNOWN
     return Keeper.NOBODY if _is_private(awaitable) else Keeper.DOUBTFUL
-
-
-def _is_woken_by(module: Module, cls: Scope, field: Value) -> bool:
-    """Whoever can call the method that wakes it holds the instance, and so the task."""
-    name = next((base.name for base in bases_of(field) if isinstance(base, Member)), "")
-    scopes = (scope for base in module.objects.lineage(cls) for scope in base.descendants())
-    wakes = (use for scope in scopes for wake in _WAKES for use in scope.attributes.get(wake, ()))
-    return any(name in nodes.spelled_words(use.base) for use in wakes)
 
 
 def _is_private(made: Result) -> bool:

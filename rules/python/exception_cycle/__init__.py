@@ -29,8 +29,8 @@ def reserve(order):
 - A variable that is deleted, emptied or set to `None` on every way out, and the name that
   `except ... as` binds, which Python deletes itself.
 - Only the exception's type or text is kept.
-- At low confidence only: a cycle whose frames are not seen to hold a resource or a caller's code,
-  and an exception that is also returned, raised or stored on purpose.
+- At low confidence only: a cycle with no handle, large buffer or destructor in sight. The frames of
+  a caller's code that failed may hold anything, so look at these when memory is slow to come back.
 """
 
 from lintlife.core.finding import Effect

@@ -8,7 +8,6 @@ from lintlife.core.rule import Hazard
 from lintlife.flow import graph as flow
 from lintlife.flow.solver import solve
 from lintlife.python.heap.changes import Kind
-from lintlife.python.heap.events import CATCH_ALL, Event
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.resources import clean_up, resource_in
 from lintlife.python.syntax import nodes
@@ -20,11 +19,9 @@ from lintlife.python.values.kinds import (
     Item,
     Member,
     Operand,
-    Parameter,
     Receiver,
     Result,
     Value,
-    bases_of,
     root_of,
 )
 
@@ -38,7 +35,7 @@ class Kept(NamedTuple):
 
 def kept_exceptions(module: Module, function: Scope) -> Iterator[Hazard]:
     for kept in (*_caught(module, function), *_raised(module, function)):
-        if exits := _exits_while_kept(module, kept):
+        if _is_kept_to_the_end(kept):
             on_instance = isinstance(kept.place, nodes.Attribute)
             yield Hazard(
                 f"`{kept.place}` keeps an exception whose traceback leads back to it, so the "
@@ -47,7 +44,7 @@ def kept_exceptions(module: Module, function: Scope) -> Iterator[Hazard]:
                 label="the traceback holds this frame",
                 trail=kept.trail,
                 basis=Basis.SEEN if on_instance else Basis.GUESSED,  # what the frames hold
-                harm=_harm(module, kept, flow.Kind.RETURN in exits),
+                harm=_harm(module, kept),
                 help="keep only the exception's text, or a `traceback.TracebackException`"
                 if on_instance
                 else f"set `{kept.place} = None` in a `finally` around the rest of the function",
@@ -126,7 +123,7 @@ def _handler_of(node: Node) -> Block | None:
     return next((block for block in node.block.chain() if block.kind == "except"), None)
 
 
-def _exits_while_kept(module: Module, kept: Kept) -> set[flow.Kind]:
+def _is_kept_to_the_end(kept: Kept) -> bool:
     """By `return` or `raise`. A call that merely happens to fail is not counted."""
     graph = graph_of(kept.store.scope)
 
@@ -134,16 +131,14 @@ def _exits_while_kept(module: Module, kept: Kept) -> set[flow.Kind]:
         ways = {way for way, _ in node.edges}
         if _lets_go(node.syntax, kept):
             return []
-        if isinstance(node.syntax, Call) and _reraises(module, node.syntax, kept):
-            ways = {flow.Way.RAISE}
-        elif node.kind is flow.Kind.STEP and len(ways) > 1:
+        if node.kind is flow.Kind.STEP and len(ways) > 1:
             ways.discard(flow.Way.RAISE)
         return [(way, state) for way in sorted(ways)]
 
     starts = (node for node in graph.nodes if node.syntax is kept.store)
     solutions = [solve(graph, None, transfer, start=start) for start in starts]
     ends = (graph.returned, graph.unwound)
-    return {end.kind for end in ends if any(solution.states_at(end) for solution in solutions)}
+    return any(solution.states_at(end) for solution in solutions for end in ends)
 
 
 def _lets_go(node: Node | None, kept: Kept) -> bool:
@@ -160,80 +155,33 @@ def _lets_go(node: Node | None, kept: Kept) -> bool:
     return False
 
 
-def _reraises(module: Module, call: Call, kept: Kept) -> bool:
-    """A helper that is given the exception, and never returns."""
-    if not any(str(kept.place) in nodes.spelled_words(a.value) for a in call.arguments):
-        return False
-    invocations = module.calls.invocations(call, module.evaluator.root(call.scope))
-    graphs = [graph_of(f.scope) for f in map(module.calls.enter, invocations) if f]
-    return call.name == "reraise" or any(g.returned not in g.reachable() for g in graphs)
+def _harm(module: Module, kept: Kept) -> Harm:
+    """Most such cycles hold little, and go at the next collection."""
+    function, cls = kept.store.scope, kept.store.scope.owner
+    if not isinstance(kept.place, nodes.Attribute):
+        resource = (
+            None if isinstance(kept.store, nodes.Raise) else _local_resource(module, function)
+        )
+    elif cls and not _is_cleared(module, cls, kept.place.name):
+        resource = clean_up(module, cls)
+    else:
+        return Harm.unseen("another method lets go of the exception")
+    if resource is None:
+        return Harm.unseen("the frames are not seen to hold a resource")
+    return Harm.shown(resource)
 
 
-def _harm(module: Module, kept: Kept, returns: bool) -> Harm:
-    function, handler = kept.store.scope, _handler_of(kept.store)
-    evidence = None
-    if isinstance(kept.place, nodes.Attribute):
-        cls = function.owner
-        stores = module.objects.field_stores(cls, kept.place.name) if cls else []
-        if any(isinstance(s.value, nodes.Constant) and s.scope.name != "__init__" for s in stores):
-            return Harm.unseen("another method lets go of the exception")
-        evidence = clean_up(module, cls) if cls else None
-    elif handler and returns:
-        if _is_passed_on(module, kept):
-            return Harm.unseen(
-                "the exception is passed on, so its frames are meant to stay a while"
-            )
-        if handler.test is None or nodes.spelled_words(handler.test) & CATCH_ALL:
-            evidence = _callers_code(module, function, handler.siblings[0])
-        evidence = evidence or _local_resource(module, function)
-        if evidence is None and kept.is_entry and _ends_on_success(function, handler):
-            evidence = Step(kept.store, "also a call that succeeds leaves the cycle")
-    if evidence is None:
-        return Harm.unseen("the frames are not seen to hold a resource or a caller's code")
-    repeats = module.repetition.of(Event(kept.store, module.evaluator.root(function)))
-    return Harm.shown(evidence) & repeats
-
-
-def _is_passed_on(module: Module, kept: Kept) -> bool:
-    frame = module.evaluator.root(kept.store.scope)
-    place = kept.place if kept.is_entry else getattr(kept.store, "value", None)
-    own = module.values(Operand(place, frame))
-    leaving: list[Operand | None] = [
-        Operand(event.exception if isinstance(event, nodes.Raise) else event.value, frame)
-        for event in frame.scope.events
-        if isinstance(event, nodes.Return | nodes.Raise | nodes.Suspend)
-    ]
-    changes = module.changes.written_in(frame)
-    leaving += (change.value for change in changes if module.places.outlives_call(change.place))
-    held = module.holding.held_by(leaving)
-    return any(base in own for entry in held for base in bases_of(entry.value))
+def _is_cleared(module: Module, cls: Scope, field: str) -> bool:
+    stores = module.objects.field_stores(cls, field)
+    return any(isinstance(s.value, nodes.Constant) and s.scope.name != "__init__" for s in stores)
 
 
 def _local_resource(module: Module, function: Scope) -> Step | None:
-    """One that nothing closes."""
+    """One that is neither closed nor returned."""
     frame = module.evaluator.root(function)
     closed = {str(use.base) for use in function.attributes.get("close", ())}
+    closed |= {str(event.value) for event in function.events if isinstance(event, nodes.Return)}
     for store in (s for name, ss in function.bindings.items() if name not in closed for s in ss):
         if isinstance(store.value, Call) and (kind := resource_in(module, store.value, frame)):
             return Step(store, f"`{store.target}` (`{kind}`) waits with the frame", Basis.DECLARED)
     return None
-
-
-def _callers_code(module: Module, function: Scope, tried: Block) -> Step | None:
-    """A callable that was passed in, or a field of an argument that is called with its fellows."""
-    for call in (call for call in function.calls if call.block.is_inside(tried)):
-        is_passed_on = any(argument.star for argument in call.arguments)
-        for callee in module.evaluator.where_written(call.function):
-            is_given = isinstance(root_of(callee), Parameter)
-            if is_given and (is_passed_on or not isinstance(callee, Member)):
-                return Step(call, "the variables of the caller's code that failed here are kept")
-    return None
-
-
-def _ends_on_success(function: Scope, handler: Block) -> bool:
-    """One alternative after another is tried, until one works."""
-    tried, *others = handler.siblings
-    parts = [tried, *(block for block in others if block.kind == "else")]
-    is_looped = any(block.kind == "loop" for block in handler.chain())
-    returns = (event for event in function.events if isinstance(event, nodes.Return))
-    return is_looped and any(event.block in parts for event in returns)
