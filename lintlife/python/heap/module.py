@@ -23,7 +23,7 @@ from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Node, Scope
 from lintlife.python.syntax.source import SourceFile
 from lintlife.python.values.evaluator import Evaluator
-from lintlife.python.values.kinds import Frame, Operand, Values
+from lintlife.python.values.kinds import Frame, Operand, Value, Values
 
 E = TypeVar("E", bound=Event)
 _LIBRARY_MODULES = frozenset({"weakref", "atexit", "os", "asyncio", "ctypes", "sys", "logging"})
@@ -51,6 +51,7 @@ class Module:
         self.repetition = Repetition(self.evaluator, self.usage, self.bounds)
         self.ways_out = WaysOut(self.evaluator)
         self.handover = Handover(self.evaluator)
+        self.removers: dict[tuple[SourceFile, Value], list[Scope]] = {}  # see `removals`
         self._walks: dict[Scope, list[Event]] = {}
         self._handovers: dict[Scope, list[Invoked]] = {}
 

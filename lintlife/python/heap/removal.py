@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 
 from lintlife.core.evidence import Harm
 from lintlife.python.heap.changes import Change, Kind
@@ -35,19 +36,25 @@ def removals(module: Module, store: Change) -> Iterator[Change]:
     name, scope = _name_of(place), store.node.scope
     home = next((v.scope.file for v in bases_of(place) if isinstance(v, Variable)), module.file)
     files = module.usage.files_using(name, home) if isinstance(place, Variable) else [home]
-    seen = set()
+    seen: set[Scope] = set()
     for file in (f for group in ([scope.file, module.file], files) for f in group):
-        words = (name,) if name else _NAMESPACE_REMOVERS
-        scopes = [user for word in words for user in file.scopes_mentioning(word)]
-        if file is scope.file:
-            scopes += (scope.enclosing_class or scope).descendants()
-        for function in scopes:
-            if function.kind == "function" and function not in seen:
+        if (file, place) not in module.removers:  # many stores may share the place
+            words = (name,) if name else _NAMESPACE_REMOVERS
+            users = (user for word in words for user in file.scopes_mentioning(word))
+            module.removers[file, place] = [u for u in users if any(_removals_in(module, u, place))]
+        own = (scope.enclosing_class or scope).descendants() if file is scope.file else ()
+        for function in chain(module.removers[file, place], own):
+            if function not in seen:
                 seen.add(function)
-                changes = module.changes.written_in(module.evaluator.root(function))
-                for other in changes:
-                    if _takes_out(module, other, place) and not _only_moves(module, other, changes):
-                        yield other
+                yield from _removals_in(module, function, place)
+
+
+def _removals_in(module: Module, function: Scope, place: Value) -> Iterator[Change]:
+    if function.kind == "function":
+        changes = module.changes.written_in(module.evaluator.root(function))
+        for change in changes:
+            if _takes_out(module, change, place) and not _only_moves(module, change, changes):
+                yield change
 
 
 def is_undone(module: Module, store: Change, owner: Scope | None) -> bool:

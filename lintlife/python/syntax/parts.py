@@ -87,5 +87,6 @@ def stubbed_part(name: object, functions: list[Part]) -> Part | None:
     """The function, if a libcst name is its stub."""
     text = getattr(name, "value", None)
     if isinstance(text, str) and text.startswith(_STUB) and text[len(_STUB) :].isdigit():
-        return next(iter(functions[int(text[len(_STUB) :]) :][:1]), None)
+        number = int(text[len(_STUB) :])
+        return functions[number] if number < len(functions) else None
     return None
