@@ -177,6 +177,6 @@ def test_changes_are_counted_through_helpers_and_shared_objects():
 @pytest.mark.parametrize("size", [3, 5000])
 @pytest.mark.parametrize("first", [0, 2])
 def test_a_circle_of_questions_has_one_answer_wherever_it_is_entered(size, first):
-    memo = Fixpoint(lambda n: {n % 3} | memo.ask((n + 1) % size))
+    memo = Fixpoint(lambda n: {n % 3} | memo.ask((n + 1) % size), kept=2)
     assert memo.ask(first) == {0, 1, 2}
     assert all(memo.ask(n) == {0, 1, 2} for n in range(size))

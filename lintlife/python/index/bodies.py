@@ -18,6 +18,7 @@ from lintlife.python.index.digest import (
     PARAMETER,
     RAISED,
     RECEIVER,
+    RETURNED,
     Body,
     Terms,
     ingredients,
@@ -25,7 +26,7 @@ from lintlife.python.index.digest import (
     step,
 )
 from lintlife.python.index.spelling import FACTORY_CALLS, FACTORY_RETURNS
-from lintlife.python.index.terms import DISPLAYS, ExpressionWalk
+from lintlife.python.index.terms import DISPLAYS, ExpressionWalk, fetched_by_text
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
@@ -51,13 +52,16 @@ class BodyWalk(ExpressionWalk):
         self._parameters: list[str] = []
         self._statements: list[int] = []
         self._returns: list[Terms] = []
-        self._has_closure = self._yields = False
+        self._yields = False
+        self._bound: set[str] = set()  # by the innermost definition that is being walked
+        self._nonlocals: set[str] = set()
+        self._closures: list[tuple[list[Terms], set[str]]] = []  # arguments, and free names
         self._kept: list[Terms] = []  # each value that goes into a variable or another place
 
     def outermost(self, node: Function, owner: str) -> None:
         self._function(node, owner, is_outermost=True)
         is_long = len(self._returns) > FACTORY_RETURNS or len(self.calls) > FACTORY_CALLS
-        is_plain = not self._has_closure and not self._yields and kind_of(node, owner) != "property"
+        is_plain = not self._closures and not self._yields and kind_of(node, owner) != "property"
         if is_long and is_plain:
             self._returns.clear()
 
@@ -67,6 +71,8 @@ class BodyWalk(ExpressionWalk):
             for root in {term.partition(".")[0] for term in holder.split()} if value else ():
                 if root in variables and RECEIVER not in variables[root]:
                     variables[root].append(step(value, INSIDE))
+        for captured, free in self._closures:
+            captured += sorted(free & variables.keys())
         joined = {name: " ".join(values) for name, values in variables.items()}
         returns = " ".join(self._returns)
         return Body(self._parameters, joined, self.calls, self._statements, self.stores, returns)
@@ -74,6 +80,8 @@ class BodyWalk(ExpressionWalk):
     def _function(self, node: Function | ast.Lambda, owner: str, is_outermost: bool) -> None:
         given, outer = node.args, (self._owner, self.receiver)
         positional = [*given.posonlyargs, *given.args]
+        named = (*positional, *given.kwonlyargs, given.vararg, given.kwarg)
+        self._bound.update([parameter.arg for parameter in named if parameter])
         defaults = {}
         if given.defaults or given.kw_defaults:
             defaults = dict(zip(reversed(positional), reversed(given.defaults), strict=False))
@@ -112,9 +120,18 @@ class BodyWalk(ExpressionWalk):
         outer |= self.words
         self.words = outer
 
-    def _closure(self, words: set[str]) -> Terms:
-        self._has_closure = True
-        return self.call(CLOSURE, [" ".join(sorted(words & self.variables.keys()))], {})
+    @contextmanager
+    def _closure(self, node: Function | ast.Lambda | ast.ClassDef) -> Iterator[Terms]:
+        """For walking a nested definition. What it captures may be assigned only later."""
+        given = getattr(node, "args", None)
+        captured = [self.each((*given.defaults, *given.kw_defaults))] if given else []
+        outer, self._bound = self._bound, set()
+        with self.words_apart() as words:
+            yield self.call(CLOSURE, captured, {})
+        self._closures.append((captured, words - (self._bound - self._nonlocals)))
+        if isinstance(node, Function) and node.name in words:
+            self.words.add("def")  # only one that may name itself
+        self._bound = outer
 
     def store(self, holder: Terms, value: Terms, piles_up: bool) -> None:
         self._kept.append(value)
@@ -125,6 +142,7 @@ class BodyWalk(ExpressionWalk):
         if name in self.globals:
             self.members.append(Member("", name, value))
         else:
+            self._bound.add(name)
             self.variables.setdefault(name, []).append(value)
 
     def _assign(self, target: ast.expr, value: Terms, may_grow: bool = False) -> None:
@@ -169,7 +187,7 @@ class BodyWalk(ExpressionWalk):
         return ""
 
     def _of_Assign(self, node: ast.Assign) -> Terms:
-        value = self.walk(node.value)
+        value = self.walk(node.value) + fetched_by_text(node.value)
         may_grow = bool(value) and isinstance(node.value, (ast.BinOp, *DISPLAYS))
         for target in node.targets:
             self._assign(target, value, may_grow)
@@ -195,7 +213,9 @@ class BodyWalk(ExpressionWalk):
 
     def _of_Return(self, node: ast.Return | ast.Yield) -> Terms:
         if node.value and type(node.value) is not ast.Constant:
-            self._returns.append(self.walk(node.value) or " ")
+            self._returns.append(value := self.walk(node.value) or " ")
+            for name in self._bound.intersection(value.split()) & self.variables.keys():
+                self.variables[name].append(RETURNED)
         return ""
 
     def _of_Yield(self, node: ast.Yield) -> Terms:
@@ -254,6 +274,10 @@ class BodyWalk(ExpressionWalk):
         self.each((node.exc, node.cause))
         return ""
 
+    def _of_Nonlocal(self, node: ast.Nonlocal) -> Terms:
+        self._nonlocals.update(node.names)
+        return ""
+
     def _of_Global(self, node: ast.Global) -> Terms:
         self.globals.update(node.names)
         return ""
@@ -280,34 +304,31 @@ class BodyWalk(ExpressionWalk):
         self.bind(name, value)
 
     def _of_FunctionDef(self, node: Function, owner: str = "") -> Terms:
-        with self.words_apart() as words:
+        with self._closure(node) as closure:
             self._function(node, owner, is_outermost=False)
         if owner:
-            self.members.append(Member(owner, node.name, self._closure(words), is_field=True))
-        elif node.name in words:
-            self.words.add("def")  # only one that may name itself
-        self._define(node, self._closure(words))
+            self.members.append(Member(owner, node.name, f"{closure} {RECEIVER}", is_field=True))
+        self._define(node, closure)
         return ""
 
     _of_AsyncFunctionDef = _of_FunctionDef
 
     def _of_Lambda(self, node: ast.Lambda) -> Terms:
-        with self.words_apart() as words:
-            self._function(node, "", is_outermost=False)
         self.words.add("lambda")
-        return self._closure(words)
+        with self._closure(node) as closure:
+            self._function(node, "", is_outermost=False)
+        return closure
 
     def _of_ClassDef(self, node: ast.ClassDef) -> Terms:
         self.words.add("class")
         self.members.append(Member(node.name, "*", self.each(node.bases)))
         self.each(node.keywords)
-        with self.words_apart() as words:
-            for statement in node.body:
-                if isinstance(statement, Function):
-                    self._of_FunctionDef(statement, node.name)
-                else:
-                    self.walk(statement)
-        self._define(node, f"{CLASS}{node.name} {self._closure(words)}")
+        for statement in node.body:
+            if isinstance(statement, Function):
+                self._of_FunctionDef(statement, node.name)
+            else:
+                self.walk(statement)
+        self._define(node, CLASS + node.name)
         return ""
 
     def _define(self, node: Function | ast.ClassDef, value: Terms) -> None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Set
 
 from lintlife.python.index import marks
-from lintlife.python.index.definitions import Function
+from lintlife.python.index.definitions import Function, in_order
 from lintlife.python.index.estimates import Estimates, Invocation
 from lintlife.python.index.names import Names
 
@@ -17,14 +17,14 @@ class Callers:
         self._estimates = estimates
 
     def spelled(self, names: Set[str], also_in: Iterable[Function] = ()) -> Iterator[Invocation]:
-        for caller in self._names.spelling(names).union(also_in):
+        for caller in in_order(self._names.spelling(names).union(also_in)):
             for number in caller.calls_spelled(names):
                 yield Invocation(self._estimates, caller, number)
 
     def through_aliases(self, methods: Set[str]) -> Iterator[Invocation]:
         """Only those that are not spelled with the methods' own names."""
         yield from self.spelled(self._names.with_aliases(methods) - methods)
-        for caller in self._names.spelling(methods):
+        for caller in in_order(self._names.spelling(methods)):
             for number in caller.indirect_calls(methods):
                 yield Invocation(self._estimates, caller, number)
 

@@ -7,9 +7,9 @@ from functools import cache
 
 from lintlife.core.facts import Facts
 from lintlife.python.index.definitions import Definitions, Function
-from lintlife.python.index.digest import RAISED, RECEIVER, Digest
+from lintlife.python.index.digest import RAISED, RECEIVER, RETURNED, Digest
 from lintlife.python.index.estimates import Estimates
-from lintlife.python.index.marks import CALLABLE, IN_RECEIVER, SHARED, UNSEEN
+from lintlife.python.index.marks import CALLABLE, IN_RECEIVER, SHARED, UNSEEN, is_parameter
 from lintlife.python.index.names import Names
 from lintlife.python.index.passing import Flow, Passing
 from lintlife.python.index.readers import Readers
@@ -107,9 +107,15 @@ class Candidate:
         return sum(SHARED in places for places in self._writes.of(self._function))
 
     def keeps_callable(self) -> bool:
-        """As one more entry of a shared container."""
+        """One that holds its instance, an argument or its result, as a shared container's entry."""
         flows = self._passing.into_shared_entries.get(self._function, ())
-        return bool(self.code.name) and (_ANY_CALLABLE in flows or _BOUND_INSTANCE in flows)
+        if _ANY_CALLABLE not in flows or not self.code.name:
+            return _BOUND_INSTANCE in flows
+        held = (flow.mark for flow in flows if flow.in_callable)
+        return any(mark == RETURNED or is_parameter(mark) for mark in held)
+
+    def keeps_any_callable(self) -> bool:
+        return _ANY_CALLABLE in self._passing.into_shared_entries.get(self._function, ())
 
     def keeps_object(self) -> bool:
         """Its instance or an argument, as one more entry of a shared container."""

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Mapping, Set
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence, Set
+from functools import cached_property, lru_cache
+from itertools import groupby
+from operator import attrgetter
 
 from lintlife.python.index.digest import (
     CLOSURE,
@@ -22,24 +24,24 @@ from lintlife.python.index.digest import (
     last_name,
 )
 
+_unpacked = lru_cache(maxsize=10_000)(Body.unpack)  # a body is ten times its packed size
+
 
 class Function:
     """A digest's `Code`, in its module."""
 
-    __slots__ = ("_body", "_indirect_calls", "bindings", "code", "module")
+    __slots__ = ("_indirect_calls", "bindings", "code", "module", "order")
 
-    def __init__(self, code: Code, module: Module) -> None:
+    def __init__(self, code: Code, module: Module, order: int) -> None:
         self.code = code
         self.module = module
-        self.bindings: list[Binding] = []  # those that it makes
-        self._body: Body | None = None
-        self._indirect_calls: list[tuple[int, set[str]]] | None = None
+        self.order = order  # in the project; neighbours need the same estimates
+        self.bindings: Sequence[Binding] = ()  # those that it makes
+        self._indirect_calls: tuple[tuple[int, tuple[str, ...]], ...] | None = None
 
     @property
     def body(self) -> Body:
-        if self._body is None:
-            self._body = Body.unpack(self.code.packed_body)
-        return self._body
+        return _unpacked(self.code.packed_body)
 
     @property
     def symbol(self) -> tuple[Namespace, str]:
@@ -48,24 +50,24 @@ class Function:
     def calls_on_instance(self) -> dict[int, str]:
         """The number of each `self.name()`, with the name."""
         variables = self.body.variables
-        callees = enumerate(callee.partition(".") for callee, _, _ in self.body.calls)
+        callees = enumerate(callee.partition(".") for callee, _, _, _ in self.body.calls)
         return {n: name for n, (base, _, name) in callees if RECEIVER in variables.get(base, "")}
 
     def calls_spelled(self, names: Set[str]) -> set[int]:
         """The number of each call whose callee has one of the names, or is made from one."""
         calls = enumerate(self.body.calls)
-        direct = {n for n, (callee, _, _) in calls if callee.rpartition(".")[2] in names}
+        direct = {n for n, (callee, _, _, _) in calls if callee.rpartition(".")[2] in names}
         return direct | self.indirect_calls(names)
 
     def indirect_calls(self, names: Set[str]) -> set[int]:
         """Those through a variable or a result, as in `add = hooks.append` and then `add(hook)`."""
         if self._indirect_calls is None:
             variables = self.body.variables
-            self._indirect_calls = [
-                (number, self._sources(callee))
-                for number, (callee, _, _) in enumerate(self.body.calls)
+            self._indirect_calls = tuple(
+                (number, tuple(self._sources(callee)))
+                for number, (callee, _, _, _) in enumerate(self.body.calls)
                 if callee in variables or " " in callee or not _is_named(callee)
-            ]
+            )
         return {number for number, sources in self._indirect_calls if not names.isdisjoint(sources)}
 
     def _sources(self, callee: Terms) -> set[str]:
@@ -77,9 +79,9 @@ class Function:
             if term.endswith((ELEMENT, INSIDE)):
                 waiting.append(term.rpartition(".")[0])
             elif term[0] == RESULT and "." not in term:
-                maker, positional, _ = self.body.calls[int(term[1:])]
+                maker, positional, _, text = self.body.calls[int(term[1:])]
                 waiting += [self.code.name or "lambda"] if maker == CLOSURE else maker.split()
-                waiting += positional[0].split() if positional and maker != CLOSURE else ()
+                waiting += f"{text} {''.join(positional[:1])}".split() if maker != CLOSURE else ()
             else:
                 waiting += self.body.variables.get(term, "").split()
         return set(map(last_name, found))
@@ -88,11 +90,15 @@ class Function:
         """All that it spells, but for those that are only compared or computed with."""
         body = self.body
         spelled = [body.returns, *body.variables.values(), *(b.value for b in self.bindings)]
-        for callee, positional, keywords in body.calls:
+        for callee, positional, keywords, _ in body.calls:
             spelled += (callee, *positional, *keywords.values())
         for holder, value, _ in body.stores:
             spelled += (holder, value)
         return set(" ".join(spelled).split())
+
+
+def in_order(functions: Iterable[Function]) -> list[Function]:
+    return sorted(functions, key=attrgetter("order"))
 
 
 def _is_named(callee: str) -> bool:
@@ -121,30 +127,32 @@ class Module(Namespace):
         """The class of that name, however deeply it is nested; for no name, the module."""
         return self._classes[name] if name else self
 
-    def read(self, digest: Digest) -> list[Function]:
-        functions = [Function(code, self) for code in digest.code]
+    def read(self, digest: Digest, first: int) -> list[Function]:
+        functions = [Function(code, self, n) for n, code in enumerate(digest.code, first)]
         self.rest += functions[:1]
         for function in functions[1:]:
             owner, name = function.symbol
             owner.functions.setdefault(name, []).append(function)
+        for number, made in groupby(digest.bindings, attrgetter("code")):
+            functions[number].bindings = tuple(made)
         for binding in digest.bindings:
-            owner, function = self.owner(binding.owner), functions[binding.code]
-            owner.bindings.setdefault(binding.name, []).append((binding, function))
-            function.bindings.append(binding)
+            pair = binding, functions[binding.code]
+            self.owner(binding.owner).bindings.setdefault(binding.name, []).append(pair)
         return functions
 
 
 class Definitions:
     def __init__(self, digests: Mapping[str, Digest]) -> None:
         self._modules: dict[str, Module] = {}
+        self.functions: list[Function] = []
         self.functions_in: dict[str, list[Function]] = {}  # by path
         for path, digest in digests.items():
             folder, name = os.path.split(os.path.splitext(path)[0])
             module = self._module(folder if name == "__init__" else os.path.join(folder, name))
             module.folder = folder
             code = digest.code if digest.is_parsed else digest.code[:1]
-            self.functions_in[path] = module.read(digest._replace(code=code))
-        self.functions = [f for functions in self.functions_in.values() for f in functions]
+            self.functions_in[path] = module.read(digest._replace(code=code), len(self.functions))
+            self.functions += self.functions_in[path]
 
     def _module(self, stem: str) -> Module:
         if stem not in self._modules:

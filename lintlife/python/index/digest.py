@@ -24,6 +24,7 @@ MODULE = "@"  # then the level of the import and the module's path, with slashes
 CLASS = "="  # then the name of a class in the same file
 TEXT = "'"  # then the last part of a string by which something may be looked up
 RECEIVER = "$0"  # a method's instance, whatever it is called
+RETURNED = "$<returned>"  # is among the terms of a variable that its function returns
 ANY_ARGUMENT = "$*"  # `*args`, `**kwargs`, and each parameter of a nested function
 
 ELEMENT = "[]"  # the step to what a container holds
@@ -34,7 +35,8 @@ CLOSURE = "<closure>"  # the callee of a call that stands for a nested definitio
 SPREAD = "*"  # the keyword of arguments whose parameter is not known
 RAISED = "raise:"  # starts the word for a name that is raised and is no local variable
 
-Call = tuple[Terms, list[Terms], dict[str, Terms]]  # the callee, and the two kinds of arguments
+# The callee, the two kinds of arguments, and the last name in a string that is given first.
+Call = tuple[Terms, list[Terms], dict[str, Terms], str]
 Store = tuple[Terms, Terms, bool]  # what is changed, what goes in, and whether entries may pile up
 
 
@@ -131,7 +133,7 @@ def ingredients(terms: Terms, variables: Mapping[str, Terms], calls: Sequence[Ca
         if (root := term.partition(".")[0]) not in roots and is_whole(term):
             roots.add(root)
             if root[0] == RESULT:
-                callee, positional, keywords = calls[int(root[1:])]
+                callee, positional, keywords, _ = calls[int(root[1:])]
                 waiting += " ".join((callee, *positional, *keywords.values())).split()
             else:
                 waiting += variables.get(root, "").split()

@@ -161,7 +161,7 @@ def _makers(value: Terms, body: Body) -> set[str]:
     terms = value.split()
     terms += [source for term in terms for source in body.variables.get(term, "").split()]
     for result in [term for term in terms if term[0] == RESULT]:
-        callee, positional, _ = body.calls[int(result[1:].partition(".")[0])]
+        callee, positional, _, _ = body.calls[int(result[1:].partition(".")[0])]
         terms += " ".join((callee, *positional[:1])).split()
     names = {last_name(part) for term in terms for part in term.split(".")}
     return set(filter(str.isidentifier, names - body.variables.keys()))

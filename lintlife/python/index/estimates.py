@@ -11,7 +11,7 @@ from lintlife.core.facts import Facts
 from lintlife.core.names import last_part, listed
 from lintlife.python.index import digest, marks
 from lintlife.python.index.definitions import Definitions, Function, Module, Namespace
-from lintlife.python.index.digest import ANY_ARGUMENT, RECEIVER, SPREAD, Terms
+from lintlife.python.index.digest import ANY_ARGUMENT, RECEIVER, RETURNED, SPREAD, Terms
 from lintlife.python.index.fixpoint import Fixpoint
 from lintlife.python.index.marks import CALLABLE, OBJECT, OUTSIDE, SHARED, Atom, Estimate
 
@@ -26,6 +26,8 @@ _PASSING_ON = frozenset({"cast", "vars", "getattr", "next", "enter_context", "pr
 _PASSING_ON_WHEN_CALLED = frozenset({"wraps", "ref", "WeakMethod", "ReferenceType"})
 _GIVING_SHARED = frozenset({"globals", "__import__", "import_module"})
 _NOTHING = frozenset[Atom]()
+_ANSWERS_KEPT = 200_000
+_OWN = frozenset[Atom]({RETURNED, "&" + RETURNED})  # marks that mean nothing to other functions
 
 
 class Estimates:
@@ -36,7 +38,7 @@ class Estimates:
         self._process_wide = tuple(map(marks.shortened, facts.process_wide_objects))
         self._lookups = facts.registry_lookups
         self._unread = unread
-        self._ask = Fixpoint(self._compute).ask
+        self._ask = Fixpoint(self._compute, _ANSWERS_KEPT).ask
 
     def of(self, function: Function, terms: Terms) -> frozenset[Atom]:
         if " " in terms:
@@ -79,7 +81,7 @@ class Estimates:
         module = function.module
         match name[0]:
             case digest.PARAMETER:
-                return {name, marks.PART + name[1:]}
+                return {name} if name == RETURNED else {name, marks.PART + name[1:]}
             case digest.RESULT:
                 return self._result(Invocation(self, function, int(name[1:])))
             case digest.CLASS:
@@ -138,7 +140,7 @@ class Estimates:
                 found |= self.of(function, binding.value)
                 found.update([SHARED] * (not binding.is_field))
         given = set(filter(marks.is_parameter, found)) - {RECEIVER}
-        return found - given | ({marks.GIVEN} if given - {marks.IN_RECEIVER} else _NOTHING)
+        return found - given - _OWN | ({marks.GIVEN} if given - {marks.IN_RECEIVER} else _NOTHING)
 
     def lineage(self, owner: Namespace) -> Estimate:
         """It, and each base class or module from which it takes names."""
@@ -166,13 +168,13 @@ class Estimates:
             if marks.held(found) and self.methods(cls, "__call__"):
                 found.add(CALLABLE)
         for function in call.functions():
-            found |= call.translated(function, self.of(function, function.body.returns))
+            found |= call.translated(function, self.of(function, function.body.returns) - _OWN)
         for outside in marks.outside_names(call.callee):
             found |= self._outside_result(call, outside)
         name = last_part(call.spelling)
-        if name in self._lookups:
-            found.add(f"{OUTSIDE}.{name}")
-        elif name in self._unread:
+        if name in self._lookups or (call.text and OBJECT not in found):
+            found.add(f"{OUTSIDE}.{call.text or name}")
+        if name in self._unread:
             found |= {SHARED, CALLABLE, *call.everything()}
         elif name == "enter_context":
             found |= call.everything()
@@ -198,7 +200,7 @@ class Invocation:
     def __init__(self, estimates: Estimates, caller: Function, number: int) -> None:
         self._estimates = estimates
         self.caller = caller
-        self.spelling, self._positional, self._keywords = caller.body.calls[number]
+        self.spelling, self._positional, self._keywords, self.text = caller.body.calls[number]
         self.callee = estimates.of(caller, self.spelling)
 
     def everything(self) -> Estimate:
@@ -220,7 +222,7 @@ class Invocation:
     def outside_names(self) -> list[str]:
         """Those of callees outside the project; its bare name if nothing is known of it."""
         is_seen = any(type(atom) is not str for atom in self.callee)
-        bare = [] if is_seen else [f".{digest.last_name(self.spelling)}"]
+        bare = [] if is_seen else [f"{marks.ANY_OBJECT}.{digest.last_name(self.spelling)}"]
         return marks.outside_names(self.callee) or bare
 
     def passes_object_and_attribute(self) -> bool:

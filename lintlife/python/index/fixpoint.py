@@ -11,9 +11,12 @@ _DEEPEST = 25  # questions inside questions; further ones wait, so that the stac
 class Fixpoint(Generic[Q, T]):
     """Inside a circle an answer may be partial. Whoever read it is asked again when it grows."""
 
-    def __init__(self, compute: Callable[[Q], Set[T]]) -> None:
+    def __init__(self, compute: Callable[[Q], Set[T]], kept: int) -> None:
+        """It forgets an answer some time after `kept` others have been asked for."""
         self._compute = compute
         self._final: dict[Q, frozenset[T]] = {}
+        self._older: dict[Q, frozenset[T]] = {}
+        self._kept = kept
         self._partial: dict[Q, frozenset[T]] = {}
         self._readers: dict[Q, set[Q]] = {}  # of partial answers
         self._partial_reads = 0
@@ -23,6 +26,11 @@ class Fixpoint(Generic[Q, T]):
 
     def ask(self, question: Q) -> frozenset[T]:
         if (answer := self._final.get(question)) is not None:
+            return answer
+        if len(self._final) > self._kept and not self._asking:
+            self._older, self._final, self._distinct = self._final, {}, {}
+        if (answer := self._older.get(question)) is not None:
+            self._final[question] = answer
             return answer
         if question not in self._partial:
             self._partial[question] = frozenset()

@@ -16,6 +16,7 @@ Estimate: TypeAlias = Set[Atom]
 
 PART = "^"
 OUTSIDE = "!"
+ANY_OBJECT = "?"  # stands for the module in the name of a method of an unknown object
 SHARED = "^<shared>"  # it is reached through a module's or a class's variable
 IN_RECEIVER = PART + RECEIVER[1:]
 GIVEN = "^<given>"  # it is a field that some method's argument may have filled

@@ -98,21 +98,21 @@ class Names:
 
     @cached_property
     def _holders(self) -> Edges:
-        holders = defaultdict(set)
+        holders = defaultdict(list)
         for binding in self._bindings:
             for word in binding.words.split() if binding.name != "*" else ():
-                holders[word].add(binding.name)
+                holders[word].append(binding.name)
         return holders
 
     @cached_property
     def _aliases(self) -> Edges:
         """From a name to the other names for it, and from a class to its subclasses."""
-        aliases = defaultdict(set)
+        aliases = defaultdict(list)
         for owner, name, _, value, _, is_field in self._bindings:
             for term in value.split():
                 # A field's plain name is mostly a parameter.
                 if name == "*" and owner:
-                    aliases[last_name(term)].add(owner)
+                    aliases[last_name(term)].append(owner)
                 elif term[-1] not in (ELEMENT[-1], INSIDE) and ("." in term or not is_field):
-                    aliases[last_name(term)].add(name)
+                    aliases[last_name(term)].append(name)
         return aliases

@@ -55,6 +55,7 @@ class Passing:
         self._keeping = tuple(map(marks.shortened, facts.keeping_calls))
         # Nothing is known of these but their names.
         self._opaque = {*map(last_part, native), *facts.registry_lookups, *names.unread()}
+        self._opaque_methods = {*native, *names.unread()}  # a registry's keys have dots
         self._adding: dict[tuple[Function, int], bool] = {}
         self.to_users_of = cache(self._to_users_of)
         self.to_callees_named = cache(self._to_callees_named)
@@ -74,9 +75,13 @@ class Passing:
         self._add_outside_calls(
             flows,
             {*self._opaque, *map(last_part, self._keeping)},
-            lambda name: last_part(name) in self._opaque or listed(name, self._keeping),
+            self._may_keep,
         )
         return self._spread(flows)
+
+    def _may_keep(self, outside: str) -> bool:
+        opaque = self._opaque_methods if outside[0] == marks.ANY_OBJECT else self._opaque
+        return last_part(outside) in opaque or listed(outside, self._keeping)
 
     def adds_for_instance(self, method: Function, depth: int = CALL_DEPTH - 1) -> bool:
         """Whether it, or a method that it calls on its instance, may add to a shared container."""
@@ -109,7 +114,7 @@ class Passing:
         for number in range(len(user.body.calls)):
             call = Invocation(self._estimates, user, number)
             for name in call.outside_names():
-                is_method = name[0] == "." and "." in call.spelling
+                is_method = name[0] in (".", marks.ANY_OBJECT) and "." in call.spelling
                 if is_method or any(listed(part, words) for part in name.split(".")):
                     yield call.everything()
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from lintlife.python.index.definitions import Function, Namespace
+from lintlife.python.index.definitions import Function, Namespace, in_order
 from lintlife.python.index.digest import MODULE, Terms, ingredients
 from lintlife.python.index.estimates import Estimates
 from lintlife.python.index.names import CALL_DEPTH, Names, Words
@@ -67,9 +67,9 @@ class Readers:
         return not all(map(owners.isdisjoint, lineages))
 
 
-def _with_their_modules(functions: set[Function]) -> set[Function]:
+def _with_their_modules(functions: set[Function]) -> list[Function]:
     """An imported name is a word of the functions that use it, and a binding of their module."""
-    return functions.union(*(module.rest for module in {f.module for f in functions}))
+    return in_order(functions.union(*(module.rest for module in {f.module for f in functions})))
 
 
 def _bound_to(terms: set[str], function: Function, through_calls: bool) -> Iterator[Symbol]:

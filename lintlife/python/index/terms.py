@@ -61,8 +61,10 @@ class ExpressionWalk:
                 found.append(terms)
         return " ".join(found)
 
-    def call(self, callee: Terms, positional: list[Terms], keywords: dict[str, Terms]) -> Terms:
-        self.calls.append((callee, positional, keywords))
+    def call(
+        self, callee: Terms, positional: list[Terms], keywords: dict[str, Terms], text: str = ""
+    ) -> Terms:
+        self.calls.append((callee, positional, keywords, text))
         return f"{RESULT}{len(self.calls) - 1}"
 
     def store(self, holder: Terms, value: Terms, piles_up: bool) -> None:
@@ -108,7 +110,7 @@ class ExpressionWalk:
 
     def _of_Subscript(self, node: ast.Subscript) -> Terms:
         self.walk(node.slice)
-        return step(self.walk(node.value), ELEMENT) + _text(node.slice)
+        return step(self.walk(node.value), ELEMENT)
 
     def _of_Call(self, node: ast.Call) -> Terms:
         function = node.func
@@ -121,7 +123,7 @@ class ExpressionWalk:
         positional, keywords = self._arguments(node)
         if type(function) is ast.Attribute:
             return self._method_call(node, function, positional, keywords)
-        callee = self.walk(function)
+        callee = self.walk(function) + fetched_by_text(function)
         match callee, positional:
             case "super", _:
                 return self.receiver
@@ -134,7 +136,7 @@ class ExpressionWalk:
                 is_named = len(node.args) > 1 and type(node.args[1]) is ast.Constant
                 self.store(owner, " ".join(given), not is_named)
                 return ""
-        return self.call(callee, positional, keywords) + (_text(node.args[0]) if node.args else "")
+        return self.call(callee, positional, keywords, _text(node.args))
 
     def _method_call(
         self,
@@ -150,12 +152,12 @@ class ExpressionWalk:
         elif name in MUTATORS and is_mutator(name, len(node.args)):
             given = " ".join((*positional, *keywords.values())) if name in ADDING_METHODS else ""
             self.store(base, given, bool(given))
-        result = self.call(step(base, name), positional, keywords)
+        result = self.call(step(base, name), positional, keywords, _text(node.args))
         if name in _LOOKUP_METHODS:
             result = " ".join((result, step(base, ELEMENT), *positional[1:]))
         elif name == "__new__" and positional:
             result = f"{RECEIVER} {step(positional[0], INSTANCE)}"
-        return result + _text(node.args[0]) if node.args else result
+        return result
 
     def _arguments(self, node: ast.Call) -> tuple[list[Terms], dict[str, Terms]]:
         handlers = self._handlers
@@ -229,9 +231,14 @@ def _identifier(node: ast.expr) -> str:
     return text if type(text) is str and text.isidentifier() else ""
 
 
-def _text(node: ast.expr) -> Terms:
-    """A further term for what is fetched by this key."""
-    if type(node) is not ast.Constant or type(node.value) is not str:
+def fetched_by_text(node: ast.expr) -> Terms:
+    """A further term for what `table["name"]` gives."""
+    name = _text([node.slice]) if type(node) is ast.Subscript else ""
+    return name and f" {TEXT}{name}"
+
+
+def _text(keys: list[ast.expr]) -> str:
+    if not keys or type(key := keys[0]) is not ast.Constant or type(key.value) is not str:
         return ""
-    name = node.value.rpartition(".")[2]
-    return f" {TEXT}{name}" if name.isidentifier() else ""
+    name = key.value.rpartition(".")[2]
+    return name if name.isidentifier() else ""

@@ -32,7 +32,7 @@ class Writes:
 
     def _commands(self, function: Function) -> list[int]:
         statements = set(function.body.statements)
-        names = enumerate([callee.rpartition(".")[2] for callee, _, _ in function.body.calls])
+        names = enumerate([callee.rpartition(".")[2] for callee, _, _, _ in function.body.calls])
         return [
             number
             for number, name in names

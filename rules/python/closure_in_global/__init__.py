@@ -72,9 +72,13 @@ def _may_register(code: Candidate) -> bool:
     return code.gives_callable_to(*(f"*{word[1:]}*" for word in REGISTERING_WORDS))
 
 
+def _may_wrap_hook(code: Candidate) -> bool:
+    return code.keeps_any_callable() and code.uses("*hook")
+
+
 @rule(
     effect=Effect.LEAK,
-    triggers=(Candidate.keeps_callable, _may_register),
+    triggers=(Candidate.keeps_callable, _may_register, _may_wrap_hook),
     supersedes=("instance-in-global", "id-key-outlives-object"),
     low_in_tests=True,
 )
