@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from lintlife.core.evidence import Harm, Step
-from lintlife.python.heap.changes import Change, Kind
+from lintlife.python.heap.changes import Change, Kind, is_mutation
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.hooks import EXIT_HOOKS, hooks
 from lintlife.python.heap.module import Module
-from lintlife.python.syntax.nodes import Assign, Attribute, Scope
+from lintlife.python.index.spelling import NATIVE_DEPTH
+from lintlife.python.syntax.nodes import Assign, Attribute, Call, Scope
 from lintlife.python.values.kinds import (
     Derived,
     Member,
@@ -21,11 +22,19 @@ from lintlife.python.values.kinds import (
 
 def shared_stores(module: Module, events: Iterable[Event]) -> Iterator[Change]:
     """Those that hold strongly."""
-    for change in module.changes.among(events):
+    for change in module.changes.among(e for e in events if not _is_far_native_call(module, e)):
         is_store = change.kind is Kind.SET or (change.kind is Kind.ADD and change.value)
         if is_store and module.places.is_changed_for_all(change):
             if change.kind is Kind.SET or module.places.keeps_values(change.place):
                 yield change
+
+
+def _is_far_native_call(module: Module, event: Event) -> bool:
+    node = event.node
+    if event.frame.depth <= NATIVE_DEPTH or not isinstance(node, Call) or is_mutation(node):
+        return False
+    callees = (invocation.callee for invocation in module.calls.invocations(node, event.frame))
+    return any(map(module.changes.native.export_name, callees))
 
 
 def is_named_attribute(module: Module, store: Change) -> bool:

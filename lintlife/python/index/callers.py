@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Set
+from functools import cache
 
 from lintlife.python.index import marks
 from lintlife.python.index.definitions import Function, in_order
@@ -15,11 +16,15 @@ class Callers:
     def __init__(self, names: Names, estimates: Estimates) -> None:
         self._names = names
         self._estimates = estimates
+        self._heirs = cache(lambda cls: names.with_aliases([cls]) - {cls})
 
     def spelled(self, names: Set[str], also_in: Iterable[Function] = ()) -> Iterator[Invocation]:
         for caller in in_order(self._names.spelling(names).union(also_in)):
             for number in caller.calls_spelled(names):
-                yield Invocation(self._estimates, caller, number)
+                callee, positional, keywords, _ = caller.body.calls[number]
+                # With nothing to give, only a partial or a closure can pass anything on.
+                if keywords or any(positional) or "." not in callee:
+                    yield Invocation(self._estimates, caller, number)
 
     def through_aliases(self, methods: Set[str]) -> Iterator[Invocation]:
         """Only those that are not spelled with the methods' own names."""
@@ -28,32 +33,32 @@ class Callers:
             for number in caller.indirect_calls(methods):
                 yield Invocation(self._estimates, caller, number)
 
-    def of(self, callees: Collection[Function]) -> Iterator[tuple[Invocation, Function, bool]]:
-        """With whether the caller can tell the callee, rather than only the caller's caller."""
-        by_name = defaultdict(list)
-        for callee in callees:
-            by_name[callee.code.name].append(callee)
-        spellings = {name or "lambda" for name in by_name}
-        spellings.update(f.code.owner for f in callees if f.code.name in ("__init__", "__call__"))
-        # A function is its own caller when it calls what is nested in it.
-        for call in self.spelled(self._names.with_holders(spellings), also_in=callees):
-            seen = {*call.functions(), *call.constructors()}
-            yield from ((call, callee, True) for callee in seen if callee in callees)
-            base, _, name = call.spelling.rpartition(".")
-            if base and name in by_name and name not in _BUILT_IN_METHODS:
-                for callee in self._unseen_callees(call, seen, by_name[name]):
-                    yield call, callee, not callee.code.owner
+    def of(
+        self, callees: Collection[Function]
+    ) -> Iterator[tuple[Invocation, list[Function], bool]]:
+        """Each call, the callees that it is seen to run, and whether it may run another of them.
 
-    def _unseen_callees(
-        self, call: Invocation, seen: set[Function], namesakes: list[Function]
-    ) -> list[Function]:
-        """An argument may be of any class, and a module may be fetched by a string."""
+        That is one with the name of the call, which only the caller's caller could tell.
+        """
+        owners = defaultdict(set)
+        for callee in callees:
+            owners[callee.code.name].add(callee.code.owner)
+        spellings = {name or "lambda" for name in owners}
+        spellings.update(*(owners.get(name, ()) for name in ("__init__", "__call__")))
+        # A function is its own caller when it calls what is nested in it.
+        nesting = [callee for callee in callees if callee.has_closure]
+        for call in self.spelled(self._names.with_holders(spellings - {""}), also_in=nesting):
+            seen = {*call.functions(), *call.constructors()}
+            base, _, name = call.spelling.rpartition(".")
+            is_named = base and name in owners and name not in _BUILT_IN_METHODS
+            is_open = bool(is_named) and self._may_run_another(call, seen, owners[name])
+            yield call, [callee for callee in seen if callee in callees], is_open
+
+    def _may_run_another(self, call: Invocation, seen: set[Function], owners: set[str]) -> bool:
+        """An argument may be an instance of any class, or of a subclass of the one declared."""
         is_given = any(map(marks.is_parameter, marks.places(call.callee)))
         if seen:
-            owners = {function.code.owner for function in seen if is_given} - {""}
-            heirs = self._names.with_aliases(owners)
-            return [f for f in namesakes if f.code.owner in heirs and f not in seen]
-        if marks.outside_names(call.callee):
-            return []
-        is_given |= marks.GIVEN in call.callee
-        return [f for f in namesakes if (is_given if f.code.owner else marks.SHARED in call.callee)]
+            heirs = (self._heirs(f.code.owner) for f in seen if is_given and f.code.owner)
+            return not all(map(owners.isdisjoint, heirs))
+        is_open = is_given or marks.GIVEN in call.callee
+        return is_open and not marks.outside_names(call.callee)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence, Set
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
 
@@ -24,24 +24,34 @@ from lintlife.python.index.digest import (
     last_name,
 )
 
-_unpacked = lru_cache(maxsize=10_000)(Body.unpack)  # a body is ten times its packed size
+_BODIES_KEPT = 20_000  # unpacked, one is ten times as large
 
 
 class Function:
     """A digest's `Code`, in its module."""
 
-    __slots__ = ("_indirect_calls", "bindings", "code", "module", "order")
+    __slots__ = ("_body", "_indirect_calls", "bindings", "code", "module", "order")
 
     def __init__(self, code: Code, module: Module, order: int) -> None:
         self.code = code
         self.module = module
         self.order = order  # in the project; neighbours need the same estimates
         self.bindings: Sequence[Binding] = ()  # those that it makes
+        self._body: Body | None = None
         self._indirect_calls: tuple[tuple[int, tuple[str, ...]], ...] | None = None
 
     @property
     def body(self) -> Body:
-        return _unpacked(self.code.packed_body)
+        if self._body is None:
+            self._body = Body.unpack(self.code.packed_body)
+            (unpacked := self.module.unpacked).append(self)
+            if len(unpacked) > _BODIES_KEPT:
+                unpacked.popleft()._body = None
+        return self._body
+
+    @property
+    def has_closure(self) -> bool:
+        return any(call[0] == CLOSURE for call in self.body.calls)
 
     @property
     def symbol(self) -> tuple[Namespace, str]:
@@ -116,9 +126,10 @@ class Namespace:
 class Module(Namespace):
     """Its stem is its path without `.py` or `/__init__.py`. A bare folder is an empty module."""
 
-    def __init__(self, stem: str) -> None:
+    def __init__(self, stem: str, unpacked: deque[Function]) -> None:
         super().__init__()
         self.stem = stem
+        self.unpacked = unpacked  # in the whole project, oldest first
         self.folder = ""  # of its file, if it has one
         self.rest: list[Function] = []  # the code outside its functions
         self._classes: defaultdict[str, Namespace] = defaultdict(Namespace)
@@ -144,6 +155,7 @@ class Module(Namespace):
 class Definitions:
     def __init__(self, digests: Mapping[str, Digest]) -> None:
         self._modules: dict[str, Module] = {}
+        self._unpacked: deque[Function] = deque()
         self.functions: list[Function] = []
         self.functions_in: dict[str, list[Function]] = {}  # by path
         for path, digest in digests.items():
@@ -156,7 +168,7 @@ class Definitions:
 
     def _module(self, stem: str) -> Module:
         if stem not in self._modules:
-            self._modules[stem] = Module(stem)
+            self._modules[stem] = Module(stem, self._unpacked)
             self._module(os.path.dirname(stem))
         return self._modules[stem]
 
@@ -173,11 +185,15 @@ class Definitions:
         if path[0] in sys.stdlib_module_names:
             return []
         ending = os.sep + os.sep.join(path)
-        named = (m for m in self._by_last_name.get(path[-1], ()) if m.stem.endswith(ending))
+        named = (m for m in self.named(path[-1]) if m.stem.endswith(ending))
         return [m for m in named if not self._is_package(m.stem.removesuffix(ending))]
 
     def _is_package(self, folder: str) -> bool:
         return folder in self._modules and self._modules[folder].folder == folder
+
+    def named(self, name: str) -> list[Module]:
+        """By the last part of their names."""
+        return self._by_last_name.get(name, [])
 
     @cached_property
     def _by_last_name(self) -> dict[str, list[Module]]:

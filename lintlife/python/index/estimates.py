@@ -24,7 +24,7 @@ _COPYING = frozenset(
 )
 _PASSING_ON = frozenset({"cast", "vars", "getattr", "next", "enter_context", "proxy"})
 _PASSING_ON_WHEN_CALLED = frozenset({"wraps", "ref", "WeakMethod", "ReferenceType"})
-_GIVING_SHARED = frozenset({"globals", "__import__", "import_module"})
+_IMPORTING = frozenset({"__import__", "import_module"})
 _NOTHING = frozenset[Atom]()
 _ANSWERS_KEPT = 200_000
 _OWN = frozenset[Atom]({RETURNED, "&" + RETURNED})  # marks that mean nothing to other functions
@@ -87,7 +87,7 @@ class Estimates:
             case digest.CLASS:
                 return {SHARED, module.owner(name[1:])}
             case digest.TEXT:
-                return {f"{OUTSIDE}.{name[1:]}"}
+                return {f"{OUTSIDE}.{name[1:]}", *self._definitions.named(name[1:])}
             case digest.MODULE:
                 level, *path = name[1:].split("/")
                 modules = self._definitions.imported(module, int(level), path)
@@ -191,7 +191,9 @@ class Estimates:
             return call.everything()
         if name in _PASSING_ON_WHEN_CALLED:
             return call.everything() | (call.callee - {SHARED})
-        return {SHARED} if name in _GIVING_SHARED or listed(outside, self._process_wide) else set()
+        if name in _IMPORTING:
+            return {SHARED, *self._definitions.named(call.text)}
+        return {SHARED} if name == "globals" or listed(outside, self._process_wide) else set()
 
 
 class Invocation:

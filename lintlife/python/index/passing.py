@@ -22,7 +22,7 @@ from lintlife.python.index.marks import BOUND, CALLABLE, SHARED, UNSEEN, Atom, E
 from lintlife.python.index.names import CALL_DEPTH, Names, Words
 from lintlife.python.index.readers import Readers
 from lintlife.python.index.sharing import shared_classes
-from lintlife.python.index.spelling import ADDING_METHODS
+from lintlife.python.index.spelling import ADDING_METHODS, NATIVE_DEPTH
 
 
 class Flow(NamedTuple):
@@ -53,9 +53,8 @@ class Passing:
         self._estimates = estimates
         self._callers = Callers(names, estimates)
         self._keeping = tuple(map(marks.shortened, facts.keeping_calls))
-        # Nothing is known of these but their names.
-        self._opaque = {*map(last_part, native), *facts.registry_lookups, *names.unread()}
-        self._opaque_methods = {*native, *names.unread()}  # a registry's keys have dots
+        self._native = native
+        self._lookups = facts.registry_lookups
         self._adding: dict[tuple[Function, int], bool] = {}
         self.to_users_of = cache(self._to_users_of)
         self.to_callees_named = cache(self._to_callees_named)
@@ -72,16 +71,28 @@ class Passing:
         for call in self._callers.through_aliases(ADDING_METHODS):
             lasting = self._lasting(call.caller, marks.places(call.callee))
             flows[call.caller].update(_flows(lasting, call.everything()))
+        unread = self._names.unread()
         self._add_outside_calls(
             flows,
-            {*self._opaque, *map(last_part, self._keeping)},
-            self._may_keep,
+            unread.union(map(last_part, self._keeping)),
+            lambda name: last_part(name) in unread or listed(name, self._keeping),
         )
-        return self._spread(flows)
+        left = self._spread(flows)
+        for function, found in self._into_native_code().items():
+            left.setdefault(function, set()).update(found)
+        return left
 
-    def _may_keep(self, outside: str) -> bool:
-        opaque = self._opaque_methods if outside[0] == marks.ANY_OBJECT else self._opaque
-        return last_part(outside) in opaque or listed(outside, self._keeping)
+    def _into_native_code(self) -> Left:
+        """Only the names of exports are known. Those with dots are keys, and no methods."""
+        methods = set(self._native)
+        names = {*map(last_part, methods), *self._lookups} if methods else set()
+        flows: Flows = defaultdict(set)
+        self._add_outside_calls(
+            flows,
+            names,
+            lambda name: last_part(name) in (methods if name[0] == marks.ANY_OBJECT else names),
+        )
+        return self._spread(flows, NATIVE_DEPTH)
 
     def adds_for_instance(self, method: Function, depth: int = CALL_DEPTH - 1) -> bool:
         """Whether it, or a method that it calls on its instance, may add to a shared container."""
@@ -132,17 +143,21 @@ class Passing:
             if any(map(is_goal, call.outside_names())):
                 flows[call.caller].update(_flows([SHARED], call.everything()))
 
-    def _spread(self, flows: Flows) -> Left:
-        grown = set(flows)
-        for _ in range(CALL_DEPTH):
-            callees = {f: passed for f in grown if (passed := _of_arguments(flows[f]))}
-            grown = set()
-            for call, callee, is_seen in self._callers.of(callees):
-                found = set(self._seen_by_caller(call, callee, callees[callee]))
-                found = found if is_seen else _of_arguments(found)
-                if found and not found <= flows[call.caller]:
-                    flows[call.caller] |= found
-                    grown.add(call.caller)
+    def _spread(self, flows: Flows, depth: int = CALL_DEPTH) -> Left:
+        new: Flows = flows
+        for _ in range(depth):
+            callees = {f: passed for f, found in new.items() if (passed := _of_arguments(found))}
+            by_name = _by_name(callees)
+            new = defaultdict(set)
+            for call, seen, is_open in self._callers.of(callees):
+                found = {flow for f in seen for flow in self._seen_by_caller(call, f, callees[f])}
+                if is_open:
+                    namesake, merged = by_name[last_part(call.spelling)]
+                    found |= _of_arguments(set(self._seen_by_caller(call, namesake, merged)))
+                if found := found.difference(flows.get(call.caller, ())):
+                    new[call.caller] |= found
+            for function, found in new.items():
+                flows[function] |= found
         return {f: {flow for flow in found if flow.place == SHARED} for f, found in flows.items()}
 
     def _seen_by_caller(
@@ -152,11 +167,11 @@ class Passing:
             place: self._lasting(call.caller, marks.places(call.translated(callee, {place})))
             for place in {flow.place for flow in flows}
         }
+        unseen = [UNSEEN] if any(goals.values()) and call.passes_object_and_attribute() else []
         for place, mark, in_callable in flows:
             # A method answers for its own instance.
             if goals[place] and (mark != RECEIVER or call.is_unbound(callee)):
-                given = call.translated(callee, {mark})
-                given.update([UNSEEN] * call.passes_object_and_attribute())
+                given = call.translated(callee, {mark}).union(unseen)
                 if in_callable and UNSEEN in given and " partial " in callee.code.words:
                     given.add(CALLABLE)
                 yield from _flows(goals[place], given, in_callable)
@@ -177,6 +192,18 @@ def _flows(places: Iterable[Atom], value: Estimate, in_callable: bool = False) -
     in_callable = in_callable or CALLABLE in value or BOUND in value
     held = marks.held(value) - {BOUND}
     return (Flow(place, mark, in_callable) for place in places for mark in held)
+
+
+def _by_name(callees: Left) -> dict[str, tuple[Function, set[Flow]]]:
+    """For each name, one method that stands for all: whichever argument any of them keeps."""
+    merged: dict[str, tuple[Function, set[Flow]]] = {}
+    for callee, flows in callees.items():
+        _, found = merged.setdefault(callee.code.name, (callee, set()))
+        for place, mark, in_callable in flows if callee.code.owner else ():
+            is_argument = place not in (SHARED, marks.IN_RECEIVER)
+            goal = marks.PART + ANY_ARGUMENT[1:] if is_argument else place
+            found.update([Flow(goal, ANY_ARGUMENT, in_callable)] * (mark != RECEIVER))
+    return merged
 
 
 def _of_arguments(flows: set[Flow]) -> set[Flow]:

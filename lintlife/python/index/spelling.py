@@ -11,6 +11,9 @@ CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__")
 # The result of a longer function is not looked into, unless it makes a closure.
 FACTORY_RETURNS = 3
 FACTORY_CALLS = 24
+# The helpers through which a value is followed to a native function. In a project that wraps its
+# native code, nearly every longer chain of calls ends in one, and each costs a parse of C++.
+NATIVE_DEPTH = 1
 
 
 def is_mutator(name: str, positional: int) -> bool:
