@@ -20,11 +20,9 @@ class Contracts:
     def _units(self, defined: Definition) -> list[Definition]:
         """The function, paired with each file that can name it."""
         unit, function = defined
-        if function.is_lambda or (
-            function.is_static and unit.tree.path.endswith((".c", ".cc", ".cpp"))
-        ):
+        if function.is_lambda:
             return [defined]
-        found = self._program.units_naming(function.identifier, unit)
+        found = self._program.units_naming(function.identifier, unit, only_parts=function.is_static)
         return [
             Definition(other, function)
             for other, _ in found

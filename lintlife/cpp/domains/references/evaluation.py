@@ -211,8 +211,12 @@ class Evaluation(Memory):
 
     def _is_kept(self, value: Value) -> bool:
         """Whether this path has put it in a field that owns it."""
-        places = self.state.places.items()
-        names = [str(name) for (base, name), held in places if held == value and base is not None]
+        state = self.state
+        names = [
+            str(name)
+            for (base, name), held in state.places.items()
+            if held == value and state.cell(base).source is not Source.UNKNOWN  # no local struct
+        ]
         return self.state.cell(value).is_stored and any(map(self.body.around.is_owning, names))
 
     # ---- Conditions ----

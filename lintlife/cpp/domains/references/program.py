@@ -57,7 +57,9 @@ class Program:
             ("unit", path, assumed), lambda: Unit(project, tree_of(project, path, assumed=assumed))
         )
 
-    def units_naming(self, word: str, near: Unit) -> Iterator[tuple[Unit, bool]]:
+    def units_naming(
+        self, word: str, near: Unit, *, only_parts: bool = False
+    ) -> Iterator[tuple[Unit, bool]]:
         """The nearest first. With each, whether it is compiled together with `near`."""
         yield near, True
         path = near.tree.path
@@ -68,7 +70,9 @@ class Program:
                 suffix_of(path) in HEADER_SUFFIXES
                 or path in macro_context(self.project, other).includes
             )
-            yield self.unit(other), other in included or is_includer
+            is_part = other in included or is_includer
+            if is_part or not only_parts:
+                yield self.unit(other), is_part
 
     def definition(self, caller: Definition, name: str, arity: int) -> Definition | None:
         """None if there is none, or several that the call could mean."""
