@@ -72,11 +72,11 @@ from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.core.signatures import Role
 from lintlife.cpp.domains.references.body import Body
 from lintlife.cpp.domains.references.body import Step as FlowStep
-from lintlife.cpp.domains.references.faults import branches_in
 from lintlife.cpp.domains.references.model import References, references_of
 from lintlife.cpp.domains.references.program import Definition
 from lintlife.cpp.domains.references.state import Source
 from lintlife.cpp.domains.references.terms import Op, Term, type_name
+from lintlife.cpp.domains.references.trails import branches_in
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.nodes import Node

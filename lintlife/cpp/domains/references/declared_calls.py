@@ -2,17 +2,16 @@
 
 from collections.abc import Callable
 
-from lintlife.core.names import listed
 from lintlife.core.signatures import Returns, Role, Signature, Trait
 from lintlife.cpp.domains.references.evaluation import Evaluation, Infeasible
 from lintlife.cpp.domains.references.formats import build_roles, parse_units
+from lintlife.cpp.domains.references.prospects import Prospects
 from lintlife.cpp.domains.references.state import (
     NOT_NULL,
     NULL,
     POINTER,
     TRUE,
     Cell,
-    Life,
     Odds,
     Range,
     Source,
@@ -26,7 +25,6 @@ _ON_PLACES = (*_OUTPUTS, Role.RELEASES_BUFFER, Role.CLEARS, Role.REPLACES)
 _FORKING = {*_OUTPUTS, Role.STEALS_ON_SUCCESS, Role.PARSE_FORMAT}
 # The results that a call can have: success first, failure last.
 _RESULTS = {Returns.STATUS: (0, -1), Returns.FOUND: (1, 0, -1), Returns.SUCCESS: (1, 0)}
-_SMALL_NUMBERS = range(-5, 257)
 
 
 def disturb(path: Evaluation, argument: Term, at: Term) -> None:
@@ -61,6 +59,8 @@ class DeclaredCall:
             for argument, role in zip(arguments, self._roles, strict=True)
         ]
         self._first = self._values[0] if arguments else None
+        subject, facts = self._state.cell(self._first), path.body.around.facts
+        self._prospects = Prospects(call.name, signature, arguments, subject, facts)
 
     def _all_roles(self) -> list[Role]:
         roles = list(self._signature.roles)
@@ -81,7 +81,9 @@ class DeclaredCall:
             if result == results[-1] and not (
                 signature.returns is Returns.SUCCESS and Trait.MAY_END in self._traits
             ):
-                path.raise_odds(Odds.BROKEN if self._call.is_discarded else self._odds_of_failure())
+                path.raise_odds(
+                    Odds.BROKEN if self._call.is_discarded else self._prospects.of_failure()
+                )
                 self._state.error = True
         succeeds = result is None or result == results[0]
         if self._roles.count(Role.OUT_NEW) > 1:  # an exception's parts: none, or at least the first
@@ -197,70 +199,26 @@ class DeclaredCall:
         may_restore = self._signature.roles[:1] == (Role.STEALS,)
         if Trait.RAISES in self._traits:
             state.error = True
-            if self._traits & {Trait.ALLOCATES, Trait.INFALLIBLE}:
-                self._path.raise_odds(self._odds_of_failure())
-            elif self._arguments and listed(
-                self._arguments[0].name, self._path.body.around.facts.improbable_exceptions
-            ):
-                self._path.raise_odds(
-                    Odds.NO_MEMORY if "Memory" in self._arguments[0].name else Odds.BROKEN
-                )
+            self._path.raise_odds(self._prospects.of_raising())
         elif Trait.CLEARS_ERROR in self._traits:
             state.error = False
         elif returns is not Returns.ERROR_STATE and (state.error is False or may_restore):
             state.error = None
 
-    def _odds_of_failure(self) -> Odds:
-        if Trait.ALLOCATES in self._traits:
-            return Odds.NO_MEMORY
-        return (
-            Odds.BROKEN if Trait.INFALLIBLE in self._traits or self._is_fixed() else Odds.ORDINARY
-        )
-
-    def _is_fixed(self) -> bool:
-        """Whether nothing that a user supplies can make it fail."""
-        subject, returns = self._state.cell(self._first), self._signature.returns
-        is_made_here = subject.source is Source.NEW and subject.life is Life.FRESH
-        if returns is Returns.POINTER:  # of an object that was just encoded
-            return (
-                is_made_here
-                and subject.origin is not None
-                and subject.origin.name.startswith("PyUnicode_")
-            )
-        if returns is Returns.STATUS:
-            return is_made_here and not _FORKING.intersection(self._roles)
-        is_bare_call = subject.life is Life.LASTING and not any(
-            a.number or a.op is not Op.CONSTANT for a in self._arguments[1:]
-        )
-        is_looked_up = self._life() is Life.LASTING and bool(self._traits)
-        return is_looked_up or (is_bare_call and returns is Returns.NEW)
-
-    def _life(self) -> Life:
-        if Trait.LASTING in self._traits:
-            return Life.LASTING
-        if Trait.SHARED in self._traits:
-            owner = self._state.cell(self._first)
-            is_attribute = "Attr" in self._call.name
-            return Life.LASTING if is_attribute and owner.life is Life.LASTING else Life.SHARED
-        method = self._arguments[1] if "Method" in self._call.name and self._arguments[1:] else None
-        if (
-            method
-            and method.op is Op.STRING
-            and method.name in self._path.body.around.facts.resultless_methods
-        ):
-            return Life.LASTING
-        is_small = self._call.name.startswith("PyLong_") and self._first in _SMALL_NUMBERS
-        return Life.LASTING if is_small else Life.FRESH
-
-    def _failure(self, result: int) -> tuple[int, Odds] | None:
-        odds = self._odds_of_failure()
-        return (result, odds) if odds and Trait.MAY_END not in self._traits else None
-
     def _new(self, values: Range, origin: Term) -> Cell:
-        failure = self._failure(0) if values.has(0) else None
+        failure = self._prospects.failure(0) if values.has(0) else None
         sets_error = values.has(0) and Trait.MAY_END not in self._traits
         return Cell(
-            Source.NEW, values, 1, origin, origin, None, self._life(), None, failure, sets_error
+            Source.NEW,
+            values,
+            1,
+            origin,
+            origin,
+            None,
+            self._prospects.life(),
+            None,
+            failure,
+            sets_error,
         )
 
     def _parent(self) -> Symbol | None:
@@ -285,19 +243,24 @@ class DeclaredCall:
             )
             source = Source.UNKNOWN if is_taken else Source.BORROWED
             parent = self._parent() if returns is Returns.ITEM and not is_taken else None
-            cell = Cell(source, POINTER, origin=call, parent=parent, failure=self._failure(0))
+            cell = Cell(
+                source, POINTER, origin=call, parent=parent, failure=self._prospects.failure(0)
+            )
         elif returns is Returns.POINTER:
             cell = Cell(
                 Source.INTERIOR,
                 POINTER,
                 origin=call,
                 parent=self._parent(),
-                failure=self._failure(0),
+                failure=self._prospects.failure(0),
             )
         elif returns is Returns.MEMORY:
-            cell = Cell(range=POINTER, failure=self._failure(0))
+            cell = Cell(range=POINTER, failure=self._prospects.failure(0))
         elif results := _RESULTS.get(returns):
-            cell = Cell(range=Range(min(results), max(results)), failure=self._failure(results[-1]))
+            cell = Cell(
+                range=Range(min(results), max(results)),
+                failure=self._prospects.failure(results[-1]),
+            )
         return self._state.add(call, cell) if cell else None
 
     def _error_state(self) -> int:

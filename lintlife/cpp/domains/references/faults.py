@@ -1,9 +1,8 @@
 """A fault as evidence: the path that leads to it, and whether it does harm."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.core.names import words_in
@@ -14,21 +13,15 @@ from lintlife.cpp.domains.references.ledger import Event, Fault
 from lintlife.cpp.domains.references.state import NULL, Life, Odds, Source, State
 from lintlife.cpp.domains.references.summaries import RESULT
 from lintlife.cpp.domains.references.terms import Op, Term
+from lintlife.cpp.domains.references.trails import EXITS, branches_in
 from lintlife.cpp.syntax.nodes import Node, Stretch
 from lintlife.cpp.syntax.preprocessor import Inactive
 from lintlife.flow.graph import Kind, Way
 from lintlife.flow.solver import Move
 
-_LONGEST_PATH = 8
-_JUMPS = {
-    "goto_statement": "jumps",
-    "break_statement": "breaks out",
-    "continue_statement": "skips the rest of the loop",
-}
-_EXITS = {"return_statement": "returns", "throw_statement": "throws"}
 _PURE = (Op.LOCAL, Op.GLOBAL, Op.MEMBER, Op.CONSTANT, Op.COMPARE)
 _DEBUGGING_WORDS = {"debug", "trace", "test", "testing", "verbose"}
-NEEDS = {
+_NEEDS = {
     Odds.NO_MEMORY: "it happens only when an allocation fails",
     Odds.BROKEN: "it needs a failure, an exception or a value that is not seen to occur",
 }
@@ -139,18 +132,16 @@ class Found:
             if at.op is Op.DECLARE or _evaluates(at, self.event.cell.taken or at):
                 return Step(at.node, f"the loop's next round overwrites {subject}")
             return Step(at.node, f"overwrites {subject}")
-        if at is not None and at.node.kind not in _EXITS:
+        if at is not None and at.node.kind not in EXITS:
             return Step(at.node, "nothing refers to it after this")
         for move in reversed(self.witness.moves):
             if (syntax := move.node.syntax) and move.node.kind in (Kind.STEP, Kind.TEST):
-                if verb := _EXITS.get(syntax.kind):
+                if verb := EXITS.get(syntax.kind):
                     return Step(syntax, f"{verb} without releasing {subject}")
                 break
-        end = (self.body.function.body or self.body.function).extent[1]
-        return Step(
-            Stretch(self.body.function.body or self.body.function, end - 1, end),
-            f"ends without releasing {subject}",
-        )
+        block = self.body.function.body or self.body.function
+        _, end = block.extent
+        return Step(Stretch(block, end - 1, end), f"ends without releasing {subject}")
 
     def _contradiction(self) -> Node | None:
         """A test that goes both ways, although nothing in this function changes what it reads."""
@@ -169,9 +160,8 @@ class Found:
             }
             if step and move.node.kind is Kind.TEST and all(term.op in _PURE for term in terms):
                 names = {term.name for term in terms}
-                if outcomes.setdefault(step.spelling, (move.way, names))[
-                    0
-                ] is not move.way and not _is_loop(step):
+                earlier, _ = outcomes.setdefault(step.spelling, (move.way, names))
+                if earlier is not move.way and not _is_loop(step):
                     return step.node
         return None
 
@@ -193,7 +183,7 @@ class Found:
         if self.runs_once:
             return Harm.unseen("it is in a module's set-up, which runs once")
         if self.event.odds:
-            return Harm.unseen(NEEDS[self.event.odds])
+            return Harm.unseen(_NEEDS[self.event.odds])
         if guard := self._once_guard():
             return Harm.unseen("it happens only on first use", Step(guard, "holds only once"))
         return self.feasibility()
@@ -202,7 +192,7 @@ class Found:
         odds = self.event.odds
         is_lasting = self.event.cell.life >= Life.LASTING
         if odds is Odds.BROKEN or (odds and (self.runs_once or is_lasting)):
-            return Harm.unseen(NEEDS[odds])
+            return Harm.unseen(_NEEDS[odds])
         if self.runs_once and (is_lasting or self.event.fault is Fault.STOLEN):
             return Harm.unseen(
                 "it is in a module's set-up, and the object lives as long as the module"
@@ -223,10 +213,6 @@ class Found:
         return None
 
 
-def branches_in(moves: Sequence[Move[Node, Any]]) -> Trail:
-    return tuple(filter(None, map(_branch, moves)))[-_LONGEST_PATH:]
-
-
 def callee_of(term: Term) -> str:
     """For a message."""
     return f"`{term.name or term.node}`"
@@ -243,32 +229,3 @@ def _evaluates(step: Term, term: Term) -> bool:
 
 def _assigns(term: Term, name: str) -> bool:
     return term.op in (Op.ASSIGN, Op.DECLARE, Op.ADDRESS) and str(term.parts[0].node) == name
-
-
-def _branch(move: Move[Node, Any]) -> Step | None:
-    syntax = move.node.syntax
-    if syntax is None or move.node.kind is Kind.LEAVE:
-        return None
-    if move.way is Way.RAISE:
-        return None if syntax.kind in _EXITS else Step(syntax, "if this throws")
-    if syntax.kind == "case_statement":
-        is_taken = move.way is Way.TRUE
-        return Step(syntax.field("value") or syntax, "takes this case") if is_taken else None
-    if syntax.kind in ("for_range_loop", "catch_clause", "function_definition"):
-        return None
-    if move.node.kind is Kind.TEST:
-        return Step(
-            syntax, f"`{syntax}` is {move.way}" if syntax.macro else _outcome(syntax, move.way)
-        )
-    return Step(syntax, _JUMPS[syntax.kind]) if syntax.kind in _JUMPS else None
-
-
-def _outcome(test: Node, way: Way) -> str:
-    is_comparison = test.kind == "binary_expression" and test.operator[:1] in "=!<>"
-    return (
-        f"this is {way}"
-        if is_comparison
-        else "this is not zero"
-        if way is Way.TRUE
-        else "this is zero"
-    )

@@ -10,7 +10,7 @@ from lintlife.cpp.domains.references.helpers import Helpers
 from lintlife.cpp.domains.references.ledger import Fault
 from lintlife.cpp.domains.references.program import Definition, is_generated
 from lintlife.cpp.domains.references.units import Unit
-from lintlife.cpp.syntax.constructs import Function
+from lintlife.cpp.syntax.constructs import Call, Function, function_around
 from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.nodes import Stretch
 from lintlife.cpp.syntax.preprocessor import Inactive
@@ -44,6 +44,7 @@ class References:
         for assumed, uses in coverage.reached.items():
             self._check(helpers.program.unit(path, assumed), uses)
         self._note_missed(coverage)
+        self._note_lost_functions()
 
     def verdicts(self, hazards: Iterable[Hazard]) -> Verdicts:
         yield from hazards
@@ -72,16 +73,14 @@ class References:
                 branch = self._branch_at(held[0]) if held else None
                 for function in (outer, *filter(self._uses_api, outer.lambdas)):
                     self._check_function(Definition(unit, function), branch)
-        for error in map(unit.tree.root.wrap, errors(unit.tree.root.raw) if uses is None else ()):
-            is_outside = not any(error in function for function in unit.tree.functions)
-            loose = (
-                call
-                for call in error.find("call_expression")
-                if not any(call in f for f in unit.tree.functions)
-            )
-            if is_outside and any(
-                self._counts(call.text.partition("(")[0].strip()) for call in loose
-            ):
+
+    def _note_lost_functions(self) -> None:
+        """An error can be so bad that the function around it is not recognised."""
+        tree = self.unit.tree
+        for error in map(tree.root.wrap, errors(tree.root.raw)):
+            calls = (call for call in error.find("call_expression") if isinstance(call, Call))
+            counting = (call for call in calls if self._counts(call.identifier))
+            if any(function_around(call) is None for call in counting):
                 self._unjudged.append(Unjudged(error, "the code does not parse", _UNPARSED))
 
     def _check_function(self, defined: Definition, branch: Inactive | None) -> None:

@@ -1,0 +1,67 @@
+"""How likely a library call is to fail, and who else will hold its result."""
+
+from dataclasses import dataclass
+
+from lintlife.core.facts import Facts
+from lintlife.core.names import listed
+from lintlife.core.signatures import Returns, Signature, Trait
+from lintlife.cpp.domains.references.state import Cell, Life, Odds, Source
+from lintlife.cpp.domains.references.terms import Op, Term
+
+_SMALL_NUMBERS = range(-5, 257)  # CPython keeps one of each
+
+
+@dataclass(frozen=True)
+class Prospects:
+    name: str
+    signature: Signature
+    arguments: tuple[Term, ...]
+    subject: Cell  # the first argument
+    facts: Facts
+
+    def life(self) -> Life:
+        traits = self.signature.traits
+        if Trait.LASTING in traits:
+            return Life.LASTING
+        if Trait.SHARED in traits:
+            is_lasting = "Attr" in self.name and self.subject.life is Life.LASTING
+            return Life.LASTING if is_lasting else Life.SHARED
+        methods = [
+            a.name for a in self.arguments[1:2] if a.op is Op.STRING and "Method" in self.name
+        ]
+        is_none = any(method in self.facts.resultless_methods for method in methods)
+        is_small = self.name.startswith("PyLong_") and self.subject.range.only in _SMALL_NUMBERS
+        return Life.LASTING if is_none or is_small else Life.FRESH
+
+    def of_failure(self) -> Odds:
+        if Trait.ALLOCATES in self.signature.traits:
+            return Odds.NO_MEMORY
+        is_sure = Trait.INFALLIBLE in self.signature.traits or self._is_fixed()
+        return Odds.BROKEN if is_sure else Odds.ORDINARY
+
+    def of_raising(self) -> Odds:
+        """Of a path that comes to a call which sets an exception."""
+        if self.signature.traits & {Trait.ALLOCATES, Trait.INFALLIBLE}:
+            return self.of_failure()
+        exception = self.arguments[0].name if self.arguments else ""
+        if not listed(exception, self.facts.improbable_exceptions):
+            return Odds.ORDINARY
+        return Odds.NO_MEMORY if "Memory" in exception else Odds.BROKEN
+
+    def failure(self, result: int) -> tuple[int, Odds] | None:
+        """For a cell that is `result` if the call has failed."""
+        odds = self.of_failure()
+        return (result, odds) if odds and Trait.MAY_END not in self.signature.traits else None
+
+    def _is_fixed(self) -> bool:
+        """Whether nothing that a user supplies can make it fail."""
+        subject, returns = self.subject, self.signature.returns
+        is_made_here = subject.source is Source.NEW and subject.life is Life.FRESH
+        if returns is Returns.POINTER:  # of an object that was just encoded
+            maker = subject.origin.name if subject.origin else ""
+            return is_made_here and maker.startswith("PyUnicode_")
+        if returns is Returns.STATUS:
+            return is_made_here and not self.signature.is_counting
+        has_arguments = any(a.number or a.op is not Op.CONSTANT for a in self.arguments[1:])
+        is_bare_call = returns is Returns.NEW and subject.life is Life.LASTING and not has_arguments
+        return is_bare_call or (self.life() is Life.LASTING and bool(self.signature.traits))
