@@ -126,7 +126,8 @@ def test_the_cache_sees_an_upgrade(project):
 
 def test_package_is_checked_whole(project):
     project.write({"lintlife.toml": "force-exclude = true\n", "app.py": TRACKING})
-    run = project.run("check", "--package", "acme", "--output-format", "concise")
+    everything = ("--min-confidence", "low", "--output-format", "concise")
+    run = project.run("check", "--package", "acme", *everything)
     assert run.returncode == 1
     assert f"{SITE}/acme/tracking.py:12" in run.stdout
     assert f"{SITE}/acme/tracking.py:23" in run.stdout
