@@ -66,7 +66,7 @@ class Usage:
         files = [defined.file] if defined.is_local else self.files_using(name, defined.file)
         is_rare = bool(defined.owner) and not self.is_widely_used(name, defined.file)
         for file in files:
-            spellings = dict.fromkeys((name, *_import_aliases(file, name)))
+            spellings = dict.fromkeys((name, *file.imported_as.get(name, ())))
             for spelling, scope in ((w, s) for w in spellings for s in file.scopes_mentioning(w)):
                 uses = [*scope.reads.get(spelling, ()), *scope.attributes.get(spelling, ())]
                 for use in uses:
@@ -143,12 +143,6 @@ def _scope_of(value: Value) -> Scope | None:
 def _callee(call: Call) -> Expression:
     """Without a generic class's arguments."""
     return call.function.base if isinstance(call.function, nodes.Subscript) else call.function
-
-
-def _import_aliases(file: SourceFile, name: str) -> Iterator[str]:
-    for alias, stores in file.module.bindings.items():
-        if any(getattr(store.value, "member", None) == name for store in stores):
-            yield alias
 
 
 def _class_derived_from(use: Expression) -> Scope | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Protocol
@@ -47,6 +48,7 @@ class SourceFile:
         self.star_imports: list[Import] = []
         self.outermost: list[tuple[Part, Scope]] = []  # each function that is parsed on demand
         self._mentions: dict[tuple[str, str], list[Scope]] = {}
+        self._listings: dict[str, dict[str, list[Scope]]] = {}
         self._stores: dict[tuple[str, bool], list[Assign]] = {}
         if "\f" in text:  # libcst miscounts columns after a form feed
             text = _LEADING_FORM_FEED.sub("", text).replace("\f", " ")
@@ -116,15 +118,30 @@ class SourceFile:
             scopes += (child for child in scope.children if child not in lazy)
         return scopes
 
+    @cached_property
+    def _always_parsed_by_name(self) -> dict[str, list[Scope]]:
+        scopes = defaultdict(list)
+        for scope in self.always_parsed:
+            for name in {*scope.reads, *scope.bindings, *scope.attributes}:
+                scopes[name].append(scope)
+        return scopes
+
+    def _functions_listing(self, name: str, listing: str) -> list[Scope]:
+        if listing not in self._listings:
+            self._listings[listing] = functions = defaultdict(list)
+            for part, function in self.outermost:
+                for word in getattr(part.outline, listing).split():
+                    functions[word].append(function)
+        return self._listings[listing].get(name, [])
+
     def _scopes_with(self, name: str, listing: str = "words") -> list[Scope]:
-        """The skeleton's scopes, and those of each function whose outline lists the name."""
+        """Those of the skeleton that have the name, and of each function whose outline lists it."""
         if (name, listing) not in self._mentions:
             if self.reads:
                 self.reads.listed(listing, name)
-            word = f" {name} "
-            having = (s for part, s in self.outermost if word in getattr(part.outline, listing))
+            having = self._functions_listing(name, listing)
             inner = (scope for function in having for scope in function.descendants())
-            self._mentions[name, listing] = [*self.always_parsed, *inner]
+            self._mentions[name, listing] = [*self._always_parsed_by_name.get(name, ()), *inner]
         return self._mentions[name, listing]
 
     def scopes_mentioning(self, name: str) -> list[Scope]:
@@ -133,6 +150,16 @@ class SourceFile:
             for scope in self._scopes_with(name)
             if name in scope.reads or name in scope.bindings or name in scope.attributes
         ]
+
+    @cached_property
+    def imported_as(self) -> dict[str, list[str]]:
+        """For each `from module import name`, the module's variables that are bound to it."""
+        aliases: dict[str, list[str]] = {}
+        for alias, stores in self.module.bindings.items():
+            for store in stores:
+                if isinstance(store.value, Import) and store.value.member:
+                    aliases.setdefault(store.value.member, []).append(alias)
+        return aliases
 
     def attributes(self, name: str) -> list[Attribute]:
         """Each `x.name`."""
