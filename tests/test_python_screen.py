@@ -73,6 +73,7 @@ def keeps_callable(statement, **options):
         "functools.partial(hooks.keep, self.close)()",
         "hooks.keep_later('name')(self.close)",
         "hooks.keep_method(self)",
+        "__import__('hooks').keep(self.close)",
         "hooks.fill(hooks.HOOKS, self.close)",
         "hooks.APP.bus.listen(self.close)",
         "hooks.current().bus.listen(self.close)",
@@ -101,6 +102,20 @@ def test_a_callable_is_followed_into_a_shared_container(statement):
 )
 def test_a_namesake_another_parameter_or_a_passing_place_is_no_candidate(statement):
     assert not keeps_callable(statement)
+
+
+@pytest.mark.parametrize(
+    ("body", "is_kept"),
+    [
+        ("HOOKS.append(lambda: later); later = [x]", True),
+        ("HOOKS.append(lambda x=x: x)", True),
+        ("made = object(); HOOKS.append(lambda: made); return made", True),
+        ("made = object(); HOOKS.append(lambda: made)", False),
+        ("HOOKS.append(lambda x: x)", False),
+    ],
+)
+def test_a_closure_counts_if_it_captures_an_argument_or_the_result(body, is_kept):
+    assert bool(met(Candidate.keeps_callable, main=f"HOOKS = []\ndef f(x): {body}")) == is_kept
 
 
 def test_a_native_function_may_keep_anything():

@@ -8,7 +8,8 @@ import warnings
 from collections.abc import Iterable
 
 from lintlife.project.essence import without_comments
-from lintlife.python.index.bodies import BodyWalk, Function, Member, kind_of
+from lintlife.python.index.assignments import Member
+from lintlife.python.index.bodies import BodyWalk, Function, kind_of
 from lintlife.python.index.digest import (
     CLASS,
     MODULE,

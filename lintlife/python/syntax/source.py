@@ -128,7 +128,7 @@ class SourceFile:
 
     def _functions_listing(self, name: str, listing: str) -> list[Scope]:
         if listing not in self._listings:
-            self._listings[listing] = functions = defaultdict(list)
+            functions = self._listings[listing] = defaultdict[str, list[Scope]](list)
             for part, function in self.outermost:
                 for word in getattr(part.outline, listing).split():
                     functions[word].append(function)
