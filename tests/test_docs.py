@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from lintlife import cli
+from lintlife import Effect, cli
 from lintlife.core.facts import Facts
 from lintlife.engine import baseline
 from lintlife.engine.registry import all_rules
@@ -125,10 +125,12 @@ def test_every_flag_setting_and_json_key_is_documented(example):
     assert all(f"\n{field.name.replace('_', '-')} = " in table for field in fields(Facts))
 
 
-def test_the_symptoms_page_lists_every_rule_under_its_effect():
+def test_the_symptoms_page_lists_rules_under_their_own_effects():
+    """`lintlife explain EFFECT` is the whole list, so that a new rule need not edit this page."""
     sections = re.findall(r"(?ms)^## [^\n]*\(`([\w-]+)`\)\n(.*?)(?=^## )", PAGES["symptoms.md"])
     listed = {(e, rule) for e, text in sections for rule in re.findall(r"rules\.md#([\w-]+)", text)}
-    assert listed == {(rule.effect, rule.name) for rule in all_rules().values() if rule.effect}
+    assert listed <= {(rule.effect, rule.name) for rule in all_rules().values()}
+    assert {effect for effect, _ in listed} == set(Effect)
 
 
 def test_links_lead_somewhere():
