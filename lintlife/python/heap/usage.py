@@ -109,7 +109,16 @@ class Usage:
             name in map(nodes.constant_in, listed.parts()) for listed in lists if listed
         ):
             return Audience.EXPORTED
-        return Audience.VISIBLE
+        return Audience.EXPORTED if self._is_starred(chain[-1]) else Audience.VISIBLE
+
+    def _is_starred(self, defined: Scope) -> bool:
+        """Whether its package has it from a star import."""
+        package = self._evaluator.importer.file_of(os.path.dirname(defined.file.path))
+        if package is None or not package.star_imports:
+            return False
+        return defined in map(
+            _scope_of, self._evaluator.global_variable(package.module, defined.name)
+        )
 
     def is_script(self, file: SourceFile) -> bool:
         """It lies in no package, and lists no exports as a library of one module does."""
