@@ -77,6 +77,10 @@ class Candidate:
         """Uses them, or the result of a function that does."""
         return self._function in self._readers.getting_from(words)
 
+    def makes_with(self, word: str) -> bool:
+        """May make an object whose constructor has the word."""
+        return self._function in self.names.making_with(word)
+
     def spells(self, word: str) -> bool:
         return f" {word} " in self.code.words
 

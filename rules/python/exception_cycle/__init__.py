@@ -49,6 +49,8 @@ def _may_keep_exception(code: Candidate) -> bool:
         code.spells("except")
         or code.raises_object()
         or (code.spells("sys") and code.uses(*_SOURCES))
+        or code.gets_from("exc_info")
+        or code.makes_with("exc_info")
         or code.spells("__traceback__")
     )
 
