@@ -20,6 +20,7 @@ def met(trigger, native=(), **files):
 
 
 HOOKS = """
+    import functools
     HOOKS = []
     def keep(hook, name=None):
         print(name)
@@ -46,6 +47,14 @@ HOOKS = """
         def __init__(self):
             self.bus = Bus()
     APP = App()
+    listen = APP.bus.listen
+    add = HOOKS.append
+    keep_named = keep_later("name")
+    keep_quietly = functools.partial(keep, name=None)
+    class Keeper:
+        def __init__(self, hook):
+            keep(hook)
+    class Heir(Keeper): ...
     def current():
         return APP
     def tell(app, hook):
@@ -73,6 +82,8 @@ def keeps_callable(statement, **options):
         "functools.partial(hooks.keep, self.close)()",
         "hooks.keep_later('name')(self.close)",
         "hooks.keep_method(self)",
+        *(f"hooks.{name}(self.close)" for name in ("listen", "add", "keep_named", "keep_quietly")),
+        "hooks.Heir(self.close)",
         "__import__('hooks').keep(self.close)",
         "hooks.fill(hooks.HOOKS, self.close)",
         "hooks.APP.bus.listen(self.close)",

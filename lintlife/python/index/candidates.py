@@ -73,9 +73,9 @@ class Candidate:
             return True
         return self._function in self._readers.using(words)
 
-    def gets_from(self, *words: str) -> bool:
-        """Uses them, or the result of a function that does."""
-        return self._function in self._readers.getting_from(words)
+    def gets_from(self, *words: str, of: tuple[str, ...] = ()) -> bool:
+        """Uses them, or the result of a function that does. `of` ties common words to a library."""
+        return self._function in self._readers.getting_from(words, of)
 
     def makes_with(self, word: str) -> bool:
         """May make an object whose constructor has the word."""

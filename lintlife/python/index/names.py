@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cache, cached_property
 
 from lintlife.python.index.definitions import Definitions, Function
-from lintlife.python.index.digest import ELEMENT, INSIDE, RESULT, Digest, last_name
+from lintlife.python.index.digest import ELEMENT, INSIDE, RESULT, Binding, Digest, last_name
 from lintlife.python.index.spelling import CONSTRUCTORS
 
 CALL_DEPTH = 4
@@ -49,12 +49,10 @@ class Names:
         return found
 
     def _standing_for(self, words: Words) -> set[str]:
-        """The words, and each variable, field or imported name whose value has one of them."""
-        return self.with_holders(self.matching(words))
-
-    def with_holders(self, names: Collection[str]) -> set[str]:
-        holders = (holder for name in names for holder in self._holders.get(name, ()))
-        return self.with_aliases({*names, *holders})
+        """The words, and each variable, field, class or imported name that is made from one."""
+        plain = self.matching(words)
+        made = (binding for word in plain for binding, _ in self.bindings_with(word))
+        return self.with_aliases(plain.union(b.owner if b.name == "*" else b.name for b in made))
 
     def with_aliases(self, names: Collection[str]) -> set[str]:
         found, waiting = set(names), list(names)
@@ -103,13 +101,18 @@ class Names:
                 users[word].append(function)
         return users
 
+    def bindings_with(self, word: str) -> list[tuple[Binding, Function]]:
+        """Those whose value has the word, each with the code that makes it."""
+        return self._bindings_by_word.get(word, [])
+
     @cached_property
-    def _holders(self) -> Edges:
-        holders = defaultdict(list)
-        for binding in self._bindings:
-            for word in binding.words.split() if binding.name != "*" else ():
-                holders[word].append(binding.name)
-        return holders
+    def _bindings_by_word(self) -> dict[str, list[tuple[Binding, Function]]]:
+        bindings = defaultdict(list)
+        for function in self._definitions.functions:
+            for pair in ((binding, function) for binding in function.bindings):
+                for word in pair[0].words.split():
+                    bindings[word].append(pair)
+        return bindings
 
     @cached_property
     def _aliases(self) -> Edges:

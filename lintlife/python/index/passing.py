@@ -139,9 +139,8 @@ class Passing:
     def _add_outside_calls(
         self, flows: Flows, names: set[str], is_goal: Callable[[str], bool]
     ) -> None:
-        for call in self._callers.spelled(self._names.with_holders(names)):
-            if any(map(is_goal, call.outside_names())):
-                flows[call.caller].update(_flows([SHARED], call.everything()))
+        for call in self._callers.to_outside(names, is_goal):
+            flows[call.caller].update(_flows([SHARED], call.everything()))
 
     def _spread(self, flows: Flows, depth: int = CALL_DEPTH) -> Left:
         new: Flows = flows

@@ -18,13 +18,15 @@ class Readers:
     def __init__(self, names: Names, estimates: Estimates) -> None:
         self._names = names
         self._estimates = estimates
-        self.using = cache(lambda words: self._find(words, 0))
-        self.getting_from = cache(lambda words: self._find(words, CALL_DEPTH))
+        self.using = cache(lambda words: self._find(words, 0, ()))
+        self.getting_from = cache(lambda words, of: self._find(words, CALL_DEPTH, of))
 
-    def _find(self, words: Words, calls: int) -> set[Function]:
+    def _find(self, words: Words, calls: int, of: Words) -> set[Function]:
         """Follows the results of functions through at most so many calls."""
         plain = self._names.matching(words)
         found = self._names.spelling(plain)
+        if of:
+            found &= self.getting_from(of, ())
         symbols = {
             (function.module.owner(binding.owner), binding.name)
             for function in _with_their_modules(found)

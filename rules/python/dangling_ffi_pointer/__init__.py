@@ -99,7 +99,9 @@ def _takes_address(code: Candidate) -> bool:
 
 
 def _uses_cffi(code: Candidate) -> bool:
-    return code.gets_from(*FFI_NAMES) and (code.gets_from("new") or any(map(code.spells, OWNERS)))
+    return code.gets_from(*FFI_NAMES) and (
+        code.gets_from("new", of=FFI_NAMES) or any(map(code.spells, OWNERS))
+    )
 
 
 @rule(

@@ -50,8 +50,8 @@ from .waiting import Keeper, Wait
 
 def _may_start_task(code: Candidate) -> bool:
     """Other libraries have a `Task` and a `gather` too."""
-    return code.gets_from("create_task", "ensure_future") or (
-        code.gets_from(*STARTERS) and code.gets_from("asyncio")
+    return code.gets_from("create_task", "ensure_future") or code.gets_from(
+        *STARTERS, of=("asyncio",)
     )
 
 
