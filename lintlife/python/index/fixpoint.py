@@ -16,6 +16,7 @@ class Fixpoint(Generic[Q, T]):
         self._compute = compute
         self._final: dict[Q, frozenset[T]] = {}
         self._older: dict[Q, frozenset[T]] = {}
+        self._circular: dict[Q, frozenset[T]] = {}  # too costly ever to forget
         self._kept = kept
         self._partial: dict[Q, frozenset[T]] = {}
         self._readers: dict[Q, set[Q]] = {}  # of partial answers
@@ -29,7 +30,7 @@ class Fixpoint(Generic[Q, T]):
             return answer
         if len(self._final) > self._kept and not self._asking:
             self._older, self._final, self._distinct = self._final, {}, {}
-        if (answer := self._older.get(question)) is not None:
+        if (answer := self._older.get(question, self._circular.get(question))) is not None:
             self._final[question] = answer
             return answer
         if question not in self._partial:
@@ -53,6 +54,7 @@ class Fixpoint(Generic[Q, T]):
         while self._waiting:
             self._update(self._waiting.popitem()[0])
         self._final |= self._partial
+        self._circular |= self._partial
         self._partial.clear()
         self._readers.clear()
 

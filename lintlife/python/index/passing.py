@@ -24,6 +24,8 @@ from lintlife.python.index.readers import Readers
 from lintlife.python.index.sharing import shared_classes
 from lintlife.python.index.spelling import ADDING_METHODS, NATIVE_DEPTH
 
+_LIBRARY_PLACES = frozenset({SHARED, marks.IN_RECEIVER})
+
 
 class Flow(NamedTuple):
     """Something that a function may leave in a place. Any other goal counts as the shared place."""
@@ -133,7 +135,10 @@ class Passing:
         """What each function may hand on to something outside the project that is named so."""
         flows: Flows = defaultdict(set)
         names = self._names.matching(words)
-        self._add_outside_calls(flows, names, lambda name: listed(last_part(name), words))
+        for call in self._callers.to_outside(names, lambda name: listed(last_part(name), words)):
+            # An argument may be any object, while only a module or a library is guessed about.
+            if marks.outside_names(call.callee) or marks.places(call.callee) <= _LIBRARY_PLACES:
+                flows[call.caller].update(_flows([SHARED], call.everything()))
         return self._spread(flows)
 
     def _add_outside_calls(

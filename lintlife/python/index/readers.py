@@ -26,14 +26,14 @@ class Readers:
         plain = self._names.matching(words)
         found = self._names.spelling(plain)
         if of:
-            found &= self.getting_from(of, ())
+            found &= self.using(of)
         symbols = {
             (function.module.owner(binding.owner), binding.name)
             for function in _with_their_modules(found)
             for binding in function.bindings
             if binding.name != "*" and not plain.isdisjoint(binding.words.split())
         }
-        givers = [function for function in found if function.body.returns]
+        givers = [function for function in found if calls and _may_return(plain, function)]
         seen: set[Symbol] = set()
         for calls_left in range(calls, -1, -1):
             symbols.update(function.symbol for function in givers if calls_left)
@@ -54,11 +54,11 @@ class Readers:
         owners = defaultdict(set)
         for owner, name in symbols:
             owners[name].add(owner)
-        reads = defaultdict(set)
+        reads, names = defaultdict(set), set(owners)
         for function in _with_their_modules(self._names.spelling(owners)):
             for term in function.terms():
                 parts = term.split(".")
-                for index, name in enumerate(parts):
+                for index, name in () if names.isdisjoint(parts) else enumerate(parts):
                     if name in owners and self._is_in(owners[name], function, parts[:index]):
                         reads[function].add(term)
         return reads
@@ -72,6 +72,14 @@ class Readers:
 def _with_their_modules(functions: set[Function]) -> list[Function]:
     """An imported name is a word of the functions that use it, and a binding of their module."""
     return in_order(functions.union(*(module.rest for module in {f.module for f in functions})))
+
+
+def _may_return(words: set[str], function: Function) -> bool:
+    body = function.body
+    if any(word.endswith("()") for word in words):  # no term is spelled so
+        return bool(body.returns)
+    terms = ingredients(body.returns, body.variables, body.calls)
+    return any(not words.isdisjoint(term.replace("/", ".").split(".")) for term in terms)
 
 
 def _bound_to(terms: set[str], function: Function, through_calls: bool) -> Iterator[Symbol]:
