@@ -50,6 +50,7 @@ def proof(bad, good):
 
 PROOFS = {
     "arena-skips-destructor": proof(Outcome("done", "leaks"), "done"),
+    "binding-frees-borrowed": proof("0", "90"),
     "borrowed-reference-released": proof("freed under its owner", "alive"),
     "buffer-not-released": proof("BufferError", "resized"),
     "cache-pins-instance": proof("leaked", "freed"),
@@ -82,6 +83,7 @@ PROOFS = {
     "unguarded-global-patch": proof("still patched", "restored"),
     "use-after-release": proof("freed under its owner", "alive"),
     "view-without-owner": proof("[0.0, 0.0, 0.0]", "[1.0, 1.0, 1.0]"),
+    "wait-under-gil": proof(Outcome("", "hangs"), "ran"),
     "weak-key-pinned-by-value": proof("leaked, views: 1", "freed, views: 0"),
 }
 

@@ -62,6 +62,7 @@ class Facts:
     importing_calls: Names = ()
     python_running_calls: Names = ()
     thread_starters: Names = ()
+    lock_guards: Names = ()
     capsule_constructors: Names = ()
     iterator_factories: Names = ()
     view_constructors: Names = ()

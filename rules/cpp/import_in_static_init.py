@@ -35,6 +35,9 @@ const py::object& codec() {
 }
 ```
 
+Only pybind11 has that class. Elsewhere, declare `static PyObject* module = nullptr;`, which needs no
+guard, and assign it if it is still null.
+
 ## Not reported
 
 - `gil_safe_call_once_and_store`, and `thread_local` variables, which have no shared guard.
@@ -56,7 +59,8 @@ from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_ar
 from lintlife.cpp.syntax.expressions import calls_in, consumer, outermost
 from lintlife.cpp.syntax.nodes import Node
 
-HELP = "use `gil_safe_call_once_and_store`, or assign a null `PyObject*` static after a test"
+HELP = "start with a null `PyObject*` static, and assign it after a test"
+HELP_FOR_PYBIND11 = f"use `gil_safe_call_once_and_store` (pybind11 2.12 and later), or {HELP}"
 
 
 @rule(effect=Effect.HANG, triggers=(lambda file: file.once(_hazards),))
@@ -95,7 +99,7 @@ def _under_lock(
                     label="other threads wait here, holding the GIL",
                     trail=found.trail(f"{action}, which can give up the GIL"),
                     harm=_harm(file, guard),
-                    help=HELP,
+                    help=HELP_FOR_PYBIND11 if file.binding_library == "pybind11" else HELP,
                 )
             return
 

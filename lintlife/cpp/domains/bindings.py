@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from lintlife.core.evidence import Harm, Site
 from lintlife.core.finding import Location
@@ -12,9 +12,11 @@ from lintlife.core.names import listed
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.expressions import head, object_of, unwrapped
 from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.syntax.tree import Tree
 from lintlife.cpp.types.declarations import Alias
 from lintlife.cpp.types.model import Type
 from lintlife.cpp.types.program import Program
+from lintlife.cpp.types.visible import MOST_FILES_SEARCHED
 
 Style = Literal["wrapper", "registry", "table"]
 Role = Literal["function", "constructor", "getter", "setter", "field"]
@@ -148,6 +150,55 @@ def bound_class(program: Program, binding: Binding) -> Type | None:
         return types.read(root.generics[0])
     wrappers = (t for t in types.of(root).lineage() if t.short_name in _CLASSES and t.arguments)
     return next((wrapper.arguments[0] for wrapper in wrappers), None)
+
+
+class Registration(NamedTuple):
+    """A `class_<T, ...>`."""
+
+    site: Node
+    type: Type
+    options: list[Node]  # the names in its other template arguments, and in its extras
+    has_own_holder: bool  # one that is not a standard pointer with the standard deleter
+
+
+def registrations_in(program: Program, tree: Tree, name: str = "") -> Iterator[Registration]:
+    """With a name, only those that spell it."""
+    for word in (word for spelling in _CLASSES for word in tree.mentions(spelling)):
+        given = (outer := word.parent) and outer.field("arguments")
+        if not given or not given.children or name not in given.children[0].text:
+            continue
+        first, *rest = given.children
+        bound = program.types.read(first)
+        made = next(
+            (n for n in word.ancestors() if isinstance(n, Call) or n.kind == "declaration"), word
+        )
+        extras = made.arguments if isinstance(made, Call) else [made]
+        options = [found for part in (*rest, *extras) for found in policy_words(program, part)]
+        bases = {base.name for base in bound.lineage()}
+        holders = (
+            other
+            for other in map(program.types.read, rest)
+            if other.arguments and other.arguments[0].name == bound.name and other.name not in bases
+        )
+        is_own = any(
+            len(holder.arguments) > 1 or not holder.is_among(program.facts.smart_pointers)
+            for holder in holders
+        )
+        yield Registration(word, bound, options, is_own)
+
+
+def registrations(program: Program, bound: Type) -> Iterator[Registration]:
+    """Those of a class, in this file first."""
+    files, name = program.files, bound.short_name
+
+    def trees() -> Iterator[Tree]:
+        yield program.tree
+        binding = {path for word in _CLASSES for path in files.anywhere(word)}
+        paths = [path for path in files.anywhere(name) if path in binding]
+        yield from map(files.tree, paths[:MOST_FILES_SEARCHED])
+
+    for tree in trees() if name else ():
+        yield from (r for r in registrations_in(program, tree, name) if r.type.name == bound.name)
 
 
 def implementations(program: Program, binding: Binding) -> list[Function]:

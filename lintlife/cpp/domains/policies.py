@@ -4,12 +4,20 @@ from functools import cached_property
 
 from lintlife.core.evidence import Harm, Step
 from lintlife.cpp.domains.bindings import Binding, policy_words
+from lintlife.cpp.domains.guards import Change, Guards
 from lintlife.cpp.syntax.constructs import Call
 from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.model import Form
 from lintlife.cpp.types.program import Program
 
 _TIES = ("keep_alive", "with_custodian_and_ward", "with_custodian_and_ward_postcall")
 _PLAIN_REFERENCES = ("reference", "reference_existing_object")
+_ADOPTIONS = {"take_ownership", "manage_new_object"}
+# The types stand for a policy whose value is not known.
+_OTHER_POLICIES = {
+    *("reference", "reference_internal", "automatic_reference", "copy", "move", "none"),
+    *("return_value_policy", "rv_policy"),
+}
 
 
 class Policies:
@@ -54,6 +62,43 @@ class Policies:
     def returns_reference(self) -> bool:
         """One that ties nothing."""
         return any(word.text in _PLAIN_REFERENCES for word in self._words)
+
+    @property
+    def adopted_results(self) -> tuple[Form, ...]:
+        """The forms of result that Python will delete."""
+        binding, library = self._binding, self._program.binding_library
+        words = {word.text for word in self._words}
+        if words & _ADOPTIONS:
+            return Form.POINTER, Form.REFERENCE
+        if library == "boost::python" or (words & _OTHER_POLICIES and "automatic" not in words):
+            return ()
+        # pybind11 gives a getter a reference policy only if it wraps the getter itself.
+        is_wrapped = isinstance(made := binding.target, Call) and made.identifier == "cpp_function"
+        is_adopting = binding.role in ("function", "constructor") or (
+            binding.role == "getter" and is_wrapped and library == "pybind11"
+        )
+        return (Form.POINTER,) if is_adopting else ()
+
+    def releasing_guard(self, guards: Guards) -> Node | None:
+        """The extra that gives up the GIL for the whole call."""
+        for extra in self._binding.extras:
+            for word in (w for w in policy_words(self._program, extra) if w.text == "call_guard"):
+                given = (outer := word.parent) and outer.field("arguments")
+                types = map(self._program.types.read, given.children if given else ())
+                changes = [change for found in types if (change := guards.of_type(found))]
+                if changes[-1:] == [Change.GIVES_UP]:
+                    return extra
+        return None
+
+    @property
+    def unread_extra(self) -> Harm:
+        """A name that nothing in sight declares may be any policy or guard."""
+        for extra in self._binding.extras:
+            name = extra.callee if isinstance(extra, Call) and not extra.arguments else extra
+            is_unknown = name.kind == "identifier" and not self._program.names.find(name)
+            if is_unknown or extra.kind == "parameter_pack_expansion":
+                return Harm.unseen("an extra is out of sight", Step(extra, "may be a policy"))
+        return Harm.shown()
 
     @property
     def doubt(self) -> Harm:

@@ -39,3 +39,15 @@ class Program:
         """Through the C API or a binding library, rather than through an FFI of its own."""
         folders = tuple(name.replace("::", "/") for name in self.facts.binding_namespaces)
         return any(s.startswith(folders) or s.endswith("Python.h") for s in self.setup.spellings)
+
+    @cached_property
+    def binding_library(self) -> str:
+        """Its namespace; empty for the plain C API."""
+        spellings = self.setup.spellings
+        included = [
+            name
+            for name in self.facts.binding_namespaces
+            if any(spelling.startswith(name.replace("::", "/")) for spelling in spellings)
+        ]
+        named = [name for name in included if name.partition("::")[0] in self.tree.words]
+        return next(iter(named or included), "")

@@ -67,7 +67,7 @@ from lintlife.cpp.syntax.constructs import Function, Variable
 
 from .acquisitions import first_unchecked
 
-HELP = "return early, leaking the object, if `Py_IsFinalizing()` or `!Py_IsInitialized()`"
+HELP = "return early, leaking the object, if `!Py_IsInitialized()`"
 
 
 def _has_late_code(file: CppFile) -> bool:

@@ -46,6 +46,10 @@ PYBIND11_MODULE(example, m) {
 }
 ```
 
+pybind11 takes a property's `keep_alive` only inside the accessor's `cpp_function`, and nanobind
+inside `for_getter` or `for_setter`. Boost.Python's are `with_custodian_and_ward` for an argument
+and `with_custodian_and_ward_postcall` for a result.
+
 ## Not reported
 
 - A matching `keep_alive` or `with_custodian_and_ward`; a copy; shared ownership.
@@ -58,7 +62,7 @@ from collections.abc import Iterator
 
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
-from lintlife.cpp.domains.bindings import DEFINERS
+from lintlife.cpp.domains.bindings import DEFINERS, Binding
 from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.file import CppFile
 
@@ -86,8 +90,6 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
         first = min(unkept, key=lambda borrow: not borrow.harm)
         name = f"`{binding.name}`" if binding.name else "the constructor"
         pairs = dict.fromkeys(borrow.remedies[0] for borrow in unkept)
-        wanted = " and ".join(f"`keep_alive<{nurse}, {patient}>()`" for nurse, patient in pairs)
-        is_wrapped = binding.role in ("getter", "setter", "field")
         yield Hazard(
             f"{first.what} of {name} points into an object that Python may free first"
             if first.is_result
@@ -96,5 +98,26 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
             label="has no `keep_alive` for it",
             trail=first.trail,
             harm=first.harm & policies.doubt,
-            help=f"add {wanted} to the {'accessor itself' if is_wrapped else 'binding'}",
+            help=_help(file.binding_library, binding, list(pairs)),
         )
+
+
+def _help(library: str, binding: Binding, pairs: list[tuple[int, int]]) -> str:
+    accessor = {"getter": "getter", "setter": "setter", "field": "setter"}.get(binding.role)
+    start = "bind it as a property, and " if binding.role == "field" else ""
+    if library == "boost::python":
+        policy = ""
+        for nurse, patient in reversed(pairs):  # each takes the next as its base
+            name = "with_custodian_and_ward" if nurse else "with_custodian_and_ward_postcall"
+            policy = f"{name}<{nurse}, {patient}{policy and ', '}{policy}>"
+        if accessor:
+            return f"{start}wrap the {accessor} in `make_function(..., {policy}())`"
+        if binding.role == "constructor":
+            return f"write `[{policy}()]` after the `init`"
+        return f"add `{policy}()` to the binding"
+    ties = [f"keep_alive<{nurse}, {patient}>()" for nurse, patient in pairs]
+    if accessor and library == "nanobind":
+        return f"{start}add " + " and ".join(f"`for_{accessor}({tie})`" for tie in ties)
+    if accessor:
+        return f"{start}wrap the {accessor} in `cpp_function(..., {', '.join(ties)})`"
+    return "add " + " and ".join(f"`{tie}`" for tie in ties) + " to the binding"

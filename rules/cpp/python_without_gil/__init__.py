@@ -55,9 +55,9 @@ from collections.abc import Iterator
 from lintlife.core.evidence import Harm, Site, Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
-from lintlife.cpp.domains.bindings import Binding, policy_words, settled
+from lintlife.cpp.domains.bindings import Binding, settled
 from lintlife.cpp.domains.gil import CHECK, Hold
-from lintlife.cpp.domains.guards import Change
+from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Function, function_around
 from lintlife.cpp.syntax.expressions import assignments
@@ -159,7 +159,7 @@ def _gap(file: CppFile, function: Function, entry: Hold) -> Unjudged | None:
 
 
 def _under_call_guard(file: CppFile, uses: Uses, binding: Binding) -> Iterator[Hazard | Unjudged]:
-    guard = next((extra for extra in binding.extras if _releases(file, extra)), None)
+    guard = Policies(file, binding).releasing_guard(file.gil.guards)
     if guard is None:
         return
     functions, is_sure = settled(file, binding, uses.first)
@@ -173,15 +173,6 @@ def _under_call_guard(file: CppFile, uses: Uses, binding: Binding) -> Iterator[H
                 site,
                 is_sure & Harm.shown(Step(guard, "gives up the GIL for the whole call")),
             )
-
-
-def _releases(file: CppFile, extra: Node) -> bool:
-    for word in (word for word in policy_words(file, extra) if word.text == "call_guard"):
-        given = (outer := word.parent) and outer.field("arguments")
-        types = map(file.types.read, given.children if given else ())
-        changes = [change for found in types if (change := file.gil.guards.of_type(found))]
-        return changes[-1:] == [Change.GIVES_UP]
-    return False
 
 
 def _hazard(use: Use, site: Site, why: Harm) -> Hazard:

@@ -66,7 +66,8 @@ from .candidates import candidates, held_in, unparsed_statics
 from .contents import extra_reference, holds_nothing_mortal
 
 HELP = "leak it on purpose (`static auto& x = *new T`), or clear it from a Python `atexit` hook"
-HELP_FOR_IMPORTS = "store it with `gil_safe_call_once_and_store`, or import it on each call"
+HELP_FOR_IMPORTS = "import it on each call"
+HELP_FOR_PYBIND11 = f"store it with `gil_safe_call_once_and_store`, or {HELP_FOR_IMPORTS}"
 
 
 @rule(
@@ -115,6 +116,7 @@ def _hazard(file: CppFile, variable: Variable, owned: Owned, harm: Harm, basis: 
     imports = any(
         "import" in c.identifier.lower() for given in variable.arguments for c in calls_in(given)
     )
+    for_imports = HELP_FOR_PYBIND11 if file.binding_library == "pybind11" else HELP_FOR_IMPORTS
     return Hazard(
         f"`{variable.identifier}` holds {held}, and is destroyed after the interpreter has gone",
         at=site_of(variable),
@@ -125,5 +127,5 @@ def _hazard(file: CppFile, variable: Variable, owned: Owned, harm: Harm, basis: 
         harm=harm,
         basis=basis,
         cause=variable.initializer,  # the names of a structured binding share one
-        help=HELP_FOR_IMPORTS if imports else HELP,
+        help=for_imports if imports else HELP,
     )

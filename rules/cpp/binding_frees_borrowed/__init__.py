@@ -1,0 +1,147 @@
+"""A binding gives Python the ownership of an object that C++ still owns.
+
+## Why it matters
+
+pybind11 and nanobind take a returned pointer to be a new object, and delete it with its Python
+wrapper. If it points to a member, an element or a static, Python frees memory that was never
+allocated alone, or that its owner goes on using and then frees again. `keep_alive` does not help.
+Boost.Python does the same under `manage_new_object`.
+
+## Example
+
+```cpp
+#include <pybind11/pybind11.h>
+
+namespace py = pybind11;
+
+struct Engine {
+  int power = 90;
+};
+
+struct Car {
+  Engine engine;
+};
+
+PYBIND11_MODULE(example, m) {
+  py::class_<Engine>(m, "Engine").def_readonly("power", &Engine::power);
+  py::class_<Car>(m, "Car").def(py::init<>()).def("engine", [](Car& car) { return &car.engine; });
+}
+```
+
+## Use instead
+
+```cpp
+#include <pybind11/pybind11.h>
+
+namespace py = pybind11;
+
+struct Engine {
+  int power = 90;
+};
+
+struct Car {
+  Engine engine;
+};
+
+PYBIND11_MODULE(example, m) {
+  py::class_<Engine>(m, "Engine").def_readonly("power", &Engine::power);
+  py::class_<Car>(m, "Car").def(py::init<>()).def(
+      "engine", [](Car& car) { return &car.engine; }, py::return_value_policy::reference_internal);
+}
+```
+
+## Not reported
+
+- A reference or copy policy, which is a property's default; a fresh `new`; a pointer that its
+  holder gives up; `this` or an argument, for which Python already has a wrapper.
+- A class whose holder is `nodelete`, or that shares ownership by `enable_shared_from_this`.
+- At low confidence only: a raw pointer member that no destructor deletes; a class with a holder of
+  the project's own, or whose `class_` is not found; an extra that may be a policy.
+- The C API's form of this fault, which is `borrowed-reference-released`.
+"""
+
+from collections.abc import Iterator
+
+from lintlife.core.evidence import Harm, Step
+from lintlife.core.finding import Effect
+from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.cpp.domains.bindings import Binding, bound_class, registrations, settled
+from lintlife.cpp.domains.policies import Policies
+from lintlife.cpp.file import CppFile
+from lintlife.cpp.syntax.constructs import Function
+from lintlife.cpp.types.model import Form, Type
+
+from .owners import Owner, owner_of_result
+
+# For a part of the instance, and for anything else.
+_POLICIES = {
+    "pybind11": ("return_value_policy::reference_internal", "return_value_policy::reference"),
+    "nanobind": ("rv_policy::reference_internal", "rv_policy::reference"),
+    "boost::python": (
+        "return_internal_reference<>()",
+        "return_value_policy<reference_existing_object>()",
+    ),
+}
+
+
+@rule(effect=Effect.CRASH, triggers=(lambda file: file.once(_hazards),), low_in_tests=True)
+def binding_frees_borrowed(file: CppFile) -> Verdicts:
+    return file.verdicts(lambda configuration: configuration.once(_hazards))
+
+
+def _hazards(file: CppFile) -> list[Hazard]:
+    return [hazard for binding in file.wrappers for hazard in _of_binding(file, binding)]
+
+
+def _of_binding(file: CppFile, binding: Binding) -> Iterator[Hazard]:
+    policies = Policies(file, binding)
+    forms = policies.adopted_results
+    if not forms:
+        return
+
+    def owner_of(function: Function) -> Owner | None:
+        is_adopted = file.types.result_of(function).form in forms
+        return owner_of_result(file, function) if is_adopted else None
+
+    functions, is_sure = settled(file, binding, owner_of)
+    for function in functions:
+        owner = owner_of(function)
+        deletes = owner and _deletes(file, file.types.result_of(function).arguments[0])
+        if owner and deletes is not None:
+            name = f"`{binding.name}`" if binding.name else "the factory"
+            yield Hazard(
+                f"the result of {name} is deleted by Python, though C++ still owns it",
+                at=binding.header,
+                label="takes ownership of the result",
+                trail=owner.trail,
+                harm=owner.harm & deletes & is_sure & policies.unread_extra,
+                help=_help(file, binding, owner),
+            )
+            return
+
+
+def _deletes(file: CppFile, result: Type) -> Harm | None:
+    """Whether a wrapper that owns such an object deletes it. None if it surely does not."""
+    if result.form is Form.PLAIN or result.is_indirect or result.name.startswith(("Py", "_object")):
+        return None
+    if any(base.short_name == "enable_shared_from_this" for base in result.lineage()):
+        return None
+    registration = next(registrations(file, result), None)
+    if registration is None:
+        return Harm.unseen("no `class_` for the result's type was found")
+    words = {word.text for word in registration.options}
+    if words & {"nodelete", "never_destruct"}:
+        return None
+    if "intrusive_ptr" in words or registration.has_own_holder:
+        return Harm.unseen(
+            "its holder may count references", Step(registration.site, "chooses the holder")
+        )
+    return Harm.shown()
+
+
+def _help(file: CppFile, binding: Binding, owner: Owner) -> str:
+    if binding.role == "constructor":
+        return "return a new object, or bind the function as a static method that gives a reference"
+    internal, plain = _POLICIES.get(file.binding_library, _POLICIES["pybind11"])
+    is_part = not owner.is_static and bound_class(file, binding) is not None
+    return f"bind it with `{internal if is_part else plain}`"

@@ -1,0 +1,123 @@
+"""What goes on owning the object to which a function returns a pointer or a reference."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from lintlife.core.evidence import Basis, Harm, Step, Trail
+from lintlife.cpp.domains.values import (
+    assigned_to,
+    is_automatic,
+    is_local,
+    is_member,
+    named_variable,
+    only_value,
+)
+from lintlife.cpp.file import CppFile
+from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
+from lintlife.cpp.syntax.expressions import returned, unwrapped
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.model import Form
+
+_CALL_DEPTH = 3
+_ELEMENTS = ("at", "front", "back", "top", "value")
+
+
+class Owner(NamedTuple):
+    trail: Trail
+    is_static: bool = False
+    harm: Harm = Harm.shown()
+
+
+def owner_of_result(file: CppFile, function: Function, depth: int = 0) -> Owner | None:
+    search = _Search(file, depth)
+    is_pointer = file.types.result_of(function).form is Form.POINTER
+    return _likeliest(search.of_pointer if is_pointer else search.of_object, returned(function))
+
+
+def _likeliest(search: Callable[[Node], Owner | None], values: Iterable[Node]) -> Owner | None:
+    for_each = (_led_by(value, search(value)) for value in values)
+    return min(filter(None, for_each), key=lambda owner: not owner.harm, default=None)
+
+
+def _led_by(value: Node, owner: Owner | None) -> Owner | None:
+    return owner and owner._replace(trail=(Step(value, "is not a new object"), *owner.trail))
+
+
+class _Search(NamedTuple):
+    file: CppFile
+    depth: int
+
+    def of_pointer(self, expression: Node) -> Owner | None:
+        file = self.file
+        node = only_value(file, expression)
+        if node.kind == "conditional_expression":
+            return next(filter(None, map(self.of_pointer, node.children[1:])), None)
+        if node.kind == "pointer_expression" and node.operator == "&":
+            return self.of_object(node.children[0])
+        if isinstance(node, Call):
+            if node.identifier == "addressof" and node.arguments:
+                return self.of_object(node.arguments[0])
+            if node.receiver and node.identifier == "get" and not node.arguments:
+                if file.types.of(node.receiver).is_among(file.facts.smart_pointers):
+                    return self.of_object(node.receiver)
+            return self._of_call(node)
+        variable = file.types.variable(node)
+        if variable is None or is_automatic(variable):
+            return None
+        return self._of_raw_pointer(variable, node)
+
+    def of_object(self, expression: Node) -> Owner | None:
+        file, node = self.file, unwrapped(expression)
+        if node.kind == "pointer_expression" and node.operator == "*":
+            inner = node.children[0]
+            is_smart = file.types.of(inner).is_among(file.facts.smart_pointers)
+            return self.of_object(inner) if is_smart else self.of_pointer(inner)
+        if node.kind == "subscript_expression":
+            return self.of_object(node.children[0])
+        if isinstance(node, Call):
+            if node.receiver and node.identifier in _ELEMENTS and not file.calls.definitions(node):
+                return self.of_object(node.receiver)
+            return self._of_call(node)
+        variable = file.types.variable(node)
+        if variable is None:
+            is_entry = node.kind == "field_expression" and node.last_name.text == "second"
+            return Owner((Step(node, "is an entry of a map", Basis.GUESSED),)) if is_entry else None
+        if not is_automatic(variable):
+            return None if variable.is_reference else _owned_by(variable)
+        if is_local(variable) and variable.is_reference:
+            source = variable.declaration.field("right") or next(iter(variable.arguments), None)
+            return self.of_object(source) if source and node not in source else None
+        return None
+
+    def _of_call(self, call: Call) -> Owner | None:
+        file = self.file
+        callees = file.calls.definitions(call) if self.depth < _CALL_DEPTH else []
+        owners = [
+            owner_of_result(file, callee, self.depth + 1)
+            if file.types.result_of(callee).is_indirect
+            else None
+            for callee in callees
+        ]
+        return owners[0] if owners and all(owners) else None
+
+    def _of_raw_pointer(self, variable: Variable, use: Node) -> Owner | None:
+        file, function = self.file, function_around(use)
+        values = assigned_to(file, variable, function) if function else []
+        if any(value.start > use.start for value in values):
+            return None  # it is handed over
+        owner = _owned_by(variable)
+        if is_member(variable):
+            record = file.names.class_of(variable)
+            for destructor in file.calls.defined([file.calls.destructor(record)] if record else []):
+                for deletion in destructor.find("delete_expression"):
+                    if named_variable(file, deletion.children[-1]) == variable:
+                        return owner._replace(harm=Harm.shown(Step(deletion, "deletes it too")))
+        elif any(v.kind == "new_expression" for v in (*variable.arguments, *values)):
+            return owner
+        return owner._replace(harm=Harm.unseen("Python may already have a wrapper for the object"))
+
+
+def _owned_by(variable: Variable) -> Owner:
+    if is_member(variable):
+        return Owner((Step(variable, "stays with its instance"),))
+    return Owner((Step(variable, "stays until the process ends"),), is_static=True)

@@ -1,0 +1,2 @@
+#include "example.cpp"
+#include "poison.h"

@@ -1,0 +1,5 @@
+from example import Car
+
+car = Car()
+car.engine()
+print(car.engine().power)
