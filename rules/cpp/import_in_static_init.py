@@ -35,8 +35,8 @@ const py::object& codec() {
 }
 ```
 
-Only pybind11 has that class. Elsewhere, declare `static PyObject* module = nullptr;`, which needs no
-guard, and assign it if it is still null.
+Only pybind11 has that class. Elsewhere, declare `static PyObject* module = nullptr;`, which needs
+no guard, and assign it if it is still null.
 
 ## Not reported
 
