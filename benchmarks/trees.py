@@ -14,6 +14,7 @@ import lintlife
 
 HERE = Path(__file__).parent
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+UNEARTH = [sys.executable, "-m", "unearth"]
 Site = tuple[str, int, str]  # path, line, rule
 
 
@@ -36,9 +37,9 @@ def lay_out(folder: Path, recipe: dict[str, list[str] | str | bool]) -> None:
                 if path.is_file() and (path.suffix != ".py" or path.parent == made / "bin"):
                     path.unlink()
         else:
-            pin = str(recipe["source"])
-            options = ["--no-deps", "--no-binary", pin.partition("=")[0], "--dest", name]
-            subprocess.run([*PIP, "download", *options, pin], check=True)
+            # pip would run each project's build to download its source.
+            options = ["--no-binary", "--download", name, str(recipe["source"])]
+            subprocess.run([*UNEARTH, *options], check=True, stdout=subprocess.DEVNULL)
             with tarfile.open(next(scratch.glob("*.tar.gz"))) as archive:
                 archive.extractall(scratch / "files", filter="data")
             (made,) = (scratch / "files").iterdir()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-# As the remedy of `CannotCheck` or `Unjudged`: nothing is wrong, and the file counts as skipped.
+# As the remedy of `CannotCheck`: nothing is wrong, and the file counts as skipped.
 BY_DESIGN = ""
 
 

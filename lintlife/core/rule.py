@@ -24,11 +24,9 @@ class Hazard:
     basis: Basis = Basis.SEEN  # of the link that `at` and `label` make
     # A file's hazards of one rule with the same cause are one finding, at the first of them.
     cause: Hashable = None
-    confidence: Confidence = Confidence.HIGH  # a ceiling, for rules that state no harm yet
 
     def weighed(self) -> tuple[Confidence, str]:
-        confidence, missing = weigh([Step(self.at, self.label, self.basis), *self.trail], self.harm)
-        return confidence.at_most(self.confidence), missing
+        return weigh([Step(self.at, self.label, self.basis), *self.trail], self.harm)
 
 
 class Unjudged(NamedTuple):

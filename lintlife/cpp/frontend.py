@@ -4,11 +4,12 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from lintlife.core.errors import CannotCheck
+from lintlife.core.errors import BY_DESIGN, CannotCheck
 from lintlife.core.frontend import Comment, Focus
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.rule import Rule, Verdicts
 from lintlife.cpp.build.compile_database import Database
+from lintlife.cpp.build.generated import is_generated
 from lintlife.cpp.build.parse_setup import setup_of
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax import directives
@@ -37,6 +38,8 @@ class CppFrontEnd:
         return iter(())
 
     def screen(self, path: str, rules: Sequence[Rule]) -> Sequence[Rule]:
+        if is_generated(self._project, path):
+            return rules  # so that `model` says that it is skipped
         file = self._screened = CppFile(self._project, path)
         return [
             rule for rule in rules if any(_has_candidate(f, rule) for f in _configurations(file))
@@ -46,6 +49,8 @@ class CppFrontEnd:
         return None  # the screen has already consulted the headers
 
     def model(self, path: str, screened: bool) -> CppFile:
+        if is_generated(self._project, path):
+            raise CannotCheck("generated code", BY_DESIGN)
         self._project.read(path)
         file, self._screened = self._screened, None
         if file is None or file.tree.path != path:

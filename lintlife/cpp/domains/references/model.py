@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from lintlife.core.errors import BY_DESIGN
 from lintlife.core.rule import Hazard, Unjudged, Verdicts
 from lintlife.cpp.domains.references.configurations import Coverage, cover
 from lintlife.cpp.domains.references.faults import Found
 from lintlife.cpp.domains.references.helpers import Helpers
 from lintlife.cpp.domains.references.ledger import Fault
-from lintlife.cpp.domains.references.program import Definition, is_generated
+from lintlife.cpp.domains.references.program import Definition
 from lintlife.cpp.domains.references.units import Unit
 from lintlife.cpp.syntax.constructs import Call, Function, function_around
 from lintlife.cpp.syntax.directives import WORD
@@ -36,9 +35,6 @@ class References:
         self._found: list[Found] = []
         self._unjudged: list[Unjudged] = []
         self.functions: list[Definition] = []  # those that use the C API
-        if is_generated(helpers.program.project, path):
-            self._unjudged.append(Unjudged(self._stretch(0, 1), "generated code", BY_DESIGN))
-            return
         coverage = cover(lambda assumed: helpers.program.unit(path, assumed).tree, self._counts)
         self._check(self.unit, None)
         for assumed, uses in coverage.reached.items():

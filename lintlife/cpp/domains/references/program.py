@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
+from lintlife.cpp.build.generated import is_generated
 from lintlife.cpp.domains.references.units import Unit, included_libraries
 from lintlife.cpp.syntax.constructs import Function
 from lintlife.cpp.syntax.parsed import macro_context, tree_of
@@ -13,18 +14,11 @@ from lintlife.project.files import shared_depth
 from lintlife.project.questions import Project, derived
 
 T = TypeVar("T")
-_HEAD = 2000  # characters in which a generator signs its output
 
 
 class Definition(NamedTuple):
     unit: Unit
     function: Function
-
-
-@derived
-def is_generated(project: Project, path: str) -> bool:
-    head = project.text(path)[:_HEAD]
-    return any(mark in head for mark in project.facts.generator_marks)
 
 
 @derived
