@@ -1,4 +1,4 @@
-"""What import-linter's layers cannot say: how large a circle of imports may be."""
+"""What import-linter's layers cannot say: the size of a circle of imports, and who has clang."""
 
 import ast
 from pathlib import Path
@@ -58,3 +58,13 @@ def test_a_circle_of_imports_is_small_and_stays_in_its_folder():
         if len(circle) > MOST_FILES or len({paths[name].parent for name in circle}) > 1
     ]
     assert too_wide == []
+
+
+def test_only_the_types_folder_imports_clang():
+    paths = dict(modules())
+    importers = {
+        name.rpartition(".")[0]
+        for name, path in paths.items()
+        if any(module.partition(".")[0] == "clang" for module in imported(name, path, paths))
+    }
+    assert importers == {"lintlife.cpp.types"}

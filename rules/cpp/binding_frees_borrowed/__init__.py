@@ -5,6 +5,7 @@
 pybind11 and nanobind take a returned pointer to be a new object, and delete it with its Python
 wrapper. If it points to a member, an element or a static, Python frees memory that was never
 allocated alone, or that its owner goes on using and then frees again. `keep_alive` does not help.
+The same goes for each pointer in a returned `std::vector`.
 Boost.Python does the same under `manage_new_object`.
 
 ## Example
@@ -71,7 +72,7 @@ from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Function
 from lintlife.cpp.types.model import Form, Type
 
-from .owners import Owner, owner_of_result
+from .owners import Owner, owner_of_result, pointer_in
 
 # For a part of the instance, and for anything else.
 _POLICIES = {
@@ -99,14 +100,17 @@ def _of_binding(file: CppFile, binding: Binding) -> Iterator[Hazard]:
     if not forms:
         return
 
+    def given_to_python(function: Function) -> Type:
+        result = file.types.result_of(function)
+        return pointer_in(result) or result
+
     def owner_of(function: Function) -> Owner | None:
-        is_adopted = file.types.result_of(function).form in forms
-        return owner_of_result(file, function) if is_adopted else None
+        return owner_of_result(file, function) if given_to_python(function).form in forms else None
 
     functions, is_sure = settled(file, binding, owner_of)
     for function in functions:
         owner = owner_of(function)
-        deletes = owner and _deletes(file, file.types.result_of(function).arguments[0])
+        deletes = owner and _deletes(file, given_to_python(function).arguments[0])
         if owner and deletes is not None:
             name = f"`{binding.name}`" if binding.name else "the factory"
             yield Hazard(

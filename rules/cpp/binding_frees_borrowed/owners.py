@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step, Trail
+from lintlife.cpp.domains.deletions import container_of, deletion_of
 from lintlife.cpp.domains.values import (
     assigned_to,
     is_automatic,
@@ -11,15 +12,19 @@ from lintlife.cpp.domains.values import (
     is_member,
     named_variable,
     only_value,
+    uses,
 )
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
 from lintlife.cpp.syntax.expressions import returned, unwrapped
 from lintlife.cpp.syntax.nodes import Node
-from lintlife.cpp.types.model import Form
+from lintlife.cpp.types.model import Form, Type
+from lintlife.cpp.types.reader import element_of
 
 _CALL_DEPTH = 3
 _ELEMENTS = ("at", "front", "back", "top", "value")
+_LISTS = ("std::vector", "std::list", "std::set", "std::deque")
+_INSERTERS = ("push_back", "emplace_back", "insert")
 
 
 class Owner(NamedTuple):
@@ -28,9 +33,18 @@ class Owner(NamedTuple):
     harm: Harm = Harm.shown()
 
 
+def pointer_in(result: Type) -> Type | None:
+    """The element of a list of pointers, to each of which the binding's policy applies."""
+    element = element_of(result.value) if result.value.name in _LISTS else None
+    return element if element and element.form is Form.POINTER else None
+
+
 def owner_of_result(file: CppFile, function: Function, depth: int = 0) -> Owner | None:
     search = _Search(file, depth)
-    is_pointer = file.types.result_of(function).form is Form.POINTER
+    result = file.types.result_of(function)
+    if pointer_in(result):
+        return _likeliest(search.of_pointers, returned(function))
+    is_pointer = result.form is Form.POINTER
     return _likeliest(search.of_pointer if is_pointer else search.of_object, returned(function))
 
 
@@ -60,11 +74,29 @@ class _Search(NamedTuple):
             if node.receiver and node.identifier == "get" and not node.arguments:
                 if file.types.of(node.receiver).is_among(file.facts.smart_pointers):
                     return self.of_object(node.receiver)
-            return self._of_call(node)
-        variable = file.types.variable(node)
-        if variable is None or is_automatic(variable):
-            return None
-        return self._of_raw_pointer(variable, node)
+                if (held := self._container(node.receiver)) and self._has_owning_elements(held):
+                    return _owned_by(held)
+            if file.calls.overloads(node):
+                return self._of_call(node)
+        variable = self._container(node)
+        return self._of_raw_pointer(variable, node) if variable else None
+
+    def of_pointers(self, expression: Node) -> Owner | None:
+        """For a container of them."""
+        variable = named_variable(self.file, expression)
+        if variable is None or not is_local(variable):
+            return self.of_pointer(expression)
+        filled = ((access := use.parent) and access.parent for use in uses(self.file, variable))
+        calls = (c for c in filled if isinstance(c, Call) and c.identifier in _INSERTERS)
+        return _likeliest(self.of_pointer, (a for call in calls for a in call.arguments[-1:]))
+
+    def _container(self, element: Node) -> Variable | None:
+        variable = container_of(self.file, element)
+        return None if variable is None or is_automatic(variable) else variable
+
+    def _has_owning_elements(self, container: Variable) -> bool:
+        element = element_of(self.file.types.of_variable(container))
+        return element.is_among(self.file.facts.smart_pointers)
 
     def of_object(self, expression: Node) -> Owner | None:
         file, node = self.file, unwrapped(expression)
@@ -94,7 +126,7 @@ class _Search(NamedTuple):
         callees = file.calls.definitions(call) if self.depth < _CALL_DEPTH else []
         owners = [
             owner_of_result(file, callee, self.depth + 1)
-            if file.types.result_of(callee).is_indirect
+            if (result := file.types.result_of(callee)).is_indirect or pointer_in(result)
             else None
             for callee in callees
         ]
@@ -107,11 +139,8 @@ class _Search(NamedTuple):
             return None  # it is handed over
         owner = _owned_by(variable)
         if is_member(variable):
-            record = file.names.class_of(variable)
-            for destructor in file.calls.defined([file.calls.destructor(record)] if record else []):
-                for deletion in destructor.find("delete_expression"):
-                    if named_variable(file, deletion.children[-1]) == variable:
-                        return owner._replace(harm=Harm.shown(Step(deletion, "deletes it too")))
+            if deletion := deletion_of(file, variable):
+                return owner._replace(harm=Harm.shown(Step(deletion, "deletes it too")))
         elif any(v.kind == "new_expression" for v in (*variable.arguments, *values)):
             return owner
         return owner._replace(harm=Harm.unseen("Python may already have a wrapper for the object"))

@@ -50,7 +50,8 @@ std::shared_ptr<void> share(py::object value) {
 - Code that every path reaches only after asking whether the interpreter is finalising. At low
   confidence only: code behind a flag that is named for that.
 - A capsule's destructor that takes the GIL, since Python runs it with the GIL held.
-- The destructor of a class that has no static or thread-local instance in the same file.
+- At low confidence only: the destructor of a class that is neither a functor nor part of one, and
+  has no static or thread-local instance in the same file.
 """
 
 from collections.abc import Iterator
@@ -63,27 +64,23 @@ from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.reach import Reached
 from lintlife.cpp.domains.statics import site_of
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.syntax.constructs import Function, Variable
+from lintlife.cpp.syntax.constructs import Function
 
 from .acquisitions import first_unchecked
+from .destructors import of_instances, of_statics, outlives_python
 
 HELP = "return early, leaking the object, if `!Py_IsInitialized()`"
 
 
 def _has_late_code(file: CppFile) -> bool:
-    return file.can_take_gil and bool(file.callbacks or file.once(_static_destructors))
+    return file.can_take_gil and bool(
+        file.callbacks or file.once(of_statics) or file.once(of_instances)
+    )
 
 
 @rule(effect=Effect.HANG, triggers=(_has_late_code,))
 def gil_at_shutdown(file: CppFile) -> Verdicts:
     return file.verdicts(_judge)
-
-
-def _static_destructors(file: CppFile) -> list[tuple[Variable, Function]]:
-    statics = (variable for variable in file.statics if not variable.is_indirect)
-    return [
-        (v, found) for v in statics for found in file.handles.destructors(file.types.of_variable(v))
-    ]
 
 
 def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
@@ -97,7 +94,7 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
         yield from _of_function(
             file, callback.function, f"this {callback.role}", when, has_gil, callback.site
         )
-    for variable, destructor in file.once(_static_destructors):
+    for variable, destructor in file.once(of_statics):
         when = Harm.shown(Step(variable, "destroyed after the interpreter has gone"))
         actor = f"the destructor of `{variable.identifier}`"
         verdicts = list(_of_function(file, destructor, actor, when, False, site_of(variable)))
@@ -106,6 +103,10 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
         is_certain = is_own and not any(destructor.find("if_statement"))
         if verdicts and (is_certain or not Traffic(file, variable).is_cleaned_up()):
             yield from verdicts
+    for destructor, record in file.once(of_instances):
+        actor, when = f"the destructor of `{record.identifier}`", outlives_python(file, record)
+        found = _of_function(file, destructor, actor, when, False, destructor.name)
+        yield from (verdict for verdict in found if when or isinstance(verdict, Hazard))
 
 
 def _of_function(

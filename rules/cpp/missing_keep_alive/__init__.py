@@ -4,7 +4,8 @@
 
 Python frees an object when its last Python reference goes, and knows nothing of C++ pointers to
 it. An iterator over a temporary, or an object that stored a pointer to its argument, then reads
-freed memory.
+freed memory. So does one that points into a NumPy array, or into a string or container that the
+binding converted for the call; no `keep_alive` keeps such a conversion, so store a copy.
 
 ## Example
 
@@ -53,7 +54,9 @@ and `with_custodian_and_ward_postcall` for a result.
 ## Not reported
 
 - A matching `keep_alive` or `with_custodian_and_ward`; a copy; shared ownership.
-- At low confidence only: a function that seems to count a reference, and a writable pointer member.
+- At low confidence only: a function that seems to count a reference, that replaces the pointer
+  before it returns, or that also passes on the array itself; a writable pointer member; a plain
+  reference that is given to a constructor which is out of sight.
 - `reference_internal` on a returned reference. It has no effect on an iterator, or on anything
   else returned by value.
 """
@@ -67,6 +70,8 @@ from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.file import CppFile
 
 from .borrows import borrows
+
+HELP_FOR_TEMPORARIES = "store a copy: the converted argument is freed when the call returns"
 
 
 def _has_bindings(file: CppFile) -> bool:
@@ -95,10 +100,12 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
             if first.is_result
             else f"{name} keeps a pointer to {first.what}, which Python may free first",
             at=binding.header,
-            label="has no `keep_alive` for it",
+            label="passes a temporary" if first.is_temporary else "has no `keep_alive` for it",
             trail=first.trail,
             harm=first.harm & policies.doubt,
-            help=_help(file.binding_library, binding, list(pairs)),
+            help=HELP_FOR_TEMPORARIES
+            if first.is_temporary
+            else _help(file.binding_library, binding, list(pairs)),
         )
 
 

@@ -15,10 +15,10 @@ from lintlife.cpp.syntax.expressions import calls_in, object_of, returned
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Form, Type, pointee
 
-from .addresses import Frame, Kept, Place, shares_ownership
-
-# Their objects are converted from Python's for the call, or are not Python's at all.
-_NOT_INSTANCES = ("std::", "Py", "Eigen::", "FILE")
+from .addresses import NEW, Frame, Place
+from .arguments import Passed, is_not_held, passed_as
+from .keepers import Kept, kept_by_instance, kept_by_new, kept_by_result
+from .unseen import kept_by_unseen
 
 
 class Borrow(NamedTuple):
@@ -27,6 +27,7 @@ class Borrow(NamedTuple):
     trail: Trail
     is_result: bool = False
     harm: Harm = Harm.shown()
+    is_temporary: bool = False  # what it points to is a conversion, which no tie keeps
 
 
 def borrows(file: CppFile, binding: Binding, policies: Policies) -> Iterator[Borrow]:
@@ -42,7 +43,13 @@ def borrows(file: CppFile, binding: Binding, policies: Policies) -> Iterator[Bor
     for borrow in (borrow for function in functions for borrow in of_function(function)):
         yield borrow._replace(harm=borrow.harm & is_sure)
     if binding.role == "constructor" and owner and owner.form is Form.UNKNOWN:
-        yield from _by_unseen_constructor(file, binding, owner)
+        for what, kept in kept_by_unseen(file, binding, owner, functions):
+            yield Borrow(_ties(binding, kept.place.position), what, kept.trail, harm=kept.harm)
+
+
+def _ties(binding: Binding, position: int) -> list[tuple[int, int]]:
+    is_new = isinstance(binding.target, Call) and binding.target.identifier == "new_"
+    return [(0, position), (0, position - 1)] if is_new else [(1, position)]
 
 
 def _of_function(
@@ -55,60 +62,46 @@ def _of_function(
     target = binding.target  # `init<...>` leaves the other parameters their defaults
     passed = len(target.generics) if is_constructor and isinstance(target, Call) else None
     positions = dict(enumerate(function.parameters[:passed], first))
-    given = {p: Place(position) for position, p in positions.items() if p.is_indirect}
-    frame = Frame(file, function, given, Place(1) if is_member and not is_constructor else None)
+    given = {
+        parameter: Place(position)
+        for position, parameter in positions.items()
+        if parameter.is_indirect or passed_as(file, file.types.of_variable(parameter))
+    }
+    instance = Place(NEW if is_constructor else 1) if is_member else None
+    frame = Frame(file, function, given, instance)
     if binding.role != "constructor" and binding.name != "__init__":
         yield from _of_results(frame, positions, owner is not None, policies)
     for kept in _kept_arguments(frame, binding, is_constructor) if owner else ():
-        parameter = positions.get(position := kept.place.position)
-        if (
-            parameter
-            and position > 1
-            and not kept.place.member
-            and _is_instance(file, file.types.of_variable(parameter))
-        ):
-            is_new = isinstance(binding.target, Call) and binding.target.identifier == "new_"
-            remedies = [(0, position), (0, position - 1)] if is_new else [(1, position)]
-            yield Borrow(remedies, f"`{parameter.identifier}`", kept.trail, harm=_harm(kept))
+        if (position := kept.place.position) > 1 and (parameter := positions.get(position)):
+            what = f"`{parameter.identifier}`"
+            borrow = Borrow(_ties(binding, position), what, kept.trail, harm=kept.harm)
+            yield from _of_argument(file, borrow, parameter)
+
+
+def _of_argument(file: CppFile, borrow: Borrow, parameter: Variable) -> Iterator[Borrow]:
+    match passed_as(file, file.types.of_variable(parameter)):
+        case Passed.INSTANCE:
+            yield borrow
+        case Passed.BUFFER:
+            yield borrow._replace(harm=borrow.harm & is_not_held(file, parameter))
+        case Passed.TEMPORARY:
+            step = Step(parameter, "is converted from Python's object for the call", Basis.GUESSED)
+            yield borrow._replace(trail=(step, *borrow.trail), is_temporary=True)
 
 
 def _kept_arguments(frame: Frame, binding: Binding, is_constructor: bool) -> Iterator[Kept]:
     if is_constructor:
-        yield from frame.kept_by_instance(None)
+        yield from kept_by_instance(frame, NEW)
     elif binding.role == "constructor":
-        yield from (kept for _, kept in _kept_by_results(frame))
+        for result in returned(frame.function):
+            yield from kept_by_result(frame, result)
     else:
-        yield from frame.kept_by_instance(1)
+        yield from kept_by_instance(frame, 1)
         for made in frame.function.find("new_expression", lambdas=False):
             if (storage := made.field("placement")) and any(
                 frame.either(n) == Place(1) for n in storage.children
             ):
-                yield from frame.kept_by_new(made)
-
-
-def _kept_by_results(frame: Frame) -> Iterator[tuple[Node, Kept]]:
-    file = frame.file
-    for result in returned(frame.function):
-        made, variable = only_value(file, result), named_variable(file, result)
-        if (
-            variable
-            and is_local(variable)
-            and not variable.is_indirect
-            and file.types.of(result).record
-        ):
-            made = made if isinstance(made, Call) and file.types.constructed(made) else variable
-        if (
-            isinstance(made, Call)
-            and len(made.arguments) == 1
-            and made.arguments[0].kind == "new_expression"
-        ):
-            made = (
-                made.arguments[0]
-                if file.types.of(made).is_among(file.facts.smart_pointers)
-                else made
-            )
-        expected = file.types.result_of(frame.function) if made.kind == "initializer_list" else None
-        yield from ((result, kept) for kept in frame.kept_by_new(made, expected))
+                yield from kept_by_new(frame, made)
 
 
 def _of_results(
@@ -119,23 +112,40 @@ def _of_results(
         for call in calls_in(only_value(file, result)):
             if call.identifier in file.facts.iterator_factories and call.qualifier != "std":
                 yield from _of_iterator(frame, call, positions)
-        place = frame.either(result) if is_method and policies.returns_reference else None
-        if place and place.position == 1 and place.member and file.types.object_type(result).record:
-            trail = (
-                Step(result, "refers into the instance"),
-                Step(place.member, "dies with the instance"),
-            )
-            yield Borrow([(0, 1)], "the result", trail, is_result=True)
-    for result, kept in _kept_by_results(frame) if is_method else ():
-        if kept.place.position == 1:
-            made = (
-                file.types.result_of(frame.function)
-                if result.kind == "initializer_list"
-                else file.types.of(result)
-            )
-            if not shares_ownership(file, made) and not _is_converted(file, made):
-                steps = (Step(result, "points into the instance"), *kept.trail)
-                yield Borrow([(0, 1)], "the result", steps, is_result=True, harm=_harm(kept))
+        for kept in (*_as_reference(frame, result, policies), *_as_new_object(frame, result)):
+            position = kept.place.position
+            borrow = Borrow([(0, position)], "the result", kept.trail, True, kept.harm)
+            if position == 1 and is_method:
+                yield borrow
+            elif parameter := positions.get(position):
+                yield from _of_argument(file, borrow, parameter)
+
+
+def _as_reference(frame: Frame, result: Node, policies: Policies) -> Iterator[Kept]:
+    place = frame.either(result) if policies.returns_reference else None
+    types = frame.file.types
+    if place and place.member and (made := types.result_of(frame.function)).is_indirect:
+        if made.arguments[0].record or types.object_type(result).record:
+            whole = "the instance" if place.position == 1 else "the argument"
+            steps = Step(result, f"refers into {whole}"), Step(place.member, f"dies with {whole}")
+            yield Kept(place, steps)
+
+
+def _as_new_object(frame: Frame, result: Node) -> Iterator[Kept]:
+    file = frame.file
+    for kept in kept_by_result(frame, result):
+        is_braced = result.kind == "initializer_list"
+        made = file.types.result_of(frame.function) if is_braced else file.types.of(result)
+        if not _shares_ownership(file, made) and not _is_converted(file, made):
+            whole = "the instance" if kept.place.position == 1 else "an argument"
+            trail = (Step(result, f"points into {whole}"), *kept.trail)
+            yield kept._replace(trail=trail)
+
+
+def _shares_ownership(file: CppFile, result: Type) -> bool:
+    """Whether it has a member that can keep the other object alive."""
+    members = (part.type for part in pointee(result, file.facts).parts)
+    return any(m.name.endswith("shared_ptr") or file.handles.is_handle(m) for m in members)
 
 
 def _is_converted(file: CppFile, result: Type) -> bool:
@@ -180,39 +190,12 @@ def _is_shared(file: CppFile, parameter: Variable) -> bool:
 
 def _by_assignment(file: CppFile, binding: Binding) -> Iterator[Borrow]:
     field = file.types.variable(object_of(binding.target))
-    if field and field.pointers == 1 and _is_instance(file, file.types.of_variable(field)):
+    if (
+        field
+        and field.pointers
+        and passed_as(file, file.types.of_variable(field)) is Passed.INSTANCE
+    ):
         unseen = Harm.unseen("nothing shows that Python assigns it, rather than only reads it")
         yield Borrow(
             [(1, 2)], "the assigned object", (Step(field, "does not own it"),), harm=unseen
         )
-
-
-def _by_unseen_constructor(file: CppFile, binding: Binding, owner: Type) -> Iterator[Borrow]:
-    written = binding.target.generics if isinstance(binding.target, Call) else []
-    for position, given in enumerate(written, 2):
-        found = file.types.read(given)
-        if (
-            found.form is Form.POINTER
-            and _is_instance(file, found)
-            and found.arguments[0].name != owner.name
-        ):
-            step = Step(given, "a raw pointer to an object that Python owns", Basis.GUESSED)
-            yield Borrow([(1, position)], f"its `{given}` argument", (step,))
-
-
-def _is_instance(file: CppFile, parameter: Type) -> bool:
-    """A pointer or reference that can only be to an object which a Python wrapper owns."""
-    target = parameter.arguments[0] if parameter.is_indirect else None
-    if target is None or target.form is Form.PLAIN or target.is_indirect:
-        return False
-    return not target.name.startswith(
-        (*_NOT_INSTANCES, *file.facts.binding_namespaces)
-    ) and not target.name.endswith("_ptr")
-
-
-def _harm(kept: Kept) -> Harm:
-    if kept.counted_at:
-        return Harm.unseen(
-            "a count may keep the object alive", Step(kept.counted_at, "may count a reference")
-        )
-    return Harm.shown()

@@ -4,7 +4,9 @@
 
 Reference counts and the allocator are protected by the GIL alone. Touching them without it
 corrupts memory when another thread happens to do the same, and the crash comes much later and
-somewhere else. Copying or destroying a handle counts, though it looks like nothing.
+somewhere else. Copying or destroying a handle counts, though it looks like nothing. A function that
+takes the GIL itself is taken to be entered without it, so whatever lies outside its guard counts
+too: a `catch` block, a handle that is declared before the guard, a destructor's members.
 
 That race between threads cannot be forced in a test. The example below calls Python with no
 thread state, which crashes on every run.
@@ -47,7 +49,8 @@ void crunch(const py::function& report) {
 - Parts of the C API that need no GIL, and accessors that only read a field.
 - A smart pointer's deleter, which usually runs where its owner holds the GIL.
 - At low confidence only: code that some paths reach with the GIL, where a branch lies between the
-  release and the use; and code after a guard or call that only its name ties to the GIL.
+  release and the use; and code after a guard or call that only its name ties to the GIL; code
+  outside the guard of a function that Python calls, or that takes or returns Python objects.
 """
 
 from collections.abc import Iterator
@@ -64,6 +67,7 @@ from lintlife.cpp.syntax.expressions import assignments
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.visible import MOST_FILES_SEARCHED
 
+from .own_guards import acquisitions, outside_guard
 from .uses import Use, Uses
 
 HELP = "take the GIL first, or move this out of the region and pass handles by reference"
@@ -73,7 +77,10 @@ def _runs_without_gil(file: CppFile) -> bool:
     if not file.can_take_gil:
         return False
     return file.has_word(CHECK, *file.facts.gil_releasers) or bool(
-        file.callbacks or file.wrappers or file.once(_releasing_functions)
+        file.callbacks
+        or file.wrappers
+        or file.once(_releasing_functions)
+        or file.once(acquisitions)
     )
 
 
@@ -115,6 +122,11 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
                 callback.harm & _is_foreign(file, callback.site) & Harm.shown(callback.step(reason))
             )
             yield _hazard(use, use.site, harm)
+    judged = [c.function for c in file.callbacks if c.role in ("thread", "capsule destructor")]
+    for function, taken in file.once(acquisitions).items():
+        if function not in judged and not _gap(file, function, Hold.RELEASED):
+            for use, harm in outside_guard(file, uses, function, taken):
+                yield _hazard(use, use.site, harm)
 
 
 def _is_foreign(file: CppFile, slot: Node) -> Harm:

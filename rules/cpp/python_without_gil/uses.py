@@ -74,7 +74,7 @@ class Uses:
             made = self._types.read(node.field("type"))
             return (
                 _use(node, "makes a Python object")
-                if self._is_handle(made)
+                if self.is_handle(made)
                 else self._of_invocation(node, depth)
             )
         if node.kind == "delete_expression":
@@ -102,7 +102,7 @@ class Uses:
         variable = named_variable(self._file, expression)
         return self._type_of(variable).value if variable else self._types.of(expression)
 
-    def _is_handle(self, found: Type) -> bool:
+    def is_handle(self, found: Type) -> bool:
         return self._file.handles.is_handle(found) and not self._looks_after_itself(found)
 
     def _is_counted(self, found: Type) -> bool:
@@ -125,7 +125,7 @@ class Uses:
         found = self._type_of(variable)
         if listed(found.short_name, self._facts.gil_releasers):
             return _use(variable, "gives the GIL up a second time")
-        if self._is_handle(found):
+        if self.is_handle(found):
             return _use(variable, f"makes and drops the Python object `{variable.identifier}`")
         return (
             None
@@ -146,7 +146,7 @@ class Uses:
             return None
         if any(map(_may_empty, uses(file, variable) if variable.identifier else ())):
             return None
-        if self._is_handle(found):
+        if self.is_handle(found):
             what = "its parameter" if is_parameter(variable) else "the Python object"
             return _use(
                 name,
@@ -157,7 +157,7 @@ class Uses:
     def _of_deletion(self, deletion: Node, depth: int) -> Use | None:
         subject = deletion.children[-1]
         found = self._types.object_type(subject)
-        if self._is_handle(found) and found.record is None:
+        if self.is_handle(found) and found.record is None:
             return _use(subject, f"drops the Python object `{subject}`")
         return self._of_destruction(deletion, found, depth)
 
@@ -216,7 +216,7 @@ class Uses:
             return None
         found = self._value_type(expression)
         found = found.arguments[0] if is_method and found.form is Form.POINTER else found
-        if self._is_handle(found) or (
+        if self.is_handle(found) or (
             borrowed and found.is_among(self._facts.borrowed_handle_types)
         ):
             return _use(expression.last_name, f"uses the Python object `{expression.last_name}`")

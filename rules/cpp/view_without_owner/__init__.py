@@ -4,8 +4,9 @@
 
 A view holds only an address. Over a local buffer it dangles as soon as the function returns. With
 `none()` as its base, an array neither copies its data nor keeps the owner, so it dangles when the
-owner is collected. Either way Python later reads freed memory, and usually gets wrong numbers
-rather than a crash.
+owner is collected. So does one whose base is an empty object or a capsule that frees nothing, and a
+C API array or memory view that is given no owner at all. Python later reads freed memory, and
+usually gets wrong numbers rather than a crash.
 
 ## Example
 
@@ -42,11 +43,12 @@ py::array_t<double> ones(py::ssize_t count) {
 - A real base or capsule; a pybind11 array with no base, which copies; nanobind's `.cast()`.
 - A view of static memory, and one that never leaves the function.
 - A binding that ties the result to its owner with `keep_alive`.
+- At low confidence only: a view with no owner that a helper returns, since its caller may add one.
 """
 
 from collections.abc import Iterator
 
-from lintlife.core.evidence import Harm, Step
+from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
 from lintlife.cpp.domains import reach
@@ -54,6 +56,7 @@ from lintlife.cpp.domains.bindings import implementations
 from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.file import CppFile
 
+from .lenders import stays_unowned
 from .views import View, constructor_names, escape_of, views
 
 
@@ -97,6 +100,17 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
                 harm=harm,
                 help="pass the owning Python object as the base, or pass no base to get a copy",
             )
+        elif view.lender and not _is_tied(file, view):
+            if (unowned := stays_unowned(file, view.node)) is not None:
+                yield Hazard(
+                    f"this view points into `{view.lender}`, and does not keep it alive",
+                    at=view.site,
+                    label="has no owner",
+                    trail=(Step(view.lender, "may be freed before the view", Basis.GUESSED),),
+                    harm=harm & unowned,
+                    help="copy the data, or tie the view to its owner: `PyArray_SetBaseObject` "
+                    "for an array, the buffer protocol for a memory view",
+                )
 
 
 def _is_tied(file: CppFile, view: View) -> bool:

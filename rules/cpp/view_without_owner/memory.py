@@ -31,7 +31,7 @@ def local_memory(file: CppFile, data: Node, depth: int = 0) -> Variable | None:
         return next(
             (
                 local_memory(file, given, depth + 1)
-                for given in _buffer_contents(file, variable)[-1:]
+                for given in buffer_contents(file, variable)[-1:]
             ),
             None,
         )
@@ -53,7 +53,7 @@ def local_memory(file: CppFile, data: Node, depth: int = 0) -> Variable | None:
     )
 
 
-def _buffer_contents(file: CppFile, buffer: Variable) -> list[Node]:
+def buffer_contents(file: CppFile, buffer: Variable) -> list[Node]:
     function = function_around(buffer)
     if function is None:
         return []

@@ -23,6 +23,7 @@ from lintlife.cpp.syntax.constructs import Call, Variable
 from lintlife.cpp.syntax.expressions import arguments_of, consumer, object_of, statement_around
 from lintlife.cpp.syntax.nodes import Node
 
+from .lenders import lender_of
 from .memory import local_memory
 
 _PASSING = (
@@ -45,6 +46,7 @@ class View(NamedTuple):
     local: Variable | None  # the memory, if it dies with the function
     empty_base: Node | None  # a base that keeps nothing
     base_name: str = "None"
+    lender: Node | None = None  # the memory's owner, for a view that takes none
 
     @property
     def site(self) -> Site:
@@ -72,6 +74,8 @@ def views(file: CppFile) -> list[View]:
                     found.append(View(node, local, None))
                 elif base and _is_none(file, base) and not _is_static(file, data):
                     found.append(View(node, None, base))
+                elif name in file.facts.ownerless_views and (lender := lender_of(file, data)):
+                    found.append(View(node, None, None, lender=lender))
         elif (
             base and (data_pointer := _data_of_array(given)) and not _is_static(file, data_pointer)
         ):
@@ -97,7 +101,7 @@ def _of_array(file: CppFile, node: Call | Variable, data: Node, base: Node) -> I
         yield View(node, local, None)
     elif is_none:
         yield View(node, None, base)
-    elif is_object and _is_placeholder(file, base):
+    elif is_object and (_is_placeholder(file, base) or _frees_nothing(file, base)):
         yield View(node, None, base, str(base))
 
 
@@ -154,12 +158,30 @@ def _is_constructed(variable: Variable) -> bool:
 
 def _is_none(file: CppFile, base: Node) -> bool:
     value = only_value(file, base)
-    return value.text == "Py_None" or file.types.of(value).short_name == "none"
+    found = file.types.of(value)
+    is_default = isinstance(value, Call) and not value.arguments and value.identifier == "object"
+    if is_default and found.name.startswith("boost::python"):
+        return True
+    return value.text == "Py_None" or found.short_name == "none"
+
+
+def _frees_nothing(file: CppFile, base: Node) -> bool:
+    """A capsule whose destructor is empty."""
+    variable = named_variable(file, base)
+    given = variable.arguments if variable and is_local(variable) else [base]
+    if len(given) == 1 and isinstance(made := given[0], Call):
+        given = made.arguments
+    if file.types.of(base).short_name != "capsule" or not given:
+        return False
+    destructors = file.calls.defined(file.calls.callables(given[-1]))
+    return any(found.body and not found.body.children for found in destructors)
 
 
 def _is_placeholder(file: CppFile, base: Node) -> bool:
     """A fresh, empty object that serves nothing else."""
     variable = named_variable(file, base)
+    if isinstance(base, Call) and not base.arguments and file.types.constructed(base):
+        return file.types.of(base).short_name != "object"
     if (
         variable is None
         or not is_local(variable)

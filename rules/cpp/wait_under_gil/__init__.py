@@ -4,7 +4,9 @@
 
 Python calls a bound function, and destroys a bound object, with the GIL held. If that code joins a
 thread, waits for a future or locks a mutex while the other side is about to take the GIL, each
-waits for the other for ever. Every other Python thread stops too, and Ctrl-C does nothing.
+waits for the other for ever. Every other Python thread stops too, and Ctrl-C does nothing. A
+function that locks a mutex and then gives up the GIL is its own other side: it takes the GIL back
+before it unlocks, while a second caller holds the GIL and waits for the mutex.
 
 ## Example
 

@@ -30,7 +30,7 @@ def may_need_gil(file: CppFile) -> bool:
     """Whether any thread of the project could, by its words alone."""
     acquirers = file.facts.gil_acquirers
     return (
-        file.has_word(*acquirers)
+        file.has_word(*acquirers, *file.facts.gil_releasers)
         or file.once(_accepts_callables)
         or any(map(file.files.anywhere, acquirers))
     )
@@ -141,10 +141,25 @@ def _for_mutex(file: CppFile, guard: Node, mutex: Variable) -> Wait | None:
         function = function_around(word)
         for other in function.locals if function else ():
             is_rival = word in other.declaration and _locked_by(file, other) == mutex
-            if function and is_rival and (taking := _taken_under(file, other)):
+            if function and is_rival and (release := _given_up_under(file, function, other)):
+                step = Step(release, "gives up the GIL, and takes it back before it unlocks")
+                found.append(Wait("a mutex's holder", (Step(other, "holds the same mutex"), step)))
+            elif function and is_rival and (taking := _taken_under(file, other)):
                 trail = (Step(other, "holds the same mutex"), *taking)
                 found.append(Wait("a mutex's holder", trail, _lacks_gil(file, function, other)))
     return min(found, key=lambda wait: not wait.harm, default=None)
+
+
+def _given_up_under(file: CppFile, function: Function, guard: Variable) -> Node | None:
+    """A release that lies wholly inside the lock's scope."""
+    block, guards = guard.declaration.parent, file.gil.guards
+    if block is None or any(call.identifier == "unlock" for call in calls_in(block)):
+        return None
+    releases: list[Node] = [v for v in function.locals if guards.of_variable(v) is Change.GIVES_UP]
+    retaken = [call for call in function.calls if call in block and _takes_gil(file, call)]
+    for call in (c for c in function.calls if guards.of_call(c) is Change.GIVES_UP):
+        releases += [call] * any(later.start > call.start for later in retaken)
+    return next((node for node in releases if node in block and node.start > guard.start), None)
 
 
 def _taken_under(file: CppFile, guard: Variable) -> Trail:

@@ -1,0 +1,38 @@
+"""Raw pointers that own their object, because a destructor frees it."""
+
+from lintlife.cpp.domains.values import is_local, is_member, only_value
+from lintlife.cpp.syntax.constructs import Call, Variable
+from lintlife.cpp.syntax.expressions import object_of
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.program import Program
+
+_ACCESSORS = ("at", "front", "back", "top", "begin", "find")
+
+
+def deletion_of(program: Program, member: Variable) -> Node | None:
+    """Where its class's destructor, or a method which that calls, frees it or its elements."""
+    calls = program.calls
+    record = program.names.class_of(member) if is_member(member) else None
+    destructors = calls.defined([calls.destructor(record)] if record else [])
+    own_calls = (call for found in destructors for call in found.calls if call.receiver is None)
+    for code in (*destructors, *(f for call in own_calls for f in calls.definitions(call))):
+        freed = [(found, found.children[-1]) for found in code.find("delete_expression")]
+        freed += [(c, a) for c in code.calls if c.identifier == "free" for a in c.arguments]
+        for site, subject in freed:
+            if container_of(program, subject) == member:
+                return site
+    return None
+
+
+def container_of(program: Program, element: Node) -> Variable | None:
+    """The variable that an expression is, or from which it is taken by a loop or a look-up."""
+    node = object_of(only_value(program, object_of(element)))
+    if isinstance(node, Call):
+        is_access = node.identifier in _ACCESSORS and not program.calls.overloads(node)
+        return container_of(program, node.receiver) if is_access and node.receiver else None
+    variable = program.types.variable(node)
+    if variable is None and node.kind == "field_expression" and node.last_name.text == "second":
+        return container_of(program, node.children[0])
+    if variable and is_local(variable) and (looped := variable.declaration.field("right")):
+        return container_of(program, looped) if looped.stop <= node.start else None
+    return variable

@@ -1,0 +1,46 @@
+"""Destructors that native code runs at a time of its own choosing."""
+
+from collections.abc import Iterator
+
+from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.cpp.file import CppFile
+from lintlife.cpp.syntax.constructs import Function, Record, Variable
+from lintlife.cpp.types.model import Type
+
+
+def of_statics(file: CppFile) -> list[tuple[Variable, Function]]:
+    statics = (variable for variable in file.statics if not variable.is_indirect)
+    return [
+        (v, found) for v in statics for found in file.handles.destructors(file.types.of_variable(v))
+    ]
+
+
+def of_instances(file: CppFile) -> list[tuple[Function, Record]]:
+    """Those that the file defines and that name a way to take the GIL, guards' aside."""
+    if not file.has_word(*file.facts.gil_acquirers):
+        return []
+    static = [destructor for _, destructor in file.once(of_statics)]
+    found = []
+    for function in file.functions:
+        if function.identifier.startswith("~") and function not in static:
+            record = file.names.class_of(function)
+            if record and not file.gil.guards.of_type(file.types.of_record(record)):
+                found.append((function, record))
+    return found
+
+
+def outlives_python(file: CppFile, record: Record) -> Harm:
+    """A functor goes into a `std::function`, whose holder knows nothing of Python."""
+    for functor in file.tree.records:
+        operator = next(iter(file.names.own_members(functor, "operator()")), None)
+        held = _held(file.types.of_record(functor))
+        if isinstance(operator, Function) and any(found.record == record for found in held):
+            label = "makes it a callback, which native code may keep until the process ends"
+            return Harm.shown(Step(operator.name, label, Basis.GUESSED))
+    return Harm.unseen("nothing shows that an instance outlives the interpreter")
+
+
+def _held(functor: Type) -> Iterator[Type]:
+    for base in functor.lineage():
+        yield base
+        yield from (part.type for part in base.parts)

@@ -1,0 +1,44 @@
+"""What a bound function's parameter stands for on Python's side."""
+
+from enum import Enum, auto
+
+from lintlife.core.evidence import Harm, Step
+from lintlife.cpp.domains.values import uses
+from lintlife.cpp.file import CppFile
+from lintlife.cpp.syntax.constructs import Variable
+from lintlife.cpp.types.model import Form, Type
+
+# Their objects are converted from Python's for the call, or are not Python's at all.
+_NOT_INSTANCES = ("std::", "Py", "Eigen::", "FILE")
+
+
+class Passed(Enum):
+    INSTANCE = auto()  # the object inside a Python wrapper
+    BUFFER = auto()  # a handle to an array, whose memory is Python's
+    TEMPORARY = auto()  # a conversion that lasts for the call
+
+
+def passed_as(file: CppFile, parameter: Type) -> Passed | None:
+    facts = file.facts
+    if parameter.value.is_among(facts.buffer_types):
+        return Passed.BUFFER
+    if parameter.value.name in ("std::string_view", "std::basic_string_view"):
+        return Passed.TEMPORARY
+    target = parameter.arguments[0] if parameter.is_indirect else None
+    if target is None or target.is_indirect:
+        return None
+    if target.form is Form.PLAIN:
+        return Passed.TEMPORARY if target.name == "char" else None
+    if target.is_among(facts.converted_types):
+        return Passed.TEMPORARY
+    is_foreign = target.name.startswith((*_NOT_INSTANCES, *facts.binding_namespaces))
+    return None if is_foreign or target.name.endswith("_ptr") else Passed.INSTANCE
+
+
+def is_not_held(file: CppFile, buffer: Variable) -> Harm:
+    """A handle that is used for more than its methods may be stored beside the pointer."""
+    for use in uses(file, buffer):
+        outer = use.parent
+        if outer and (outer.kind != "field_expression" or outer.last_name.text == "inc_ref"):
+            return Harm.unseen("the array itself may be kept too", Step(use, "passes it on"))
+    return Harm.shown()

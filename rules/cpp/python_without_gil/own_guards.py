@@ -1,0 +1,76 @@
+"""Functions that take the GIL themselves, and so may be entered without it."""
+
+from collections.abc import Iterator
+
+from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.names import listed
+from lintlife.cpp.domains import reach
+from lintlife.cpp.domains.bindings import bindings, implementations
+from lintlife.cpp.domains.gil import ENSURE
+from lintlife.cpp.domains.guards import Change
+from lintlife.cpp.domains.reach import Reached
+from lintlife.cpp.file import CppFile
+from lintlife.cpp.syntax.constructs import Function
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.model import pointee
+
+from .uses import Use, Uses
+
+
+def acquisitions(file: CppFile) -> dict[Function, Node]:
+    """The first of each function that never gives the GIL up, and starts no interpreter."""
+    found = {}
+    for function in file.functions:
+        taken: list[Node] = [call for call in function.calls if call.identifier == ENSURE]
+        for local in function.locals:
+            if file.gil.guards.of_variable(local) is Change.TAKES:
+                taken.append(local)
+        if taken and not file.gil.may_release(function) and not _starts_python(file, function):
+            found[function] = min(taken, key=lambda node: node.start)
+    return found
+
+
+def _starts_python(file: CppFile, function: Function) -> bool:
+    starters = file.facts.interpreter_starters
+    return any(listed(call.identifier, starters) for call in function.calls) or any(
+        local.type and "interpreter" in local.type.last_name.text for local in function.locals
+    )
+
+
+def outside_guard(
+    file: CppFile, uses: Uses, function: Function, taken: Node
+) -> Iterator[tuple[Use, Harm]]:
+    """What it does before it takes the GIL, or after it has given it back."""
+    if use := uses.first(function) or _member_left(file, uses, function):
+        step = Step(taken, "takes the GIL, so the caller may not hold it", Basis.GUESSED)
+        yield use, Harm.shown(step) & _may_lack_gil(file, function)
+
+
+def _member_left(file: CppFile, uses: Uses, function: Function) -> Use | None:
+    """Members are destroyed after a destructor's body, and so after its guard."""
+    record = file.names.class_of(function) if function.identifier.startswith("~") else None
+    if record is None or file.gil.guards.of_type(file.types.of_record(record)):
+        return None
+    codes = (code for code, _ in reach.bodies(file, function, 1))
+    named = {word.text for code in codes for word in code.find("identifier", "field_identifier")}
+    for member in record.members:
+        if not member.is_static and member.identifier not in named:
+            if uses.is_handle(file.types.of_variable(member)):
+                action = f"drops the member `{member.identifier}` after the destructor's body,"
+                return Use(Reached(function.name), action)
+    return None
+
+
+def _may_lack_gil(file: CppFile, function: Function) -> Harm:
+    if function in file.once(_exported):
+        return Harm.unseen("Python calls the function with the GIL held")
+    types = [file.types.result_of(function), *map(file.types.of_variable, function.parameters)]
+    for found in (pointee(found, file.facts) for found in types):
+        is_borrowed = found.is_among(file.facts.borrowed_handle_types, ("PyObject",))
+        if is_borrowed or file.handles.is_handle(found):
+            return Harm.unseen("its caller handles Python objects, and so may hold the GIL")
+    return Harm.shown()
+
+
+def _exported(file: CppFile) -> list[Function]:
+    return file.calls.defined(f for found in bindings(file) for f in implementations(file, found))

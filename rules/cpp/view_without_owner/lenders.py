@@ -1,0 +1,92 @@
+"""Views that take no owner, over the memory of an object that Python may free."""
+
+from lintlife.core.evidence import Harm, Step
+from lintlife.cpp.domains import reach
+from lintlife.cpp.domains.bindings import bindings, implementations
+from lintlife.cpp.domains.values import is_member, is_parameter, only_value
+from lintlife.cpp.file import CppFile
+from lintlife.cpp.syntax.constructs import Call, Function, function_around
+from lintlife.cpp.syntax.expressions import assignments, object_of
+from lintlife.cpp.syntax.nodes import Node
+
+from .memory import buffer_contents
+
+_ACCESSORS = ("data", "mutable_data", "c_str", "get", "front", "begin", "request")
+_OWNING_FIELDS = ("base", "obj", "flags")
+_COUNTING_CALLS = ("Py_INCREF", "Py_XINCREF", "Py_NewRef", "inc_ref", "incref", "keep_alive_impl")
+
+
+def lender_of(file: CppFile, data: Node) -> Node | None:
+    """The parameter or member whose storage a pointer is read from."""
+    node, is_part = object_of(data), False
+    variable = file.types.variable(node)
+    if variable and file.types.of_variable(variable).name == "Py_buffer":
+        contents = buffer_contents(file, variable)
+        return lender_of(file, contents[-1]) if contents and contents[-1] != data else None
+    while True:
+        node = object_of(only_value(file, node))
+        if isinstance(node, Call):
+            inner = node.receiver if _gives_storage(file, node) else None
+        else:
+            inner = node.field("argument")
+        if inner is None:
+            break
+        node, is_part = object_of(inner), is_part or node.kind != "subscript_expression"
+    variable = file.types.variable(node)
+    if node.kind == "this" or (variable and is_member(variable)):
+        return node
+    return node if is_part and variable and is_parameter(variable) else None
+
+
+def _gives_storage(file: CppFile, call: Call) -> bool:
+    """An accessor by its name, or a method that only returns a member."""
+    if call.identifier in _ACCESSORS:
+        return True
+    methods = file.calls.definitions(call) if call.receiver else []
+    bodies = [method.body.children for method in methods if method.body]
+    return bool(bodies) and all(len(b) == 1 and _returns_member(file, b[0]) for b in bodies)
+
+
+def _returns_member(file: CppFile, statement: Node) -> bool:
+    if statement.kind != "return_statement" or not statement.children:
+        return False
+    node = object_of(statement.children[0])
+    while isinstance(node, Call) and node.identifier in _ACCESSORS and node.receiver:
+        node = object_of(node.receiver)
+    variable = file.types.variable(node)
+    return variable is not None and is_member(variable)
+
+
+def stays_unowned(file: CppFile, view: Node) -> Harm | None:
+    """None if the function goes on to give the view an owner, or its memory."""
+    function = function_around(view)
+    if function is None or reach.find_call(file, function, file.facts.view_anchors, depth=2):
+        return None
+    fields = (a.field("left") for a in function.find("assignment_expression"))
+    if any(
+        f and f.kind == "field_expression" and f.last_name.text in _OWNING_FIELDS for f in fields
+    ):
+        return None
+    if any(word.text.endswith("OWNDATA") for word in function.find("identifier")):
+        return None
+    if counted := reach.find_call(file, function, _COUNTING_CALLS, depth=0):
+        return Harm.unseen("a count may keep the owner", Step(counted.node, "counts a reference"))
+    cleared = (a.target for a in assignments(function) if a.value.integer == 0)
+    if any(target.start > view.start and target.kind == "field_expression" for target in cleared):
+        return Harm.unseen("the owner may hand its memory over")
+    if not _is_exported(file, function):
+        return Harm.unseen("the function's caller may tie the view to its owner")
+    return Harm.shown()
+
+
+def _is_exported(file: CppFile, function: Function) -> bool:
+    """By a binding, or from a table of methods, getters or slots."""
+    bound = (f for binding in bindings(file) for f in implementations(file, binding))
+    if function in file.calls.defined(bound):
+        return True
+    named = file.tree.mentions(function.identifier) if function.identifier.isidentifier() else ()
+    return any(
+        function_around(word) is None
+        and any(n.kind == "initializer_list" for n in word.ancestors())
+        for word in named
+    )
