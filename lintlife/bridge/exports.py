@@ -88,7 +88,7 @@ def module_files(project: Project, modules: tuple[str, ...]) -> list[str]:
 def extension_modules(project: Project) -> dict[str, str]:
     """In any #if branch, and by their names as written."""
     macros, found = project.facts.module_macros, {}
-    for path, _ in project.own_code(Language.CPP):
+    for path in project.own_code(Language.CPP)[::2]:
         data = project.searchable(path)
         if any(word.encode() in data for word in (*macros, _ENTRY_POINT)):
             code = Scanned(data.decode("utf-8", "replace")).masked
@@ -108,5 +108,5 @@ def exported_names(project: Project) -> tuple[str, ...]:
     callers = "|".join(map(re.escape, words)).encode()
     opening = rb"(?:(?:def\w*+|" + callers + rb")\s*+\(|\{)"
     named = re.compile(opening + rb'\s*+"([\w.]+)"')
-    texts = (project.searchable(path) for path, _ in project.own_code(Language.CPP))
+    texts = (project.searchable(path) for path in project.own_code(Language.CPP)[::2])
     return tuple(sorted({name.decode() for text in texts for name in named.findall(text)}))

@@ -94,6 +94,10 @@ class Answers:
             )
         return self._answers[question]
 
+    def adopt(self, question: Question, answer: object) -> None:
+        """Takes over what a worker has worked out."""
+        self._answers[question] = answer
+
     def depend_on(self, questions: set[Question]) -> None:
         """Records questions that were answered before, for a caller that reuses their outcome."""
         if self.recordings:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from lintlife.core.errors import CannotCheck
 from lintlife.core.frontend import Comment
 from lintlife.core.language import Language, as_text, decode, language_of
-from lintlife.project.answers import Answers, Question, derived, digest, name_of, query
+from lintlife.project.answers import Answers, Derivation, Question, derived, digest, name_of, query
 from lintlife.project.essence import code_lines, without_comments
 from lintlife.project.files import MEGABYTE, is_within, read_bytes
 from lintlife.project.search import Search
@@ -20,7 +20,7 @@ __all__ = ["Project", "derived", "digest", "query"]
 T = TypeVar("T")
 Lexer = Callable[["Project", Language], Callable[[str], Iterable[Comment]]]
 
-_SEARCHED_TEXT_KEPT = 64 * MEGABYTE
+_CODE_KEPT = 64 * MEGABYTE
 
 
 class Project(Answers):
@@ -44,8 +44,10 @@ class Project(Answers):
         self._lexer = lexer
         self._services: dict[object, Any] = {}
         self._searches: dict[str, Search] = {}
-        self._searched: dict[str, bytes] = {}
-        self._searched_size = 0
+        self._codes: dict[str, str] = {}
+        self._codes_size = 0
+        self._earlier_code: dict[str, Derivation] = {}  # what `own_code` was in the cached run
+        self._edits: dict[str, list[str]] = {}
 
     def service(self, factory: Callable[["Project"], T]) -> T:
         """One instance a process. What it remembers must not spare a caller a recorded question."""
@@ -77,8 +79,16 @@ class Project(Answers):
 
     def code(self, path: str) -> str:
         """Its text without comments."""
+        if (code := self._codes.get(path)) is not None:
+            self.content(path)
+            return code
         text, language = self.text(path), language_of(path)
-        return without_comments(text, self._lexer(self, language)(text)) if language else text
+        code = without_comments(text, self._lexer(self, language)(text)) if language else text
+        # Searches start from C and C++ code, or lead there.
+        if self._codes_size < _CODE_KEPT and self.tree.own_files[Language.CPP]:
+            self._codes[path] = code
+            self._codes_size += len(code)
+        return code
 
     @query
     def content(self, path: str) -> str:
@@ -128,27 +138,45 @@ class Project(Answers):
         return self.tree.own_files[Language(language)]
 
     @derived
-    def own_code(self, language: str) -> list[tuple[str, str]]:
-        """Ask this in a derived query that goes through all the project's own files."""
-        return [(path, self.essence(path)) for path in self.own_files(language)]
+    def own_code(self, language: str) -> tuple[str, ...]:
+        """Ask this in a derived query that goes through all the project's own files.
+
+        It has each path, and then that file's essence.
+        """
+        if known := self.derivations.get((_OWN_CODE, language)):
+            self._earlier_code[language] = known
+        return tuple(item for p in self.own_files(language) for item in (p, self.essence(p)))
 
     @derived
     def mentioning(self, language: str, word: str) -> tuple[str, ...]:
         """The project's own files in whose code or strings the word stands."""
         self.own_code(language)
+        phrase, paths = word.encode("utf-8", "replace"), self.tree.own_files[Language(language)]
+        known = self.derivations.get((_MENTIONING, language, word))
+        earlier = self._earlier_code.get(language)
+        if known and earlier and known.grounds.digests == (earlier.digest,):
+            edited = self._edited(language)
+            found = set(known.answer or ()).difference(edited)
+            found.update(Search(edited, self.searchable).files_with(phrase))
+            return tuple(filter(found.__contains__, paths))
         if language not in self._searches:
-            self._searches[language] = Search(self.own_files(language), self.searchable)
-        return tuple(self._searches[language].files_with(word.encode("utf-8", "replace")))
+            self._searches[language] = Search(paths, self.searchable)
+        return tuple(self._searches[language].files_with(phrase))
+
+    def _edited(self, language: str) -> list[str]:
+        """The own files whose code the cache did not know."""
+        if language not in self._edits:
+            then, now = self._earlier_code[language].answer or (), self.own_code(language)
+            old, new = (set(zip(code[::2], code[1::2], strict=True)) for code in (then, now))
+            self._edits[language] = [path for path, _ in new - old]
+        return self._edits[language]
 
     def searchable(self, path: str) -> bytes:
         """A file's code as UTF-8, for a query that has asked `own_code`."""
-        if (data := self._searched.get(path)) is None:
-            with self.recording():
-                data = self.code(path).encode("utf-8", "replace")
-            if self._searched_size < _SEARCHED_TEXT_KEPT:
-                self._searched[path] = data
-                self._searched_size += len(data)
-        return data
+        with self.recording():
+            return self.code(path).encode("utf-8", "replace")
 
 
 _CONTENT = name_of(Project.content)
+_OWN_CODE = name_of(Project.own_code)
+_MENTIONING = name_of(Project.mentioning)
