@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,22 +19,15 @@ from lintlife.engine.cache_folder import CacheFolder
 from lintlife.engine.digesting import prepare_digests
 from lintlife.engine.languages import front_end
 from lintlife.engine.outcome import Outcome
-from lintlife.engine.registry import all_rules
+from lintlife.engine.screening import focus_of, screen_apart
 from lintlife.engine.session import Session, Target
 from lintlife.engine.suppressions import MARKER
 from lintlife.project.answers import Proof, Question
 from lintlife.project.files import relative_to
-from lintlife.project.questions import Project, derived
+from lintlife.project.questions import Project
 
 # For fewer, screening in workers costs more than it saves.
 MANY_FILES = 40
-
-
-@derived
-def focus_of(project: Project, path: str, language: str, rule_names: str) -> Focus:
-    """Any edit may change the screen's verdict on a file, and few do."""
-    rules = [all_rules()[name] for name in rule_names.split()]
-    return front_end(project, Language(language)).narrow(path, rules)
 
 
 @dataclass
@@ -67,6 +61,10 @@ class Checker:
             project.fetch_digests = partial(self._fetch_digests, os.getpid(), project)
         try:
             outdated = self._outdated(targets)
+            groups = Counter((c.project, c.target.language) for c in outdated)
+            for (project, language), count in groups.items():
+                if count >= MANY_FILES and project in self._caches:
+                    project.own_code(language)  # once, rather than in each worker
             # libclang needs most memory, and is forked before Python's screen takes any.
             for language in (Language.CPP, Language.PYTHON):
                 if kept := self._screened([c for c in outdated if c.target.language is language]):
@@ -85,14 +83,28 @@ class Checker:
 
     def _screened(self, candidates: list[Candidate]) -> list[Candidate]:
         is_large = self.screened and len(candidates) >= MANY_FILES
+        for project, language in dict.fromkeys((c.project, c.target.language) for c in candidates):
+            project.fetch_digests(language)
+        if is_large and self.jobs > 0 and candidates[0].target.language is Language.PYTHON:
+            self._screen_apart(candidates)
         for done, candidate in enumerate(candidates):
-            candidate.project.fetch_digests(candidate.target.language)
             # The screen for C++ reads headers, so a large run leaves it to the workers.
             if candidate.target.language is not Language.CPP or not is_large:
                 self.progress("Screening", done, len(candidates))
                 with self._failures_of(candidate.target):
                     self._screen(candidate)
         return [c for c in candidates if c.target.path not in self.outcomes]
+
+    def _screen_apart(self, candidates: list[Candidate]) -> None:
+        # Following imports takes the screen in every worker, so they had better inherit it.
+        apart = [c for c in candidates if not c.project.settings.follow_imports]
+        subjects = [(c.target.path, c.target.language.value, _names(c.rules)) for c in apart]
+        progress = partial(self.progress, "Screening")
+        for question, focus, derivations in screen_apart(self.session, subjects, progress):
+            project = self.session.project_for(question[1])
+            project.adopt(question, focus)
+            if cache := self._caches.get(project):
+                cache.learn(derivations)
 
     @contextlib.contextmanager
     def _failures_of(self, target: Target) -> Iterator[None]:

@@ -6,7 +6,8 @@ import mmap
 import sys
 
 _GC_THRESHOLD = 500_000
-_GARBAGE_ALLOWED = 1_500_000  # objects; with so high a threshold, old cycles would wait too long
+_YOUNG_ALLOWED = 50_000  # containers; a file's analysis is garbage once it is done
+_OLD_ALLOWED = 2_500_000  # objects; what a worker has read turns into garbage only slowly
 
 _objects_at_rest = 0
 
@@ -31,14 +32,18 @@ def resident() -> int:
 def collect_seldom() -> None:
     gc.freeze()
     gc.set_threshold(_GC_THRESHOLD)
-    collect()
+    _collect()
 
 
-def collect() -> None:
+def _collect() -> None:
     global _objects_at_rest
     gc.collect()
     _objects_at_rest = sys.getallocatedblocks()
 
 
-def has_much_garbage() -> bool:
-    return sys.getallocatedblocks() > _objects_at_rest + _GARBAGE_ALLOWED
+def tidy(is_urgent: bool) -> None:
+    """Between files. Going through all that the worker has read is costly, so it seldom does."""
+    if is_urgent or gc.get_count()[0] > _YOUNG_ALLOWED or gc.get_count()[1]:
+        gc.collect(1)
+        if sys.getallocatedblocks() > _objects_at_rest + _OLD_ALLOWED:
+            _collect()

@@ -41,6 +41,7 @@ R = TypeVar("R")
 _session: Session
 _scratch: str
 _resident_at_start: int
+_thread: ThreadPoolExecutor
 
 
 class Task(NamedTuple):
@@ -91,8 +92,7 @@ def open_pool(session: Session, size: int) -> Iterator[tuple[pebble.ProcessPool,
 
 def call(function: Callable[[Session, A], R], argument: A) -> R:
     """In a worker: runs the function on a thread of its own, for the large stack."""
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(function, _session, argument).result()
+    return _thread.submit(function, _session, argument).result()
 
 
 @contextlib.contextmanager
@@ -169,13 +169,14 @@ def _failure(session: Session, target: Target, error: BaseException) -> Outcome:
 
 
 def _start_worker(session: Session, scratch: str) -> None:
-    global _session, _scratch, _resident_at_start
+    global _session, _scratch, _resident_at_start, _thread
     _session, _scratch, _resident_at_start = session, scratch, memory.resident()
     os.environ.update(TMPDIR=scratch, TEMP=scratch, TMP=scratch)  # libclang's preambles
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # a dying parser's last words
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     sys.setrecursionlimit(_RECURSION_LIMIT)
     threading.stack_size(_STACK_SIZE)
+    _thread = ThreadPoolExecutor(1)
     memory.collect_seldom()
 
 
@@ -205,28 +206,24 @@ def _work(number: int, task: Task) -> Report:
         finally:
             os.unlink(breadcrumb)
 
-    def work() -> None:
+    def work() -> Outcome:
         try:
-            outcomes.append(_analyse(_session, task))
+            return _analyse(_session, task)
         except Exception as error:
-            outcomes.append(_failure(_session, task.target, error))
+            return _failure(_session, task.target, error)
 
     has_parsed = threading.Event()
-    outcomes: list[Outcome] = []
     project = _session.project_for(task.target.path)
     project.parsing = parsing
     memory.limit(int(project.settings.max_memory * MEGABYTE) + _STACK_SIZE)
-    thread = threading.Thread(target=work)  # for its large stack
     try:
-        thread.start()
+        running = _thread.submit(work)  # for its large stack
     except RuntimeError as error:
         raise MemoryError from error
-    thread.join()
+    outcome = running.result()
     # A translation unit is huge, and counts as one object.
-    has_unit = has_parsed.is_set() and task.target.language is Language.CPP
-    if has_unit or memory.has_much_garbage():
-        memory.collect()
+    memory.tidy(is_urgent=has_parsed.is_set() and task.target.language is Language.CPP)
     if task.fatal_imports:
-        outcomes[0].proof = None
+        outcome.proof = None
     limit = max(SIZE_ALLOWED, _resident_at_start + GROWTH_ALLOWED)
-    return Report(outcomes[0], memory.resident() > limit)
+    return Report(outcome, memory.resident() > limit)
