@@ -52,13 +52,13 @@ from lintlife.core.evidence import Basis, Harm
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.advice import for_weak_references
-from lintlife.python.heap.changes import Change
+from lintlife.python.heap.changes import Change, is_mutation
 from lintlife.python.heap.events import Event, Invoked
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.removal import is_undone, stays
 from lintlife.python.heap.retention import has_one_slot, is_named_attribute, shared_stores
 from lintlife.python.index.candidates import Candidate
-from lintlife.python.syntax.nodes import Scope, Use
+from lintlife.python.syntax.nodes import Call, Scope, Use
 from lintlife.python.values.kinds import Receiver, describe
 
 from .captures import pinned_object, pins_argument, wraps_previous
@@ -89,7 +89,19 @@ def closure_in_global(module: Module) -> Verdicts:
 
 def _stores(module: Module, scope: Scope) -> Iterator[Change]:
     events = module.walk(scope) if scope.kind == "function" else []
-    return shared_stores(module, filter(module.handover.stores, events))
+    stores = (e for e in events if module.handover.stores(e) and not _is_idle_native(module, e))
+    return shared_stores(module, stores)
+
+
+def _is_idle_native(module: Module, event: Event) -> bool:
+    """A native call that is given no callable. Asking what it keeps would cost a parse of C++."""
+    if not isinstance(event.node, Call) or is_mutation(event.node):
+        return False
+    invocations = module.calls.invocations(event.node, event.frame)
+    if not all(module.changes.native.export_name(call.callee) for call in invocations):
+        return False
+    held = (module.holding.held_by([given]) for call in invocations for given in call.operands)
+    return not any(h.through_callable for paths in held for h in paths)
 
 
 def _stored(module: Module, store: Change) -> Hazard | None:
@@ -129,7 +141,8 @@ def _repeats(module: Module, event: Event, owner: Scope | None) -> Harm:
 
 
 def _calls(module: Module, scope: Scope) -> Iterator[Invoked]:
-    return (call for call in module.handovers(scope) if call.node.use is Use.DISCARDED)
+    statements = (call for call in module.handovers(scope) if call.node.use is Use.DISCARDED)
+    return (call for call in statements if not _is_idle_native(module, call))
 
 
 def _registered(module: Module, call: Invoked) -> Hazard | None:
