@@ -197,7 +197,7 @@ def test_changes_are_counted_through_helpers_and_shared_objects():
         def own(x): stack = Stack(); stack.push(x); stack.drop()
         def switched(): old = os.umask(0); os.umask(old)
     """
-    assert met(lambda code: code.shared_changes() > 1, main=main) == {"shared", "switched"}
+    assert met(lambda code: code.changes_shared(times=2), main=main) == {"shared", "switched"}
 
 
 @pytest.mark.parametrize("size", [3, 5000])

@@ -106,9 +106,9 @@ class Candidate:
         is_helper = code.owner in names.inheriting(method) and code.name in names.run_by(method)
         return is_helper or code.name == method or self.spells(method)
 
-    def shared_changes(self) -> int:
-        """How many of its statements change what the whole process shares."""
-        return sum(SHARED in places for places in self._writes.of(self._function))
+    def changes_shared(self, times: int) -> bool:
+        """Whether so many of its statements change what the whole process shares."""
+        return self._writes.are_shared(self._function, times)
 
     def keeps_callable(self) -> bool:
         """One that holds its instance, an argument or its result, as a shared container's entry."""

@@ -7,7 +7,7 @@ import sys
 from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cached_property
-from itertools import groupby
+from itertools import compress, count, groupby
 from operator import attrgetter
 
 from lintlife.python.index.digest import (
@@ -26,11 +26,13 @@ from lintlife.python.index.digest import (
 
 _BODIES_KEPT = 20_000  # unpacked, one is ten times as large
 
+_Spellings = tuple[tuple[str, ...], tuple[tuple[int, tuple[str, ...]], ...]]
+
 
 class Function:
     """A digest's `Code`, in its module."""
 
-    __slots__ = ("_body", "_indirect_calls", "bindings", "code", "module", "order")
+    __slots__ = ("_body", "_spellings", "_terms", "bindings", "code", "module", "order")
 
     def __init__(self, code: Code, module: Module, order: int) -> None:
         self.code = code
@@ -38,7 +40,9 @@ class Function:
         self.order = order  # in the project; neighbours need the same estimates
         self.bindings: Sequence[Binding] = ()  # those that it makes
         self._body: Body | None = None
-        self._indirect_calls: tuple[tuple[int, tuple[str, ...]], ...] | None = None
+        # These outlast the body, since most searches need no more to pass a function by.
+        self._spellings: _Spellings | None = None
+        self._terms: str | None = None
 
     @property
     def body(self) -> Body:
@@ -65,20 +69,27 @@ class Function:
 
     def calls_spelled(self, names: Set[str]) -> set[int]:
         """The number of each call whose callee has one of the names, or is made from one."""
-        calls = enumerate(self.body.calls)
-        direct = {n for n, (callee, _, _, _) in calls if callee.rpartition(".")[2] in names}
-        return direct | self.indirect_calls(names)
+        direct, _ = self._spellings or self._spell()
+        found = self.indirect_calls(names)
+        if not names.isdisjoint(direct):
+            found.update(compress(count(), map(names.__contains__, direct)))
+        return found
 
     def indirect_calls(self, names: Set[str]) -> set[int]:
         """Those through a variable or a result, as in `add = hooks.append` and then `add(hook)`."""
-        if self._indirect_calls is None:
-            variables = self.body.variables
-            self._indirect_calls = tuple(
-                (number, tuple(self._sources(callee)))
-                for number, (callee, _, _, _) in enumerate(self.body.calls)
-                if callee in variables or " " in callee or not _is_named(callee)
-            )
-        return {number for number, sources in self._indirect_calls if not names.isdisjoint(sources)}
+        _, indirect = self._spellings or self._spell()
+        return {number for number, sources in indirect if not names.isdisjoint(sources)}
+
+    def _spell(self) -> _Spellings:
+        variables, callees = self.body.variables, [call[0] for call in self.body.calls]
+        direct = tuple([sys.intern(callee.rpartition(".")[2]) for callee in callees])
+        indirect = [
+            (number, tuple(map(sys.intern, self._sources(callee))))
+            for number, (callee, name) in enumerate(zip(callees, direct, strict=True))
+            if callee in variables or " " in callee or not (name.isidentifier() or name == CLOSURE)
+        ]
+        self._spellings = direct, tuple(indirect)
+        return self._spellings
 
     def _sources(self, callee: Terms) -> set[str]:
         found, waiting = set(), callee.split()
@@ -96,23 +107,26 @@ class Function:
                 waiting += self.body.variables.get(term, "").split()
         return set(map(last_name, found))
 
-    def terms(self) -> set[str]:
-        """All that it spells, but for those that are only compared or computed with."""
-        body = self.body
-        spelled = [body.returns, *body.variables.values(), *(b.value for b in self.bindings)]
-        for callee, positional, keywords, _ in body.calls:
-            spelled += (callee, *positional, *keywords.values())
-        for holder, value, _ in body.stores:
-            spelled += (holder, value)
-        return set(" ".join(spelled).split())
+    def terms_with(self, names: Set[str]) -> list[str]:
+        """Those that may have one of the names, unless only compared or computed with."""
+        if self._terms is None:
+            body = self.body
+            spelled = [body.returns, *body.variables.values(), *[b.value for b in self.bindings]]
+            for callee, positional, keywords, _ in body.calls:
+                spelled.append(callee)
+                spelled += positional
+                if keywords:
+                    spelled += keywords.values()
+            for holder, value, _ in body.stores:
+                spelled += (holder, value)
+            self._terms = " ".join(set(" ".join(spelled).split()))
+        present = names & set(self._terms.replace(".", " ").split())
+        terms = self._terms.split() if present else []
+        return list({term for name in present for term in terms if name in term})
 
 
 def in_order(functions: Iterable[Function]) -> list[Function]:
     return sorted(functions, key=attrgetter("order"))
-
-
-def _is_named(callee: str) -> bool:
-    return callee == CLOSURE or callee.rpartition(".")[2].isidentifier()
 
 
 class Namespace:

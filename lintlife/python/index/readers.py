@@ -46,7 +46,8 @@ class Readers:
                     if function.code.name or not all(term[0] == MODULE for term in terms):
                         found.add(function)
                     symbols.update(_bound_to(terms, function, through_calls=bool(calls)))
-                    givers += [function] * _is_made_of(terms, function, function.body.returns)
+                    if calls_left > 1 and _is_made_of(terms, function, function.body.returns):
+                        givers.append(function)
         return found | self._names.spelling(self._names.unread(*words))
 
     def _reads_of(self, symbols: Iterable[Symbol]) -> dict[Function, set[str]]:
@@ -56,9 +57,9 @@ class Readers:
             owners[name].add(owner)
         reads, names = defaultdict(set), set(owners)
         for function in _with_their_modules(self._names.spelling(owners)):
-            for term in function.terms():
+            for term in function.terms_with(names):
                 parts = term.split(".")
-                for index, name in () if names.isdisjoint(parts) else enumerate(parts):
+                for index, name in enumerate(parts):
                     if name in owners and self._is_in(owners[name], function, parts[:index]):
                         reads[function].add(term)
         return reads

@@ -21,22 +21,38 @@ class Writes:
         self._unread = names.unread()
         self._switches = tuple(map(marks.shortened, facts.process_wide_calls))
         self._switch_names = names.standing_for(tuple(map(last_part, self._switches)))
-        self._of_helper = cache(lambda helper, depth: set[Atom]().union(*self.of(helper, depth)))
+        self._of_helper = cache(self._of_whole)
 
-    def of(self, function: Function, depth: int = 0) -> Iterator[Estimate]:
-        """For each store, and each call that may be made for its effect."""
+    def are_shared(self, function: Function, least: int) -> bool:
+        """Whether so many of its statements may change what the whole process shares."""
+        commands = self._commands(function)
+        to_spare = len(function.body.stores) + len(commands) - least
+        changes = self._of(function, commands, 0)
+        while least > 0 and to_spare >= 0:
+            if SHARED in next(changes):
+                least -= 1
+            else:
+                to_spare -= 1
+        return least <= 0
+
+    def _of(self, function: Function, commands: list[int], depth: int) -> Iterator[Estimate]:
         for holder, _, _ in function.body.stores:
             yield self._estimates.places(function, holder)
-        for number in self._commands(function):
+        for number in commands:
             yield self._of_call(Invocation(self._estimates, function, number), depth)
 
+    def _of_whole(self, helper: Function, depth: int) -> Estimate:
+        return frozenset[Atom]().union(*self._of(helper, self._commands(helper), depth))
+
     def _commands(self, function: Function) -> list[int]:
-        statements = set(function.body.statements)
-        names = enumerate([callee.rpartition(".")[2] for callee, _, _, _ in function.body.calls])
+        """The calls that may be made for their effect."""
+        body, switches = function.body, self._switch_names
+        statements = set(body.statements)
+        names = enumerate([callee.rpartition(".")[2] for callee, _, _, _ in body.calls])
         return [
             number
             for number, name in names
-            if name in self._switch_names or (number in statements and name not in MUTATORS)
+            if name in switches or (number in statements and name not in MUTATORS)
         ]
 
     def _of_call(self, call: Invocation, depth: int) -> Estimate:

@@ -12,6 +12,12 @@ from lintlife.python.syntax.nodes import Scope
 from lintlife.python.syntax.parts import Part, Position, stubbed_part
 
 
+class _Wrapper(MetadataWrapper):
+    def visit_batched(self, *_: object, **__: object) -> libcst.Module:
+        """Positions need no visitor, and libcst would walk the whole tree with none."""
+        return self.module
+
+
 def fill(scope: Scope, part: Part) -> None:
     _lower(scope, part)
 
@@ -20,7 +26,7 @@ def positions(scratch: Scope, part: Part) -> list[Position]:
     """Of the part's nodes, by their order. `scratch` is an empty scope, to be thrown away."""
     tree, origins = _lower(scratch, part)
     balance_chains(origins)
-    ranges = MetadataWrapper(tree, unsafe_skip_copy=True).resolve(PositionProvider)
+    ranges = _Wrapper(tree, unsafe_skip_copy=True).resolve(PositionProvider)
     found = []
     for origin in origins:
         start, end = ranges[origin].start, ranges[origin].end

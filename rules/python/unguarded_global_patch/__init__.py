@@ -63,7 +63,7 @@ DEFERRING = ("addCleanup", "addfinalizer")
 
 @rule(
     effect=Effect.WRONG_RESULT,
-    triggers=(lambda code: code.shared_changes() > 1,),
+    triggers=(lambda code: code.changes_shared(times=2),),
     supersedes=("closure-in-global",),
     low_in_tests=True,
 )
