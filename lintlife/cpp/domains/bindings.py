@@ -79,6 +79,12 @@ def bindings(program: Program) -> Iterator[Binding]:
             yield Binding(name, cells[0], cells[1], "table")
 
 
+def defined_by(program: Program, call: Call) -> Iterator[Binding]:
+    """What one call of a chain exports, in any file."""
+    if listed(call.identifier, DEFINERS):
+        yield from _defined(call, _root(call), program.facts.registries)
+
+
 def _root(chain: Node) -> Node:
     while isinstance(chain := unwrapped(chain), Call) and chain.receiver:
         chain = chain.receiver

@@ -57,7 +57,8 @@ PYBIND11_MODULE(example, m) {
   holder gives up; `this` or an argument, for which Python already has a wrapper.
 - A class whose holder is `nodelete`, or that shares ownership by `enable_shared_from_this`.
 - At low confidence only: a raw pointer member that no destructor deletes; a class with a holder of
-  the project's own, or whose `class_` is not found; an extra that may be a policy.
+  the project's own, or whose `class_` is not found; an extra that may be a policy; a list of
+  pointers that may be bound as a class.
 - The C API's form of this fault, which is `borrowed-reference-released`.
 """
 
@@ -74,6 +75,7 @@ from lintlife.cpp.types.model import Form, Type
 
 from .owners import Owner, owner_of_result, pointer_in
 
+_LIST_BINDERS = ("bind_vector", "PYBIND11_MAKE_OPAQUE", "NB_MAKE_OPAQUE")
 # For a part of the instance, and for anything else.
 _POLICIES = {
     "pybind11": ("return_value_policy::reference_internal", "return_value_policy::reference"),
@@ -112,6 +114,8 @@ def _of_binding(file: CppFile, binding: Binding) -> Iterator[Hazard]:
         owner = owner_of(function)
         deletes = owner and _deletes(file, given_to_python(function).arguments[0])
         if owner and deletes is not None:
+            if element := pointer_in(file.types.result_of(function)):
+                deletes &= _is_converted(file, element.arguments[0])
             name = f"`{binding.name}`" if binding.name else "the factory"
             yield Hazard(
                 f"the result of {name} is deleted by Python, though C++ still owns it",
@@ -140,6 +144,13 @@ def _deletes(file: CppFile, result: Type) -> Harm | None:
         return Harm.unseen(
             "its holder may count references", Step(registration.site, "chooses the holder")
         )
+    return Harm.shown()
+
+
+def _is_converted(file: CppFile, element: Type) -> Harm:
+    """A list that is bound as a class keeps its pointers to itself."""
+    if any(file.files.anywhere(word, element.short_name) for word in _LIST_BINDERS):
+        return Harm.unseen("the list may be bound as a class, rather than converted")
     return Harm.shown()
 
 

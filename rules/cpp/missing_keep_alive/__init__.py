@@ -56,7 +56,8 @@ and `with_custodian_and_ward_postcall` for a result.
 - A matching `keep_alive` or `with_custodian_and_ward`; a copy; shared ownership.
 - At low confidence only: a function that seems to count a reference, that replaces the pointer
   before it returns, or that also passes on the array itself; a writable pointer member; a plain
-  reference that is given to a constructor which is out of sight.
+  reference that is given to a constructor which is out of sight; an argument of a class that
+  Python never deletes; a result that points into an argument and is tied to the instance.
 - `reference_internal` on a returned reference. It has no effect on an iterator, or on anything
   else returned by value.
 """

@@ -16,7 +16,7 @@ from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Form, Type, pointee
 
 from .addresses import NEW, Frame, Place
-from .arguments import Passed, is_not_held, passed_as
+from .arguments import Passed, can_be_freed, is_not_held, passed_as
 from .keepers import Kept, kept_by_instance, kept_by_new, kept_by_result
 from .unseen import kept_by_unseen
 
@@ -79,9 +79,10 @@ def _of_function(
 
 
 def _of_argument(file: CppFile, borrow: Borrow, parameter: Variable) -> Iterator[Borrow]:
-    match passed_as(file, file.types.of_variable(parameter)):
+    declared = file.types.of_variable(parameter)
+    match passed_as(file, declared):
         case Passed.INSTANCE:
-            yield borrow
+            yield borrow._replace(harm=borrow.harm & can_be_freed(file, declared.arguments[0]))
         case Passed.BUFFER:
             yield borrow._replace(harm=borrow.harm & is_not_held(file, parameter))
         case Passed.TEMPORARY:
@@ -118,6 +119,11 @@ def _of_results(
             if position == 1 and is_method:
                 yield borrow
             elif parameter := positions.get(position):
+                if is_method and policies.keeps(0, 1):
+                    doubt = Harm.unseen(
+                        "the result keeps the instance, which may keep the argument"
+                    )
+                    borrow = borrow._replace(harm=doubt)
                 yield from _of_argument(file, borrow, parameter)
 
 

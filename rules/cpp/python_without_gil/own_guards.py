@@ -55,7 +55,7 @@ def _member_left(file: CppFile, uses: Uses, function: Function) -> Use | None:
     named = {word.text for code in codes for word in code.find("identifier", "field_identifier")}
     for member in record.members:
         if not member.is_static and member.identifier not in named:
-            if uses.is_handle(file.types.of_variable(member)):
+            if uses.objects.is_handle(file.types.of_variable(member)):
                 action = f"drops the member `{member.identifier}` after the destructor's body,"
                 return Use(Reached(function.name), action)
     return None

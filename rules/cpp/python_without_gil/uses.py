@@ -12,13 +12,15 @@ from lintlife.cpp.domains.gil import CALL_DEPTH, Hold, Moment
 from lintlife.cpp.domains.guards import Change
 from lintlife.cpp.domains.ownership import Owns
 from lintlife.cpp.domains.reach import Reached
-from lintlife.cpp.domains.values import is_deduced, is_local, is_parameter, named_variable, uses
+from lintlife.cpp.domains.values import is_local, is_parameter, named_variable, uses
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.expressions import arguments_of
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Form, Type
 from lintlife.cpp.types.spelling import is_name
+
+from .objects import Objects
 
 _C_API = re.compile(r"_?Py(?:[A-Z][A-Za-z]*_\w|_[A-Z])\w*")
 _DROPPING_METHODS = ("clear", "reset", "erase", "pop_back", "pop_front", "pop")
@@ -42,6 +44,7 @@ class Uses:
         self._file = file
         self._facts = file.facts
         self._types = file.types
+        self.objects = Objects(file)
         self._first: dict[tuple[Function, int], Use | None] = {}
 
     def first(self, function: Function, depth: int = 0) -> Use | None:
@@ -74,7 +77,7 @@ class Uses:
             made = self._types.read(node.field("type"))
             return (
                 _use(node, "makes a Python object")
-                if self.is_handle(made)
+                if self.objects.is_handle(made)
                 else self._of_invocation(node, depth)
             )
         if node.kind == "delete_expression":
@@ -86,46 +89,19 @@ class Uses:
             if variable and (
                 variable.is_reference or not (is_local(variable) or is_parameter(variable))
             ):
-                if self._is_counted(self._types.result_of(function)):
+                if self.objects.is_counted(self._types.result_of(function)):
                     return _use(value, f"copies the Python object `{value}`")
         return None
-
-    # ---- Types ----
-
-    def _type_of(self, variable: Variable) -> Type:
-        found, file = self._types.of_variable(variable), self._file
-        if found.value.form is Form.UNKNOWN and is_deduced(variable) and file.is_here(variable):
-            return file.compiler.type_of_variable(variable) or found
-        return found
-
-    def _value_type(self, expression: Node) -> Type:
-        variable = named_variable(self._file, expression)
-        return self._type_of(variable).value if variable else self._types.of(expression)
-
-    def is_handle(self, found: Type) -> bool:
-        return self._file.handles.is_handle(found) and not self._looks_after_itself(found)
-
-    def _is_counted(self, found: Type) -> bool:
-        return self._file.handles.is_counted(found) and not self._looks_after_itself(found)
-
-    def _looks_after_itself(self, found: Type) -> bool:
-        """Its destructor takes the GIL, so its other members are read one by one."""
-        guards = self._file.gil.guards
-        return any(
-            any(map(guards.of_call, destructor.calls))
-            or any(map(guards.of_variable, destructor.locals))
-            for destructor in self._file.handles.destructors(found)
-        )
 
     # ---- Variables ----
 
     def _of_birth(self, variable: Variable, depth: int) -> Use | None:
         if variable.is_indirect or variable.is_static:
             return None
-        found = self._type_of(variable)
+        found = self.objects.of_variable(variable)
         if listed(found.short_name, self._facts.gil_releasers):
             return _use(variable, "gives the GIL up a second time")
-        if self.is_handle(found):
+        if self.objects.is_handle(found):
             return _use(variable, f"makes and drops the Python object `{variable.identifier}`")
         return (
             None
@@ -139,14 +115,14 @@ class Uses:
         if (depth and is_parameter(variable)) or file.gil.guards.of_variable(variable):
             return None
         found, name = (
-            self._type_of(variable),
+            self.objects.of_variable(variable),
             variable if variable.identifier else variable.type or variable,
         )
         if not file.handles.is_counted(found):
             return None
         if any(map(_may_empty, uses(file, variable) if variable.identifier else ())):
             return None
-        if self.is_handle(found):
+        if self.objects.is_handle(found):
             what = "its parameter" if is_parameter(variable) else "the Python object"
             return _use(
                 name,
@@ -157,7 +133,7 @@ class Uses:
     def _of_deletion(self, deletion: Node, depth: int) -> Use | None:
         subject = deletion.children[-1]
         found = self._types.object_type(subject)
-        if self.is_handle(found) and found.record is None:
+        if self.objects.is_handle(found) and found.record is None:
             return _use(subject, f"drops the Python object `{subject}`")
         return self._of_destruction(deletion, found, depth)
 
@@ -167,7 +143,7 @@ class Uses:
         for destructor in destructors if depth < CALL_DEPTH else ():
             if use := self.first(destructor, depth + 1):
                 return use._replace(found=use.found.via(site))
-        if found.record and self._is_counted(found) and not destructors:
+        if found.record and self.objects.is_counted(found) and not destructors:
             # Nothing shows that the member is set.
             return Use(
                 Reached(site),
@@ -214,9 +190,9 @@ class Uses:
         variable = self._types.variable(expression)
         if variable is None or variable.is_array:
             return None
-        found = self._value_type(expression)
+        found = self.objects.of_value(expression)
         found = found.arguments[0] if is_method and found.form is Form.POINTER else found
-        if self.is_handle(found) or (
+        if self.objects.is_handle(found) or (
             borrowed and found.is_among(self._facts.borrowed_handle_types)
         ):
             return _use(expression.last_name, f"uses the Python object `{expression.last_name}`")
@@ -226,7 +202,7 @@ class Uses:
         found = self._types.of(container)
         owned = self._file.handles.of(found)
         if owned and owned.what is Owns.REFERENCE and not owned.parts and not found.record:
-            if not self._looks_after_itself(owned.type) and not owned.evidence:
+            if not self.objects.looks_after_itself(owned.type) and not owned.evidence:
                 return _use(
                     container.last_name, f"drops the Python objects in `{container.last_name}`"
                 )
@@ -258,11 +234,11 @@ class Uses:
 
     def _copied(self, invocation: Node) -> Iterator[Node]:
         for index, argument in enumerate(arguments_of(invocation)):
-            if is_name(argument) and self._is_counted(self._value_type(argument)):
+            if is_name(argument) and self.objects.is_counted(self.objects.of_value(argument)):
                 declared = self._file.calls.signatures(invocation)
                 taken = [f.parameters[index] for f in declared if index < len(f.parameters)]
                 is_by_value = taken and all(
-                    self._is_counted(self._types.of_variable(p)) for p in taken
+                    self.objects.is_counted(self._types.of_variable(p)) for p in taken
                 )
                 is_stored = (
                     isinstance(invocation, Call) and invocation.identifier in _COPYING_METHODS
