@@ -1,6 +1,7 @@
 """What names say: of files, of identifiers, and against the lists in the table of facts."""
 
 import re
+from collections.abc import Iterable
 from fnmatch import translate
 from functools import cache
 
@@ -16,6 +17,10 @@ def is_test_code(relative_path: str) -> bool:
 
 def listed(name: str, globs: tuple[str, ...]) -> bool:
     return _matcher(globs).match(name) is not None
+
+
+def any_listed(names: Iterable[str], globs: tuple[str, ...]) -> bool:
+    return any(map(_matcher(globs).match, names))
 
 
 @cache

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from lintlife.core.evidence import Site
 from lintlife.core.language import HEADER_SUFFIXES, suffix_of
-from lintlife.core.names import listed
+from lintlife.core.names import any_listed
 from lintlife.core.rule import Hazard, Unjudged, Verdicts
 from lintlife.cpp.domains.bindings import Binding, bindings
 from lintlife.cpp.domains.callbacks import Callback, callbacks
@@ -104,7 +104,7 @@ class CppFile(Program):
         if not words.isdisjoint(globs):
             return True
         patterns = tuple(glob for glob in globs if not glob.isidentifier())
-        return bool(patterns) and any(listed(word, patterns) for word in words)
+        return bool(patterns) and any_listed(words, patterns)
 
     @cached_property
     def other_configurations(self) -> list[CppFile]:

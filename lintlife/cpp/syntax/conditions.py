@@ -4,11 +4,13 @@ import re
 from functools import lru_cache
 
 from lintlife.cpp.syntax.directives import WORD, Directive
-from lintlife.cpp.syntax.expansion import Lookup, Unexpandable, expand_text
+from lintlife.cpp.syntax.expansion import Lookup, Macro, Unexpandable, expand_text
 from lintlife.cpp.syntax.grammar import constant, parse_code
 
 _DEFINED = re.compile(r"\bdefined\b\s*+(?:\(\s*+(\w++)\s*+\)|(\w++))")
 _HAS_INCLUDE = re.compile(r"\b__has_include(?:_next)?\s*+\([^()]*+\)")
+# Each condition's latest outcome, with the macros that led to it. Many files share a header's.
+_LAST: dict[str, tuple[dict[str, Macro | None], bool]] = {}
 
 
 def holds(directive: Directive, lookup: Lookup) -> bool:
@@ -18,12 +20,21 @@ def holds(directive: Directive, lookup: Lookup) -> bool:
         name = WORD.match(directive.rest)
         return bool(name and lookup(name[0])) != directive.keyword.endswith("ndef")
 
+    known = _LAST.get(directive.rest)
+    if known is None or any(lookup(name) != macro for name, macro in known[0].items()):
+        used: dict[str, Macro | None] = {}
+        is_true = _evaluate(directive.rest, lambda name: used.setdefault(name, lookup(name)))
+        known = _LAST[directive.rest] = used, is_true
+    return known[1]
+
+
+def _evaluate(condition: str, lookup: Lookup) -> bool:
     def answered(text: str) -> str:
         text = _HAS_INCLUDE.sub("1", text)
         return _DEFINED.sub(lambda match: "1" if lookup(match[1] or match[2]) else "0", text)
 
     try:
-        tokens = expand_text(answered(directive.rest), lookup)
+        tokens = expand_text(answered(condition), lookup)
     except Unexpandable:
         return False
     return _is_true(_without_names([token.text for token in tokens]))

@@ -1,6 +1,7 @@
 """What a preprocessor sees first: comments, literals, directives and tokens."""
 
 import re
+import string
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +16,7 @@ _LITERAL = (
 )
 _COMMENT_OR_LITERAL = re.compile(rf"//(?:[^\n\\]++|\\.)*+|/\*.*?(?:\*/|\Z)|{_LITERAL}", re.DOTALL)
 _DIRECTIVE = re.compile(r"\n[ \t\f]*+#[ \t]*+(\w*+)((?:[^\n\\]++|\\[ \t]*+.)*+)", re.DOTALL)
+_SIGNS_TO_SPACES = dict.fromkeys(map(ord, string.punctuation.replace("_", "")), ord(" "))
 _SPLICE = re.compile(r"\\[ \t]*+\n")
 TOKEN = re.compile(
     rf"(?P<gap>\s*+)(?P<token>(?:u8|[uUL])?R?(?:{_LITERAL})|\.?\d(?:[eEpP][+-]|'?\w|\.)*+|\w++"
@@ -68,6 +70,11 @@ class Scanned:
             )
             for match in _DIRECTIVE.finditer("\n" + self.masked)
         ]
+
+
+def words_of_code(text: str) -> frozenset[str]:
+    """As `WORD` finds them. Most repeat, so it first splits the text, which is far quicker."""
+    return frozenset(WORD.findall(" ".join(set(text.translate(_SIGNS_TO_SPACES).split()))))
 
 
 def without_splices(text: str) -> str:

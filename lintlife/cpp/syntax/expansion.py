@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from lintlife.cpp.syntax.directives import TOKEN
@@ -24,6 +24,10 @@ class Token(NamedTuple):
     origin: int = -1  # its offset in the file, unless a macro's body supplied it
     hidden: frozenset[str] = frozenset()  # the macros that it came out of
 
+
+# Twice as quick as `Token(...)`, and a large file makes a million.
+_token: Callable[[tuple[str, bool, int, frozenset[str]]], Token] = partial(tuple.__new__, Token)
+_NO_MACROS = frozenset[str]()
 
 Lookup = Callable[[str], Macro | None]
 
@@ -62,7 +66,7 @@ def expand_use(code: str, start: int, lookup: Lookup) -> tuple[list[Token], int]
         nonlocal stop
         for match in TOKEN.finditer(code, start):
             stop = match.end()
-            yield Token(match["token"], bool(match["gap"]), match.start("token"))
+            yield _token((match["token"], bool(match["gap"]), match.start("token"), _NO_MACROS))
 
     rest = following()
     return _Expander(lookup).expanded([next(rest)], rest, 0), stop
@@ -71,14 +75,17 @@ def expand_use(code: str, start: int, lookup: Lookup) -> tuple[list[Token], int]
 class _Expander:
     def __init__(self, lookup: Lookup) -> None:
         self._lookup = lookup
+        self._macros: dict[str, Macro | None] = {}
         self._budget = _MOST_TOKENS
 
     def expanded(self, tokens: list[Token], rest: Iterator[Token], depth: int) -> list[Token]:
         """Takes from `rest` only the arguments that a macro at the end still needs."""
-        waiting, done = tokens[::-1], []
+        waiting, done, macros = tokens[::-1], [], self._macros
         while waiting:
             token = waiting.pop()
-            macro = self._lookup(token.text)
+            if token.text not in macros:
+                macros[token.text] = self._lookup(token.text)
+            macro = macros[token.text]
             if macro is None or token.text in token.hidden:
                 done.append(token)
                 continue
@@ -94,33 +101,31 @@ class _Expander:
             if self._budget < 0 or depth > _DEEPEST_ARGUMENT:
                 raise Unexpandable
             if waiting:
-                waiting[-1] = waiting[-1]._replace(has_gap=True)
+                waiting[-1] = _with_gap(waiting[-1])
             waiting += reversed(_spaced(body))
         return done
 
     def _substituted(
         self, macro: Macro, arguments: dict[str, list[Token]], hidden: frozenset[str], depth: int
     ) -> list[Token]:
-        body = _without_options(tokens_of(macro.body), bool(arguments.get("__VA_ARGS__")))
-        texts = ["", *(token.text for token in body), ""]
+        has_options = bool(arguments.get("__VA_ARGS__"))
         done: list[Token] = []
         expanded: dict[str, list[Token]] = {}
         was_empty = False
-        for before, token, after in zip(texts, body, texts[2:], strict=False):
-            if token.text == "##" or (token.text == "#" and after in arguments):
-                continue
-            given = arguments.get(token.text)
+        for before, run, after in _runs(macro, has_options, hidden):
+            name = run[0].text
+            given = arguments.get(name)
             if given is None:
-                part = [Token(token.text, token.has_gap or before in arguments, -1, hidden)]
+                part = list(run)
             elif before == "#":
                 content = spelled(given).replace("\\", "\\\\").replace('"', '\\"')
                 part = [Token('"' + content.replace("\n", " ") + '"', True)]
             else:
                 if "##" not in (before, after):
-                    if token.text not in expanded:
-                        expanded[token.text] = self.expanded(given, iter(()), depth + 1)
-                    given = expanded[token.text]
-                part = _spaced([Token(t[0], t[1], t[2], t[3] | hidden) for t in given])
+                    if name not in expanded:
+                        expanded[name] = self.expanded(given, iter(()), depth + 1)
+                    given = expanded[name]
+                part = _spaced([_token((a, b, c, hidden | d)) for a, b, c, d in given])
             if before == "##" and done and not was_empty:
                 if done[-1].text == ",":  # `, ## __VA_ARGS__`
                     done[-1:] = done[-1:] if part else []
@@ -132,9 +137,39 @@ class _Expander:
         return done
 
 
+@lru_cache(maxsize=4096)
+def _runs(
+    macro: Macro, has_options: bool, hidden: frozenset[str]
+) -> list[tuple[str, list[Token], str]]:
+    """The body as parameters and runs of other tokens, each between its neighbours' texts."""
+    body = _without_options(tokens_of(macro.body), has_options)
+    parameters = _names(macro.parameters or ())
+    texts = ["", *(token.text for token in body), ""]
+    runs: list[tuple[str, list[Token], str]] = []
+    for before, token, after in zip(texts, body, texts[2:], strict=False):
+        if token.text == "##" or (token.text == "#" and after in parameters):
+            continue
+        made = Token(token.text, token.has_gap or before in parameters, -1, hidden)
+        is_apart = before in ("", "##", *parameters) or token.text in parameters
+        # What is pasted may vanish, so it starts no run.
+        if is_apart or runs[-1][0] == "##":
+            runs.append((before, [made], after))
+        else:
+            runs[-1][1].append(made)
+    return runs
+
+
+def _names(parameters: tuple[str, ...]) -> list[str]:
+    return [name.removesuffix("...") or "__VA_ARGS__" for name in parameters]
+
+
+def _with_gap(token: Token) -> Token:
+    return token if token.has_gap else _token((token.text, True, token.origin, token.hidden))
+
+
 def _spaced(tokens: list[Token]) -> list[Token]:
     """So that the first does not fuse with what comes before."""
-    return [tokens[0]._replace(has_gap=True), *tokens[1:]] if tokens else []
+    return [_with_gap(tokens[0]), *tokens[1:]] if tokens else []
 
 
 def _arguments(
@@ -148,7 +183,7 @@ def _arguments(
     while token := waiting.pop() if waiting else next(rest, None):
         depth += (token.text == "(") - (token.text == ")")
         if depth < 0:
-            names = [name.removesuffix("...") or "__VA_ARGS__" for name in parameters]
+            names = _names(parameters)
             return dict(zip(names, found + [[]] * len(names), strict=False))
         if token.text == "," and depth == 0 and not (is_variadic and len(found) == len(parameters)):
             found.append([])

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from typing import NamedTuple
 
 from lintlife.core.language import Language
 from lintlife.core.names import listed
@@ -13,7 +13,7 @@ from lintlife.cpp.syntax.directives import Directive, Scanned
 from lintlife.cpp.syntax.prepared import Prepared
 from lintlife.cpp.syntax.preprocessor import Assumed, Configuration
 from lintlife.cpp.syntax.tree import Tree
-from lintlife.project.questions import Project, derived, digest
+from lintlife.project.questions import Project, derived
 
 Lines = tuple[tuple[int, int], ...]
 _TREES_KEPT = 400
@@ -32,12 +32,13 @@ def tree_of(
     return project.service(_Trees).get(path, skipped, forced, assumed)
 
 
-class MacroContext(NamedTuple):
+@dataclass(frozen=True)
+class MacroContext:
     """What a file's macros come from. No comment or statement in a header changes it."""
 
     defines: tuple[str, ...]
-    includes: dict[str, dict[str, str]]  # by includer and spelling
-    digests: tuple[str, ...]  # of each header's directives
+    includes: dict[str, dict[str, str]] = field(repr=False)  # by includer and spelling
+    digests: tuple[str, ...]  # of each header's path, directives and includes
 
 
 @derived
@@ -61,7 +62,7 @@ def macro_context(project: Project, path: str) -> MacroContext:
     return MacroContext(
         tuple(f"{name} {value}" for name, value in defines.items()),
         includes,
-        tuple(trees.digest(header) for header in includes),
+        tuple(trees.digest(header, folders) for header in includes),
     )
 
 
@@ -78,8 +79,9 @@ class _Trees:
         with self._project.recording():
             return Scanned(self._project.text(path, Language.CPP))
 
-    def _digest(self, path: str) -> str:
-        return digest(ascii([(d.keyword, d.rest) for d in self._directives(path)]).encode())
+    def _digest(self, path: str, folders: tuple[Flag, ...]) -> str:
+        directives = [(d.keyword, d.rest) for d in self._directives(path)]
+        return self._project.portable_digest((path, directives, self.includes(path, folders)))
 
     def _includes(self, path: str, folders: tuple[Flag, ...]) -> dict[str, str]:
         """Without the headers of libraries whose macros are in the facts."""

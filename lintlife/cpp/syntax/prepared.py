@@ -6,7 +6,13 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from lintlife.core.finding import Location
-from lintlife.cpp.syntax.directives import WORD, Scanned, blanked, occurrences, without_splices
+from lintlife.cpp.syntax.directives import (
+    Scanned,
+    blanked,
+    occurrences,
+    without_splices,
+    words_of_code,
+)
 from lintlife.cpp.syntax.expansion import Macro, Token, Unexpandable, expand_use
 from lintlife.cpp.syntax.preprocessor import Configuration, Preprocessor, macro_at
 
@@ -45,7 +51,7 @@ class Prepared:
         dropped = self._dropped()
         code = without_splices(blanked(self.scanned.code, dropped))
         masked = blanked(self.scanned.masked, dropped)
-        names = self._history.keys() & WORD.findall(masked)
+        names = self._history.keys() & words_of_code(masked)
         position = 0
         for start, name in sorted((at, n) for n in names for at in occurrences(n, masked)):
             if start < position or not self._macro(name, start):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from lintlife.cpp.syntax.conditions import holds
@@ -82,30 +83,48 @@ class Preprocessor:
             name: [(0, macro)] for name, macro in self._macros.items()
         }
         self.inactive: list[Inactive] = []
-        self._follow(path, scanned.directives, 0)
+        self._follow(path, scanned.directives)
 
-    def _follow(self, path: str, directives: Sequence[Directive], depth: int) -> None:
+    def _follow(self, path: str, directives: Sequence[Directive]) -> None:
         groups: list[_Group] = []
         for index, directive in enumerate(directives):
             keyword = directive.keyword
             is_active = not groups or groups[-1].is_active
-            if not depth:
-                self._position = directive.stop
+            self._position = directive.stop
             if keyword in _OPENING:
                 groups.append(_Group(is_reached=is_active))
-                if is_active and not depth:
+                if is_active:
                     groups[-1].is_taken = self._is_later_forced(directives, index)
             if groups and keyword in (*_OPENING, *_CONTINUING, "endif"):
                 group = groups.pop() if keyword == "endif" else groups[-1]
-                if group.is_reached and not depth:
+                if group.is_reached:
                     self._close_branch(group, directive.start)
                 if group.is_reached and keyword != "endif":
-                    group.is_active = self._takes(group, directive, is_main=not depth)
+                    group.is_active = self._takes(group, directive)
                     group.is_taken |= group.is_active
             elif is_active:
-                self._obey(path, directive, depth)
-        for group in groups if not depth else ():
+                self._obey(path, directive, 0)
+        for group in groups:
             self._close_branch(group, len(self._scanned.text))
+
+    def _follow_header(self, path: str, directives: Sequence[Directive], depth: int) -> None:
+        """A file has thousands of these, and only their macros matter."""
+        outer: list[tuple[bool, bool]] = []
+        is_active, is_decided = True, True
+        for directive in directives:
+            keyword = directive.keyword
+            if keyword in _OPENING:
+                outer.append((is_active, is_decided))
+                is_decided = not is_active
+            elif outer and keyword == "endif":
+                is_active, is_decided = outer.pop()
+                continue
+            elif not outer or keyword not in _CONTINUING:
+                if is_active:
+                    self._obey(path, directive, depth)
+                continue
+            is_active = not is_decided and holds(directive, self._macros.get)
+            is_decided |= is_active
 
     def _obey(self, path: str, directive: Directive, depth: int) -> None:
         if directive.keyword == "define" and (macro := definition(directive.rest)):
@@ -116,7 +135,7 @@ class Preprocessor:
             header = self._configuration.include(path, directive.rest)
             if header and header[0] not in self._entered:
                 self._entered.add(header[0])
-                self._follow(*header, depth + 1)
+                self._follow_header(*header, depth + 1)
 
     def _set(self, name: str, macro: Macro | None) -> None:
         if name in self._library:
@@ -138,9 +157,7 @@ class Preprocessor:
                 return True
         return False
 
-    def _takes(self, group: _Group, directive: Directive, *, is_main: bool) -> bool:
-        if not is_main:
-            return not group.is_taken and holds(directive, self._macros.get)
+    def _takes(self, group: _Group, directive: Directive) -> bool:
         is_true = self._consult(group, directive)
         group.opened = directive
         written = f"#{directive.keyword} {' '.join(directive.rest.split())}"
@@ -193,7 +210,8 @@ def _reversed(given: dict[str, Macro], assumed: Assumed) -> dict[str, Macro]:
     return kept | added
 
 
-def _by_name(definitions: Sequence[str]) -> dict[str, Macro]:
+@lru_cache(maxsize=64)
+def _by_name(definitions: tuple[str, ...]) -> dict[str, Macro]:
     return {macro.name: macro for macro in map(definition, definitions) if macro}
 
 

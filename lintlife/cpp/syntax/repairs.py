@@ -18,17 +18,23 @@ _OPERATOR_WORDS = ("and", "or", "not", "xor", "compl")  # in C, only with <iso64
 _PARENTHESES = r"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
 _CAPITALS = r"\b_*+[A-Z][A-Z0-9]*+(?:_[A-Z0-9_]*+|(?<=[A-Z]{3}))\b"
 _TYPE_WORD = r"(?:struct|union|enum|const|unsigned|signed|long|short|char|int|float|double|\w+_t)\b"
-# The first group of each is blanked.
+# The first group of each is blanked. Some searches are slow, so each has a quick test before it.
 _NOISE = (
-    re.compile(rf"\b((?:_Pragma|__pragma|__attribute__|__declspec|alignas)\s*+{_PARENTHESES})"),
-    re.compile(r"\b(__(?:global|device|host|shared|constant|forceinline|extension|restrict)__)"),
-    re.compile(r"\b(?:double|float)\s++(complex|_Complex)\b"),
-    re.compile(r"(<<<[^;]*?>>>)"),
-    re.compile(r"(?<![\w:])((?:(?:::)?\w++(?:<[^;(){}]*?>)?\s*+::\s*+)++)\*"),  # `Class::*`
-    re.compile(r"(?:->|[\w)]\.)(\*)"),
-    re.compile(r"(=\s*+\{\s*+\})\s*+[,)]"),  # a default argument
-    re.compile(r"\b(typename\s)\s*+[\w:]++(?:<[^;(){}]*?>[\w:]*+)?\s*+[({]"),
-    re.compile(r"(?m)^\s*+((?:export\s++)?(?:module|import)\b[^;(){}=\n]*+;|export\b)"),
+    ("", rf"\b((?:_Pragma|__pragma|__attribute__|__declspec|alignas)\s*+{_PARENTHESES})"),
+    (
+        r"__[cdefghrs]",
+        r"\b(__(?:global|device|host|shared|constant|forceinline|extension|restrict)__)",
+    ),
+    ("omplex", r"\b(?:double|float)\s++(complex|_Complex)\b"),
+    ("", r"(<<<[^;]*?>>>)"),
+    (r"::\s*+\*", r"(?<![\w:])((?:(?:::)?\w++(?:<[^;(){}]*?>)?\s*+::\s*+)++)\*"),  # `Class::*`
+    (r"\*(?<=[>.]\*)", r"(?:->|[\w)]\.)(\*)"),
+    ("", r"(=\s*+\{\s*+\})\s*+[,)]"),  # a default argument
+    ("typename", r"\b(typename\s)\s*+[\w:]++(?:<[^;(){}]*?>[\w:]*+)?\s*+[({]"),
+    (
+        r"module|import|export",
+        r"(?m)^\s*+((?:export\s++)?(?:module|import)\b[^;(){}=\n]*+;|export\b)",
+    ),
 )
 # The rest apply only where the parser stumbled. The first group of these becomes one name.
 _NAMES = (
@@ -97,9 +103,10 @@ def _as_c(code: str, words: tuple[str, ...] = _ONLY_IN_CPP) -> str:
 
 def _without_noise(code: str, _: Raw) -> str:
     masked = Scanned(code).masked
-    for pattern in _NOISE:
-        ranges = [match.span(1) for match in pattern.finditer(masked)]
-        code, masked = blanked(code, ranges), blanked(masked, ranges)
+    for hint, pattern in _NOISE:
+        if re.search(hint, masked):
+            ranges = [match.span(1) for match in re.finditer(pattern, masked)]
+            code, masked = blanked(code, ranges), blanked(masked, ranges)
     return code
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from lintlife.core.language import suffix_of
 from lintlife.cpp.syntax.constructs import Call, Function, Record, Variable, variables_of
-from lintlife.cpp.syntax.directives import WORD, Scanned, occurrences
+from lintlife.cpp.syntax.directives import Scanned, occurrences, words_of_code
 from lintlife.cpp.syntax.nodes import Node, Stretch
 from lintlife.cpp.syntax.prepared import Prepared
 from lintlife.cpp.syntax.preprocessor import Configuration, Inactive
@@ -34,7 +34,7 @@ class Tree:
     @cached_property
     def words(self) -> frozenset[str]:
         """Those of the prepared text, its literals included."""
-        return frozenset(WORD.findall(self.prepared.text))
+        return words_of_code(self.prepared.text)
 
     @cached_property
     def root(self) -> Node:

@@ -7,7 +7,7 @@ from os.path import basename, splitext
 
 from lintlife.core.language import Language
 from lintlife.cpp.build.parse_setup import Sources, context_of
-from lintlife.cpp.syntax.directives import WORD, Scanned
+from lintlife.cpp.syntax.directives import Scanned, words_of_code
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.parsed import tree_of
 from lintlife.cpp.syntax.tree import Tree
@@ -33,7 +33,7 @@ class Vocabulary:
         """Outside comments and literals, in any #if branch."""
         if path not in self._words:
             masked = Scanned(self._sources.covered(path)).masked
-            self._words[path] = frozenset(WORD.findall(masked))
+            self._words[path] = words_of_code(masked)
         return self._words[path]
 
     def is_library(self, path: str) -> bool:
