@@ -38,7 +38,8 @@ PyMethodDef methods[] = {{"first", first, METH_O}, {}};
 - `None`, `True` and `False`, if `requires-python` in `pyproject.toml` is 3.12 or newer.
 - An item or field that the function also overwrites: its reference is being moved.
 - A helper that releases its argument or returns a borrowed reference. Its callers are checked.
-- At low confidence only: a method that releases `self`, which may undo an earlier increment.
+- At low confidence only: a method that releases `self`, which may undo an earlier increment;
+  a loop that only releases each item of a container; an item of a container that is itself leaked.
 """
 
 import re
@@ -72,16 +73,17 @@ def borrowed_reference_released(file: CppFile) -> Verdicts:
 
 
 def _hazards(project: Project, references: References) -> Iterator[Hazard]:
+    lost = {f.event.cell.origin for f in references.found(Fault.LOST) if f.ends_in_success}
     for found in references.found(*_MISUSES):
         is_singleton = found.event.cell.life is Life.SINGLETON
         is_for_newest = found.branch is not None and "PY_VERSION_HEX" in found.branch.macros
         if is_singleton and (is_for_newest or oldest_python(project) >= _IMMORTAL_FROM):
             continue
         if found.is_borrowed and found.event.at and not found.may_be_paid():
-            yield _hazard(found, found.event.at)
+            yield _hazard(found, found.event.at, lost)
 
 
-def _hazard(found: Found, at: Term) -> Hazard:
+def _hazard(found: Found, at: Term, lost: set[Term | None]) -> Hazard:
     fault, cell = found.event.fault, found.event.cell
     verb, help_ = _MISUSES[fault]
     source = cell.origin or found.first_read()
@@ -90,16 +92,24 @@ def _hazard(found: Found, at: Term) -> Hazard:
     harm = found.crash_harm()
     if fault is Fault.RELEASED and cell.origin in found.body.parameters[:1]:
         harm &= Harm.unseen("it may undo an increment that keeps the object alive")
+    elif fault is Fault.RELEASED and cell.origin in at.parts and _is_in_loop(at):
+        harm &= Harm.unseen("releasing each item may undo an increment from when it was added")
+    elif cell.parent and cell.parent[0] in lost:
+        harm &= Harm.unseen("its container is leaked, so this spends the container's reference")
     subject = found.name or (str(source.node) if source and source.op is not Op.CALL else "")
     return Hazard(
         f"{f'`{subject}`' if subject else 'this'} is only borrowed, but is {verb}",
         at=at.node,
         label="spends a reference that it does not own",
         trail=(*([Step(source.node, label)] if source else []), *found.path(source)),
-        basis=Basis.GUESSED if found.body.contract.is_guessed else Basis.SEEN,
+        basis=Basis.GUESSED if found.body.contract.is_guessed or found.event.odds else Basis.SEEN,
         harm=harm,
         help=help_,
     )
+
+
+def _is_in_loop(call: Term) -> bool:
+    return any(node.kind in ("for_statement", "while_statement") for node in call.node.ancestors())
 
 
 @query

@@ -35,22 +35,29 @@ PyObject *names(PyObject *self, PyObject *item) {
 
 - A reference that is passed to a function which lintlife cannot read.
 - At low confidence only: module set-up and other code that runs once; a path on which an allocation
-  has failed; an object that lives until exit anyway, such as a module or `None`; an increment that
-  looks deliberate.
+  or a routine call into another library has failed; an object that lives until exit anyway, such as
+  a module, `None` or a number that looks small; an increment that looks deliberate; a release that
+  depends on a condition which may say whether the object is owned.
 """
 
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
+from lintlife.core.names import words_in
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.cpp.domains.references.faults import Found, callee_of
 from lintlife.cpp.domains.references.ledger import Fault
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
 from lintlife.cpp.domains.references.state import Cell, Life, Source
-from lintlife.cpp.domains.references.terms import Op, Term
+from lintlife.cpp.domains.references.terms import Op, Term, type_name
 from lintlife.cpp.file import CppFile
 from lintlife.flow.graph import Kind
+
+_SMALL_WORDS = {
+    *("mode", "type", "kind", "family", "level", "state", "status", "bits", "fd"),
+    *("err", "errno", "ret", "rc"),
+}
 
 
 @rule(effect=Effect.LEAK, triggers=TRIGGERS, low_in_tests=True)
@@ -60,12 +67,12 @@ def reference_leak(file: CppFile) -> Verdicts:
 
 
 def _hazards(references: References) -> Iterator[Hazard]:
+    self_releasing = _self_releasing_types(references)
     for found in references.found(Fault.LOST):
         cell = found.event.cell
         if cell.source is not Source.BUFFER and cell.taken and not _is_for_a_field(cell):
-            yield _lost(
-                found, cell.origin if cell.source is Source.NEW and cell.origin else cell.taken
-            )
+            source = cell.origin if cell.source is Source.NEW and cell.origin else cell.taken
+            yield _lost(found, source, self_releasing)
     for found in references.found(Fault.REPLACED):
         if (store := found.event.at) and (field := found.event.cell.origin):
             yield Hazard(
@@ -84,7 +91,18 @@ def _is_for_a_field(cell: Cell) -> bool:
     return any(subject.op is not Op.LOCAL for subject in subjects)
 
 
-def _lost(found: Found, source: Term) -> Hazard:
+def _self_releasing_types(references: References) -> set[str]:
+    """The structs with a method that releases `self`."""
+    return {
+        type_name(origin.variable)
+        for found in references.found(Fault.RELEASED)
+        if (origin := found.event.cell.origin) in found.body.parameters[:1]
+        and origin
+        and origin.variable
+    } - {"PyObject"}
+
+
+def _lost(found: Found, source: Term, self_releasing: set[str]) -> Hazard:
     cell = found.event.cell
     is_new = cell.source is Source.NEW
     harm = found.leak_harm()
@@ -92,6 +110,13 @@ def _lost(found: Found, source: Term) -> Hazard:
         harm &= Harm.unseen("the object lives until exit anyway")
     elif not is_new and (found.ends_in_success or not _is_spent_elsewhere(found, source)):
         harm &= Harm.unseen("the increment may be meant to keep the object alive")
+    elif found.ends_in_success and _type_of(found) in self_releasing:
+        harm &= Harm.unseen("a method of its type releases `self`, and may be meant to end it")
+    elif (number := _number_in(source)) and _is_small(number):
+        harm &= Harm.unseen(
+            "the number looks small, and CPython keeps one object for each of those"
+        )
+    is_sure = is_new and not _number_in(source) and not _is_ignored_result(found, source)
     borrower = _borrower(found, source)
     if found.name or not borrower:
         subject = f"`{found.name}`" if found.name else f"the result of {callee_of(source)}"
@@ -106,11 +131,43 @@ def _lost(found: Found, source: Term) -> Hazard:
         message,
         at=source.node,
         label="gives a new reference" if is_new else "takes a reference",
-        basis=Basis.SEEN if is_new else Basis.GUESSED,
+        basis=Basis.SEEN if is_sure else Basis.GUESSED,
         trail=trail,
         harm=harm,
         cause=found.leak_cause(source),
         help=help_,
+    )
+
+
+def _type_of(found: Found) -> str:
+    named = (t.variable for t in found.body.all_terms if t.op is Op.LOCAL and t.name == found.name)
+    return next((type_name(variable) for variable in named if variable), "")
+
+
+def _number_in(source: Term) -> Term | None:
+    """The C integer, no wider than `long`, from which the call makes an object."""
+    is_built = source.name == "Py_BuildValue" and len(source.parts) == 2
+    is_narrow = is_built and source.parts[0].name in ("b", "B", "h", "H", "i", "l")
+    return (
+        source.parts[-1]
+        if source.parts and (is_narrow or source.name == "PyLong_FromLong")
+        else None
+    )
+
+
+def _is_small(number: Term) -> bool:
+    is_truth = number.op in (Op.COMPARE, Op.NOT) or number.name == "&"
+    return is_truth or not _SMALL_WORDS.isdisjoint(words_in(number.name))
+
+
+def _is_ignored_result(found: Found, source: Term) -> bool:
+    """A call whose result is at most tested for failure often returns `None`."""
+    body = found.body
+    if not source.name.startswith(("PyObject_Call", "PyObject_Vectorcall", "PyEval_Call")):
+        return False
+    given = (part for call in body.calls for part in call.parts)
+    return found.name not in body.returned and not any(
+        part is source or (part.op is Op.LOCAL and part.name == found.name) for part in given
     )
 
 

@@ -109,7 +109,7 @@ def _hazard(found: Found, at: Term) -> Hazard:
         f"{subject} {verb} after its reference was given up",
         at=at.node,
         label="no reference is owned here",
-        basis=Basis.SEEN if cell.source is Source.NEW else Basis.GUESSED,
+        basis=Basis.SEEN if cell.source is Source.NEW and not found.event.odds else Basis.GUESSED,
         trail=(*trail, *found.path(cell.given or cell.origin)),
         harm=harm,
         cause=cell.given.node.locate() if cell.given else None,

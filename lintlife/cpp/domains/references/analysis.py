@@ -7,6 +7,7 @@ from typing import NamedTuple
 from lintlife.cpp.domains.references.body import Body, Step
 from lintlife.cpp.domains.references.calls import invoke, may_leave
 from lintlife.cpp.domains.references.evaluation import Evaluation, Infeasible
+from lintlife.cpp.domains.references.exits import unlikely_ways
 from lintlife.cpp.domains.references.ledger import Event
 from lintlife.cpp.domains.references.relevance import Relevance
 from lintlife.cpp.domains.references.state import NULL, POINTER, Cell, Odds, Source, State
@@ -39,21 +40,28 @@ class Analysis:
 def analyse(body: Body) -> Analysis:
     """Past the bound on states it forgets all numbers but flags, and then follows each group of
     related pointers by itself."""
+    unlikely = unlikely_ways(body)
     for flags_only in (False, True):
         relevance = Relevance(body, flags_only=flags_only)
-        whole = _Run(body, relevance, body.hidden)
+        whole = _Run(body, relevance, unlikely)
         if whole.is_complete:
             return Analysis(body, list(whole.witnesses()), whole.outcomes, whole.filled)
     analysis = Analysis(body, filled=whole.filled)
     pointers = relevance.carriers - body.returned
     others = pointers | {name for name in relevance.steering if not _is_constant(body, name)}
     for group in _related_pointers(body, pointers):
-        run = _Run(body, relevance, body.hidden, others - body.returned - group)
+        run = _Run(body, relevance, unlikely, others - body.returned - group)
         analysis.witnesses += run.witnesses()
         if not run.is_complete:
             analysis.is_complete = False
             break
     return analysis
+
+
+def reports_failure(body: Body, state: State) -> bool:
+    """Whether the result, by convention, says so."""
+    values = state.cell(state.places.get(RESULT)).range
+    return values.high < 0 or (values == NULL and body.function.result_pointers > 0)
 
 
 def _is_constant(body: Body, name: str) -> bool:
@@ -73,11 +81,16 @@ def _related_pointers(body: Body, pointers: set[str]) -> list[set[str]]:
 
 class _Run:
     def __init__(
-        self, body: Body, relevance: Relevance, hidden: set[str], ignored: set[str] | None = None
+        self,
+        body: Body,
+        relevance: Relevance,
+        unlikely: set[tuple[Step, Way]],
+        ignored: set[str] | None = None,
     ) -> None:
         self._body = body
         self._ignored = ignored or set()
-        self._untracked = hidden | (self._ignored & body.lowering.names)
+        self._unlikely = unlikely
+        self._untracked = body.hidden | (self._ignored & body.lowering.names)
         self._live = relevance.live
         self._events: dict[object, tuple[Event, Step, State, Way]] = {}
         self._best_odds: dict[object, Odds] = {}
@@ -168,18 +181,18 @@ class _Run:
             path.value(term)
             return Way.NEXT
         is_true = path.truth(term)
-        if not is_true and step in self._body.last_cases:
+        way = Way.TRUE if is_true else Way.FALSE
+        if (step, way) in self._unlikely or (not is_true and step in self._body.last_cases):
             path.raise_odds(Odds.BROKEN)
         if step.syntax and (decider := self._body.lowering.deciders.get(step.syntax)):
             path.state.places[None, decider[0].name] = int(is_true != decider[1])
-        return Way.TRUE if is_true else Way.FALSE
+        return way
 
     def _finish(self, step: Step, state: State) -> None:
         body = self._body
         path = Evaluation(body, state.copy(), self._untracked, (), invoke)
         result = state.places.get(RESULT)
-        values = state.cell(result).range
-        if values.high < 0 or (values == NULL and body.function.result_pointers):
+        if reports_failure(body, state):
             for symbol, cell in state.cells.items():  # failing, it owes its caller no increment
                 if cell.source is Source.PARAMETER and cell.owned > 0:
                     path.settle(symbol, None)
@@ -205,5 +218,6 @@ class _Run:
                 event.cell.origin,
                 event.cell.life,
                 event.odds,
+                step.kind is Kind.RETURN and not reports_failure(self._body, state),
             )
             self._events.setdefault(key, (event, step, state, way))

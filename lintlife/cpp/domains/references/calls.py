@@ -22,6 +22,7 @@ _LEAVING_WORDS = {
 }
 _ALLOCATING_WORDS = {"alloc", "malloc", "calloc", "realloc", "allocate", "strdup", "dup", "new"}
 _GROWING_WORDS = {"init", "resize", "reserve", "push", "grow"}
+_FILLING_WORDS = {"set", "add", "append", "put", "insert"}
 _COUNTED = (Source.NEW, Source.BUFFER, Source.ALLOCATION)
 
 
@@ -128,7 +129,17 @@ def _summarised(path: Evaluation, call: Term, summary: Summary) -> Value:
         elif effect.output or (summary.writes and _has_fields(argument)):
             disturb(path, argument, call)
             path.forget_fields(None, [values[index]] if effect.output else [])
-    return _received(path, call, outcome.result, values)
+    result = outcome.result
+    if result.range.has(-1) and not summary.raises and _fills_new_object(path, call, values):
+        result = result._replace(failure=(-1, Odds.NO_MEMORY))
+        path.raise_odds(Odds.NO_MEMORY if result.range.high < 0 else Odds.ORDINARY)
+    return _received(path, call, result, values)
+
+
+def _fills_new_object(path: Evaluation, call: Term, values: list[Value]) -> bool:
+    subject = path.state.cell(values[0] if values else None)
+    is_made_here = subject.source is Source.NEW and subject.life is Life.FRESH
+    return is_made_here and not _FILLING_WORDS.isdisjoint(words_in(call.name))
 
 
 def _has_fields(argument: Term) -> bool:
@@ -176,7 +187,9 @@ def _received(path: Evaluation, origin: Term, given: Given, values: list[Value])
         return argument
     if given.range.only is not None:
         return given.range.only
-    cell = Cell(given.source, given.range, life=given.life, failure=given.failure)
+    cell = Cell(
+        given.source, given.range, life=given.life, failure=given.failure, family=given.family
+    )
     if given.source in _COUNTED:
         cell = cell._replace(
             owned=1, origin=origin, taken=origin, life=min(given.life, Life.LASTING)

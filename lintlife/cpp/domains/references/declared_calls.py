@@ -60,7 +60,8 @@ class DeclaredCall:
         ]
         self._first = self._values[0] if arguments else None
         subject, facts = self._state.cell(self._first), path.body.around.facts
-        self._prospects = Prospects(call.name, signature, arguments, subject, facts)
+        is_self = path.body.contract.is_entry and subject.origin in path.body.parameters[:1]
+        self._prospects = Prospects(call.name, signature, arguments, subject, facts, is_self)
 
     def _all_roles(self) -> list[Role]:
         roles = list(self._signature.roles)
@@ -219,6 +220,7 @@ class DeclaredCall:
             None,
             failure,
             sets_error,
+            family=self._prospects.family(),
         )
 
     def _parent(self) -> Symbol | None:
@@ -234,8 +236,12 @@ class DeclaredCall:
             return 0
         if returns is Returns.ERROR_STATE:
             return self._error_state()
+        if (answer := self._prospects.type_test()) is not None:
+            return answer
         cell = None
-        if returns is Returns.NEW:
+        if self._prospects.checks_fixture():
+            cell = Cell(range=Range(0, 1), failure=(0, Odds.BROKEN))
+        elif returns is Returns.NEW:
             cell = self._new(POINTER, call)
         elif returns in (Returns.BORROWED, Returns.ITEM):
             is_taken = (

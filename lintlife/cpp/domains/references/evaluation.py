@@ -204,10 +204,8 @@ class Evaluation(Memory):
         if not isinstance(value, tuple):
             return value
         is_held = cell.is_held or cell.source is not Source.NEW
-        return self.state.add(
-            at,
-            Cell(Source.NEW, cell.range, 1, life=cell.life, failure=cell.failure, is_held=is_held),
-        )
+        new = Cell(Source.NEW, cell.range, 1, life=cell.life, failure=cell.failure, is_held=is_held)
+        return self.state.add(at, new._replace(family=cell.family))
 
     def _is_kept(self, value: Value) -> bool:
         """Whether this path has put it in a field that owns it."""

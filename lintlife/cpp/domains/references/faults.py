@@ -7,11 +7,11 @@ from functools import cached_property
 from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.core.names import words_in
 from lintlife.core.signatures import Role
-from lintlife.cpp.domains.references.analysis import Witness
-from lintlife.cpp.domains.references.body import CHANGING, Body
+from lintlife.cpp.domains.references.analysis import Witness, reports_failure
+from lintlife.cpp.domains.references.body import Body
+from lintlife.cpp.domains.references.doubts import contradiction, ownership_test
 from lintlife.cpp.domains.references.ledger import Event, Fault
-from lintlife.cpp.domains.references.state import NULL, Life, Odds, Source, State
-from lintlife.cpp.domains.references.summaries import RESULT
+from lintlife.cpp.domains.references.state import Life, Odds, Source, State
 from lintlife.cpp.domains.references.terms import Op, Term
 from lintlife.cpp.domains.references.trails import EXITS, branches_in
 from lintlife.cpp.syntax.nodes import Node, Stretch
@@ -19,7 +19,6 @@ from lintlife.cpp.syntax.preprocessor import Inactive
 from lintlife.flow.graph import Kind, Way
 from lintlife.flow.solver import Move
 
-_PURE = (Op.LOCAL, Op.GLOBAL, Op.MEMBER, Op.CONSTANT, Op.COMPARE)
 _DEBUGGING_WORDS = {"debug", "trace", "test", "testing", "verbose"}
 _NEEDS = {
     Odds.NO_MEMORY: "it happens only when an allocation fails",
@@ -33,6 +32,7 @@ class Found:
     body: Body
     runs_once: bool
     branch: Inactive | None  # the #if branch that had to be switched on
+    is_habit: bool = False  # nearly every call of the same helper has this fault
 
     @property
     def event(self) -> Event:
@@ -49,10 +49,23 @@ class Found:
     @property
     def ends_in_success(self) -> bool:
         """Whether the fault is at a return that does not report failure."""
-        state = self.witness.moves[-1].state
-        result = state.cell(state.places.get(RESULT)).range
-        is_failure = result.high < 0 or (result == NULL and self.body.function.result_pointers > 0)
-        return self.witness.moves[-1].node.kind is Kind.RETURN and not is_failure
+        last = self.witness.moves[-1]
+        return last.node.kind is Kind.RETURN and not reports_failure(self.body, last.state)
+
+    @property
+    def is_on_error_exit(self) -> bool:
+        """Whether it is a leak that shows only as the function fails."""
+        is_at_exit = self.witness.moves[-1].node.kind in (Kind.RETURN, Kind.UNWIND)
+        return self.event.fault is Fault.LOST and is_at_exit and not self.ends_in_success
+
+    @property
+    def helper(self) -> Term | None:
+        """The call of a project's function on whose inferred ownership the fault rests."""
+        cell = self.event.cell
+        suspects = [cell.origin]
+        suspects += [] if self.event.fault is Fault.LOST else [cell.given, self.event.at]
+        calls = (term for term in suspects if term and term in self.body.signatures)
+        return next((call for call in calls if not self.body.signatures[call]), None)
 
     def may_be_paid(self) -> bool:
         """Whether the path increments the field that the value came from, as another value."""
@@ -143,32 +156,14 @@ class Found:
         _, end = block.extent
         return Step(Stretch(block, end - 1, end), f"ends without releasing {subject}")
 
-    def _contradiction(self) -> Node | None:
-        """A test that goes both ways, although nothing in this function changes what it reads."""
-        outcomes: dict[str, tuple[Way, set[str]]] = {}
-        for move in self.witness.moves:
-            terms = list(step.walk()) if (step := self.body.terms.get(move.node)) else []
-            changed = {term.parts[0].name for term in terms if term.op in CHANGING}
-            changed |= {
-                p.name
-                for term in terms
-                if self.body.signatures.get(term) and self.body.is_counting(term)
-                for p in term.parts
-            }
-            outcomes = {
-                key: known for key, known in outcomes.items() if changed.isdisjoint(known[1])
-            }
-            if step and move.node.kind is Kind.TEST and all(term.op in _PURE for term in terms):
-                names = {term.name for term in terms}
-                earlier, _ = outcomes.setdefault(step.spelling, (move.way, names))
-                if earlier is not move.way and not _is_loop(step):
-                    return step.node
-        return None
-
     def feasibility(self) -> Harm:
-        if test := self._contradiction():
+        if test := contradiction(self.body, self.witness.moves):
             return Harm.unseen(
-                "the path needs a condition to change", Step(test, "went the other way before")
+                "the path needs a condition to change", Step(test, "goes against an earlier step")
+            )
+        if self.is_habit and self.helper:
+            return Harm.unseen(
+                f"nearly every caller treats {callee_of(self.helper)} so, which may be its contract"
             )
         if self.branch is None:
             return Harm.shown()
@@ -186,6 +181,11 @@ class Found:
             return Harm.unseen(_NEEDS[self.event.odds])
         if guard := self._once_guard():
             return Harm.unseen("it happens only on first use", Step(guard, "holds only once"))
+        moves = self.since(self.event.cell.taken)
+        if test := ownership_test(self.body, moves, self.name):
+            return Harm.unseen(
+                "the condition may say whether it is owned", Step(test, "skips the release")
+            )
         return self.feasibility()
 
     def crash_harm(self) -> Harm:
@@ -216,11 +216,6 @@ class Found:
 def callee_of(term: Term) -> str:
     """For a message."""
     return f"`{term.name or term.node}`"
-
-
-def _is_loop(test: Term) -> bool:
-    statement = next((n for n in test.node.ancestors() if n.kind.endswith("_statement")), test.node)
-    return statement.kind in ("while_statement", "for_statement", "do_statement")
 
 
 def _evaluates(step: Term, term: Term) -> bool:

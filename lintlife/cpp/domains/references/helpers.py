@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from lintlife.core.names import words_in
-from lintlife.core.signatures import Role, Signature
+from lintlife.core.signatures import Role, Signature, Trait
 from lintlife.cpp.domains.references.analysis import Analysis, analyse
 from lintlife.cpp.domains.references.body import Body
 from lintlife.cpp.domains.references.contracts import Contracts
@@ -48,7 +48,9 @@ class Helpers:
             outcomes = None if analysis.outcomes is None else merged(_weighed(analysis))
             if outcomes is None:
                 return None
-            return Summary(outcomes, analysis.body.all_writes, analysis.body.parameters)
+            body = analysis.body
+            raises = any(s and Trait.RAISES in s.traits for s in body.signatures.values())
+            return Summary(outcomes, body.all_writes, body.parameters, raises)
 
         return self.program.remembered(("summary", defined, is_shallow), compute)
 

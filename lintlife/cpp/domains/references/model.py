@@ -1,5 +1,6 @@
 """What the reference rules ask about a file."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from lintlife.core.rule import Hazard, Unjudged, Verdicts
@@ -17,10 +18,16 @@ from lintlife.cpp.syntax.repairs import errors
 from lintlife.project.questions import Project
 
 TRIGGERS = ("Py[A-Z_]*", "_Py[A-Z_]*", "*steal", "inc_ref", "dec_ref")
+_FEWEST_CALLERS, _HABIT = 5, 0.8  # the share of a helper's callers that make a fault a habit
 _DEFINE_MACROS = "define its macros with -D, `cpp.defines` or a compile database"
 _UNPARSED = (
     "name the folder of the header that defines its macros with -I, or list them in `facts.macros`"
 )
+
+
+def _rank(found: Found) -> tuple[int, bool, int]:
+    """A leak is best shown on a path on which nothing goes wrong."""
+    return found.event.odds, found.is_on_error_exit, len(found.witness.moves)
 
 
 def references_of(project: Project, path: str) -> "References":
@@ -39,6 +46,7 @@ class References:
         self._check(self.unit, None)
         for assumed, uses in coverage.reached.items():
             self._check(helpers.program.unit(path, assumed), uses)
+        self._note_habits()
         self._note_missed(coverage)
         self._note_lost_functions()
 
@@ -49,7 +57,7 @@ class References:
     def found(self, *faults: Fault) -> Iterator[Found]:
         """The likeliest first."""
         wanted = (found for found in self._found if found.event.fault in faults)
-        return iter(sorted(wanted, key=lambda found: (found.event.odds, len(found.witness.moves))))
+        return iter(sorted(wanted, key=_rank))
 
     def _counts(self, word: str) -> bool:
         """Whether a call to it can change a count."""
@@ -82,9 +90,9 @@ class References:
     def _check_function(self, defined: Definition, branch: Inactive | None) -> None:
         function = defined.function
         self.functions.append(defined)
-        if function.error:
+        if function.error or function.identifier in ("class", "struct"):
             cause = f"`{function.identifier}` does not parse"
-            self._unjudged.append(Unjudged(function.error, cause, _UNPARSED))
+            self._unjudged.append(Unjudged(function.error or function.name, cause, _UNPARSED))
             return
         analysis = self.helpers.analysis(defined)
         if not analysis.is_complete:
@@ -92,6 +100,25 @@ class References:
             self._unjudged.append(Unjudged(function.name, cause, "split it into smaller functions"))
         runs_once = bool(analysis.witnesses) and self.helpers.contracts.runs_once(defined)
         self._found += [Found(w, analysis.body, runs_once, branch) for w in analysis.witnesses]
+
+    def _note_habits(self) -> None:
+        """When a helper's callers agree against its summary, that is the likelier mistake."""
+        suspects: dict[tuple[str, Fault], list[Found]] = {}
+        for found in self._found:
+            if not (found.is_on_error_exit or found.event.odds) and found.helper:
+                suspects.setdefault((found.helper.name, found.event.fault), []).append(found)
+        callers = Counter(
+            name
+            for _, function in (self.functions if suspects else ())
+            for name in {call.identifier for call in function.calls}
+        )
+        habits = {
+            (name, fault)
+            for (name, fault), group in suspects.items()
+            if len({f.body.function for f in group}) >= max(_FEWEST_CALLERS, _HABIT * callers[name])
+        }
+        for found in self._found if habits else ():
+            found.is_habit = (found.helper and found.helper.name, found.event.fault) in habits
 
     def _branch_at(self, offset: int) -> Inactive | None:
         return next((b for b in self.unit.tree.inactive if b.start <= offset < b.stop), None)

@@ -9,6 +9,7 @@ from lintlife.cpp.domains.references.state import Cell, Life, Odds, Source
 from lintlife.cpp.domains.references.terms import Op, Term
 
 _SMALL_NUMBERS = range(-5, 257)  # CPython keeps one of each
+_FAMILIES = ("PyTuple", "PyList", "PyDict", "PyLong", "PyFloat", "PyBytes", "PyUnicode")
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,31 @@ class Prospects:
     arguments: tuple[Term, ...]
     subject: Cell  # the first argument
     facts: Facts
+    is_self: bool  # the first argument is the object whose method this is
+
+    def family(self) -> str:
+        """Of the built-in type that it makes, if its name says."""
+        if self.name == "Py_BuildValue":
+            format_ = self.arguments[0].name if self.arguments else ""
+            is_tuple = format_.startswith("(") or (format_.isalpha() and len(format_) > 1)
+            return "PyTuple" if is_tuple and self.arguments[0].op is Op.STRING else ""
+        prefix, _, verb = self.name.partition("_")
+        made = prefix if verb.startswith(("New", "From", "Pack")) else f"Py{verb}"
+        return made if made in _FAMILIES and prefix in (made, "PySequence") else ""
+
+    def type_test(self) -> int | None:
+        """The answer, if it asks for the type of an object whose type is known."""
+        asked, _, verb = self.name.partition("_")
+        is_known = self.subject.family and asked in _FAMILIES and verb == "Check"
+        return int(asked == self.subject.family) if is_known else None
+
+    def checks_fixture(self) -> bool:
+        """Whether it makes sure of the type of something that was looked up in a module."""
+        is_test = self.name.endswith(("_Check", "_CheckExact", "_IsSubtype"))
+        origin = self.subject.origin
+        is_result = origin is not None and origin.name.startswith(("PyLong_", "PyObject_Call"))
+        is_fixture = self.subject.source is Source.NEW and self.subject.life is Life.LASTING
+        return is_test and is_fixture and not is_result
 
     def life(self) -> Life:
         traits = self.signature.traits
@@ -56,6 +82,9 @@ class Prospects:
     def _is_fixed(self) -> bool:
         """Whether nothing that a user supplies can make it fail."""
         subject, returns = self.subject, self.signature.returns
+        if self.name == "PyObject_GetAttrString" and self.arguments:
+            if self.is_self or self.arguments[0].name == "Py_TYPE":
+                return True
         is_made_here = subject.source is Source.NEW and subject.life is Life.FRESH
         if returns is Returns.POINTER:  # of an object that was just encoded
             maker = subject.origin.name if subject.origin else ""

@@ -105,6 +105,7 @@ class Cell(NamedTuple):
     is_stored: bool = False  # in memory that this function could read back
     is_exposed: bool = False  # unknown code has the address of a member, and can find it by that
     is_escaped: bool = False  # its count is no longer known
+    family: str = ""  # such as "PyTuple", if it was made as one
 
 
 BLANK = Cell()

@@ -38,6 +38,7 @@ class Given(NamedTuple):
     life: Life = Life.FRESH
     argument: int | None = None  # the one that it is, or else lives in
     failure: tuple[int, Odds] | None = None
+    family: str = ""
 
     @property
     def kind(self) -> tuple[Source, int | None]:
@@ -66,6 +67,7 @@ class Summary:
     outcomes: tuple[Outcome, ...]  # none if it never returns
     writes: frozenset[str] = frozenset()  # fields and globals
     parameters: tuple[Term, ...] = ()
+    raises: bool = True  # it may refuse its arguments with an exception of its own
 
     def is_failure(self, outcome: Outcome) -> bool:
         """By convention: a negative result, or else zero where others are positive."""
@@ -97,7 +99,7 @@ def outcome_of(state: State, arity: int, *, lends_fields: bool) -> tuple[Outcome
         handed.extend([value] * (cell.owned > 0))
         parent = arguments.index(cell.parent) if cell.parent and cell.parent in arguments else None
         life = max(cell.life, Life(cell.is_held or cell.source is not source))
-        return Given(source, cell.range, life, parent, cell.failure)
+        return Given(source, cell.range, life, parent, cell.failure, cell.family)
 
     def effect(value: Value) -> Effect:
         cell = state.cell(value)
@@ -195,7 +197,9 @@ def _is_same_kind(first: Given, second: Given) -> bool:
 def _join(first: Outcome, second: Outcome) -> Outcome:
     def either(a: Given, b: Given) -> Given:
         failure = min(a.failure, b.failure) if a.failure and b.failure else None
-        return Given(a.source, a.range.join(b.range), min(a.life, b.life), a.argument, failure)
+        family = a.family if a.family == b.family or b.range == NULL else ""
+        life = min(a.life, b.life)
+        return Given(a.source, a.range.join(b.range), life, a.argument, failure, family)
 
     def effect(a: Effect, b: Effect) -> Effect:
         a, b = (b, a) if a.needs == NULL else (a, b)

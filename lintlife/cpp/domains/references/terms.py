@@ -80,11 +80,21 @@ def is_number(variable: Variable) -> bool:
     return not variable.is_indirect and (kind in _NUMBERS or type_name(variable).endswith("_t"))
 
 
+def _follows_macro(variable: Variable) -> bool:
+    """`BEGIN x = f();` reads as a declaration when the macro is out of sight."""
+    return not variable.is_indirect and type_name(variable).isupper() and "_" in type_name(variable)
+
+
 class Lowering:
     def __init__(self, function: Function) -> None:
         self._variables: dict[str, list[Variable]] = {}
+        self._misread: dict[Variable, Variable] = {}
         for variable in (*function.parameters, *function.locals):
-            self._variables.setdefault(variable.identifier, []).append(variable)
+            namesakes = self._variables.setdefault(variable.identifier, [])
+            if namesakes and namesakes[-1].pointers and _follows_macro(variable):
+                self._misread[variable] = namesakes[-1]
+            else:
+                namesakes.append(variable)
         self.names = {
             self.of_variable(v).name
             for vs in self._variables.values()
@@ -102,11 +112,10 @@ class Lowering:
         return variable.identifier in self._captured or variable.is_reference or bool(attribute)
 
     def of_variable(self, variable: Variable, at: Node | None = None) -> Term:
+        at, variable = at or variable, self._misread.get(variable, variable)
         index = self._variables.get(variable.identifier, [variable]).index(variable)
         name = variable.identifier + "'" * index
-        return Term(
-            Op.GLOBAL if variable.is_static else Op.LOCAL, at or variable, (), name, 0, variable
-        )
+        return Term(Op.GLOBAL if variable.is_static else Op.LOCAL, at, (), name, 0, variable)
 
     def lower(self, node: Node | None, whole: Node) -> Term:
         if node is None:

@@ -1,0 +1,111 @@
+"""Signs that a path cannot be taken, which the states along it were too coarse to show."""
+
+from collections.abc import Sequence
+
+from lintlife.core.signatures import Role
+from lintlife.cpp.domains.references.body import CHANGING, PLACES, Body
+from lintlife.cpp.domains.references.branches import arms_of, if_around, leaves, statements_of
+from lintlife.cpp.domains.references.state import State
+from lintlife.cpp.domains.references.terms import Op, Term
+from lintlife.cpp.syntax.nodes import Node
+from lintlife.flow.graph import Kind, Way
+from lintlife.flow.solver import Move
+
+Moves = Sequence[Move[Node, State]]
+_PURE = (*PLACES, Op.CONSTANT, Op.COMPARE, Op.NOT)
+_EMPTYING = {Role.CLEARS, Role.REPLACES}
+_RELEASING = {Role.RELEASES, Role.CLEARS, Role.RELEASES_BUFFER}
+
+
+def contradiction(body: Body, moves: Moves) -> Node | None:
+    """A test that goes against an earlier test or assignment, with no change in between."""
+    known: dict[str, tuple[bool, set[str]]] = {}  # by subject: its truth, and the names it reads
+    for move in moves:
+        if (step := body.terms.get(move.node)) is None:
+            continue
+        changed = _changed_by(body, step)
+        known = {key: entry for key, entry in known.items() if changed.isdisjoint(entry[1])}
+        if move.node.kind is Kind.TEST and _is_pure(step):
+            subject, is_true = _plain(step, move.way is Way.TRUE)
+            names = {term.name for term in subject.walk() if term.op in PLACES}
+            earlier, _ = known.setdefault(subject.spelling, (is_true, names))
+            if earlier != is_true and not _is_loop(step):
+                return step.node
+        elif step.op in (Op.ASSIGN, Op.DECLARE) and len(step.parts) == 2:
+            target, value = step.parts
+            if target.op is Op.LOCAL and value.op is Op.CONSTANT and target.name not in body.hidden:
+                known[target.spelling] = (bool(value.number), {target.name})
+    return None
+
+
+def ownership_test(body: Body, moves: Moves, name: str) -> Node | None:
+    """A test that skips a release of the variable, and was settled before the moves began."""
+    steps = [(move, step) for move in moves if (step := body.terms.get(move.node))]
+    changed = {name}
+    for index, (move, step) in enumerate(steps):
+        changed |= _changed_by(body, step)
+        statement = if_around(step.node) if move.node.kind is Kind.TEST else None
+        if statement is None or not _is_pure(step):
+            continue
+        condition = statement.field("condition") or statement
+        read = {t.name for t in body.all_terms if t.op in PLACES and t.node in condition}
+        if read & changed or any(_is_flag(body, other) for other in read):
+            continue
+        following = next((s for _, s in steps[index:] if s.node not in condition), None)
+        skipped = (arm for arm in arms_of(statement) if not (following and following.node in arm))
+        if any(not leaves(arm) and _releases(body, arm, name) for arm in skipped):
+            return step.node
+    return None
+
+
+def _is_flag(body: Body, name: str) -> bool:
+    """The states follow such a variable exactly."""
+    given = body.assigned.get(name, [])
+    return bool(given) and all(term.op is Op.CONSTANT for term in given)
+
+
+def _releases(body: Body, arm: Node, name: str) -> bool:
+    statements = statements_of(arm)
+    return any(
+        signature
+        and _RELEASING.intersection(signature.roles)
+        and call.node.parent in statements
+        and any(term.name == name for term in call.walk())
+        for call, signature in body.signatures.items()
+    )
+
+
+def _changed_by(body: Body, step: Term) -> set[str]:
+    changed = set()
+    for term in step.walk():
+        if term.op in CHANGING:
+            changed.add(term.parts[0].name)
+        elif signature := body.signatures.get(term):
+            is_emptying = _EMPTYING.intersection(signature.roles)
+            changed |= {part.name for part in term.parts[:1] if is_emptying}
+        elif term.op in (Op.CALL, Op.METHOD) and (term.name.isupper() or not body.around.is_c):
+            # A macro, or a function that takes a reference.
+            changed |= {part.name for part in term.parts if part.op is Op.LOCAL}
+    return changed
+
+
+def _is_pure(test: Term) -> bool:
+    if test.op is Op.CALL and test.name.startswith("Py") and "Check" in test.name:
+        return bool(test.parts) and _is_pure(test.parts[0])
+    return test.op in _PURE and all(map(_is_pure, test.parts))
+
+
+def _plain(test: Term, is_true: bool) -> tuple[Term, bool]:
+    """`p`, `!p`, `p == 0` and `p != 0` all ask about `p`."""
+    if test.op is Op.NOT:
+        return _plain(test.parts[0], not is_true)
+    if test.op is Op.COMPARE and test.name in ("==", "!="):
+        for subject, other in (test.parts, test.parts[::-1]):
+            if other.op is Op.CONSTANT and not other.number:
+                return _plain(subject, is_true == (test.name == "!="))
+    return test, is_true
+
+
+def _is_loop(test: Term) -> bool:
+    statement = next((n for n in test.node.ancestors() if n.kind.endswith("_statement")), test.node)
+    return statement.kind in ("while_statement", "for_statement", "do_statement")
