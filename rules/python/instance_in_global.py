@@ -33,11 +33,12 @@ class Session:
 
 - Weak or bounded containers, interning tables, and entries that ordinary code removes.
 - At low confidence only: a class whose instances are not seen to come and go; a table in which they
-  are filed under a name of their own; a store that a switch turns on; and one of the interpreter's
-  own lists.
+  are filed under a name of their own; a store that a switch turns on, or that a method makes on
+  request; and one of the interpreter's own lists.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lintlife.core.evidence import Basis, Harm
 from lintlife.core.finding import Effect
@@ -54,6 +55,7 @@ from lintlife.python.heap.retention import (
     is_named_attribute,
     shared_stores,
 )
+from lintlife.python.index.candidates import Candidate
 from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.syntax.nodes import Call, Scope
 from lintlife.python.values.kinds import (
@@ -69,7 +71,10 @@ from lintlife.python.values.kinds import (
 
 @rule(
     effect=Effect.LEAK,
-    triggers=(lambda code: code.defines(*CONSTRUCTORS) and code.keeps_object(),),
+    triggers=(
+        lambda code: code.defines(*CONSTRUCTORS) and code.keeps_object(),
+        Candidate.keeps_instance,
+    ),
     supersedes=("id-key-outlives-object",),
     low_in_tests=True,
 )
@@ -78,13 +83,30 @@ def instance_in_global(module: Module) -> Verdicts:
         """Another constructor answers for itself."""
         return call.name not in CONSTRUCTORS and module.handover.involves_instance(call, frame)
 
-    for constructor in module.functions:
-        if constructor.owner and constructor.name in CONSTRUCTORS:
-            events = module.events.walk(constructor, lambda c, f: f.depth < 3 and follows(c, f))
+    for method in module.functions:
+        if method.owner and method.name in CONSTRUCTORS:
+            events = module.events.walk(method, lambda c, f: f.depth < 3 and follows(c, f))
             stores = [e for e in events if not isinstance(e.node, Call) or follows(e.node, e.frame)]
             for store in (*shared_stores(module, stores), *_strong_keys(module, stores)):
                 if not has_one_slot(module, store) and not is_named_attribute(module, store):
-                    yield from filter(None, [_verdict(module, store, constructor.owner)])
+                    yield from filter(None, [_verdict(module, store, method.owner)])
+        elif method.owner:
+            yield from _by_method(module, method, method.owner)
+
+
+def _by_method(module: Module, method: Scope, cls: Scope) -> Iterator[Hazard]:
+    """One that the constructor runs has been judged with it."""
+    for store in shared_stores(module, module.entry_stores(method)):
+        if Receiver(cls) in module.values(store.value) and not has_one_slot(module, store):
+            makers = (m for m in cls.children if m.name in CONSTRUCTORS)
+            if not any(
+                method in module.reached(m, module.handover.involves_instance) for m in makers
+            ):
+                if hazard := _verdict(module, store, cls):
+                    meant = Harm.unseen(
+                        "an object that is registered on request may be meant to stay"
+                    )
+                    yield replace(hazard, harm=hazard.harm and meant)
 
 
 def _strong_keys(module: Module, events: list[Event]) -> Iterator[Change]:

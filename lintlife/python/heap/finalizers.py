@@ -15,7 +15,8 @@ from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Scope
 from lintlife.python.values.kinds import Item, Operand, Receiver, Result, Value, Values, root_of
 
-MAY_FINALIZE = hands_to("finalize")
+MAY_FINALIZE = hands_to("finalize", "Finalize")
+REGISTRARS = ("weakref.finalize", "multiprocessing.util.Finalize")
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,11 +113,9 @@ def judge_finalizers(
     module: Module, verdict: Callable[[Finalizer], Hazard | None]
 ) -> Iterator[Hazard]:
     def find(scope: Scope) -> Iterator[Finalizer]:
-        for call in module.calls_to(scope, "weakref.finalize"):
-            subject, callback = (
-                call.invocation.argument(0, "obj"),
-                call.invocation.argument(1, "func"),
-            )
+        for call in module.calls_to(scope, *REGISTRARS):
+            given = call.invocation.argument
+            subject, callback = given(0, "obj"), given(1, "func") or given(1, "callback")
             if subject and callback:
                 rest = [
                     o for o in call.invocation.operands if o is not subject and o is not callback

@@ -141,7 +141,9 @@ class AssignmentWalk(ExpressionWalk):
         self._parts(node)
         kept = ingredients(" ".join(self._kept[count:]), {}, self.calls)
         if any(term.partition(".")[0] == node.name for term in kept if is_whole(term)):
-            self.words.add("except")  # only one that stores its exception
+            self.words.add("except")  # only one that stores or returns its exception
+        elif node.name and any(_returns(part, node.name) for part in ast.walk(node)):
+            self.words.add("except")
         return ""
 
     def _of_Global(self, node: ast.Global) -> Terms:
@@ -168,3 +170,7 @@ class AssignmentWalk(ExpressionWalk):
     def _import(self, name: str, value: Terms, path: tuple[str, ...]) -> None:
         self.imported.append((name, path))
         self.bind(name, value)
+
+
+def _returns(node: ast.AST, name: str) -> bool:
+    return type(node) is ast.Return and type(node.value) is ast.Name and node.value.id == name

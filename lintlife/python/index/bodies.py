@@ -139,7 +139,8 @@ class BodyWalk(AssignmentWalk):
             is_assigned = any(value and value[0] != PARAMETER for value in values)
             self.words.add("raise" if is_assigned else RAISED + node.exc.id)
         elif isinstance(node.exc, ast.Attribute):
-            self.words.add(RAISED + node.exc.attr)
+            is_own = getattr(node.exc.value, "id", None) == self.receiver
+            self.words.add("raise" if is_own else RAISED + node.exc.attr)
         self.each((node.exc, node.cause))
         return ""
 

@@ -7,7 +7,7 @@ from functools import cache
 
 from lintlife.core.facts import Facts
 from lintlife.python.index.definitions import Definitions, Function
-from lintlife.python.index.digest import RAISED, RECEIVER, RETURNED, Digest
+from lintlife.python.index.digest import RAISED, RECEIVER, RETURNED, Digest, last_name
 from lintlife.python.index.estimates import Estimates
 from lintlife.python.index.marks import CALLABLE, IN_RECEIVER, SHARED, UNSEEN, is_parameter
 from lintlife.python.index.names import Names
@@ -16,6 +16,7 @@ from lintlife.python.index.readers import Readers
 from lintlife.python.index.writes import Writes
 
 _ANY_CALLABLE = Flow(SHARED, CALLABLE, in_callable=True)
+_INSTANCE = Flow(SHARED, RECEIVER, in_callable=False)
 _BOUND_INSTANCE = Flow(SHARED, RECEIVER, in_callable=True)
 
 
@@ -124,6 +125,20 @@ class Candidate:
     def keeps_object(self) -> bool:
         """Its instance or an argument, as one more entry of a shared container."""
         return self._passing.adds_for_instance(self._function)
+
+    def keeps_instance(self) -> bool:
+        """As it is, in a shared container."""
+        return _INSTANCE in self._passing.into_shared_entries.get(self._function, ())
+
+    def gives_itself_to(self, *named: Callable[[str], bool]) -> bool:
+        """Whether a callee with such a name may get something that holds its instance."""
+        function = self._function
+        for callee, positional, keywords, _ in function.body.calls if self.code.owner else ():
+            given = " ".join((*positional, *keywords.values())).strip()
+            if given and any(test(last_name(term)) for term in callee.split() for test in named):
+                if RECEIVER in self._estimates.of(function, given):
+                    return True
+        return False
 
     def stores_itself(self) -> bool:
         """Whether it may give its instance something that holds the instance."""

@@ -39,8 +39,10 @@ no longer be pickled, and a deep copy goes on calling the original.
 - Static and class methods, `maxsize=0`, and lines marked `# noqa: B019`.
 - At low confidence only: a class whose instances are not seen to come and go; a cache that is
   cleared, or has one entry; and a bounded cache on a class whose instances hold no container, or
-  are equal by value.
+  are equal by value. Also an unbounded cache on a plain function that takes an object.
 """
+
+from collections.abc import Iterator
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
@@ -48,9 +50,11 @@ from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import COLLECTIONS
 from lintlife.python.heap.module import Module
+from lintlife.python.heap.parameters import is_plain, is_used_as_object
 from lintlife.python.syntax.nodes import Call, Display, Expression, Scope
+from lintlife.python.values.kinds import Parameter
 
-from .caches import method_caches
+from .caches import caches_in
 
 EMPTY_BASES = ("builtins.", "abc.", "typing.")
 
@@ -66,7 +70,7 @@ EMPTY_BASES = ("builtins.", "abc.", "typing.")
 )
 def cache_pins_instance(module: Module) -> Verdicts:
     for cls in module.classes:
-        for cache, method, size in method_caches(module, cls):
+        for cache, method, size in caches_in(module, cls):
             if size == 0 or module.bounds.is_enumeration(cls):
                 continue
             uses = module.file.attributes(method.name)
@@ -87,6 +91,25 @@ def cache_pins_instance(module: Module) -> Verdicts:
                 basis=Basis.DECLARED if size is None else Basis.GUESSED,
                 cause=cls,
             )
+    yield from _of_functions(module)
+
+
+def _of_functions(module: Module) -> Iterator[Hazard]:
+    """An argument is part of each key just as `self` is."""
+    for cache, function, size in caches_in(module, module.file.module):
+        for given in (Parameter(function, name) for name in function.formals if size is None):
+            if is_used_as_object(given) and not is_plain(given):
+                yield Hazard(
+                    f"the cache on `{function.name}` keeps every `{given.name}` alive",
+                    at=cache,
+                    label="has no bound",
+                    help="set `maxsize`, or keep the results in a `weakref.WeakKeyDictionary`",
+                    harm=Harm.unseen(
+                        "a function's cache is usually meant for a few lasting objects"
+                    ),
+                    basis=Basis.DECLARED,
+                )
+                break
 
 
 def _uses_self(method: Scope) -> bool:

@@ -1,4 +1,4 @@
-"""Caches that wrap a class's methods, as decorators or by a call in its body."""
+"""Caches that wrap the functions of a class or a module, as decorators or by a call."""
 
 from __future__ import annotations
 
@@ -13,15 +13,15 @@ from lintlife.python.values.kinds import Function, Invocation, Literal, Result
 _DEFAULT_SIZE = 128
 
 
-class MethodCache(NamedTuple):
+class Cache(NamedTuple):
     site: Node
-    method: Scope
+    function: Scope
     size: object  # None if unbounded
 
 
-def method_caches(module: Module, cls: Scope) -> Iterator[MethodCache]:
-    frame = module.evaluator.root(cls)
-    for call in cls.calls:  # applying a decorator is a call too
+def caches_in(module: Module, home: Scope) -> Iterator[Cache]:
+    frame = module.evaluator.root(home)
+    for call in home.calls:  # applying a decorator is a call too
         written = call.arguments[0].value if len(call.arguments) == 1 else None
         if not isinstance(written, nodes.Definition | nodes.Name):
             continue
@@ -35,14 +35,10 @@ def method_caches(module: Module, cls: Scope) -> Iterator[MethodCache]:
         for function in module.evaluator.evaluate(written, frame):
             if not isinstance(function, Function):
                 continue
-            if not function.scope.takes_instance:
-                continue
             for invocation in module.calls.invocations(call, frame):
-                yield from (
-                    MethodCache(call, function.scope, size)
-                    for size in _sizes(module, invocation)
-                    if function.scope.formals
-                )
+                for size in _sizes(module, invocation):
+                    if function.scope.takes_instance and function.scope.formals:
+                        yield Cache(call, function.scope, size)
 
 
 def _sizes(module: Module, invocation: Invocation) -> Iterator[object]:

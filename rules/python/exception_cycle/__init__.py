@@ -38,7 +38,7 @@ from lintlife.core.rule import Verdicts, rule
 from lintlife.python.heap.module import Module
 from lintlife.python.index.candidates import Candidate
 
-from .kept import kept_exceptions
+from .kept import kept_exceptions, passed_exceptions
 from .raised import raised_objects
 
 _SOURCES = ("exc_info", "exception")
@@ -48,6 +48,7 @@ def _may_keep_exception(code: Candidate) -> bool:
     return (
         code.spells("except")
         or code.raises_object()
+        or code.spells("set_exception")
         or (code.spells("sys") and code.uses(*_SOURCES))
         or code.gets_from("exc_info")
         or code.makes_with("exc_info")
@@ -60,3 +61,4 @@ def exception_cycle(module: Module) -> Verdicts:
     for function in module.functions:
         yield from raised_objects(module, function)
         yield from kept_exceptions(module, function)
+        yield from passed_exceptions(function)

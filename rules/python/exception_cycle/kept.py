@@ -8,6 +8,7 @@ from lintlife.core.rule import Hazard
 from lintlife.flow import graph as flow
 from lintlife.flow.solver import solve
 from lintlife.python.heap.changes import Kind
+from lintlife.python.heap.handover import is_receiver
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.resources import clean_up, resource_in
 from lintlife.python.syntax import nodes
@@ -92,10 +93,44 @@ def _outlasts_handler(store: Assign, fellows: list[Assign]) -> bool:
 def _raised(module: Module, function: Scope) -> Iterator[Kept]:
     """`raise error` puts the frame that holds `error` in its traceback."""
     for event in function.events:
-        if isinstance(event, nodes.Raise) and isinstance(name := event.exception, nodes.Name):
-            stores = function.bindings.get(name.key, ())
-            if stores and all(isinstance(store.value, Call) for store in stores):
-                yield Kept(event, name, (Step(stores[0], f"`{name}` stays in the frame"),))
+        match event:
+            case nodes.Raise(nodes.Name() as name):
+                stores = function.bindings.get(name.key, ())
+                if stores and all(_is_fetched(store.value) for store in stores):
+                    yield Kept(event, name, (Step(stores[0], f"`{name}` stays in the frame"),))
+            case nodes.Raise(nodes.Attribute(base, field) as stored) if is_receiver(base):
+                cls = function.enclosing_class
+                for store in module.objects.field_stores(cls, field)[:1] if cls else ():
+                    yield Kept(event, stored, (Step(store, "the instance keeps it"),))
+
+
+def _is_fetched(value: Expression | None) -> bool:
+    """Made, or taken from a field that is not named like a class."""
+    is_field = isinstance(value, nodes.Attribute) and not value.name[:1].isupper()
+    return is_field or isinstance(value, Call)
+
+
+def passed_exceptions(function: Scope) -> Iterator[Hazard]:
+    """A caught exception that leaves its handler as a value."""
+    caught = {name for name, ss in function.bindings.items() if isinstance(ss[0].value, Caught)}
+    for event in (e for e in function.events if caught and _handler_of(e)):
+        match event:
+            case nodes.Return(nodes.Name(key=name)) if name in caught:
+                keeper = "the caller"
+            case Call(nodes.Attribute(future, "set_exception"), [(nodes.Name(key=name), _, _)]):
+                keeper = f"`{future}`"
+            case _:
+                continue
+        if name in caught:
+            yield Hazard(
+                f"{keeper} keeps `{name}`, whose traceback leads back to it, so the frames and "
+                "their variables wait for the cycle collector",
+                at=event,
+                label="the traceback holds this frame and its callers",
+                harm=Harm.unseen("the frames are not seen to hold a resource"),
+                help=f"pass on `{name}.with_traceback(None)` if nobody needs the traceback",
+                cause=function,
+            )
 
 
 def _is_exception(module: Module, value: Value) -> bool:
@@ -157,11 +192,11 @@ def _lets_go(node: Node | None, kept: Kept) -> bool:
 
 def _harm(module: Module, kept: Kept) -> Harm:
     """Most such cycles hold little, and go at the next collection."""
-    function, cls = kept.store.scope, kept.store.scope.owner
-    if not isinstance(kept.place, nodes.Attribute):
-        resource = (
-            None if isinstance(kept.store, nodes.Raise) else _local_resource(module, function)
-        )
+    cls = kept.store.scope.owner
+    if isinstance(kept.store, nodes.Raise):
+        resource = None
+    elif not isinstance(kept.place, nodes.Attribute):
+        resource = _local_resource(module, kept.store)
     elif cls and not _is_cleared(module, cls, kept.place.name):
         resource = clean_up(module, cls)
     else:
@@ -176,12 +211,16 @@ def _is_cleared(module: Module, cls: Scope, field: str) -> bool:
     return any(isinstance(s.value, nodes.Constant) and s.scope.name != "__init__" for s in stores)
 
 
-def _local_resource(module: Module, function: Scope) -> Step | None:
-    """One that is neither closed nor returned."""
+def _local_resource(module: Module, keeping: Node) -> Step | None:
+    """One that is neither closed nor returned, and is not itself what failed."""
+    function, handler = keeping.scope, _handler_of(keeping)
+    tried = handler.siblings[:1] if handler else []
     frame = module.evaluator.root(function)
     closed = {str(use.base) for use in function.attributes.get("close", ())}
     closed |= {str(event.value) for event in function.events if isinstance(event, nodes.Return)}
     for store in (s for name, ss in function.bindings.items() if name not in closed for s in ss):
+        if any(map(store.block.is_inside, tried)):
+            continue
         if isinstance(store.value, Call) and (kind := resource_in(module, store.value, frame)):
             return Step(store, f"`{store.target}` (`{kind}`) waits with the frame", Basis.DECLARED)
     return None

@@ -56,11 +56,13 @@ class Raster:
 - At low confidence only: a class with no clean-up of its own and no handle or large buffer in
   sight; one whose resource a `close()` releases; and one whose instances are not seen to come
   and go, or are held by an exit hook or a global anyway.
+- Also at low confidence: an instance that gives itself to a library's object which it keeps, as in
+  `self.button.clicked.connect(self.save)`; and a recursive closure over anything but an instance.
 """
 
 from collections.abc import Iterator
 
-from lintlife.core.evidence import Harm, Step
+from lintlife.core.evidence import Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.advice import for_weak_references
@@ -68,9 +70,6 @@ from lintlife.python.heap.changes import Change, Kind
 from lintlife.python.heap.holding import Held
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.removal import is_undone
-from lintlife.python.heap.resources import clean_up, owned_resource
-from lintlife.python.heap.retention import unless_held_anyway
-from lintlife.python.heap.threads import THREAD, TIMER
 from lintlife.python.index.candidates import Candidate
 from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.syntax import nodes
@@ -85,11 +84,13 @@ from lintlife.python.values.kinds import (
     describe,
 )
 
-_CLOSERS = ("close", "aclose", "__exit__", "__aexit__")
+from .cycles import HELP, harm_of, path_back
+from .handing import handed_over, may_hand_itself_over
+from .recursion import recursive_closure
 
 
 def _may_recurse(candidate: Candidate) -> bool:
-    return candidate.spells("def") and bool(candidate.code.owner)
+    return candidate.spells("def")
 
 
 def _builds_destructible(candidate: Candidate) -> bool:
@@ -99,16 +100,16 @@ def _builds_destructible(candidate: Candidate) -> bool:
 
 @rule(
     effect=Effect.LEAK,
-    triggers=(Candidate.stores_itself, _may_recurse, _builds_destructible),
+    triggers=(Candidate.stores_itself, may_hand_itself_over, _may_recurse, _builds_destructible),
     low_in_tests=True,
 )
 def self_cycle(module: Module) -> Verdicts:
     for function in module.functions:
         cls = function.enclosing_class
         if cls and function.owner and function.takes_instance:
-            yield from _stored(module, function, cls)
-        elif cls and not function.owner:
-            yield from _recursive(module, function, cls)
+            yield from list(_stored(module, function, cls)) or handed_over(module, function, cls)
+        elif not function.owner and (hazard := recursive_closure(module, function)):
+            yield hazard
 
 
 def _stored(module: Module, method: Scope, cls: Scope) -> Iterator[Hazard]:
@@ -123,7 +124,7 @@ def _stored(module: Module, method: Scope, cls: Scope) -> Iterator[Hazard]:
         *fields, root = bases_of(change.place)
         if root != instance or not fields or not _stores_strongly(module, change):
             continue
-        path = _path(module, change.value, instance)
+        path = path_back(module, change.value, instance)
         if is_thorough and change.value:
             path = path or _through_wrapper(module, change.value, instance)
         if path is None or _is_taken_out(module, cls, change):
@@ -135,10 +136,8 @@ def _stored(module: Module, method: Scope, cls: Scope) -> Iterator[Hazard]:
             at=change.site,
             label="makes a cycle",
             trail=(*change.trail, *path.trail),
-            harm=_harm(module, cls, is_certain),
-            help="make it when it is needed, as in a property, or give it a weak reference: "
-            "`weakref.WeakMethod` for a method, `weakref.proxy` for the instance"
-            + for_weak_references(module, cls),
+            harm=harm_of(module, cls, is_certain),
+            help=HELP + for_weak_references(module, cls),
             cause=cls,
         )
 
@@ -167,19 +166,6 @@ def _has_setter(module: Module, field: Value) -> bool:
     )
 
 
-def _path(module: Module, stored: Operand | None, instance: Receiver) -> Held | None:
-    """One that the store itself makes, not one through another field."""
-    for held in module.holding.held_by([stored]):
-        if held.value == instance:
-            return held
-        if isinstance(held.value, Member) and held.value.base == instance and not held.trail:
-            if module.values(stored) == (held.value,):
-                return None
-        if module.objects.makers(held.value) & {THREAD, TIMER}:
-            return None
-    return None
-
-
 def _through_wrapper(module: Module, stored: Operand, instance: Receiver) -> Held | None:
     """A generator holds its arguments, and a C callback its function."""
     for made in (value for value in module.values(stored) if isinstance(value, Result)):
@@ -205,49 +191,8 @@ def _is_taken_out(module: Module, cls: Scope, store: Change) -> bool:
     for user in (s for s in users if s.name not in (*CONSTRUCTORS, "__del__")):
         for change in module.changes.written_in(module.evaluator.root(user)):
             is_reset = (
-                change.kind is Kind.SET and _path(module, change.value, Receiver(cls)) is None
+                change.kind is Kind.SET and path_back(module, change.value, Receiver(cls)) is None
             )
             if change.place == field and (is_reset or change.kind in (Kind.REMOVE, Kind.EMPTY)):
                 return True
     return False
-
-
-def _recursive(module: Module, function: Scope, cls: Scope) -> Iterator[Hazard]:
-    """A nested function that names itself is held by its own closure."""
-    parent, definition = function.parent, function.definition
-    calls = [
-        read for scope in function.descendants() for read in scope.reads.get(function.name, ())
-    ]
-    if not (calls and parent and definition) or len(parent.bindings.get(function.name, ())) != 1:
-        return
-    itself = Operand(definition, module.evaluator.root(parent))
-    if calls[0].scope.binder_of(function.name) is parent:
-        if path := _path(module, itself, Receiver(cls)):
-            yield Hazard(
-                f"`{function.name}` refers to itself and to the `{cls.name}`, "
-                "which therefore outlives its last use",
-                at=definition,
-                label="makes a cycle on each call",
-                trail=(Step(calls[0], f"`{function.name}` captures itself"), *path.trail),
-                harm=_harm(module, cls, is_certain=False),
-                help=f"make `{function.name}` a method",
-            )
-
-
-def _harm(module: Module, cls: Scope, is_certain: bool) -> Harm:
-    """`is_certain` says that every instance gets the cycle."""
-    if step := clean_up(module, cls):
-        return _delays(module, cls, step)
-    if (step := owned_resource(module, cls)) is None:
-        return Harm.unseen("the class itself has no clean-up, and no resource in sight")
-    if any(module.objects.definer(cls, name) for name in _CLOSERS):
-        return Harm.unseen("closing an instance releases what it holds", step)
-    if not is_certain:
-        return Harm.unseen("only some instances get the cycle", step)
-    return _delays(module, cls, step)
-
-
-def _delays(module: Module, cls: Scope, waiting: Step) -> Harm:
-    return unless_held_anyway(module, cls) and Harm.shown(waiting) & module.repetition.instances(
-        cls
-    )
