@@ -18,6 +18,7 @@ from samples import (
 
 import lintlife
 from lintlife.engine import cache_folder, workers
+from lintlife.python.index.candidates import Screen
 
 
 def cached(workspace, *paths):
@@ -217,6 +218,71 @@ def test_an_edit_of_one_function_costs_only_the_files_that_read_that(workspace, 
     assert after("tidy():\n", "tidy():\n    HOOKS.clear()\ntidy()\ndef rest():\n") == (2, users)
     assert after("HOOKS.clear()", "pass") == (4, users)
     assert after("tidy():\n", "tidy():\n    HOOKS.clear()\n") == (2, users)
+
+
+@pytest.fixture
+def screened(monkeypatch):
+    """The names of the files on which the Python screen gives a verdict."""
+    names, titles_in = [], Screen.titles_in
+
+    def spy(screen, path, triggers):
+        names.append(os.path.basename(path))
+        return titles_in(screen, path, triggers)
+
+    monkeypatch.setattr(Screen, "titles_in", spy)
+    return names
+
+
+@pytest.mark.parametrize("statement", ["print()", "result = other()", "f.cancel(other(), 1)"])
+def test_a_statement_that_callers_cannot_see_spares_the_screen(workspace, screened, statement):
+    files = {"library.py": LIBRARY, "user.py": USER, "bystander.py": PINNED}
+    before = workspace.write(files).check(cache=True)
+    screened.clear()
+    for count in (1, 2):
+        edited = LIBRARY.replace("keep(f):\n", "keep(f):\n" + f"    {statement}\n" * count)
+        after = workspace.write({"library.py": edited}).check(cache=True)
+        assert len(after.findings) == len(before.findings)
+    assert sorted(screened) == ["library.py"] * 2 + ["user.py"] * 2
+
+
+# A library with a slot for a statement, that statement, and a user to whom it gives a finding.
+SEEN_BY_CALLERS = {
+    "a store": ("HOOKS = []\ndef keep(f):\n    {}\n", "HOOKS.append(f)", USER),
+    "a call": (
+        "HOOKS = []\ndef add(f):\n    HOOKS.append(f)\ndef keep(f):\n    {}\n",
+        "add(f)",
+        USER,
+    ),
+    "a library's use": ("import atexit\ndef keep(f):\n    {}\n", "atexit.register(f)", USER),
+    "a result": (
+        "HOOKS = []\ndef hooks():\n    {}\n",
+        "return HOOKS",
+        USER.replace("keep(", "hooks().append("),
+    ),
+    "a result that is made from a word": (
+        "import asyncio\ndef spawn(job):\n    {}\n",
+        "return asyncio.create_task(job)",
+        "import library\nasync def f(job):\n    library.spawn(job)\n",
+    ),
+    "a shared write": (
+        "import os\ndef enter(folder):\n    {}\n",
+        "os.chdir(folder)",
+        "import os, library\ndef f(folder, work):\n    old = os.getcwd()\n"
+        "    library.enter(folder)\n    work()\n    library.enter(old)\n",
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("library", "statement", "user"), SEEN_BY_CALLERS.values(), ids=SEEN_BY_CALLERS
+)
+def test_a_statement_that_callers_see_reaches_their_screen(workspace, library, statement, user):
+    workspace.write({"library.py": library.format("pass"), "user.py": user})
+    assert workspace.check(cache=True, min_confidence="low").findings == ()
+    workspace.write({"library.py": library.format(statement)})
+    after = workspace.check(cache=True, min_confidence="low")
+    assert after == workspace.check(min_confidence="low")
+    assert "user.py" in {finding.location.path for finding in after.findings}
 
 
 CACHED_METHOD = "import functools\nclass A:\n    @functools.cache\n    def f(self): ...\nA().f()\n"

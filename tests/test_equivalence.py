@@ -170,6 +170,34 @@ def test_random_edits_leave_no_stale_result(workspace, tmp_path, monkeypatch, se
     assert len(seen) >= 10
 
 
+def without_one_statement(source):
+    """Each version of it in which one of a function's one-line statements is `pass`."""
+    lines = source.split("\n")
+    functions = [n for n in ast.walk(ast.parse(source)) if isinstance(n, ast.FunctionDef)]
+    simple = (ast.Expr, ast.Assign, ast.Return)
+    for node in dict.fromkeys(n for f in functions for n in ast.walk(f) if isinstance(n, simple)):
+        if node.lineno == node.end_lineno:
+            idle = lines[node.lineno - 1][: node.col_offset] + "pass"
+            yield "\n".join((*lines[: node.lineno - 1], idle, *lines[node.lineno :]))
+
+
+def test_a_statement_that_is_put_back_brings_its_findings_back(workspace, monkeypatch):
+    several = [case for case in PYTHON_CASES if len(case.files) > 1 and parses(case)]
+    lost = 0
+    for number, case in enumerate(random.Random(2).sample(several, 25)):
+        workspace.write({f"case{number}/{name}": text for name, text in case.files.items()})
+        with monkeypatch.context() as patch:
+            patch.chdir(f"case{number}")
+            expected = everything(jobs=IN_PROCESS)
+            for name, text in case.files.items():
+                for version in without_one_statement(text.decode()):
+                    Path(name).write_text(version)
+                    lost += len(everything(jobs=IN_PROCESS)[0]) < len(expected[0])
+                    Path(name).write_bytes(text)
+                    assert everything(jobs=IN_PROCESS) == expected, (str(case), version)
+    assert lost > 10
+
+
 def renamed(source, choose):
     """Gives new names to classes, to `self`, and to the module's own tables."""
     tree = ast.parse(source)

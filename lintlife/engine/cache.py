@@ -68,9 +68,7 @@ class Cache:
         self._entries: dict[str, dict[str, Entry]] = entries
         self._essences_known = len(essences)
         project.essences = essences
-        project.derivations = {
-            q: Derivation(d, Proof(*g), a) for q, (d, g, a) in derivations.items()
-        }
+        project.restore({q: Derivation(d, Proof(*g), a) for q, (d, g, a) in derivations.items()})
 
     def load(self, path: str, variant: str) -> Outcome | None:
         if not (entry := self._entries.get(path, {}).get(variant)):

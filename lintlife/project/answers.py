@@ -75,6 +75,7 @@ class Answers:
     def __init__(self, root: str) -> None:
         self.root = root
         self.derivations: dict[Question, Derivation] = {}  # from the cache, and from this run
+        self._cached: dict[Question, Derivation] = {}
         self._new_derivations: dict[Question, Derivation] = {}
         self._answers: dict[Question, Any] = {}
         self._digests = _Memo(self._digest_of_answer)
@@ -93,6 +94,13 @@ class Answers:
                 known.answer if known and is_kept else self._work_out(question)
             )
         return self._answers[question]
+
+    def restore(self, derivations: dict[Question, Derivation]) -> None:
+        self._cached, self.derivations = derivations, dict(derivations)
+
+    def earlier(self, question: Callable[..., object], *arguments: str) -> Derivation | None:
+        """What the cache had. A derived query may bring that up to date, rather than start anew."""
+        return self._cached.get((name_of(question), *arguments))
 
     def adopt(self, question: Question, answer: object) -> None:
         """Takes over what a worker has worked out."""

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from lintlife.core.errors import CannotCheck
 from lintlife.core.frontend import Comment
 from lintlife.core.language import Language, as_text, decode, language_of
-from lintlife.project.answers import Answers, Derivation, Question, derived, digest, name_of, query
+from lintlife.project.answers import Answers, Question, derived, digest, name_of, query
 from lintlife.project.essence import code_lines, without_comments
 from lintlife.project.files import MEGABYTE, is_within, read_bytes
 from lintlife.project.search import Search
@@ -46,7 +46,6 @@ class Project(Answers):
         self._searches: dict[str, Search] = {}
         self._codes: dict[str, str] = {}
         self._codes_size = 0
-        self._earlier_code: dict[str, Derivation] = {}  # what `own_code` was in the cached run
         self._edits: dict[str, list[str]] = {}
 
     def service(self, factory: Callable[["Project"], T]) -> T:
@@ -143,8 +142,6 @@ class Project(Answers):
 
         It has each path, and then that file's essence.
         """
-        if known := self.derivations.get((_OWN_CODE, language)):
-            self._earlier_code[language] = known
         return tuple(item for p in self.own_files(language) for item in (p, self.essence(p)))
 
     @derived
@@ -152,10 +149,10 @@ class Project(Answers):
         """The project's own files in whose code or strings the word stands."""
         self.own_code(language)
         phrase, paths = word.encode("utf-8", "replace"), self.tree.own_files[Language(language)]
-        known = self.derivations.get((_MENTIONING, language, word))
-        earlier = self._earlier_code.get(language)
-        if known and earlier and known.grounds.digests == (earlier.digest,):
-            edited = self._edited(language)
+        known = self.earlier(Project.mentioning, language, word)
+        then = self.earlier(Project.own_code, language)
+        if known and then and then.answer and known.grounds.digests == (then.digest,):
+            edited = self._edited(language, then.answer)
             found = set(known.answer or ()).difference(edited)
             found.update(Search(edited, self.searchable).files_with(phrase))
             return tuple(filter(found.__contains__, paths))
@@ -163,10 +160,10 @@ class Project(Answers):
             self._searches[language] = Search(paths, self.searchable)
         return tuple(self._searches[language].files_with(phrase))
 
-    def _edited(self, language: str) -> list[str]:
+    def _edited(self, language: str, then: tuple[str, ...]) -> list[str]:
         """The own files whose code the cache did not know."""
         if language not in self._edits:
-            then, now = self._earlier_code[language].answer or (), self.own_code(language)
+            now = self.own_code(language)
             old, new = (set(zip(code[::2], code[1::2], strict=True)) for code in (then, now))
             self._edits[language] = [path for path, _ in new - old]
         return self._edits[language]
@@ -178,5 +175,3 @@ class Project(Answers):
 
 
 _CONTENT = name_of(Project.content)
-_OWN_CODE = name_of(Project.own_code)
-_MENTIONING = name_of(Project.mentioning)

@@ -2,19 +2,18 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 from lintlife.core.frontend import Comment, Focus
 from lintlife.core.language import Language
 from lintlife.core.rule import Hazard, Rule, Verdicts
 from lintlife.project.questions import Project
 from lintlife.python.heap.module import Module
-from lintlife.python.index.candidates import Screen
 from lintlife.python.index.digesting import digest_of, words_only
-from lintlife.python.index.digests import Digests, all_digests, dependencies_of
+from lintlife.python.index.digests import Digests, dependencies_of
 from lintlife.python.index.files import SourceFiles
 from lintlife.python.index.imports import stem_of
 from lintlife.python.index.native import NativeCode
+from lintlife.python.index.screening import Screening, outward_face
 from lintlife.python.reach import Reach
 from lintlife.python.syntax import lexical
 from lintlife.python.syntax.source import SourceFile
@@ -26,6 +25,8 @@ class PythonFrontEnd:
         self._native = native
         self._project = project
         self._digests = project.service(Digests)
+        self._screening = project.service(Screening)
+        self._screening.native = native
         # For the file that is being checked: what it reaches, and the models of those files.
         self._followed: tuple[Evaluator, Reach, dict[SourceFile, Module]] | None = None
 
@@ -42,28 +43,17 @@ class PythonFrontEnd:
         return rules
 
     def narrow(self, path: str, rules: Sequence[Rule]) -> Focus:
-        all_digests(self._project)
-        self._native.exported_names()
+        outward_face(self._project)
         digest = self._digests.of(path)
         if not digest.is_parsed and any(
             f" {w} " in digest.code[0].words for w in ("def", "lambda")
         ):
             return None
-        if path not in self._indexed:
+        if path not in self._screening.digests:
             return None  # a script with no suffix, or a file in a folder that is never searched
-        focus = self._screen.titles_in(path, {rule.name: rule.triggers for rule in rules})
+        focus = self._screening.titles_in(path, {rule.name: rule.triggers for rule in rules})
         leads_on = dependencies_of(self._project).are_used_by(path)
         return {rule: titles for rule, titles in focus.items() if titles or leads_on}
-
-    @cached_property
-    def _indexed(self) -> frozenset[str]:
-        return frozenset((*self._digests.paths, *self._digests.followed_paths))
-
-    @cached_property
-    def _screen(self) -> Screen:
-        with self._project.recording():
-            digests = {path: self._digests.of(path) for path in sorted(self._indexed)}
-            return Screen(digests, self._project.facts, self._native.exported_names())
 
     def model(self, path: str, screened: bool) -> Module:
         return Module(self._project, self._project.service(SourceFiles).get(path), self._native)

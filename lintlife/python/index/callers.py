@@ -5,23 +5,25 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Set
 from functools import cache
 
 from lintlife.python.index import marks
-from lintlife.python.index.definitions import Function, in_order
+from lintlife.python.index.definitions import Function
 from lintlife.python.index.digest import RESULT, is_whole
 from lintlife.python.index.estimates import Estimates, Invocation, classes_in
 from lintlife.python.index.marks import Estimate
 from lintlife.python.index.names import Names
+from lintlife.python.index.searches import Searches
 
 _BUILT_IN_METHODS = {name for kind in (object, str, list, dict, set) for name in dir(kind)}
 
 
 class Callers:
-    def __init__(self, names: Names, estimates: Estimates) -> None:
+    def __init__(self, names: Names, estimates: Estimates, searches: Searches) -> None:
+        self._among = searches.among
         self._names = names
         self._estimates = estimates
         self._heirs = cache(lambda cls: names.with_aliases([cls]) - {cls})
 
     def spelled(self, names: Set[str], also_in: Iterable[Function] = ()) -> Iterator[Invocation]:
-        for caller in in_order(self._names.spelling(names).union(also_in)):
+        for caller in self._among(self._names.spelling(names).union(also_in)):
             for number in caller.calls_spelled(names):
                 callee, positional, keywords, _ = caller.body.calls[number]
                 # With nothing to give, only a partial or a closure can pass anything on.
@@ -58,7 +60,7 @@ class Callers:
         yield from self.spelled(
             {b.name for b, _ in bindings if b.value.endswith(endings)} - methods
         )
-        for caller in in_order(self._names.spelling(methods)):
+        for caller in self._among(self._names.spelling(methods)):
             for number in caller.indirect_calls(methods):
                 yield Invocation(self._estimates, caller, number)
 

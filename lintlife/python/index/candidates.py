@@ -13,6 +13,7 @@ from lintlife.python.index.marks import CALLABLE, IN_RECEIVER, SHARED, UNSEEN, i
 from lintlife.python.index.names import Names
 from lintlife.python.index.passing import Flow, Passing
 from lintlife.python.index.readers import Readers
+from lintlife.python.index.searches import Keeper, Searches
 from lintlife.python.index.writes import Writes
 
 _ANY_CALLABLE = Flow(SHARED, CALLABLE, in_callable=True)
@@ -24,21 +25,26 @@ class Screen:
     """All that the digests of a project say. Each part is worked out when a rule asks for it."""
 
     def __init__(
-        self, digests: Mapping[str, Digest], facts: Facts, native: Collection[str]
+        self,
+        digests: Mapping[str, Digest],
+        facts: Facts,
+        native: Collection[str],
+        keeper: Keeper | None = None,
     ) -> None:
-        self._definitions = definitions = Definitions(digests)
+        self.definitions = definitions = Definitions(digests)
         self.facts = facts
-        self.names = Names(definitions, digests.values())
-        self.estimates = Estimates(definitions, facts, self.names.unread())
-        self.readers = Readers(self.names, self.estimates)
-        self.writes = Writes(self.names, self.estimates, facts)
-        self.passing = Passing(definitions, self.names, self.readers, self.estimates, facts, native)
+        self.searches = searches = Searches(definitions.functions, keeper)
+        self.names = names = Names(definitions, digests.values())
+        self.estimates = estimates = Estimates(definitions, facts, names.unread())
+        self.readers = Readers(names, estimates, searches)
+        self.writes = Writes(names, estimates, facts)
+        self.passing = Passing(definitions, names, self.readers, estimates, searches, facts, native)
 
     def titles_in(
         self, path: str, triggers: Mapping[str, Collection[Trigger]]
     ) -> dict[str, tuple[str, ...]]:
         """For each rule, the file's code that meets one of its triggers."""
-        candidates = [Candidate(f, self) for f in self._definitions.functions_in[path]]
+        candidates = [Candidate(f, self) for f in self.definitions.functions_in[path]]
         distinct = {trigger for own in triggers.values() for trigger in own}
         met = {trigger: [c.code.title for c in filter(trigger, candidates)] for trigger in distinct}
         return {
@@ -80,7 +86,7 @@ class Candidate:
 
     def makes_with(self, word: str) -> bool:
         """May make an object whose constructor has the word."""
-        return self._function in self.names.making_with(word)
+        return self._function in self._readers.making_with(word)
 
     def spells(self, word: str) -> bool:
         return f" {word} " in self.code.words

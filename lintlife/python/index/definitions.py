@@ -132,7 +132,8 @@ def in_order(functions: Iterable[Function]) -> list[Function]:
 class Namespace:
     """A class or a module."""
 
-    def __init__(self) -> None:
+    def __init__(self, stem: str, name: str = "") -> None:
+        self.place = stem, name
         self.functions: dict[str, list[Function]] = {}
         self.bindings: dict[str, list[tuple[Binding, Function]]] = {}
 
@@ -141,15 +142,17 @@ class Module(Namespace):
     """Its stem is its path without `.py` or `/__init__.py`. A bare folder is an empty module."""
 
     def __init__(self, stem: str, unpacked: deque[Function]) -> None:
-        super().__init__()
+        super().__init__(stem)
         self.stem = stem
         self.unpacked = unpacked  # in the whole project, oldest first
         self.folder = ""  # of its file, if it has one
         self.rest: list[Function] = []  # the code outside its functions
-        self._classes: defaultdict[str, Namespace] = defaultdict(Namespace)
+        self._classes: dict[str, Namespace] = {}
 
     def owner(self, name: str) -> Namespace:
         """The class of that name, however deeply it is nested; for no name, the module."""
+        if name and name not in self._classes:
+            self._classes[name] = Namespace(self.stem, name)
         return self._classes[name] if name else self
 
     def read(self, digest: Digest, first: int) -> list[Function]:
@@ -172,6 +175,7 @@ class Definitions:
         self._unpacked: deque[Function] = deque()
         self.functions: list[Function] = []
         self.functions_in: dict[str, list[Function]] = {}  # by path
+        self.unparsed = {path for path, digest in digests.items() if not digest.is_parsed}
         for path, digest in digests.items():
             folder, name = os.path.split(os.path.splitext(path)[0])
             module = self._module(folder if name == "__init__" else os.path.join(folder, name))

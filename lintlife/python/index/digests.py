@@ -65,11 +65,14 @@ def users_of(project: Project, name: str) -> list[tuple[str, list[str]]]:
 
 
 @derived
-def all_digests(project: Project) -> list[tuple[str, str, bool]]:
-    """Ask this in a derived query that goes through the digests of many files."""
+def all_digests(project: Project) -> tuple[str, ...]:
+    """Ask this in a derived query that goes through the digests of many files.
+
+    It has each path, then the file's content, then whether it is the project's own.
+    """
     paths = (*project.all_files(Language.PYTHON), *_followed_paths(project))
     own = set(project.own_files(Language.PYTHON))
-    return [(path, project.essence(path), path in own) for path in paths]
+    return tuple(item for p in paths for item in (p, project.content(p), str(p in own)))
 
 
 @query

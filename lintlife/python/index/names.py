@@ -9,7 +9,6 @@ from functools import cache, cached_property
 
 from lintlife.python.index.definitions import Definitions, Function
 from lintlife.python.index.digest import ELEMENT, INSIDE, RESULT, Binding, Digest, last_name
-from lintlife.python.index.spelling import CONSTRUCTORS
 
 CALL_DEPTH = 4
 Words = tuple[str, ...]  # each may start or end with `*`
@@ -24,7 +23,6 @@ class Names:
         self._unparsed = [(code[0].words, {c.name for c in code[1:]}) for code in unparsed]
         self.standing_for = cache(self._standing_for)
         self.inheriting = cache(self._inheriting)
-        self.making_with = cache(self._making_with)
         self.run_by = cache(self._run_by)
 
     def unread(self, *words: str) -> set[str]:
@@ -67,11 +65,6 @@ class Names:
         owners = {f.code.owner for f in self._definitions.by_name.get(method, ())}
         owners.update(binding.owner for binding in self._bindings if binding.name == method)
         return self.with_aliases((owners | self.unread(method)) - {""})
-
-    def _making_with(self, word: str) -> set[Function]:
-        """The code that names a class whose constructor has the word."""
-        owners = {f.code.owner for f in self.spelling([word]) if f.code.name in CONSTRUCTORS}
-        return self.spelling(self.with_aliases(owners - {""}))
 
     def _run_by(self, method: str) -> set[str]:
         """The methods that one of this name may call on its instance."""

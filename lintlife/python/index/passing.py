@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cache, cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from lintlife.core.facts import Facts
@@ -21,6 +21,7 @@ from lintlife.python.index.estimates import Estimates, Invocation
 from lintlife.python.index.marks import BOUND, CALLABLE, SHARED, UNSEEN, Atom, Estimate
 from lintlife.python.index.names import CALL_DEPTH, Names, Words
 from lintlife.python.index.readers import Readers
+from lintlife.python.index.searches import Searches
 from lintlife.python.index.sharing import shared_classes
 from lintlife.python.index.spelling import ADDING_METHODS, NATIVE_DEPTH
 
@@ -36,6 +37,7 @@ class Flow(NamedTuple):
 
 
 Flows = defaultdict[Function, set[Flow]]
+Noted = dict[Function, frozenset[Flow]]
 Left = dict[Function, set[Flow]]  # only in the shared place
 
 
@@ -46,6 +48,7 @@ class Passing:
         names: Names,
         readers: Readers,
         estimates: Estimates,
+        searches: Searches,
         facts: Facts,
         native: Collection[str],
     ) -> None:
@@ -53,19 +56,29 @@ class Passing:
         self._names = names
         self._readers = readers
         self._estimates = estimates
-        self._callers = Callers(names, estimates)
+        self._callers = Callers(names, estimates, searches)
+        self._searches = searches
         self._keeping = tuple(map(marks.shortened, facts.keeping_calls))
         self._native = native
         self._lookups = facts.registry_lookups
         self._adding: dict[tuple[Function, int], bool] = {}
-        self.to_users_of = cache(self._to_users_of)
-        self.to_callees_named = cache(self._to_callees_named)
+        self.to_users_of = searches.kept(self._to_users_of)
+        self.to_callees_named = searches.kept(self._to_callees_named)
+        self._into_python = searches.kept(self._into_python_containers)
+        self._into_native = searches.kept(self._into_native_code)
 
     @cached_property
     def into_shared_entries(self) -> Left:
         """What each function may add to a shared container."""
+        python, native = self._into_python(), self._into_native()
+        return python | {f: flows.union(python.get(f, ())) for f, flows in native.items()}
+
+    def _into_python_containers(self) -> Left:
+        return self._spread(self._stores)
+
+    def _stores(self) -> Flows:
         flows: Flows = defaultdict(set)
-        for function in self._definitions.functions:
+        for function in self._searches.among(self._definitions.functions):
             for holder, value, piles_up in function.body.stores:
                 places = self._estimates.places(function, holder) if piles_up and value else set()
                 if lasting := self._lasting(function, places):
@@ -79,12 +92,12 @@ class Passing:
             unread.union(map(last_part, self._keeping)),
             lambda name: last_part(name) in unread or listed(name, self._keeping),
         )
-        left = self._spread(flows)
-        for function, found in self._into_native_code().items():
-            left.setdefault(function, set()).update(found)
-        return left
+        return flows
 
     def _into_native_code(self) -> Left:
+        return self._spread(self._native_calls, NATIVE_DEPTH)
+
+    def _native_calls(self) -> Flows:
         """Only the names of exports are known. Those with dots are keys, and no methods."""
         methods = set(self._native)
         names = {*map(last_part, methods), *self._lookups} if methods else set()
@@ -94,7 +107,7 @@ class Passing:
             names,
             lambda name: last_part(name) in (methods if name[0] == marks.ANY_OBJECT else names),
         )
-        return self._spread(flows, NATIVE_DEPTH)
+        return flows
 
     def adds_for_instance(self, method: Function, depth: int = CALL_DEPTH - 1) -> bool:
         """Whether it, or a method that it calls on its instance, may add to a shared container."""
@@ -109,13 +122,16 @@ class Passing:
 
     def _to_users_of(self, words: Words) -> Left:
         """What each function may hand on to a use of one of the words."""
+        return self._spread(partial(self._uses, words, self._readers.using(words)))
+
+    def _uses(self, words: Words, users: set[Function]) -> Flows:
         flows: Flows = defaultdict(set)
-        for function in self._readers.using(words):
+        for function in self._searches.among(users):
             for value in self._given_to(words, function):
                 flows[function].update(_flows([SHARED], value))
         unread = self._names.unread(*words)
         self._add_outside_calls(flows, unread, lambda name: last_part(name) in unread)
-        return self._spread(flows)
+        return flows
 
     def _given_to(self, words: Words, user: Function) -> Iterator[Estimate]:
         """What may meet the thing named: as an argument of it or its method, or as an entry."""
@@ -133,13 +149,16 @@ class Passing:
 
     def _to_callees_named(self, words: Words) -> Left:
         """What each function may hand on to something outside the project that is named so."""
+        return self._spread(partial(self._calls_named, words))
+
+    def _calls_named(self, words: Words) -> Flows:
         flows: Flows = defaultdict(set)
         names = self._names.matching(words)
         for call in self._callers.to_outside(names, lambda name: listed(last_part(name), words)):
             # An argument may be any object, while only a module or a library is guessed about.
             if marks.outside_names(call.callee) or marks.places(call.callee) <= _LIBRARY_PLACES:
                 flows[call.caller].update(_flows([SHARED], call.everything()))
-        return self._spread(flows)
+        return flows
 
     def _add_outside_calls(
         self, flows: Flows, names: set[str], is_goal: Callable[[str], bool]
@@ -147,22 +166,24 @@ class Passing:
         for call in self._callers.to_outside(names, is_goal):
             flows[call.caller].update(_flows([SHARED], call.everything()))
 
-    def _spread(self, flows: Flows, depth: int = CALL_DEPTH) -> Left:
-        new: Flows = flows
+    def _spread(self, start: Callable[[], Flows], depth: int = CALL_DEPTH) -> Left:
+        flows = new = self._searches.round(start, Flow)
         for _ in range(depth):
-            callees = {f: passed for f, found in new.items() if (passed := _of_arguments(found))}
-            by_name = _by_name(callees)
-            new = defaultdict(set)
-            for call, seen, is_open in self._callers.of(callees):
-                found = {flow for f in seen for flow in self._seen_by_caller(call, f, callees[f])}
-                if is_open:
-                    namesake, merged = by_name[last_part(call.spelling)]
-                    found |= _of_arguments(set(self._seen_by_caller(call, namesake, merged)))
-                if found := found.difference(flows.get(call.caller, ())):
-                    new[call.caller] |= found
-            for function, found in new.items():
-                flows[function] |= found
+            new = self._searches.round(partial(self._in_callers, new, flows), Flow)
+            flows = flows | {f: found.union(flows.get(f, ())) for f, found in new.items()}
         return {f: {flow for flow in found if flow.place == SHARED} for f, found in flows.items()}
+
+    def _in_callers(self, latest: Noted, known: Noted) -> Flows:
+        callees = {f: passed for f, found in latest.items() if (passed := _of_arguments(found))}
+        by_name = _by_name(callees)
+        new: Flows = defaultdict(set)
+        for call, seen, is_open in self._callers.of(callees):
+            found = {flow for f in seen for flow in self._seen_by_caller(call, f, callees[f])}
+            if is_open:
+                namesake, merged = by_name[last_part(call.spelling)]
+                found |= _of_arguments(set(self._seen_by_caller(call, namesake, merged)))
+            new[call.caller] |= found.difference(known.get(call.caller, ()))
+        return new
 
     def _seen_by_caller(
         self, call: Invocation, callee: Function, flows: set[Flow]
@@ -182,6 +203,8 @@ class Passing:
 
     def _lasting(self, function: Function, places: Estimate) -> Estimate:
         """Most methods fill an object that no module or class ever keeps."""
+        if marks.IN_RECEIVER not in places:
+            return places - {marks.GIVEN}
         is_idle = function.code.name == "__init__" or (
             marks.GIVEN not in places and function.symbol[0] not in self._shared_classes
         )
@@ -210,7 +233,7 @@ def _by_name(callees: Left) -> dict[str, tuple[Function, set[Flow]]]:
     return merged
 
 
-def _of_arguments(flows: set[Flow]) -> set[Flow]:
+def _of_arguments(flows: Iterable[Flow]) -> set[Flow]:
     """Those that concern a caller."""
     return {
         flow

@@ -35,6 +35,10 @@ class Writes:
                 to_spare -= 1
         return least <= 0
 
+    def as_helper(self, function: Function) -> list[Estimate]:
+        """What its callers may see it change."""
+        return [self._of_helper(function, depth + 1) for depth in range(_HELPER_DEPTH)]
+
     def _of(self, function: Function, commands: list[int], depth: int) -> Iterator[Estimate]:
         for holder, _, _ in function.body.stores:
             yield self._estimates.places(function, holder)
