@@ -67,6 +67,15 @@ class Calls:
         found = (self._functions(self._names.own_members(record, word)) for record in records)
         return next(filter(None, found), [])
 
+    def has_instance(self, function: Function) -> bool:
+        """A definition outside its class does not repeat `static`."""
+        record = self._names.class_of(function)
+        if record is None or function.is_static:
+            return False
+        named = self._functions(self._names.own_members(record, function.identifier))
+        declared = same_parameters(function, named)
+        return not (declared and declared.is_static)
+
     def destructor(self, record: Record) -> Function | None:
         """As it is declared."""
         named = self._names.own_members(record, f"~{record.identifier}")

@@ -7,6 +7,9 @@ it. An iterator over a temporary, or an object that stored a pointer to its argu
 freed memory. So does one that points into a NumPy array, or into a string or container that the
 binding converted for the call; no `keep_alive` keeps such a conversion, so store a copy.
 
+A `shared_ptr` is not enough for a class that Python can subclass. pybind11's classic holder keeps
+only the C++ part, so the overrides vanish with the last Python reference.
+
 ## Example
 
 ```cpp
@@ -53,7 +56,8 @@ and `with_custodian_and_ward_postcall` for a result.
 
 ## Not reported
 
-- A matching `keep_alive` or `with_custodian_and_ward`; a copy; shared ownership.
+- A matching `keep_alive` or `with_custodian_and_ward`; a copy; shared ownership of a class with no
+  trampoline, or under `smart_holder`.
 - At low confidence only: a function that seems to count a reference, that replaces the pointer
   before it returns, or that also passes on the array itself; a writable pointer member; a plain
   reference that is given to a constructor which is out of sight; an argument of a class that

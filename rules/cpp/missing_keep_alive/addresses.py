@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lintlife.cpp.domains.deletions import deletion_of
-from lintlife.cpp.domains.values import assigned_to, is_local, is_member, only_value
+from lintlife.cpp.domains.values import assigned_to, is_local, is_member, named_variable, only_value
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.expressions import arguments_of, returned, unwrapped
 from lintlife.cpp.syntax.nodes import Node
-from lintlife.cpp.types.model import Form
+from lintlife.cpp.types.model import Form, Type
 from lintlife.cpp.types.spelling import is_name
 
 DEPTH = 3
@@ -26,6 +26,7 @@ class Place(NamedTuple):
 
     position: int
     member: Variable | None = None  # the part of it that is meant
+    is_share: bool = False  # a `shared_ptr` to it, rather than its address
 
 
 @dataclass
@@ -63,7 +64,8 @@ class Frame:
         if variable.is_reference and is_local(variable):
             source = variable.declaration.field("right") or next(iter(variable.arguments), None)
             return self.lies_in(source) if source and source.stop <= node.start else None
-        return self.given.get(variable)
+        place = self.given.get(variable)
+        return None if place and place.is_share else place
 
     def points_into(self, expression: Node) -> Place | None:
         """For a pointer or an iterator."""
@@ -90,6 +92,14 @@ class Frame:
     def either(self, expression: Node) -> Place | None:
         return self.lies_in(expression) or self.points_into(expression)
 
+    def share_of(self, expression: Node) -> Place | None:
+        variable = named_variable(self.file, expression)
+        place = self.given.get(variable) if variable else None
+        return place if place and place.is_share else None
+
+    def reaches(self, expression: Node) -> bool:
+        return bool(self.either(expression) or self.share_of(expression))
+
     def enter(self, invocation: Node, callee: Function) -> Frame | None:
         """None if the callee can reach none of the objects."""
         if self.depth >= DEPTH:
@@ -97,7 +107,7 @@ class Frame:
         given = dict(self._passed(invocation, callee))
         instance = None
         if isinstance(invocation, Call) and callee.identifier != callee.owner:
-            if self.file.names.class_of(callee) and not callee.is_static:
+            if self.file.calls.has_instance(callee):
                 receiver = invocation.receiver
                 instance = self.either(receiver) if receiver else self.instance
         is_reached = given or instance
@@ -105,7 +115,9 @@ class Frame:
 
     def _passed(self, invocation: Node, callee: Function) -> Iterator[tuple[Variable, Place]]:
         for parameter, argument in zip(callee.parameters, arguments_of(invocation), strict=False):
-            if parameter.pointers or is_iterator(parameter):
+            if is_shared_pointer(self.file.types.of_variable(parameter)):
+                place = self.share_of(argument)
+            elif parameter.pointers or is_iterator(parameter):
                 place = self.points_into(argument) or self._held_iterator(argument)
             elif parameter.is_reference:
                 place = self._without_conversion(parameter, argument)
@@ -177,3 +189,7 @@ def is_iterator(variable: Variable) -> bool:
 
 def is_view(file: CppFile, variable: Variable) -> bool:
     return file.types.of_variable(variable).value.is_among(file.facts.view_types)
+
+
+def is_shared_pointer(found: Type) -> bool:
+    return found.value.name == "std::shared_ptr"

@@ -2,13 +2,16 @@
 
 from enum import Enum, auto
 
-from lintlife.core.evidence import Harm, Step
+from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.cpp.domains.bindings import defined_by, registrations
 from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.domains.values import uses
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Variable
 from lintlife.cpp.types.model import Form, Type
+from lintlife.cpp.types.spelling import whole_name
+
+from .addresses import is_shared_pointer
 
 # Their objects are converted from Python's for the call, or are not Python's at all.
 _NOT_INSTANCES = ("std::", "Py", "Eigen::", "FILE")
@@ -17,6 +20,7 @@ _NOT_INSTANCES = ("std::", "Py", "Eigen::", "FILE")
 class Passed(Enum):
     INSTANCE = auto()  # the object inside a Python wrapper
     BUFFER = auto()  # a handle to an array, whose memory is Python's
+    SHARE = auto()  # a `shared_ptr` to such an object
     TEMPORARY = auto()  # a conversion that lasts for the call
 
 
@@ -24,6 +28,8 @@ def passed_as(file: CppFile, parameter: Type) -> Passed | None:
     facts = file.facts
     if parameter.value.is_among(facts.buffer_types):
         return Passed.BUFFER
+    if is_shared_pointer(parameter) and parameter.value.arguments:
+        return Passed.SHARE
     if parameter.value.name in ("std::string_view", "std::basic_string_view"):
         return Passed.TEMPORARY
     target = parameter.arguments[0] if parameter.is_indirect else None
@@ -46,7 +52,26 @@ def can_be_freed(file: CppFile, instance: Type) -> Harm:
         if only_lends or any(word.text == "nodelete" for word in registration.options):
             step = Step(registration.site, "binds the class")
             return Harm.unseen("Python is not seen to own an object of that class", step)
+        if not made and file.binding_library != "boost::python":  # which adds a default one
+            label = "binds no constructor here, but its objects may be freed all the same"
+            return Harm.shown(Step(registration.site, label, Basis.GUESSED))
     return Harm.shown()
+
+
+def trampoline_of(file: CppFile, shared: Type) -> Step | None:
+    """pybind11's `shared_ptr` holder keeps the C++ part of a subclass's instance, not Python's."""
+    if file.binding_library != "pybind11":
+        return None
+    registration = next(registrations(file, shared), None)
+    if registration is None or registration.site.text == "classh":
+        return None
+    if registration.has_own_holder or any(w.text == "smart_holder" for w in registration.options):
+        return None
+    for word in registration.options:
+        bases = list(file.types.read(whole_name(word)).lineage())[1:]
+        if any(base.name == shared.name for base in bases):
+            return Step(word, "lets Python subclass it, and override its methods", Basis.GUESSED)
+    return None
 
 
 def is_not_held(file: CppFile, buffer: Variable) -> Harm:

@@ -15,8 +15,8 @@ from lintlife.cpp.syntax.expressions import calls_in, object_of, returned
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Form, Type, pointee
 
-from .addresses import NEW, Frame, Place
-from .arguments import Passed, can_be_freed, is_not_held, passed_as
+from .addresses import NEW, Frame, Place, is_shared_pointer
+from .arguments import Passed, can_be_freed, is_not_held, passed_as, trampoline_of
 from .keepers import Kept, kept_by_instance, kept_by_new, kept_by_result
 from .unseen import kept_by_unseen
 
@@ -56,14 +56,14 @@ def _of_function(
     file: CppFile, binding: Binding, function: Function, owner: Type | None, policies: Policies
 ) -> Iterator[Borrow]:
     # A lambda or a free function gets the instance as its first parameter.
-    is_member = file.names.class_of(function) is not None and not function.is_static
+    is_member = file.calls.has_instance(function)
     first = 2 if is_member or binding.role == "constructor" else 1
     is_constructor = is_member and function.identifier == function.owner
     target = binding.target  # `init<...>` leaves the other parameters their defaults
     passed = len(target.generics) if is_constructor and isinstance(target, Call) else None
     positions = dict(enumerate(function.parameters[:passed], first))
     given = {
-        parameter: Place(position)
+        parameter: Place(position, is_share=is_shared_pointer(file.types.of_variable(parameter)))
         for position, parameter in positions.items()
         if parameter.is_indirect or passed_as(file, file.types.of_variable(parameter))
     }
@@ -83,6 +83,10 @@ def _of_argument(file: CppFile, borrow: Borrow, parameter: Variable) -> Iterator
     match passed_as(file, declared):
         case Passed.INSTANCE:
             yield borrow._replace(harm=borrow.harm & can_be_freed(file, declared.arguments[0]))
+        case Passed.SHARE:
+            shared = declared.value.arguments[0]
+            if (trampoline := trampoline_of(file, shared)) and not _is_converted(file, shared):
+                yield borrow._replace(harm=borrow.harm & Harm.shown(trampoline))
         case Passed.BUFFER:
             yield borrow._replace(harm=borrow.harm & is_not_held(file, parameter))
         case Passed.TEMPORARY:

@@ -23,7 +23,7 @@ from lintlife.cpp.types.model import Form, Type, pointee
 from lintlife.cpp.types.reader import element_of
 from lintlife.cpp.types.spelling import is_name
 
-from .addresses import NEW, Frame, Place, is_iterator, is_view
+from .addresses import NEW, Frame, Place, is_iterator, is_shared_pointer, is_view
 
 _INSERTERS = ("push_back", "emplace_back", "insert", "emplace", "push", "push_front", "reset")
 _COUNTING_CALLS = ("Py_INCREF", "Py_XINCREF", "Py_IncRef", "ref")
@@ -53,7 +53,7 @@ def kept_by_instance(frame: Frame, nurse: int) -> Iterator[Kept]:
 def kept_by_new(frame: Frame, made: Node, expected: Type | None = None) -> Iterator[Kept]:
     """What the object that an expression constructs points to."""
     file, given = frame.file, arguments_of(made)
-    if not any(map(frame.either, given)):
+    if not any(map(frame.reaches, given)):
         return
     found = expected or file.types.constructed(made)
     if found is None or found.record is None:
@@ -130,7 +130,7 @@ def _stores(frame: Frame, nurse: int) -> Iterator[Kept]:
         if call.identifier in _INSERTERS and call.receiver and not file.calls.overloads(call):
             if field := _field_of(frame, call.receiver, nurse):
                 yield from _by_inserting(frame, call, field)
-        elif _is_on(frame, call.receiver, nurse) and any(map(frame.either, call.arguments)):
+        elif _is_on(frame, call.receiver, nurse) and any(map(frame.reaches, call.arguments)):
             for callee in file.calls.defined(file.calls.overloads(call)):
                 if file.names.class_of(callee) and (inner := frame.enter(call, callee)):
                     yield from _passed_on(call, kept_by_instance(inner, nurse))
@@ -149,6 +149,8 @@ def _by_storing(frame: Frame, site: Node, field: Variable, value: Node) -> Itera
     declared = frame.file.types.of_variable(field)
     if is_view(frame.file, field) or is_iterator(field):
         place = _bound_to(frame, field, value)
+    elif _holds(declared, "std::shared_ptr"):
+        place = frame.share_of(value)
     elif _holds(declared, "std::reference_wrapper"):
         place = frame.lies_in(value)
     else:
@@ -212,6 +214,8 @@ def _bound_to(frame: Frame, field: Variable, value: Node) -> Place | None:
     declared = frame.file.types.of_variable(field)
     if is_view(frame.file, field) or is_iterator(field):
         return frame.either(value)
+    if is_shared_pointer(declared) and not declared.is_indirect:
+        return frame.share_of(value)
     if declared.form is Form.REFERENCE or declared.name == "std::reference_wrapper":
         return frame.lies_in(value)
     return frame.points_into(value) if declared.form is Form.POINTER else None
@@ -225,9 +229,9 @@ def _holds(field: Type, what: Form | str) -> bool:
 
 
 def _kept(place: Place, site: Node, value: Node, field: Variable) -> Kept:
+    held = "owns only its C++ part" if place.is_share else "does not own it"
     return Kept(
-        place,
-        (Step(site, f"keeps the address of `{object_of(value)}`"), Step(field, "does not own it")),
+        place, (Step(site, f"keeps the address of `{object_of(value)}`"), Step(field, held))
     )
 
 

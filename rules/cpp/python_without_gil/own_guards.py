@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.names import listed
-from lintlife.cpp.domains import reach
+from lintlife.cpp.domains import reach, values
 from lintlife.cpp.domains.bindings import bindings, implementations
 from lintlife.cpp.domains.gil import ENSURE
 from lintlife.cpp.domains.guards import Change
@@ -24,7 +24,8 @@ def acquisitions(file: CppFile) -> dict[Function, Node]:
         taken: list[Node] = [call for call in function.calls if call.identifier == ENSURE]
         for local in function.locals:
             if file.gil.guards.of_variable(local) is Change.TAKES:
-                taken.append(local)
+                if not any(values.uses(file, local)):  # a guard, and nothing more
+                    taken.append(local)
         if taken and not file.gil.may_release(function) and not _starts_python(file, function):
             found[function] = min(taken, key=lambda node: node.start)
     return found
