@@ -9,11 +9,13 @@ from lintlife.bridge.native_code import ProjectNativeCode
 from lintlife.core.errors import CannotCheck
 from lintlife.core.evidence import Step, Trail
 from lintlife.core.language import Language
-from lintlife.core.names import last_part
+from lintlife.core.names import is_test_code, last_part
+from lintlife.project.files import relative_to
 from lintlife.project.questions import Project
 from lintlife.python.heap.events import no_call
 from lintlife.python.heap.hooks import frames_of, hooks
 from lintlife.python.heap.module import Module
+from lintlife.python.index.digests import users_of
 from lintlife.python.index.files import SourceFiles
 from lintlife.python.values.kinds import Value
 
@@ -55,6 +57,12 @@ def runs_at_exit(project: Project, exports: Sequence[Export]) -> bool:
                 if any(_reaches(project, module, callee, exports) for callee in callees):
                     return True
     return False
+
+
+def is_imported(project: Project, dotted: str) -> bool:
+    """Whether the project's own Python code, apart from its tests, has the module's package."""
+    users = (relative_to(path, project.root) for path, _ in users_of(project, dotted.split(".")[0]))
+    return not all(map(is_test_code, users))
 
 
 def _modules(project: Project, paths: Sequence[str]) -> Iterator[Module]:

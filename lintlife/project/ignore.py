@@ -21,6 +21,8 @@ DEFAULT_EXCLUDE = (
     *("/dist/", "**/build/lib/", "**/build/lib.*/", "**/build/temp.*/", "venv/", "bazel-*/"),
     *("3rdparty/", "3rd_party/", "third_party/", "third-party/", "thirdparty/", "/extern/"),
     *("/external/", "vendor/", "_vendor/", "vendored/", "_vendored/"),
+    # Copies of the binding libraries, wherever they lie.
+    *("**/pybind11/include/pybind11/", "**/nanobind/include/nanobind/", "**/nanobind/src/"),
 )
 
 

@@ -42,11 +42,14 @@ no guard, and assign it if it is still null.
 
 - `gil_safe_call_once_and_store`, and `thread_local` variables, which have no shared guard.
 - A static or `std::call_once` that is reached with the GIL given up.
-- At low confidence only: a static in the code that builds the module, which one thread runs.
+- At low confidence only: a static in the code that builds the module, which one thread runs; and
+  the import of a package that the project's own Python code uses, and so has usually loaded.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
+from lintlife.bridge.callers import is_imported
 from lintlife.core.evidence import Harm, Site, Step
 from lintlife.core.finding import Effect
 from lintlife.core.names import listed
@@ -89,19 +92,31 @@ def _hazards(file: CppFile) -> list[Hazard]:
 def _under_lock(
     file: CppFile, guard: Node, site: Site, subject: str, codes: list[Node]
 ) -> Iterator[Hazard]:
+    hazards = []
     for action, search in (("imports a module", _import_in), ("calls Python", _python_call_in)):
-        runs = (reach.find(file, code, lambda body: search(file, body)) for code in codes)  # noqa: B023
-        if found := next(filter(None, runs), None):
-            if not _waits_without_gil(file, guard):
-                yield Hazard(
+        runs = (reach.find(file, code, partial(search, file)) for code in codes)
+        if (found := next(filter(None, runs), None)) and not _waits_without_gil(file, guard):
+            hazards.append(
+                Hazard(
                     f"{subject} {action} under a C++ lock, so two threads can deadlock",
                     at=site,
                     label="other threads wait here, holding the GIL",
                     trail=found.trail(f"{action}, which can give up the GIL"),
-                    harm=_harm(file, guard),
+                    harm=_harm(file, guard) and _runs_code(file, found.node),
                     help=HELP_FOR_PYBIND11 if file.binding_library == "pybind11" else HELP,
                 )
-            return
+            )
+    yield from [hazard for hazard in hazards if hazard.harm][:1] or hazards[:1]
+
+
+def _runs_code(file: CppFile, callee: Node) -> Harm:
+    """Importing a module that is already loaded is only a look-up."""
+    call = next(node for node in (callee, *callee.ancestors()) if isinstance(node, Call))
+    is_import = "import" in call.identifier.lower()
+    name = call.arguments[0].string if is_import and call.arguments else None
+    if name and is_imported(file.project, name):
+        return Harm.unseen(f"the project's Python code seems to load `{name}` first")
+    return Harm.shown()
 
 
 def _run_at_start(file: CppFile, variable: Variable) -> Iterator[Node]:

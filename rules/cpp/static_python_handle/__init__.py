@@ -46,8 +46,9 @@ PYBIND11_MODULE(example, m) {
 - A static that a callback clears, registered with Python's `atexit` or as a module capsule, on
   either side of the boundary. An exported `clear()` that nothing registers is no fix, and neither
   is `m_free` or `Py_AtExit`.
-- At low confidence only: a type-erased callable that no exported function can fill, and an object
-  whose initialiser takes an extra reference, so that it is never freed.
+- At low confidence only: a type-erased callable that no exported function can fill; an object
+  whose initialiser takes an extra reference, so that it is never freed; and an imported class,
+  whose count does not reach zero there.
 """
 
 from collections.abc import Iterator
@@ -63,7 +64,7 @@ from lintlife.cpp.syntax.constructs import Variable
 from lintlife.cpp.syntax.expressions import calls_in
 
 from .candidates import candidates, held_in, unparsed_statics
-from .contents import extra_reference, holds_nothing_mortal
+from .contents import extra_reference, holds_nothing_mortal, imported_class
 
 HELP = "leak it on purpose (`static auto& x = *new T`), or clear it from a Python `atexit` hook"
 HELP_FOR_IMPORTS = "import it on each call"
@@ -101,6 +102,8 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
 def _harm(variable: Variable, owned: Owned, traffic: Traffic) -> Harm:
     if extra := extra_reference(variable):
         return Harm.unseen("the object is never freed", Step(extra, "takes an extra reference"))
+    if name := imported_class(variable):
+        return Harm.unseen("a class outlives its last reference", Step(name, "named like a class"))
     filler = traffic.filler(needs_pybind11=owned.type.name == "std::function")
     if filler is None and owned.what is Owns.CALLABLE:
         return Harm.unseen("no exported function is seen to store a Python callable there")

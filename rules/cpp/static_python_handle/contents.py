@@ -42,3 +42,13 @@ def extra_reference(variable: Variable) -> Call | None:
         call for call in calls if (outer := call.parent) and outer.kind == "expression_statement"
     )
     return next((call for call in alone if call.identifier == "inc_ref"), None)
+
+
+def imported_class(variable: Variable) -> Node | None:
+    """The name in `import("module").attr("Class")`. A class refers to itself, and so stays."""
+    fetch = unwrapped(variable.arguments[0]) if len(variable.arguments) == 1 else None
+    if not isinstance(fetch, Call) or fetch.identifier != "attr" or not fetch.arguments:
+        return None
+    name = fetch.arguments[0].string or ""
+    is_imported = any("import" in call.identifier for call in calls_in(fetch))
+    return fetch.arguments[0] if is_imported and name[:1].isupper() and not name.isupper() else None

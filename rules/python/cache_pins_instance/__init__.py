@@ -38,7 +38,7 @@ no longer be pickled, and a deep copy goes on calling the original.
 
 - Static and class methods, `maxsize=0`, and lines marked `# noqa: B019`.
 - At low confidence only: a class whose instances are not seen to come and go; a cache that is
-  cleared, or has one entry; and a bounded cache on a class whose instances hold no container, or
+  cleared, or has one entry; and a bounded cache on a class whose instances do not grow, or
   are equal by value. Also an unbounded cache on a plain function that takes an object.
 """
 
@@ -48,11 +48,11 @@ from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.changes import COLLECTIONS
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.parameters import is_plain, is_used_as_object
-from lintlife.python.syntax.nodes import Call, Display, Expression, Scope
-from lintlife.python.values.kinds import Parameter
+from lintlife.python.index.spelling import CONSTRUCTORS
+from lintlife.python.syntax.nodes import Scope
+from lintlife.python.values.kinds import Parameter, Receiver, root_of
 
 from .caches import caches_in
 
@@ -148,15 +148,8 @@ def _pins_much(module: Module, cls: Scope, method: Scope, size: object) -> Harm:
     if size == 1 or module.objects.definer(cls, "__eq__") or module.objects.fields(cls):
         return Harm.unseen("the cache is bounded, and equal instances share their entries")
     methods = (method for base in module.objects.lineage(cls) for method in base.children)
-    stores = (s for method in methods for found in method.attribute_stores.values() for s in found)
+    stores = (s for m in methods if m.name not in CONSTRUCTORS for s in module.entry_stores(m))
     is_extension = any(not b.startswith(EMPTY_BASES) for b in module.objects.foreign_bases(cls))
-    if not is_extension and not any(_can_grow(module, store.value) for store in stores):
+    if not is_extension and not any(isinstance(root_of(s.place), Receiver) for s in stores):
         return Harm.unseen("the cache is bounded, and the instances hold little")
     return Harm.shown()
-
-
-def _can_grow(module: Module, value: Expression | None) -> bool:
-    if isinstance(value, Call):
-        made = module.evaluator.where_written(value)
-        return any(module.objects.makers(v) & {*COLLECTIONS, "builtins.bytearray"} for v in made)
-    return isinstance(value, Display) and value.kind != "tuple"

@@ -36,7 +36,8 @@ def play(library, samples):
 - Views such as `.reshape()` or `.detach()`, whose memory belongs to another object.
 - A callback that is stored or returned.
 - At low confidence only: a callback for a function that is not named like a registration, and
-  gives no handle that is kept.
+  gives no handle that is kept; and one in a variable of a function that goes on to serve it in a
+  loop, or to take it back.
 """
 
 from collections.abc import Iterator
@@ -65,30 +66,20 @@ from .addresses import (
 from .cdata import FFI_NAMES, OWNERS, freed_memory
 
 REGISTERING_WORDS = {
-    "register",
-    "set",
-    "add",
-    "install",
-    "subscribe",
-    "on",
-    "connect",
-    "attach",
-    "start",
-    "hook",
+    *("register", "set", "add", "install", "subscribe", "on", "connect", "attach", "start", "hook"),
+}
+UNDOING_WORDS = {
+    "unregister",
+    "deregister",
+    "unsubscribe",
+    "disconnect",
+    "unhook",
+    "remove",
+    "stop",
 }
 # These return their argument when it needs no conversion.
 SOMETIMES_COPYING = (
-    "as",
-    "require",
-    "contiguous",
-    "cpu",
-    "cuda",
-    "to",
-    "float",
-    "double",
-    "half",
-    "long",
-    "int",
+    *("as", "require", "contiguous", "cpu", "cuda", "to", "float", "double", "half", "long", "int"),
 )
 
 
@@ -131,14 +122,25 @@ def dangling_ffi_pointer(module: Module) -> Verdicts:
                     help="store the callback on `self` or in a module variable "
                     "while it may be called",
                     basis=Basis.GUESSED,
-                    harm=_is_called_later(module, call),
+                    harm=_is_called_later(module, call, origin),
                 )
 
 
-def _is_called_later(module: Module, call: nodes.Call) -> Harm:
+def _is_called_later(module: Module, call: nodes.Call, origin: nodes.Expression) -> Harm:
+    later = (other for other in call.scope.calls if call.can_precede(other))
+    if not call.contains(origin) and (end := next(filter(_ends_callbacks, later), None)):
+        return Harm.unseen(
+            "its variable lasts as long as it seems to be needed", Step(end, "it is alive here")
+        )
     if words_in(call.name) & REGISTERING_WORDS or gives_lasting_handle(module, call):
         return Harm.shown()
     return Harm.unseen(f"by its name, `{call.name}` does not call it later")
+
+
+def _ends_callbacks(call: nodes.Call) -> bool:
+    """It takes the callback back, or is the loop that serves it."""
+    is_served = any(block.kind == "loop" and block.test for block in call.block.chain())
+    return is_served or not words_in(call.name).isdisjoint(UNDOING_WORDS)
 
 
 def _of_address(module: Module, address: Address) -> Iterator[Hazard]:

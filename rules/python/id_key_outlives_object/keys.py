@@ -79,6 +79,8 @@ class IdKey:
             return Harm.unseen(f"whoever owns the table seems to keep `{self.subject}` too")
         if not (self.is_shared or self.is_cache) or self.is_one_detail:
             return Harm.unseen("no look-up is seen that a stale entry would mislead")
+        if module.places.may_pass(self.store.place) and self.is_shared and not self.is_cache:
+            return Harm.unseen(f"`{self.table}` may be gone before `{self.subject}` is")
         if self._may_be_kept:
             return Harm.unseen(f"what is stored was made from `{self.subject}`, and may keep it")
         function = self.store.site.scope.outermost_function

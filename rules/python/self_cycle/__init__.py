@@ -62,7 +62,7 @@ class Raster:
 
 from collections.abc import Iterator
 
-from lintlife.core.evidence import Step
+from lintlife.core.evidence import Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.advice import for_weak_references
@@ -136,10 +136,16 @@ def _stored(module: Module, method: Scope, cls: Scope) -> Iterator[Hazard]:
             at=change.site,
             label="makes a cycle",
             trail=(*change.trail, *path.trail),
-            harm=harm_of(module, cls, is_certain),
+            harm=_lasts(method, len(fields)) and harm_of(module, cls, is_certain),
             help=HELP + for_weak_references(module, cls),
             cause=cls,
         )
+
+
+def _lasts(method: Scope, links: int) -> Harm:
+    if links > 1 and method.name not in CONSTRUCTORS:
+        return Harm.unseen("the link is in another object, whose own code may take it out")
+    return Harm.shown()
 
 
 def _stores_strongly(module: Module, change: Change) -> bool:

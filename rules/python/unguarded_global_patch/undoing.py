@@ -117,9 +117,10 @@ def _is_same_entry(module: Module, added: Change, removed: Change) -> bool:
         return False  # a queue
     if removed.key is None or (added.key is None and module.calls.literal(removed.key)):
         return added.key is None  # a stack
-    return str(entry) == str(removed.key) or not set(module.values(entry)).isdisjoint(
-        module.values(removed.key)
-    )
+    if not set(module.values(entry)).isdisjoint(module.values(removed.key)):
+        return True
+    # A variable that has been assigned again names another entry.
+    return str(entry) == str(removed.key) and not isinstance(removed.key.expression, nodes.Name)
 
 
 def is_saved_original(module: Module, change: Change, operand: Operand | None) -> bool:
