@@ -13,9 +13,10 @@ from typing import Any, NoReturn
 
 import click
 
-from lintlife.core.errors import UsageError, did_you_mean
+from lintlife.core.errors import UsageError
 from lintlife.core.finding import Confidence, Effect
 from lintlife.core.rule import Rule
+from lintlife.core.symptoms import nearest_rule
 from lintlife.core.version import VERSION
 from lintlife.project.settings import Flags
 from lintlife.report import FORMATS, catalogue
@@ -94,7 +95,7 @@ def lintlife() -> None:
 @click.option("--baseline", metavar="FILE", help="Hide the findings recorded in this file.")
 @click.option("--no-baseline", is_flag=True, help="Show what the configured baseline hides.")
 @click.option("--write-baseline", metavar="FILE", help="Record today's findings in this file.")
-@click.option("--changed-since", metavar="REF", help="Show only findings that touch a change.")
+@click.option("--changed-since", metavar="REF", help="Show only findings due to a change.")
 @click.option("--shard", metavar="K/N", callback=_shard, help="Check part K of N of the files.")
 @click.option("--output-format", type=click.Choice(FORMATS), default="text", show_default=True)
 @click.option("-o", "--output-file", metavar="FILE", help="Write the report here, and show text.")
@@ -146,7 +147,8 @@ def check(paths: tuple[str, ...], **given: Any) -> int:
             given["statistics"],
         )
         result = run.execute()
-    output.show(result, _rules(), given["write_baseline"])
+    written = given["write_baseline"]
+    output.show(result, _rules(), written, bool(written) and run.is_baseline(written))
     if result.internal_errors:
         return ERROR
     failed = any(not finding.advisory for finding in result.findings)
@@ -170,7 +172,7 @@ def explain(rule: str) -> None:
     elif rule in _rules():
         write(sys.stdout, f"# {rule}\n\n{_rules()[rule].documentation}\n")
     else:
-        hint = did_you_mean(rule, [*_rules(), *effects]) or "; `lintlife rules` lists the names"
+        hint = nearest_rule(rule, [*_rules(), *effects]) or "; `lintlife rules` lists the names"
         raise UsageError(f"unknown rule `{rule}`{hint}")
 
 

@@ -4,7 +4,7 @@ import re
 
 from lintlife.engine.registry import all_rules
 
-LANGUAGES = {"python": "Python", "cpp": "C++", None: "both"}
+LANGUAGES = {"python": "Python", "cpp": "C/C++", None: "both"}
 INTRODUCTION = """\
 # Rules
 

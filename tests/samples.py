@@ -74,3 +74,16 @@ static PyMethodDef methods[] = {{"tidy", tidy, METH_NOARGS, nullptr}, {}};
 PyMODINIT_FUNC PyInit_demo();
 """,
 }
+
+BINDING = """\
+#include <nanobind/nanobind.h>
+namespace nb = nanobind;
+struct Pen {};
+struct Desk { Pen* pen; void set(Pen* p) { pen = p; } void use(Pen* p) { pen = p; } };
+NB_MODULE(demo, m) {
+  nb::class_<Desk>(m, "Desk")
+      .def("set", &Desk::set,
+           nb::arg("pen"),
+           "doc");
+}
+"""

@@ -3,6 +3,7 @@ from conftest import Workspace
 from samples import (
     ARENA_PLACE,
     ARENA_PROJECT,
+    BINDING,
     PINNED,
     PINNED_LINE,
     PINNED_RULE,
@@ -104,3 +105,59 @@ def test_gits_own_refusal_is_passed_on(workspace, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     with pytest.raises(UsageError, match=r"dubious ownership.*safe\.directory"):
         workspace.check(changed_since="HEAD")
+
+
+RELEASED = """\
+#include <Python.h>
+int has_length(PyObject *o) {
+  PyObject *method = PyObject_GetAttrString(o, "__len__");
+  if (!method) return 0;
+  note(1);
+  Py_DECREF(method);
+  note(2);
+  note(3);
+  return 1;
+}
+"""
+LEAKING = RELEASED.replace("  Py_DECREF(method);\n", "")
+LEAK = ("a.c", 3, "reference-leak")
+
+
+@pytest.mark.parametrize("cache", [False, True])
+def test_a_deletion_away_from_the_trail_is_blamed(workspace, cache):
+    workspace.write({"a.c": RELEASED, "old.c": LEAKING.replace("has_", "had_")}).commit()
+    workspace.write({"a.c": LEAKING})
+    for _ in range(2):
+        assert workspace.places(changed_since="HEAD", cache=cache) == [LEAK]
+    assert len(workspace.places(cache=cache)) == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("note(2)", "note(4)"), ("has_length", "is_sized"), ("#inc", "int n;\n#inc")]
+)
+def test_an_edit_around_an_old_finding_is_not_blamed(workspace, old, new):
+    workspace.write({"a.c": LEAKING}).commit().write({"a.c": LEAKING.replace(old, new)})
+    run = workspace.run("check", "--changed-since", "HEAD")
+    assert (run.returncode, "(1 older than the change" in run.stdout) == (0, True)
+
+
+def test_an_edit_of_a_helper_in_another_file_is_blamed(workspace):
+    helper = "#include <Python.h>\nvoid finish(PyObject *o) {\n  Py_DECREF(o);\n}\n"
+    workspace.write({"a.c": RELEASED.replace("Py_DECREF", "finish"), "b.c": helper}).commit()
+    workspace.write({"b.c": helper.replace("  Py_DECREF(o);\n", "")})
+    assert workspace.places(changed_since="HEAD") == [LEAK]
+
+
+def test_a_finding_that_was_low_before_is_blamed(workspace):
+    rarely = "  PyObject *list = PyList_New(0);\n  if (!list) return 0;\n  Py_DECREF(list);\n"
+    before = RELEASED.replace("  note(1);\n", rarely + "  note(1);\n")
+    workspace.write({"a.c": before}).commit()
+    assert (workspace.places(), workspace.places(min_confidence="low")) == ([], [LEAK])
+    workspace.write({"a.c": before.replace("  Py_DECREF(method);\n", "")})
+    assert workspace.places(changed_since="HEAD") == [LEAK]
+
+
+def test_a_policy_removed_from_a_later_line_of_a_binding_is_blamed(workspace):
+    workspace.write({"a.cc": BINDING.replace('"doc"', 'nb::keep_alive<1, 2>(), "doc"')}).commit()
+    workspace.write({"a.cc": BINDING})
+    assert workspace.places(changed_since="HEAD") == [("a.cc", 7, "missing-keep-alive")]

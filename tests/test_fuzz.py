@@ -83,7 +83,7 @@ def mangled(draw, suffix):
 @settings(max_examples=EXAMPLES)
 @given(text=soup("# lintlife: ", "// lintlife:", "ignore", "-file", "[a, b]", "f"))
 def test_a_suppression_is_where_its_location_says(lexical, text):
-    for found in suppressions.parse("a", text, lexical.comments(text)):
+    for found in suppressions.parse("a", text, lexical.comments(text), lexical.masked(text)):
         line = text.split("\n")[found.location.line - 1]
         assert line[found.location.column - 1 :].startswith("lintlife:")
 

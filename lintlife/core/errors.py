@@ -4,6 +4,9 @@ from collections.abc import Iterable
 
 # As the remedy of `CannotCheck`: nothing is wrong, and the file counts as skipped.
 BY_DESIGN = ""
+# As the remedy of `Unjudged`: the site was judged, but less well for want of the header that the
+# cause names. The run warns of it once.
+WITHOUT_HEADER = "without a header"
 
 
 class UsageError(Exception):
@@ -25,6 +28,8 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     choices = sorted(choices)
+    if (singular := word.lower().removesuffix("s")) in choices:
+        return f"; did you mean `{singular}`?"
     longer = [choice for choice in choices if word[1:] and f"-{word.lower()}" in f"-{choice}"]
     nearest = get_close_matches(word.lower(), longer or choices, n=1, cutoff=0 if longer else 0.7)
     return f"; did you mean `{nearest[0]}`?" if nearest else ""

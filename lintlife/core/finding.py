@@ -114,3 +114,4 @@ class Result:
     warnings: tuple[str, ...]
     internal_errors: tuple[str, ...]
     skipped: tuple[Skipped, ...] = ()
+    unchanged: int = 0  # findings that only `changed_since` hides

@@ -44,6 +44,9 @@ class FrontEnd(Protocol):
 
     def comments(self, text: str) -> Iterator[Comment]: ...
 
+    def masked(self, text: str) -> str:
+        """With comments and the insides of literals blanked. Every offset is kept."""
+
     def serves_others(self, path: str, line: int) -> bool:
         """Whether the trail of another file's finding could pass through the line."""
 

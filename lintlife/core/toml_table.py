@@ -9,7 +9,15 @@ from lintlife.core.errors import UsageError, did_you_mean
 class Table:
     """A TOML table whose keys are all known."""
 
-    def __init__(self, data: object, keys: Collection[str] | None, file: str, name: str) -> None:
+    def __init__(
+        self,
+        data: object,
+        keys: Collection[str] | None,
+        file: str,
+        name: str,
+        nested: Collection[str] = (),
+    ) -> None:
+        """`nested` has the dotted keys of tables inside it, which one may misplace here."""
         self.file = file
         self.prefix = f"{name}." if name else ""
         if not isinstance(data, dict):
@@ -17,9 +25,13 @@ class Table:
         self.data: dict[str, Any] = data
         for key in data:
             if keys is not None and key not in keys:
-                raise UsageError(
-                    f"{file}: unknown key `{self.prefix}{key}`{did_you_mean(key, keys)}"
+                meant = [n for n in nested if n.partition(".")[2] == key.replace("_", "-")]
+                hint = (
+                    f"; did you mean `{meant[0]}`?"
+                    if meant
+                    else did_you_mean(key, keys) or did_you_mean(key, nested)
                 )
+                raise UsageError(f"{file}: unknown key `{self.prefix}{key}`{hint}")
 
     def refuse(self, key: str, problem: str) -> NoReturn:
         raise UsageError(f"{self.file}: `{self.prefix}{key}` {problem}")

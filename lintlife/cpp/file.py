@@ -173,12 +173,16 @@ class CppFile(Program):
                     seen.add(line)
                     yield Unjudged(verdict.at, "the code is under an inactive #if", _DEFINE_MACROS)
 
-    def unjudged(self, site: Site) -> Unjudged:
+    def unjudged(self, site: Site, subject: str) -> Unjudged:
         """For a candidate whose type neither the declarations nor libclang give."""
         if missing := self.unit.missing_headers:
-            return Unjudged(site, f"needs `{missing[0]}`, which was not found", _FIND_HEADERS)
+            return Unjudged(
+                site, f"`{subject}` needs `{missing[0]}`, which was not found", _FIND_HEADERS
+            )
         error = next((p.message for p in self.unit.problems), "its type is unknown")
-        return Unjudged(site, f"does not compile ({error})", "see its flags with --verbose")
+        return Unjudged(
+            site, f"`{subject}` does not compile ({error})", "see its flags with --verbose"
+        )
 
     def parse_error(self, function: Function) -> Node | None:
         """The first in its own statements; one in a lambda does not upset their order."""

@@ -75,6 +75,9 @@ class CppFrontEnd:
     def comments(self, text: str) -> Iterator[Comment]:
         return directives.comments(text)
 
+    def masked(self, text: str) -> str:
+        return directives.Scanned(text).masked
+
     def serves_others(self, path: str, line: int) -> bool:
         project = self._project
         includers = project.mentioning(Language.CPP, os.path.basename(path))

@@ -23,7 +23,8 @@ _MARKER_TEXT = b"Signature: 8a477f597d28d172789f06886806bc55\n# lintlife's cache
 
 
 class CacheFolder:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, *, is_read_only: bool = False) -> None:
+        self._is_read_only = is_read_only
         chosen = os.environ.get("LINTLIFE_CACHE_DIR")
         self._path = chosen or os.path.join(root, ".lintlife_cache")
         self.is_portable = bool(chosen) and not _is_in_checkout(self._path, root)
@@ -40,6 +41,8 @@ class CacheFolder:
         return marshal.loads(payload) if is_ours else None
 
     def write(self, name: str, value: Any) -> None:
+        if self._is_read_only:
+            return
         payload = marshal.dumps(value)
         with contextlib.suppress(OSError):
             os.makedirs(self._path, exist_ok=True)

@@ -3,10 +3,12 @@
 git only hands over stored objects. `git diff` would run the filters that a repository configures.
 """
 
+import hashlib
 import os
 from collections import Counter
 from difflib import SequenceMatcher
 from functools import cached_property
+from typing import NamedTuple
 
 from lintlife.core.errors import CannotCheck, UsageError
 from lintlife.core.finding import Location
@@ -16,6 +18,15 @@ from lintlife.project.git import Git, GitError
 
 _UNSHALLOW = "run `git fetch --unshallow`, or in CI fetch with a depth of 0"
 _LIKENESS_OF_A_MOVE = 0.5  # git's own
+_SHA1_DIGITS = 40
+
+
+class _Difference(NamedTuple):
+    changed: set[int]
+    former: dict[int, int] | None  # the number that each kept line had; None if all are kept
+
+
+_UNCHANGED = _Difference(set(), None)
 
 
 def changes_since(root: str, revision: str) -> "Changes":
@@ -51,7 +62,9 @@ class Changes:
     def __init__(self, git: Git, base: str | None) -> None:
         self._git = git
         self._base = base
-        self._changed: dict[str, set[int]] = {}
+        self.unread: list[str] = []  # changed files whose former content the clone lacks
+        self._differences: dict[str, _Difference] = {}
+        self._origins: dict[str, str | None] = {}
         self._blobs: dict[str, str] = {}
         self._submodule_commits: dict[str, str] = {}
         self._submodules: dict[str, Changes] = {}
@@ -62,32 +75,82 @@ class Changes:
             (self._submodule_commits if kind == "commit" else self._blobs)[path] = name
 
     def touch(self, at: Location) -> bool:
-        if os.path.isabs(at.path):
-            return False
-        return not self._lines(at.path).isdisjoint(range(at.line, at.end_line + 1))
+        return not self._difference(at.path).changed.isdisjoint(range(at.line, at.end_line + 1))
 
-    def _lines(self, path: str) -> set[int]:
+    def former_line(self, at: Location) -> int | None:
+        former = self._difference(at.path).former
+        return at.line if former is None else former.get(at.line)
+
+    def is_moved(self, path: str) -> bool:
+        changes, path = self._owner(path)
+        return not os.path.isabs(path) and changes._origin(path) not in (path, None)
+
+    def former_contents(self) -> dict[str, bytes]:
+        """Of each source file that differs, by its absolute path. A new one was empty."""
+        contents = {}
+        edited = (path for path in self._blobs if language_of(path) and self._is_edited(path))
+        for path in (*edited, *self._appeared):
+            try:
+                origin = self._origin(path)
+                content = self._stored("cat-file", "blob", self._blobs[origin]) if origin else b""
+            except UsageError:
+                self.unread.append(path)
+            else:
+                contents[os.path.normpath(os.path.join(self._git.folder, path))] = content
+        # Only those in which a finding has a location: another may be huge, or not fetched.
+        for name, submodule in self._submodules.items():
+            contents |= submodule.former_contents()
+            self.unread += [f"{name}/{path}" for path in submodule.unread]
+        return contents
+
+    def _is_edited(self, path: str) -> bool:
+        """By the name that git would give its content, which spares a process for each file."""
+        file, name = os.path.join(self._git.folder, path), self._blobs[path]
+        try:
+            data = read_bytes(file, 1000)
+        except CannotCheck:
+            return False
+        algorithm = "sha1" if len(name) == _SHA1_DIGITS else "sha256"
+        blobs = (b"blob %d\0%b" % (len(d), d) for d in (data, data.replace(b"\r\n", b"\n")))
+        names = (hashlib.new(algorithm, blob, usedforsecurity=False).hexdigest() for blob in blobs)
+        return name not in names and not os.path.islink(file)
+
+    def _owner(self, path: str) -> tuple["Changes", str]:
+        """The innermost repository that holds a file, and its path there."""
         for name, commit in self._submodule_commits.items():
             folder = os.path.join(self._git.folder, name)
             if path.startswith(f"{name}/") and os.path.exists(os.path.join(folder, ".git")):
                 if name not in self._submodules:
                     self._submodules[name] = Changes(Git(self._git.root, folder), commit)
-                return self._submodules[name]._lines(path.removeprefix(f"{name}/"))
-        if path not in self._changed:
-            self._changed[path] = self._compare(path)
-        return self._changed[path]
+                return self._submodules[name]._owner(path.removeprefix(f"{name}/"))
+        return self, path
 
-    def _compare(self, path: str) -> set[int]:
-        origin = path if path in self._blobs else self._moved_from(path)
+    def _difference(self, path: str) -> _Difference:
+        if path not in self._differences:
+            changes, inner = self._owner(path)
+            is_outside = os.path.isabs(path)
+            self._differences[path] = _UNCHANGED if is_outside else changes._compare(inner)
+        return self._differences[path]
+
+    def _compare(self, path: str) -> _Difference:
+        origin = self._origin(path)
         old, new = self._old(origin) if origin else [], self._new(path)
+        if old == new:
+            return _UNCHANGED
         changed: set[int] = set()
-        if old != new:
-            for operation, _, _, first, stop in SequenceMatcher(None, old, new).get_opcodes():
-                if operation == "delete":
-                    changed.update((first, first + 1))  # the lines on either side
-                elif operation != "equal":
-                    changed.update(range(first + 1, stop + 1))
-        return changed
+        former: dict[int, int] = {}
+        for operation, start, _, first, stop in SequenceMatcher(None, old, new).get_opcodes():
+            lines = range(first + 1, stop + 1)
+            if operation == "equal":
+                former |= {line: line - first + start for line in lines}
+            else:  # a deletion changes the lines on either side
+                changed.update(lines or (first, first + 1))
+        return _Difference(changed, former)
+
+    def _origin(self, path: str) -> str | None:
+        if path not in self._origins:
+            self._origins[path] = path if path in self._blobs else self._moved_from(path)
+        return self._origins[path]
 
     def _moved_from(self, path: str) -> str | None:
         """The vanished file that it is most like, unless another new file is more like that."""

@@ -55,7 +55,9 @@ class Checker:
 
     def check(self, targets: Sequence[Target]) -> None:
         projects = {self.session.project_for(target.path) for target in targets}
-        if self.cached and (folder := CacheFolder(self.session.root)).is_usable:
+        # Results for former contents would push out today's.
+        folder = CacheFolder(self.session.root, is_read_only=bool(self.session.tree.stand_ins))
+        if self.cached and folder.is_usable:
             self._caches = {project: Cache(folder, project) for project in projects}
         for project in projects:
             project.fetch_digests = partial(self._fetch_digests, os.getpid(), project)

@@ -6,20 +6,28 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from lintlife.core.errors import BY_DESIGN, UsageError
+from lintlife.core.errors import BY_DESIGN, WITHOUT_HEADER, UsageError
 from lintlife.core.finding import Finding, NotChecked, Result, Skipped
 from lintlife.core.language import Language, language_of
 from lintlife.engine import baseline, suppressions
 from lintlife.engine.baseline import Entry
 from lintlife.engine.checker import Checker, available_cores
 from lintlife.engine.discovery import Discovery, resolve
+from lintlife.engine.introduced import blamed
 from lintlife.engine.languages import front_end
+from lintlife.engine.outcome import Outcome
+from lintlife.engine.registry import all_rules, builtin_facts, selectors
 from lintlife.engine.session import Session, Target
+from lintlife.engine.set_up import absent_folders, missing_headers
 from lintlife.engine.unused import unused_suppressions
 from lintlife.project.files import is_within, refuse_link_out_of, relative_to
-from lintlife.project.settings import Flags, Settings
+from lintlife.project.settings import Configuration, Flags, Settings
 from lintlife.project.tree import find_root
+
+if TYPE_CHECKING:
+    from lintlife.engine.changes import Changes
 
 
 @dataclass(frozen=True)
@@ -62,25 +70,35 @@ class Run:
         options, targets = self._options, list(self._targets.values())
         # Whatever can be refused is refused before the work starts.
         baselines = self._read_baselines()
-        is_wanted = self._change_filter()
+        changes = self._changes()
         fronts = dict.fromkeys(front_end(self._session.project_for(p), lang) for p, lang in targets)
         warnings = {warning for front in fronts for warning in front.warnings()}
+        warnings.update(absent_folders(self._session, targets))
         if options.log:
             self._describe(targets, options.log)
 
-        jobs = options.jobs or available_cores()
-        checker = Checker(self._session, options.cache, jobs, options.screen, options.progress)
-        checker.check(targets)
+        checker = self._check(self._session, targets)
         outcomes = [outcome for _, outcome in sorted(checker.outcomes.items())]
         gaps = {*self._gaps, *(gap for outcome in outcomes for gap in outcome.not_checked)}
+        hampered = {gap for gap in gaps if gap.remedy == WITHOUT_HEADER}
+        warnings.update(missing_headers(hampered))
         self._gaps = sorted(
-            gaps, key=lambda gap: (gap.path, gap.line or 0, gap.rule or "", gap.cause)
+            gaps - hampered, key=lambda gap: (gap.path, gap.line or 0, gap.rule or "", gap.cause)
         )
 
         raw = [finding for outcome in outcomes for finding in outcome.findings]
-        findings, suppressed = self._suppress(raw, checker.with_suppressions)
+        comments = suppressions.Suppressions(self.root, self._comments_in)
+        findings, suppressed = self._suppress(raw, comments, checker.with_suppressions)
+        unjudged = [gap for gap in self._gaps if gap.remedy != BY_DESIGN]
+        not_checked = tuple(gap for gap in unjudged if not comments.excuses(gap, _effect_of(gap)))
         new = self._beyond(baselines, findings)
-        relevant = list(filter(is_wanted, new))
+        relevant = new
+        if changes:
+            relevant = blamed(new, checker.outcomes, changes, self._recheck, self._is_sure)
+            warnings.update(
+                f"--changed-since: the former {path} is not in this clone, so it was not compared"
+                for path in changes.unread
+            )
         shown = [self._with_standing(f) for f in relevant if self._is_sure(f)]
         skipped = {skip for skip in self._found.skipped if self._in_shard(skip.path)}
         skipped |= {Skipped(g.path, g.cause) for g in self._gaps if g.remedy == BY_DESIGN}
@@ -89,10 +107,10 @@ class Run:
         return Result(
             root=Path(self.root),
             findings=tuple(sorted(shown, key=lambda f: (f.location, f.rule, f.message))),
-            not_checked=tuple(gap for gap in self._gaps if gap.remedy != BY_DESIGN),
+            not_checked=not_checked,
             files=len(targets),
             below_confidence=len(relevant) - len(shown),
-            suppressed=suppressed,
+            suppressed=suppressed + len(unjudged) - len(not_checked),
             baselined=len(findings) - len(new),
             stale_baseline_entries=sum(
                 count
@@ -103,7 +121,17 @@ class Run:
             warnings=tuple(sorted({*warnings, *self._session.tree.warnings})),
             internal_errors=tuple(bug for outcome in outcomes for bug in outcome.internal_errors),
             skipped=tuple(sorted(skipped)),
+            unchanged=sum(map(self._is_sure, new)) - len(shown),
         )
+
+    def is_baseline(self, file: str) -> bool:
+        """Whether the settings name it."""
+        configuration = Configuration(
+            self.root, Flags(config=self._session.flags.config), selectors(), builtin_facts()
+        )
+        paths = [target.path for target in self._targets.values()] or [self._absolute("_")]
+        named = {configuration.for_file(path).baseline for path in paths}
+        return os.path.realpath(file) in {os.path.realpath(name) for name in named if name}
 
     def fails_strictly(self, gap: NotChecked) -> bool:
         return self._settings(gap.path).strict
@@ -133,26 +161,40 @@ class Run:
     def _with_standing(self, finding: Finding) -> Finding:
         return replace(finding, advisory=finding.rule in self._settings(finding.location.path).warn)
 
-    def _change_filter(self) -> Callable[[Finding], bool]:
+    def _check(self, session: Session, targets: Sequence[Target]) -> Checker:
+        options = self._options
+        jobs = options.jobs or available_cores()
+        checker = Checker(session, options.cache, jobs, options.screen, options.progress)
+        checker.check(targets)
+        return checker
+
+    def _recheck(self, paths: Sequence[str], contents: dict[str, bytes]) -> dict[str, Outcome]:
+        former = Session(self.root, self._session.flags, contents)
+        former.digests |= self._session.digests
+        return self._check(former, [self._targets[self._relative(p)] for p in paths]).outcomes
+
+    def _changes(self) -> "Changes | None":
         if self._options.changed_since is None:
-            return lambda _: True
+            return None
         from lintlife.engine.changes import changes_since
 
-        changes = changes_since(self.root, self._options.changed_since)
-        return lambda finding: any(map(changes.touch, finding.locations))
+        return changes_since(self.root, self._options.changed_since)
 
-    def _suppress(self, raw: list[Finding], commented: list[Target]) -> tuple[list[Finding], int]:
-        def load(path: str) -> list[suppressions.Suppression]:
-            target = self._targets.get(self._relative(path))
-            language = target.language if target else language_of(path) or Language.CPP
-            project = self._session.project_for(path if is_within(path, self.root) else self.root)
-            text = project.text(path, language)
-            if suppressions.MARKER not in text:
-                return []
-            comments = front_end(project, language).comments(text)
-            return suppressions.parse(self._relative(path), text, comments)
+    def _comments_in(self, path: str) -> list[suppressions.Suppression]:
+        target = self._targets.get(self._relative(path))
+        language = target.language if target else language_of(path) or Language.CPP
+        project = self._session.project_for(path if is_within(path, self.root) else self.root)
+        text = project.text(path, language)
+        if suppressions.MARKER not in text:
+            return []
+        front = front_end(project, language)
+        return suppressions.parse(
+            self._relative(path), text, front.comments(text), front.masked(text)
+        )
 
-        comments = suppressions.Suppressions(self.root, load)
+    def _suppress(
+        self, raw: list[Finding], comments: suppressions.Suppressions, commented: list[Target]
+    ) -> tuple[list[Finding], int]:
         kept = [finding for finding in raw if not comments.hides(finding)]
         is_sharded = self._options.shard not in (None, (1, 1))
         checked = None if is_sharded else list(self._targets.values())
@@ -193,3 +235,7 @@ class Run:
         selected = entry.rule in self._session.configuration.for_file(path).rules_for(path)
         blind = any(g.path == entry.path and g.rule in (None, entry.rule) for g in self._gaps)
         return selected and not blind
+
+
+def _effect_of(gap: NotChecked) -> str | None:
+    return gap.rule and all_rules()[gap.rule].effect

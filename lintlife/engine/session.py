@@ -24,17 +24,18 @@ def _lexer(project: Project, language: Language) -> Callable[[str], Iterator[Com
 
 
 class Session:
-    def __init__(self, root: str, flags: Flags) -> None:
+    def __init__(self, root: str, flags: Flags, stand_ins: dict[str, bytes] | None = None) -> None:
         self.root = root
         self.flags = flags
         self.tree = Tree(root, named_packages(root, flags.packages))
+        self.tree.stand_ins = stand_ins or {}
         self.configuration = Configuration(root, flags, selectors(), builtin_facts())
         self.digests: dict[str, bytes] = {}
         self._projects: dict[int, Project] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Where workers cannot be forked, each builds its own."""
-        return Session, (self.root, self.flags), {"digests": self.digests}
+        return Session, (self.root, self.flags, self.tree.stand_ins), {"digests": self.digests}
 
     def project_for(self, path: str) -> Project:
         settings = self.configuration.for_file(path)

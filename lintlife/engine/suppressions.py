@@ -42,9 +42,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from lintlife.core.errors import did_you_mean
-from lintlife.core.finding import Confidence, Finding, Location
+from lintlife.core.finding import Confidence, Finding, Location, NotChecked
 from lintlife.core.frontend import Comment
 from lintlife.core.rule import Rule
+from lintlife.core.symptoms import nearest_rule
+from lintlife.engine.brackets import Brackets
 from lintlife.engine.fingerprint import fingerprint
 
 MARKER = "lintlife:"
@@ -73,17 +75,21 @@ class Suppression:
     verb: str
     rules: tuple[str, ...]
     lines: range | None  # None for the whole file
+    openings: frozenset[int]  # the earlier lines on which the code beside it starts
     used: set[str] = field(default_factory=set)
 
     def covers(self, location: Location) -> bool:
         if self.verb not in _VERBS:
             return False
+        if any(location.line <= line <= location.end_line for line in self.openings):
+            return True
         lines = self.lines
         return lines is None or (lines.start <= location.end_line and location.line < lines.stop)
 
 
-def parse(path: str, text: str, comments: Iterable[Comment]) -> list[Suppression]:
+def parse(path: str, text: str, comments: Iterable[Comment], masked: str) -> list[Suppression]:
     found = []
+    brackets = Brackets(text, masked)
     line, counted = 1, 0
     for offset, comment in comments:
         for match in _DIRECTIVE.finditer(comment):
@@ -95,11 +101,13 @@ def parse(path: str, text: str, comments: Iterable[Comment]) -> list[Suppression
             column = start - text.rfind("\n", 0, start)
             location = Location(path, line, column, line, column + len(match["all"].rstrip()))
             rules = tuple(dict.fromkeys(re.findall(r"[^,\s]+", names or "")))
-            last = line
-            if not text[text.rfind("\n", 0, offset) + 1 : offset].strip():
+            last, openings = line, frozenset[int]()
+            if text[text.rfind("\n", 0, offset) + 1 : offset].strip():
+                openings = brackets.continued_from(offset)
+            else:
                 last += _distance_to_code(text, start, offset + len(comment))
             lines = None if verb == "ignore-file" else range(line, last + 1)
-            found.append(Suppression(location, verb, rules, lines))
+            found.append(Suppression(location, verb, rules, lines, openings))
     return found
 
 
@@ -125,10 +133,19 @@ class Suppressions:
         return self._by_path[path]
 
     def hides(self, finding: Finding) -> bool:
-        names = {finding.rule, finding.effect or finding.rule}
+        return self._covers({finding.rule, finding.effect or finding.rule}, finding.locations)
+
+    def excuses(self, gap: NotChecked, effect: str | None) -> bool:
+        """Whoever accepts a finding at a site need not hear that it could not be judged."""
+        if gap.rule is None or gap.line is None:
+            return False
+        at = Location(gap.path, gap.line, 1, gap.line, 1)
+        return self._covers({gap.rule, effect or gap.rule}, [at])
+
+    def _covers(self, names: set[str], locations: Iterable[Location]) -> bool:
         covering = [
             suppression
-            for location in finding.locations
+            for location in locations
             for suppression in self.of(location.path)
             if suppression.covers(location) and names.intersection(suppression.rules)
         ]
@@ -156,7 +173,7 @@ def complaints(
         return
     for rule in suppression.rules:
         if rule not in known:
-            message = f"unknown rule `{rule}`{did_you_mean(rule, known)}"
+            message = f"unknown rule `{rule}`{nearest_rule(rule, known)}"
             yield complaint(message, "has no effect", "`lintlife rules` lists the names", rule)
         elif rule not in suppression.used and can_judge(rule):
             message = f"nothing here triggers `{rule}`"

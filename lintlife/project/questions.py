@@ -57,12 +57,16 @@ class Project(Answers):
 
     def read(self, path: str) -> bytes:
         try:
-            data = read_bytes(path, self.settings.max_file_size)
+            data = self._bytes(path)
         except CannotCheck as error:
             self._note(path, error.cause)
             raise
         self._note(path, digest(data))
         return data
+
+    def _bytes(self, path: str) -> bytes:
+        stand_in = self.tree.stand_ins.get(path)
+        return read_bytes(path, self.settings.max_file_size) if stand_in is None else stand_in
 
     def _note(self, path: str, content: str) -> None:
         self._answers.setdefault((_CONTENT, path), content)
@@ -96,7 +100,7 @@ class Project(Answers):
         A result that asked this stays cached while the file's `essence` is the same.
         """
         try:
-            return digest(read_bytes(path, self.settings.max_file_size))
+            return digest(self._bytes(path))
         except CannotCheck as error:
             return error.cause
 

@@ -10,6 +10,7 @@ from typing import Any
 from lintlife.core.errors import CannotCheck, UsageError, did_you_mean
 from lintlife.core.facts import Facts
 from lintlife.core.finding import Confidence
+from lintlife.core.symptoms import nearest_rule
 from lintlife.core.toml_table import Table
 from lintlife.project.files import is_within, read_bytes, relative_to
 from lintlife.project.ignore import DEFAULT_EXCLUDE, patterns
@@ -20,7 +21,10 @@ KEYS = (
     *("warn", "follow-imports", "cpp", "facts"),
 )
 CPP_KEYS = ("include-dirs", "defines", "std", "compile-commands")
+_NESTED_KEYS = tuple(f"cpp.{key}" for key in CPP_KEYS)
+C_STANDARD = "gnu17"
 STANDARD = re.compile(r"(?:c|gnu)\+\+(?:98|03|0x|11|1y|14|1z|17|2a|20|2b|23|2c|26)")
+_C_STANDARD = re.compile(r"(?:c|gnu|iso9899:)\d\w*", re.IGNORECASE)
 DEFINE = re.compile(r"[A-Za-z_]\w*(?:\([\w ,.]*\))?(?:=.*)?")
 
 
@@ -45,6 +49,7 @@ class Settings:
     defines: tuple[str, ...] = ()
     std: str | None = None
     compile_commands: str | None = None
+    flagged: tuple[str, ...] = ()  # the folders, defines and standard that flags gave
 
     def rules_for(self, path: str) -> frozenset[str]:
         relative = relative_to(path, self.folder)
@@ -134,11 +139,11 @@ class Configuration:
             raise UsageError(f"{shown}: is not valid UTF-8 TOML ({error})") from error
         tool = document.get("tool")
         if isinstance(tool, dict) and "lintlife" in tool:
-            table = Table(tool["lintlife"], KEYS, shown, "tool.lintlife")
+            table = Table(tool["lintlife"], KEYS, shown, "tool.lintlife", _NESTED_KEYS)
         elif is_shared:
             return None
         else:
-            table = Table(document, KEYS, shown, "")
+            table = Table(document, KEYS, shown, "", _NESTED_KEYS)
         return self._with_flags(self._parse(table, os.path.dirname(path)))
 
     def _parse(self, table: Table, folder: str) -> Settings:
@@ -198,6 +203,11 @@ class Configuration:
             + _rebased(flags.extend_exclude, settings.folder),
             include_dirs=(*map(os.path.abspath, flags.include_dirs), *settings.include_dirs),
             defines=settings.defines + _defines(flags.defines, "-D"),
+            flagged=(
+                *map(os.path.abspath, flags.include_dirs),
+                *flags.defines,
+                *filter(None, [flags.std]),
+            ),
             **{name: value for name, value in replacing.items() if value is not None},
         )
 
@@ -205,7 +215,7 @@ class Configuration:
         names = tuple(names)
         for name in names:
             if name not in self._selectors:
-                hint = did_you_mean(name, self._selectors) or "; `lintlife rules` lists the names"
+                hint = nearest_rule(name, self._selectors) or "; `lintlife rules` lists the names"
                 raise UsageError(f"{origin}: unknown rule `{name}`{hint}")
         return frozenset[str]().union(*(self._selectors[name] for name in names))
 
@@ -225,6 +235,8 @@ def _rebased(globs: tuple[str, ...], folder: str) -> tuple[str, ...]:
 def _standard(name: str | None, origin: str) -> str | None:
     if name is not None and not STANDARD.fullmatch(name):
         hint = did_you_mean(name, ("c++11", "c++14", "c++17", "c++20", "c++23", "c++26"))
+        if _C_STANDARD.fullmatch(name):
+            hint = f"; leave it out for C, since `.c` files are always read as {C_STANDARD}"
         raise UsageError(f"{origin}: unknown C++ standard `{name}`{hint}")
     return name
 

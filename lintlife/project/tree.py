@@ -42,6 +42,7 @@ class Tree:
         self.root = root
         self.packages = list(packages)  # installed ones, which then stand in for the project
         self.warnings: list[str] = []
+        self.stand_ins: dict[str, bytes] = {}  # what is read in place of a file's content
         self._listings: dict[str, Listing] = {}
         self._ignores: dict[str, _Ignores] = {}
         self._is_ignored: dict[tuple[str, bool], bool] = {}

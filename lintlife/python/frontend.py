@@ -86,6 +86,9 @@ class PythonFrontEnd:
     def comments(self, text: str) -> Iterator[Comment]:
         return lexical.comments(text)
 
+    def masked(self, text: str) -> str:
+        return lexical.masked(text)
+
     def serves_others(self, path: str, line: int) -> bool:
         users = self._project.mentioning(Language.PYTHON, os.path.basename(stem_of(path)))
         return os.path.basename(path) == "__init__.py" or any(user != path for user in users)

@@ -6,7 +6,7 @@ from lintlife.core.finding import Effect
 from lintlife.core.language import Language
 from lintlife.core.rule import Rule
 
-_LANGUAGES = {Language.PYTHON: "Python", Language.CPP: "C++", None: "both"}
+_LANGUAGES = {Language.PYTHON: "Python", Language.CPP: "C/C++", None: "both"}
 _SYMPTOMS = {
     Effect.LEAK: "Memory, threads or handles grow, because something is never freed.",
     Effect.CRASH: "The process dies or raises, because something is used after its end.",
@@ -27,5 +27,6 @@ def effect_page(effect: Effect, rules: Collection[Rule]) -> str:
     return (
         f"# {effect}\n\n{_SYMPTOMS[effect]}\n\n"
         f"{table([rule for rule in rules if rule.effect is effect])}\n"
-        f"To see every suspect: lintlife check --select {effect} --min-confidence low\n"
+        f"To see every suspect: lintlife check --select {effect} "
+        "--min-confidence low --no-baseline\n"
     )

@@ -25,7 +25,7 @@ def render(result: Result) -> str:
             "skipped": [asdict(skip) for skip in result.skipped],
             "warnings": result.warnings,
             "internal_errors": result.internal_errors,
-            "summary": {name: getattr(result, name) for name in counts},
+            "summary": {name: getattr(result, name) for name in (*counts, "unchanged")},
         }
     )
 

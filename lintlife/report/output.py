@@ -27,7 +27,13 @@ class Output:
             refuse_link_out_of(root, self._file)
             _refuse_unwritable(self._file)
 
-    def show(self, result: Result, rules: Mapping[str, Rule], written_baseline: str | None) -> None:
+    def show(
+        self,
+        result: Result,
+        rules: Mapping[str, Rule],
+        written_baseline: str | None,
+        is_in_settings: bool,
+    ) -> None:
         if self._file is not None:
             try:
                 with open(self._file, "w", encoding="utf-8") as file:
@@ -42,7 +48,10 @@ class Output:
             write(aside, summary.statistics(result))
         write(sys.stderr, summary.warnings(result, Paint.for_stream(sys.stderr)))
         if form in _FOR_PEOPLE and not self._quiet:
-            write(sys.stdout, summary.next_step(result, written_baseline))
+            if not written_baseline:
+                write(sys.stdout, summary.next_step(result))
+            elif not is_in_settings:
+                write(sys.stdout, summary.baseline_advice(result, written_baseline))
             write(sys.stdout, summary.totals(result, written_baseline))
 
 

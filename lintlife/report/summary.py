@@ -18,22 +18,26 @@ def totals(result: Result, written_baseline: str | None) -> str:
     else:
         head = f"No hazards found in {files}" if result.files else "No files were checked"
     reasons = Counter(skip.reason for skip in result.skipped)
+    more = "more " if result.findings or (written_baseline and result.baselined) else ""
     asides = (
         (sum(finding.advisory for finding in result.findings), "set to warn only"),
         (len(result.not_checked), "not checked"),
         *((count, f"skipped: {printable(reason)}") for reason, count in sorted(reasons.items())),
         (0 if written_baseline else result.baselined, "in the baseline"),
         (result.suppressed, "suppressed"),
-        (result.below_confidence, "of lower confidence, shown by --min-confidence low"),
+        (result.unchanged, "older than the change, shown without --changed-since"),
+        (result.below_confidence, f"{more}of lower confidence, shown by --min-confidence low"),
     )
     details = "; ".join(f"{count} {what}" for count, what in asides if count)
     return f"{head} ({details}).\n" if details else f"{head}.\n"
 
 
-def next_step(result: Result, written_baseline: str | None) -> str:
-    if written_baseline:
-        path = relative_to(os.path.realpath(written_baseline), str(result.root))
-        return f'To use it, set `baseline = "{printable(path)}"` under [tool.lintlife].\n'
+def baseline_advice(result: Result, written_baseline: str) -> str:
+    path = relative_to(os.path.realpath(written_baseline), str(result.root))
+    return f'To use it, set `baseline = "{printable(path)}"` under [tool.lintlife].\n'
+
+
+def next_step(result: Result) -> str:
     first = next((finding for finding in result.findings if finding.effect), None)
     if first is None:
         return ""
@@ -51,13 +55,15 @@ def statistics(result: Result) -> str:
 
 
 def warnings(result: Result, paint: Paint) -> str:
-    """Each cause and its remedy stand once, above all the places that they concern."""
+    """Each cause stands once, above its places, and each remedy once, below its causes."""
     groups: dict[tuple[str, str], list[NotChecked]] = defaultdict(list)
     for gap in result.not_checked:
         groups[gap.cause, gap.remedy].append(gap)
     warning = paint("warning", "warning")
     lines = [f"{warning}: {printable(text)}" for text in result.warnings]
-    for (cause, remedy), gaps in groups.items():
+    last_with = {remedy: cause for cause, remedy in groups}
+    rank = {remedy: number for number, remedy in enumerate(last_with)}
+    for (cause, remedy), gaps in sorted(groups.items(), key=lambda item: rank[item[0][1]]):
         places = [
             shown_path(result.root, gap.path)
             + (f":{gap.line}" if gap.line else "")
@@ -69,7 +75,8 @@ def warnings(result: Result, paint: Paint) -> str:
         else:
             lines.append(f"{warning}: not checked: {printable(cause)}")
             lines += [f"  {paint('-->', 'frame')} {place}" for place in places]
-        lines.append(f"  {paint('help', 'note')}: {printable(remedy)}")
+        if cause == last_with[remedy]:
+            lines.append(f"  {paint('help', 'note')}: {printable(remedy)}")
     if stale := result.stale_baseline_entries:
         count = plural(stale, "stale baseline entry")
         lines.append(f"{warning}: {count}; drop what is fixed with --write-baseline")

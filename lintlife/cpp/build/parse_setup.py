@@ -19,9 +19,9 @@ from lintlife.cpp.build.header_search import (
     macos_sdk,
 )
 from lintlife.project.questions import Project, derived, query
+from lintlife.project.settings import C_STANDARD
 
 DEFAULT_STANDARD = "c++20"
-C_STANDARD = "gnu17"
 _NO_COMPILER = "no compiler found"
 _INCLUDE = re.compile(r'#[ \t]*+(?:include|import)[ \t]*+([<"])([^\n<>"\0]{1,500}+)[>"]')
 _HAS_INCLUDE = re.compile(r'__has_include(?:_next)?\s*+\(\s*+([<"])([^\n<>"\0]{1,500}+)[>"]')
@@ -222,6 +222,10 @@ def context_of(project: Project, path: str) -> Setup:
 @query
 def _given_flags(project: Project, path: str) -> list[tuple[Flag, str]]:
     settings, database = project.settings, project.service(Database)
+
+    def chosen(name: str, value: str) -> tuple[Flag, str]:
+        return Flag(name, value), "command line" if value in settings.flagged else "settings"
+
     recorded, entry = database.flags_for(path)
     origin = "compile_commands.json" + (
         "" if entry == path else f", entry of {os.path.basename(entry)}"
@@ -229,11 +233,11 @@ def _given_flags(project: Project, path: str) -> list[tuple[Flag, str]]:
     usable = [f for f in recorded if f.name not in FORCED_INCLUDES or os.path.isfile(f.value)]
     standards = [(Flag("-std=", DEFAULT_STANDARD), "default")]
     standards += [(flag, origin) for flag in usable if flag.name == "-std="]
-    standards += [(Flag("-std=", settings.std), "settings")] if settings.std else []
+    standards += [chosen("-std=", settings.std)] if settings.std else []
     standards += [(Flag("-std=", C_STANDARD), "default")] if is_c(path) else []
-    flags = [standards[-1], *((Flag("-I", folder), "settings") for folder in settings.include_dirs)]
+    flags = [standards[-1], *(chosen("-I", folder) for folder in settings.include_dirs)]
     flags += [(flag, origin) for flag in usable if flag.name != "-std="]
-    flags += [(Flag("-D", define), "settings") for define in settings.defines]  # the last one wins
+    flags += [chosen("-D", define) for define in settings.defines]  # the last one wins
     if suffix_of(path) in (".cu", ".cuh"):
         flags += [(Flag("-D", f"__{word}__="), "CUDA") for word in _CUDA_WORDS]
         flags.append((Flag("-D", "__launch_bounds__(...)="), "CUDA"))

@@ -72,6 +72,8 @@ class Ownership(ABC):
         if (found := self._as_a_whole(current, parts)) is not None:
             yield from found
             return
+        if current.name == "std::atomic" and all(a.form is Form.UNKNOWN for a in current.arguments):
+            return  # it takes only what is trivially copyable, and the standard smart pointers
         if current.form is Form.UNKNOWN:
             yield Owned(Owns.UNKNOWN, current, parts)
         for part in current.parts:

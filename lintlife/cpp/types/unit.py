@@ -60,8 +60,9 @@ class Unit:
         text = _KERNEL_LAUNCH.sub(lambda m: re.sub(".", " ", m[0]), sources.covered(self._path))
         text = text if text.isascii() else re.sub(r"[^\0-\x7f]", "_", text)
         contents = [(self._path, text.encode())]
-        for header in setup.headers:
-            if b"\0" in _first_bytes(header):  # UTF-16
+        for header in dict.fromkeys((main, *setup.headers)):
+            is_utf16 = b"\0" in _first_bytes(header)
+            if header != self._path and (is_utf16 or header in project.tree.stand_ins):
                 contents.append((header, sources.covered(header).encode()))
         flags = [argument for flag, _ in setup.flags for argument in flag.arguments]
         is_header = suffix_of(main) in HEADER_SUFFIXES

@@ -22,6 +22,10 @@ def comments(text: str) -> Iterator[Comment]:
     return (Comment(m.start(), m[0]) for m in _TOKEN.finditer(text) if m[0][0] == "#")
 
 
+def masked(text: str) -> str:
+    return _TOKEN.sub(lambda match: " " * len(match[0]), text)
+
+
 def without_layout(text: str) -> str:
     """What a formatter leaves alone."""
     bare = _TOKEN.sub(lambda match: "" if match[0][0] == "#" else match[0], text)

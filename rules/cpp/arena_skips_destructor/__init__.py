@@ -93,7 +93,8 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
         if (owned := memory.of(made)) is None or is_destroyed(file, construction, made):
             continue
         if owned.what is Owns.UNKNOWN or construction.may_be_destroyed_unseen:
-            yield file.unjudged(construction.site)
+            name = construction.spelling or made.short_name or str(construction.site)
+            yield file.unjudged(construction.site, name)
         else:
             yield _hazard(construction, made, owned, memory)
 

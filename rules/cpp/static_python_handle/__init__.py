@@ -92,7 +92,7 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
         owned = held_in(file, variable, resolved) if resolved else spelled
         if owned and owned.what is Owns.UNKNOWN:
             if file.unit.problems:
-                yield file.unjudged(site_of(variable))
+                yield file.unjudged(site_of(variable), variable.identifier)
         elif owned and not traffic.is_cleaned_up():
             is_guessed = not (is_settled or resolved) and file.unit.problems
             basis = Basis.GUESSED if is_guessed else Basis.SEEN

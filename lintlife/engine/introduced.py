@@ -1,0 +1,72 @@
+"""Which findings a change is to blame for: those that touch it, and those that it brought about."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from lintlife.core.finding import Confidence, Finding
+from lintlife.engine import baseline
+from lintlife.engine.outcome import Outcome
+
+if TYPE_CHECKING:
+    from lintlife.engine.changes import Changes
+
+# Checks files as they were, given the former content of all that differ.
+Recheck = Callable[[Sequence[str], dict[str, bytes]], dict[str, Outcome]]
+
+
+def blamed(
+    findings: Sequence[Finding],
+    outcomes: dict[str, Outcome],
+    changes: "Changes",
+    recheck: Recheck,
+    is_sure: Callable[[Finding], bool],
+) -> list[Finding]:
+    """`outcomes` are today's, by the file that was checked."""
+    touched = {finding for finding in findings if any(map(changes.touch, finding.locations))}
+    doubtful = {f for f in findings if f not in touched and _can_compare(f, changes)}
+    owners = [path for path, now in outcomes.items() if not doubtful.isdisjoint(now.findings)]
+    if owners and (contents := changes.former_contents()):
+        for path, before in recheck(owners, contents).items():
+            touched |= doubtful.intersection(_gained(outcomes[path], before, changes, is_sure))
+    return [finding for finding in findings if finding in touched]
+
+
+def _can_compare(finding: Finding, changes: "Changes") -> bool:
+    """The former code knew a moved file by another name, so it would not lead there."""
+    others = {at.path for at in finding.locations} - {finding.location.path}
+    return not any(map(changes.is_moved, others))
+
+
+def _gained(
+    now: Outcome, before: Outcome, changes: "Changes", is_sure: Callable[[Finding], bool]
+) -> list[Finding]:
+    """A finding is old if one stood at its place, or else if one had its fingerprint."""
+
+    def accounts_for(old: Finding, new: Finding) -> bool:
+        was_shown = old.confidence is not Confidence.LOW and is_sure(old)
+        return was_shown or old.confidence.rank >= new.confidence.rank
+
+    def stood_there(old: Finding, new: Finding) -> bool:
+        then, at = old.location, new.location
+        place = new.rule, at.path, changes.former_line(at), at.column
+        return (old.rule, then.path, then.line, then.column) == place
+
+    def is_twin(old: Finding, new: Finding) -> bool:
+        return baseline.spend(baseline.entries_of(old), new)
+
+    # What could not be judged then may well have been there.
+    blind = {gap.rule for gap in before.not_checked if gap.line is None or gap.rule is None}
+    gained = [] if None in blind else [f for f in now.findings if f.rule not in blind]
+    unjudged = {(gap.rule, gap.path, gap.line) for gap in before.not_checked}
+    gained = [
+        f
+        for f in gained
+        if (f.rule, f.location.path, changes.former_line(f.location)) not in unjudged
+    ]
+    left = list(before.findings)
+    for is_same in (stood_there, is_twin):
+        for new in list(gained):
+            if old := next((f for f in left if is_same(f, new) and accounts_for(f, new)), None):
+                left.remove(old)
+                gained.remove(new)
+    return gained

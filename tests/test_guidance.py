@@ -1,0 +1,104 @@
+"""What lintlife tells a new user: hints, warnings, the summary and help."""
+
+import pytest
+from samples import BINDING, PINNED
+
+ACCEPTED = "  // lintlife: ignore[missing-keep-alive]: pens live for ever"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("leaks", "leak"),
+        ("memory-leak", "leak"),
+        ("segfault", "crash"),
+        ("deadlock", "hang"),
+        ("double-free", "use-after-release"),
+        ("reference-leaks", "reference-leak"),
+    ],
+)
+def test_a_symptom_suggests_its_effect(workspace, typed, meant):
+    for command in (["explain"], ["check", "--select"]):
+        assert f"did you mean `{meant}`?" in workspace.run(*command, typed).stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "hint"),
+    [
+        ("include-dirs = []", "did you mean `cpp.include-dirs`?"),
+        ("std = 'c++17'", "did you mean `cpp.std`?"),
+        ("cpp.std = 'c11'", "`.c` files are always read as gnu17"),
+    ],
+)
+def test_a_misplaced_setting_gets_a_hint(workspace, setting, hint):
+    assert hint in workspace.write({"lintlife.toml": setting, "a.py": ""}).run("check").stderr
+
+
+def test_an_absent_include_folder_is_a_warning_and_flags_keep_their_origin(workspace):
+    workspace.write({"lintlife.toml": "cpp.include-dirs = ['inclde', '.']", "a.c": ""})
+    run = workspace.run("check", "--strict", "-v", "-I", "nowhere")
+    assert (run.returncode, run.stderr.count("there is no folder")) == (0, 2)
+    assert f"-I: there is no folder {workspace.root / 'nowhere'};" in run.stderr
+    assert "nowhere  (command line)" in run.stderr
+    assert "inclde  (settings)" in run.stderr
+
+
+def test_a_baseline_is_advised_only_until_it_is_set(workspace):
+    command = ("check", "--write-baseline", "known.json")
+    assert "To use it" in workspace.write({"a.py": PINNED}).run(*command).stdout
+    workspace.write({"lintlife.toml": "baseline = 'known.json'"})
+    assert workspace.run(*command).stdout == "Recorded 1 finding in known.json.\n"
+    assert "To use it" in workspace.run("check", "--write-baseline", "other.json").stdout
+    hunt = workspace.run("explain", "leak").stdout.rpartition(": lintlife ")[2].split()
+    assert "Found 1 hazard" in workspace.run(*hunt).stdout
+
+
+def test_hidden_findings_are_counted_as_more(workspace):
+    leak = "#include <Python.h>\nvoid f(PyObject *o) { PyObject_Str(o); }\n"
+    workspace.write({"a.py": PINNED, "tests/a.c": leak})
+    assert "Found 1 hazard in 2 files (1 more of lower" in workspace.run("check").stdout
+
+
+def test_the_reference_rules_are_listed_for_c_too(workspace):
+    rows = [line.split()[:2] for line in workspace.run("rules").stdout.splitlines()]
+    assert ["reference-leak", "C/C++"] in rows
+
+
+@pytest.mark.parametrize("end", ["&Desk::set,", 'nb::arg("pen"),', '"doc");'])
+def test_a_comment_on_any_line_of_a_binding_covers_it(workspace, end):
+    result = workspace.write({"a.cc": BINDING.replace(end, end + ACCEPTED)}).check()
+    assert (result.findings, result.suppressed) == ((), 1)
+
+
+def test_a_comment_covers_only_its_own_link_of_a_chain(workspace):
+    second = f'"doc (")\n      .def("use", &Desk::use,\n           "doc");{ACCEPTED}'
+    workspace.write({"a.cc": BINDING.replace('"doc");', second)})
+    assert workspace.places() == [("a.cc", 7, "missing-keep-alive")]
+
+
+def test_a_comment_in_a_lambda_does_not_cover_the_call_around_it(workspace):
+    body = f"[](Desk& d, Pen* p) {{\n  int unrelated = 0;{ACCEPTED}\n  d.pen = p;\n}},"
+    workspace.write({"a.cc": BINDING.replace("&Desk::set,", body)})
+    assert ("a.cc", 7, "missing-keep-alive") in workspace.places()
+
+
+UNKNOWN_STATIC = """\
+#include <nanobind/nanobind.h>
+#include <atomic>
+#include "engine.h"
+static std::atomic<engine_level> level;
+static engine_state state;
+"""
+
+
+def test_an_unjudged_static_is_named_and_an_atomic_is_none(workspace):
+    [gap] = workspace.write({"a.cc": UNKNOWN_STATIC}).check().not_checked
+    assert (gap.line, gap.cause) == (5, "`state` needs `engine.h`, which was not found")
+
+
+@pytest.mark.parametrize(("name", "left"), [("static-python-handle", 0), ("crash", 0), ("hang", 1)])
+def test_a_comment_silences_what_its_rule_could_not_check(workspace, name, left):
+    source = UNKNOWN_STATIC.replace(" state;", f" state;  // lintlife: ignore[{name}]: plain data")
+    result = workspace.write({"a.cc": source}).check()
+    assert (len(result.not_checked), result.suppressed) == (left, 1 - left)
+    assert len(result.findings) == left  # the comment, if it is unused
