@@ -48,8 +48,11 @@ def compile_only(source):
     return subprocess.run(command, input=source, capture_output=True, text=True, timeout=300)
 
 
+ALIASED = NANOBIND.replace("using namespace", "namespace bind =").replace("class_", "bind::class_")
+
+
 @pytest.mark.parametrize(
-    "module", [PYBIND11, NANOBIND, BOOST], ids=["pybind11", "nanobind", "boost"]
+    "module", [PYBIND11, NANOBIND, BOOST, ALIASED], ids=["pybind11", "nanobind", "boost", "alias"]
 )
 def test_policies_fit_the_library(workspace, module):
     source = module % CLASSES

@@ -1,5 +1,7 @@
 """What lintlife tells a new user: hints, warnings, the summary and help."""
 
+import json
+
 import pytest
 from samples import BINDING, PINNED
 
@@ -102,3 +104,108 @@ def test_a_comment_silences_what_its_rule_could_not_check(workspace, name, left)
     result = workspace.write({"a.cc": source}).check()
     assert (len(result.not_checked), result.suppressed) == (left, 1 - left)
     assert len(result.findings) == left  # the comment, if it is unused
+
+
+@pytest.mark.parametrize(
+    ("files", "prefix"),
+    [
+        ({"a.cc": BINDING}, "nb::"),
+        (
+            {"a.cc": BINDING.replace("namespace nb = nanobind;", "").replace("nb::", "nanobind::")},
+            "nanobind::",
+        ),
+        (
+            {
+                "a.cc": BINDING.replace("namespace nb = nanobind;", '#include "a.h"').replace(
+                    "nb::", "b::"
+                ),
+                "a.h": "namespace b = nanobind;",
+            },
+            "b::",
+        ),
+    ],
+)
+def test_help_names_the_library_as_the_file_does(workspace, files, prefix):
+    [finding] = workspace.write(files).check().findings
+    assert f"`{prefix}keep_alive<1, 2>()`" in finding.help
+
+
+STOLEN = """\
+#include <Python.h>
+#define PUT(v) item = (v); if (item == NULL) goto error; PyTuple_SET_ITEM(pair, n++, item)
+PyObject *fill(PyObject *pair, PyObject *o) {
+  int n = 0;
+  PyObject *item, *name = PyObject_Str(o);
+  if (name == NULL) return NULL;
+  PUT(name);
+  PUT(PyObject_Repr(o));
+  return pair;
+error:
+  Py_XDECREF(name);
+  return NULL;
+}
+"""
+
+
+def test_a_release_after_a_steal_gets_help_that_fixes_it(workspace):
+    [finding] = workspace.write({"a.c": STOLEN}).check(select=["use-after-release"]).findings
+    steps = {step.location.line: step.label for step in finding.trail}
+    assert steps[7] == "`PyTuple_SET_ITEM` takes the reference over"
+    assert "set the variable to NULL" in finding.help
+    fixed = STOLEN.replace("PUT(name);", "PUT(name); name = NULL;")
+    assert workspace.write({"a.c": fixed}).places(select=["use-after-release"]) == []
+
+
+def test_a_code_flow_is_in_the_order_of_execution(workspace):
+    run = workspace.write({"a.c": STOLEN}).run(
+        "check", "--output-format", "sarif", "--select", "use-after-release"
+    )
+    [result] = json.loads(run.stdout)["runs"][0]["results"]
+    flow = [step["location"] for step in result["codeFlows"][0]["threadFlows"][0]["locations"]]
+    lines = [step["physicalLocation"]["region"]["startLine"] for step in flow]
+    assert (lines, flow[1]["message"]["text"]) == ([5, 6, 7, 8, 11], "`name == NULL` is false")
+
+
+@pytest.mark.parametrize("taker", ["put", "PyModule_AddObject"])
+@pytest.mark.parametrize("value", ["PyObject_Str(o)", "text = PyObject_Str(o)"])
+def test_a_steal_on_success_is_told_apart_from_a_borrow(workspace, taker, value):
+    before, _, given = value.rpartition(" = ")
+    source = f"""\
+        #include <Python.h>
+        static int put(PyObject *to, const char *key, PyObject *value) {{
+          if (!value || PyObject_SetAttrString(to, key, value) < 0) return -1;
+          Py_DECREF(value);
+          return 0;
+        }}
+        int describe(PyObject *o) {{
+          {f"PyObject *{value};" if before else ""}
+          if ({taker}(o, "text", {before or given}) < 0) return -1;
+          return 0;
+        }}
+        """
+    [finding] = workspace.write({"a.c": source}).check(min_confidence="low").findings
+    assert finding.help.startswith(f"`{taker}` takes it over only on success: release it when")
+
+
+VERSIONED = """\
+#include <Python.h>
+#ifdef _WIN32
+#include <absent_on_this_platform.h>
+#endif
+#include <engine/engine.h>
+#if ENGINE_VERSION >= 3
+void show(PyObject *o) { Py_XDECREF(PyObject_Str(o)); }
+#endif
+"""
+
+
+def test_a_missing_header_is_a_warning_only_where_its_macros_matter(workspace):
+    workspace.write({"a.c": VERSIONED})
+    for _ in ("fresh", "cached"):
+        report = workspace.report("--strict")
+        [warning] = report["warnings"]
+        assert warning.startswith("`engine/engine.h` was not found, and 1 function uses")
+        assert report["not_checked"] == []
+    assert workspace.run("check", "--strict").returncode == 0
+    for old, new in (("ENGINE_VERSION >= 3", "1"), ("#include <engine/engine.h>", "")):
+        assert workspace.write({"a.c": VERSIONED.replace(old, new)}).check().warnings == ()

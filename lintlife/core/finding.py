@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+ALSO_HERE = "the same happens here"  # labels a further site of one cause
+
 
 class Confidence(StrEnum):
     """How much of a finding's mechanism and harm is visible in the source."""

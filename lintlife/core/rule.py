@@ -50,6 +50,7 @@ class Rule:
     triggers: tuple[Any, ...]
     supersedes: tuple[str, ...]
     low_in_tests: bool
+    ends_trail: bool = False
 
     @property
     def summary(self) -> str:
@@ -62,10 +63,12 @@ def rule(
     triggers: tuple[Any, ...],
     supersedes: tuple[str, ...] = (),
     low_in_tests: bool = False,
+    ends_trail: bool = False,
 ) -> Callable[[Callable[[Any], Verdicts]], Rule]:
     """Make a rule of a function. Its name is the function's, its page the module's docstring.
 
-    `triggers` tell its language's screen which code the rule needs to see.
+    `triggers` tell its language's screen which code the rule needs to see. With `ends_trail`, its
+    trails are paths that run before the finding's own location.
     """
 
     def define(run: Callable[[Any], Verdicts]) -> Rule:
@@ -78,6 +81,7 @@ def rule(
             triggers=triggers,
             supersedes=supersedes,
             low_in_tests=low_in_tests,
+            ends_trail=ends_trail,
         )
 
     return define

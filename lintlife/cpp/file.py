@@ -93,6 +93,10 @@ class CppFile(Program):
     def is_header(self) -> bool:
         return suffix_of(self.tree.path) in HEADER_SUFFIXES
 
+    def library_prefix(self, at: Node) -> str:
+        """So that help can be pasted: `py::`, or whatever this file calls its binding library."""
+        return self.names.prefix_for(self.binding_library, at)
+
     def is_here(self, node: Node) -> bool:
         return node.prepared is self.tree.prepared
 

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from lintlife.core.evidence import Harm, Site
-from lintlife.core.finding import Confidence, Finding, Location, TrailStep
+from lintlife.core.finding import ALSO_HERE, Confidence, Finding, Location, TrailStep
 from lintlife.core.names import is_test_code
 from lintlife.core.rule import Hazard, Rule
 from lintlife.engine.fingerprint import fingerprint
@@ -69,7 +69,7 @@ def _finding(rule: Rule, hazard: Hazard, root: str) -> Finding:
 
 
 def _merge(first: Finding, *others: Finding) -> Finding:
-    also = (TrailStep(other.location, "the same happens here") for other in others)
+    also = (TrailStep(other.location, ALSO_HERE) for other in others)
     return replace(
         first,
         trail=_distinct((*first.trail, *also), first.location),

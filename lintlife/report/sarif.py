@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from lintlife.core.finding import Finding, Location, NotChecked, Result
+from lintlife.core.finding import ALSO_HERE, Finding, Location, NotChecked, Result
 from lintlife.core.rule import Rule
 from lintlife.core.version import VERSION
 from lintlife.report.json_report import dump
@@ -47,7 +47,7 @@ def render(result: Result, rules: Mapping[str, Rule]) -> str:
         "tool": {"driver": driver},
         "columnKind": "unicodeCodePoints",
         "invocations": [invocation],
-        "results": [_result(f, key, list(rules).index(f.rule)) for f, key in numbered],
+        "results": [_result(f, key, rules) for f, key in numbered],
     }
     return dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
@@ -71,7 +71,7 @@ def _rule(rule: Rule) -> Json:
     }
 
 
-def _result(finding: Finding, fingerprint: str, rule_index: int) -> Json:
+def _result(finding: Finding, fingerprint: str, rules: Mapping[str, Rule]) -> Json:
     trail = finding.trail[:_MOST_LOCATIONS]
     links = [f"[{_text(step.label)}]({number})" for number, step in enumerate(trail, 1)]
     sentences = [_text(finding.message), *([f"Trail: {'; '.join(links)}"] if links else [])]
@@ -80,7 +80,7 @@ def _result(finding: Finding, fingerprint: str, rule_index: int) -> Json:
     sentences.append(f"Help: {_text(finding.help)}")
     result: Json = {
         "ruleId": finding.rule,
-        "ruleIndex": rule_index,
+        "ruleIndex": list(rules).index(finding.rule),
         "level": level(finding),
         "message": {"text": ". ".join(sentences) + "."},
         "locations": [_location(finding.location, finding.label)],
@@ -89,7 +89,9 @@ def _result(finding: Finding, fingerprint: str, rule_index: int) -> Json:
     }
     if trail:
         steps = [_location(step.location, step.label) for step in trail]
-        flow = [{"location": step} for step in (*result["locations"], *steps)]
+        path = [step for step, link in zip(steps, trail, strict=True) if link.label != ALSO_HERE]
+        path.insert(len(path) if rules[finding.rule].ends_trail else 0, result["locations"][0])
+        flow = [{"location": step} for step in path]
         result["relatedLocations"] = [{"id": n, **step} for n, step in enumerate(steps, 1)]
         result["codeFlows"] = [{"threadFlows": [{"locations": flow}]}]
     return result

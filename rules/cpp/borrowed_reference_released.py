@@ -66,7 +66,7 @@ _MISUSES = {
 }
 
 
-@rule(effect=Effect.CRASH, triggers=TRIGGERS, low_in_tests=True)
+@rule(effect=Effect.CRASH, triggers=TRIGGERS, low_in_tests=True, ends_trail=True)
 def borrowed_reference_released(file: CppFile) -> Verdicts:
     references = references_of(file.project, file.tree.path)
     return references.verdicts(_hazards(file.project, references))

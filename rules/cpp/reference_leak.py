@@ -50,6 +50,7 @@ from lintlife.cpp.domains.references.faults import Found, callee_of
 from lintlife.cpp.domains.references.ledger import Fault
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
 from lintlife.cpp.domains.references.state import Cell, Life, Source
+from lintlife.cpp.domains.references.takers import taker_on_success
 from lintlife.cpp.domains.references.terms import Op, Term, type_name
 from lintlife.cpp.file import CppFile
 from lintlife.flow.graph import Kind
@@ -127,6 +128,15 @@ def _lost(found: Found, source: Term, self_releasing: set[str]) -> Hazard:
         message = f"the result of {callee_of(source)} is a new reference that nothing releases"
         trail = (Step(borrower.node.field("function") or borrower.node, "does not take it over"),)
         help_ = "keep it in a variable, and release that after the call"
+    if taker := taker_on_success(found, source):
+        callee = callee_of(taker)
+        help_ = (
+            f"{callee} takes it over only on success: release it when that call fails"
+            f"{', and on each way out before it' if found.name else ', through a variable'}"
+        )
+        if not found.name:
+            message = f"the result of {callee_of(source)} is not released when {callee} fails"
+            trail = (Step(taker.node, f"{callee} takes it over only on success"),)
     return Hazard(
         message,
         at=source.node,

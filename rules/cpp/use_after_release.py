@@ -47,11 +47,12 @@ from collections.abc import Iterator
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.cpp.domains.references.faults import Found
+from lintlife.core.signatures import Role
+from lintlife.cpp.domains.references.faults import Found, callee_of
 from lintlife.cpp.domains.references.ledger import Fault
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
 from lintlife.cpp.domains.references.state import Life, Source
-from lintlife.cpp.domains.references.terms import Term
+from lintlife.cpp.domains.references.terms import Op, Term
 from lintlife.cpp.file import CppFile
 
 _MISUSES = {
@@ -66,9 +67,14 @@ _MISUSES = {
         "return the reference instead of giving it up, or take another",
     ),
 }
+_AFTER_STEAL = (
+    "remove this release, since {} has taken the reference over; if other paths need it, "
+    "set the variable to NULL right after that call, and use `Py_XDECREF` here"
+)
+_RELEASING = {Role.RELEASES, Role.CLEARS, Role.REPLACES, Role.RELEASES_BUFFER}
 
 
-@rule(effect=Effect.CRASH, triggers=TRIGGERS, low_in_tests=True)
+@rule(effect=Effect.CRASH, triggers=TRIGGERS, low_in_tests=True, ends_trail=True)
 def use_after_release(file: CppFile) -> Verdicts:
     references = references_of(file.project, file.tree.path)
     return references.verdicts(_hazards(references))
@@ -98,10 +104,14 @@ def _hazard(found: Found, at: Term) -> Hazard:
         else []
     )
     if cell.given and cell.given is not at:
-        trail += [
-            *found.path(cell.origin, cell.given)[-2:],
-            Step(cell.given.node, "gives the reference up"),
-        ]
+        # All that a macro does has one place, at which only the first step is shown.
+        place = cell.given.node.locate()
+        before = (s for s in found.path(cell.origin, cell.given) if s.site.locate() != place)
+        trail += [*list(before)[-2:], Step(cell.given.node, "gives the reference up")]
+        if _is_steal(found, cell.given):
+            thief = callee_of(cell.given)
+            trail[-1] = Step(cell.given.node, f"{thief} takes the reference over")
+            help_ = _AFTER_STEAL.format(thief) if fault is Fault.RELEASED else help_
     harm = found.crash_harm()
     if fault is Fault.USED and (cell.life is not Life.FRESH or cell.source is Source.BUFFER):
         harm &= Harm.unseen("its owner most likely still holds the object")
@@ -115,3 +125,9 @@ def _hazard(found: Found, at: Term) -> Hazard:
         cause=cell.given.node.locate() if cell.given else None,
         help=help_,
     )
+
+
+def _is_steal(found: Found, given: Term) -> bool:
+    """Whether a call took the reference, as opposed to a release that the function wrote."""
+    signature = found.body.signatures.get(given)
+    return _RELEASING.isdisjoint(signature.roles) if signature else given.op is Op.CALL

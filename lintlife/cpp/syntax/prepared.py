@@ -39,6 +39,7 @@ class Prepared:
         self.scanned = scanned
         preprocessor = Preprocessor(path, scanned, configuration)
         self.inactive = preprocessor.inactive
+        self.unread = preprocessor.unread
         self._history = preprocessor.history
         self._configuration = configuration
         self._parts: list[str] = []

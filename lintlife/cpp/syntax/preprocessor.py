@@ -83,6 +83,7 @@ class Preprocessor:
             name: [(0, macro)] for name, macro in self._macros.items()
         }
         self.inactive: list[Inactive] = []
+        self.unread: list[str] = []  # headers that active code includes, as spelt
         self._follow(path, scanned.directives)
 
     def _follow(self, path: str, directives: Sequence[Directive]) -> None:
@@ -133,7 +134,9 @@ class Preprocessor:
             self._set(name[0], None)
         elif directive.keyword in ("include", "import") and depth < _DEEPEST_INCLUDE:
             header = self._configuration.include(path, directive.rest)
-            if header and header[0] not in self._entered:
+            if header is None:
+                self.unread.append(directive.rest[1:-1])
+            elif header[0] not in self._entered:
                 self._entered.add(header[0])
                 self._follow_header(*header, depth + 1)
 

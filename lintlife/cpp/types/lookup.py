@@ -207,6 +207,26 @@ class Lookup:
             if wanted(entity) and not _is_own_target(entity, at)
         ]
 
+    def prefix_for(self, namespace: str, at: Node) -> str:
+        """What code at a place writes before a name from the namespace, such as `nb::`."""
+        path = tuple(namespace.split("::"))
+        tables = self._tables_around(at)
+        own = (name for t in tables for name, meant in t.namespace_aliases.items() if meant == path)
+        if alias := next(own, None):
+            return f"{alias}::"
+        if not namespace or path in self._open_namespaces(at):
+            return ""
+        # An alias from a header shows in how the file writes the library's names.
+        written = (
+            n.scopes[0]
+            for n in self._visible.tree_at(at).root.find("qualified_identifier")
+            if n.scopes and not n.macro
+        )
+        aliases = (
+            w for w in dict.fromkeys(written) if self._without_alias((w, ""), at)[:-1] == path
+        )
+        return f"{next(aliases, namespace)}::"
+
     def _open_namespaces(self, at: Node) -> list[Path]:
         """Those around a place, innermost first, and then those that its file uses."""
         scopes = self.scopes_around(at)

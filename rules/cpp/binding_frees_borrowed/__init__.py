@@ -82,7 +82,7 @@ _POLICIES = {
     "nanobind": ("rv_policy::reference_internal", "rv_policy::reference"),
     "boost::python": (
         "return_internal_reference<>()",
-        "return_value_policy<reference_existing_object>()",
+        "return_value_policy<{}reference_existing_object>()",
     ),
 }
 
@@ -159,4 +159,5 @@ def _help(file: CppFile, binding: Binding, owner: Owner) -> str:
         return "return a new object, or bind the function as a static method that gives a reference"
     internal, plain = _POLICIES.get(file.binding_library, _POLICIES["pybind11"])
     is_part = not owner.is_static and bound_class(file, binding) is not None
-    return f"bind it with `{internal if is_part else plain}`"
+    prefix = file.library_prefix(binding.target)
+    return f"bind it with `{prefix}{(internal if is_part else plain).format(prefix)}`"

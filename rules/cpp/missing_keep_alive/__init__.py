@@ -108,28 +108,27 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
             label="passes a temporary" if first.is_temporary else "has no `keep_alive` for it",
             trail=first.trail,
             harm=first.harm & policies.doubt,
-            help=HELP_FOR_TEMPORARIES
-            if first.is_temporary
-            else _help(file.binding_library, binding, list(pairs)),
+            help=HELP_FOR_TEMPORARIES if first.is_temporary else _help(file, binding, list(pairs)),
         )
 
 
-def _help(library: str, binding: Binding, pairs: list[tuple[int, int]]) -> str:
+def _help(file: CppFile, binding: Binding, pairs: list[tuple[int, int]]) -> str:
+    library, prefix = file.binding_library, file.library_prefix(binding.target)
     accessor = {"getter": "getter", "setter": "setter", "field": "setter"}.get(binding.role)
     start = "bind it as a property, and " if binding.role == "field" else ""
     if library == "boost::python":
         policy = ""
         for nurse, patient in reversed(pairs):  # each takes the next as its base
             name = "with_custodian_and_ward" if nurse else "with_custodian_and_ward_postcall"
-            policy = f"{name}<{nurse}, {patient}{policy and ', '}{policy}>"
+            policy = f"{prefix}{name}<{nurse}, {patient}{policy and ', '}{policy}>"
         if accessor:
-            return f"{start}wrap the {accessor} in `make_function(..., {policy}())`"
+            return f"{start}wrap the {accessor} in `{prefix}make_function(..., {policy}())`"
         if binding.role == "constructor":
             return f"write `[{policy}()]` after the `init`"
         return f"add `{policy}()` to the binding"
-    ties = [f"keep_alive<{nurse}, {patient}>()" for nurse, patient in pairs]
+    ties = [f"{prefix}keep_alive<{nurse}, {patient}>()" for nurse, patient in pairs]
     if accessor and library == "nanobind":
-        return f"{start}add " + " and ".join(f"`for_{accessor}({tie})`" for tie in ties)
+        return f"{start}add " + " and ".join(f"`{prefix}for_{accessor}({tie})`" for tie in ties)
     if accessor:
-        return f"{start}wrap the {accessor} in `cpp_function(..., {', '.join(ties)})`"
+        return f"{start}wrap the {accessor} in `{prefix}cpp_function(..., {', '.join(ties)})`"
     return "add " + " and ".join(f"`{tie}`" for tie in ties) + " to the binding"

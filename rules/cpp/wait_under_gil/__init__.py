@@ -180,5 +180,6 @@ def _is_held(file: CppFile, function: Function, node: Node) -> Harm | None:
 
 def _help(file: CppFile) -> str:
     if file.binding_library in ("pybind11", "nanobind"):
-        return "give up the GIL for the wait, with a `gil_scoped_release`"
+        prefix = file.library_prefix(file.tree.root)
+        return f"give up the GIL for the wait, with a `{prefix}gil_scoped_release`"
     return "put the wait between `Py_BEGIN_ALLOW_THREADS` and `Py_END_ALLOW_THREADS`"

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from lintlife.core.errors import WITHOUT_HEADER
 from lintlife.core.rule import Hazard, Unjudged, Verdicts
 from lintlife.cpp.domains.references.configurations import Coverage, cover
 from lintlife.cpp.domains.references.faults import Found
 from lintlife.cpp.domains.references.helpers import Helpers
 from lintlife.cpp.domains.references.ledger import Fault
+from lintlife.cpp.domains.references.missing_headers import first_missing, needs_macros
 from lintlife.cpp.domains.references.program import Definition
 from lintlife.cpp.domains.references.units import Unit
 from lintlife.cpp.syntax.constructs import Call, Function, function_around
@@ -39,6 +41,7 @@ class References:
     def __init__(self, helpers: Helpers, path: str) -> None:
         self.helpers = helpers
         self.unit = helpers.program.unit(path)
+        self._missing = first_missing(helpers.program.project, self.unit.tree)
         self._found: list[Found] = []
         self._unjudged: list[Unjudged] = []
         self.functions: list[Definition] = []  # those that use the C API
@@ -98,6 +101,8 @@ class References:
         if not analysis.is_complete:
             cause = f"`{function.identifier}` has too many paths to follow"
             self._unjudged.append(Unjudged(function.name, cause, "split it into smaller functions"))
+        if self._missing and needs_macros(analysis.body, branch):
+            self._unjudged.append(Unjudged(function.name, self._missing, WITHOUT_HEADER))
         runs_once = bool(analysis.witnesses) and self.helpers.contracts.runs_once(defined)
         self._found += [Found(w, analysis.body, runs_once, branch) for w in analysis.witnesses]
 
