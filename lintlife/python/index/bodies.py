@@ -153,7 +153,7 @@ class BodyWalk(AssignmentWalk):
             self._function(node, owner, is_outermost=False)
         if owner:
             self.members.append(Member(owner, node.name, f"{closure} {RECEIVER}", is_field=True))
-        elif node.name in self._closures[-1][1]:
+        elif node.name in self._closures[-1][1] and _names_itself(node):
             self.words.add("def")  # only one that may name itself
         self._define(node, closure)
         return ""
@@ -182,6 +182,10 @@ class BodyWalk(AssignmentWalk):
         self._assign(ast.Name(node.name), value)
         for decorator in node.decorator_list:
             self.call(self.walk(decorator), [value], {})
+
+
+def _names_itself(node: Function) -> bool:
+    return any(type(part) is ast.Name and part.id == node.name for part in ast.walk(node))
 
 
 def kind_of(node: Function, owner: str) -> str:

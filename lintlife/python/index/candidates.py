@@ -7,7 +7,7 @@ from functools import cache
 
 from lintlife.core.facts import Facts
 from lintlife.python.index.definitions import Definitions, Function
-from lintlife.python.index.digest import RAISED, RECEIVER, RETURNED, Digest, last_name
+from lintlife.python.index.digest import RAISED, RECEIVER, RESULT, RETURNED, Digest, last_name
 from lintlife.python.index.estimates import Estimates
 from lintlife.python.index.marks import CALLABLE, IN_RECEIVER, SHARED, UNSEEN, is_parameter
 from lintlife.python.index.names import Names
@@ -133,15 +133,26 @@ class Candidate:
         return self._passing.adds_for_instance(self._function)
 
     def keeps_instance(self) -> bool:
-        """As it is, in a shared container."""
-        return _INSTANCE in self._passing.into_shared_entries.get(self._function, ())
-
-    def gives_itself_to(self, *named: Callable[[str], bool]) -> bool:
-        """Whether a callee with such a name may get something that holds its instance."""
+        """As it is, in a shared container, and by a statement of its own."""
         function = self._function
-        for callee, positional, keywords, _ in function.body.calls if self.code.owner else ():
+        return _INSTANCE in self._passing.into_shared_entries.get(function, ()) and any(
+            RECEIVER in self._estimates.of(function, value) for _, value, _ in function.body.stores
+        )
+
+    def gives_itself_to(self, named: Callable[[str], bool], *, is_stored: bool = False) -> bool:
+        """Whether a callee with such a name may get something that holds its instance.
+
+        With `is_stored`, only a call whose very result goes into a field or a container counts.
+        """
+        if not self.code.owner:
+            return False
+        function, calls = self._function, self._function.body.calls
+        if is_stored:
+            terms = " ".join([value for _, value, _ in function.body.stores]).split()
+            calls = [calls[int(t[1:])] for t in terms if t[0] == RESULT and "." not in t]
+        for callee, positional, keywords, _ in calls:
             given = " ".join((*positional, *keywords.values())).strip()
-            if given and any(test(last_name(term)) for term in callee.split() for test in named):
+            if given and any(named(last_name(term)) for term in callee.split()):
                 if RECEIVER in self._estimates.of(function, given):
                     return True
         return False

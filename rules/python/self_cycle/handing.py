@@ -1,6 +1,7 @@
 """An instance gives itself to one of its own parts, which by the call's name keeps it."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from lintlife.core.evidence import Basis, Harm
 from lintlife.core.names import words_in
@@ -23,7 +24,9 @@ _REGISTERING = frozenset(
 
 
 def may_hand_itself_over(candidate: Candidate) -> bool:
-    return candidate.gives_itself_to(_is_registering, _is_class_name)
+    return candidate.gives_itself_to(_is_registering) or candidate.gives_itself_to(
+        _is_class_name, is_stored=True
+    )
 
 
 def handed_over(module: Module, method: Scope, cls: Scope) -> Iterator[Hazard]:
@@ -41,6 +44,7 @@ def handed_over(module: Module, method: Scope, cls: Scope) -> Iterator[Hazard]:
         )
 
 
+@cache
 def _is_registering(name: str) -> bool:
     return not _REGISTERING.isdisjoint(words_in(name))
 
