@@ -50,6 +50,7 @@ from os.path import join
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.cpp.domains.references.doubts import is_commented
 from lintlife.cpp.domains.references.faults import Found
 from lintlife.cpp.domains.references.ledger import Fault
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
@@ -59,6 +60,7 @@ from lintlife.cpp.file import CppFile
 from lintlife.project.questions import Project, query
 
 _IMMORTAL_FROM = 12
+_KNOWING_WORDS = {"borrowed", "weak", "uncounted", "cycle", "circular"}
 _MISUSES = {
     Fault.RELEASED: ("released", "remove the release, or take a reference first"),
     Fault.STOLEN: ("given away", "take a reference with `Py_INCREF` before handing it over"),
@@ -94,6 +96,8 @@ def _hazard(found: Found, at: Term, lost: set[Term | None]) -> Hazard:
         harm &= Harm.unseen("it may undo an increment that keeps the object alive")
     elif fault is Fault.RELEASED and cell.origin in at.parts and _is_in_loop(at):
         harm &= Harm.unseen("releasing each item may undo an increment from when it was added")
+    elif fault is Fault.RELEASED and is_commented(at.node, _KNOWING_WORDS):
+        harm &= Harm.unseen("a comment suggests that a holder is meant to keep it uncounted")
     elif cell.parent and cell.parent[0] in lost:
         harm &= Harm.unseen("its container is leaked, so this spends the container's reference")
     subject = found.name or (str(source.node) if source and source.op is not Op.CALL else "")

@@ -37,7 +37,8 @@ PyObject *names(PyObject *self, PyObject *item) {
 - At low confidence only: module set-up and other code that runs once; a path on which an allocation
   or a routine call into another library has failed; an object that lives until exit anyway, such as
   a module, `None` or a number that looks small; an increment that looks deliberate; a release that
-  depends on a condition which may say whether the object is owned.
+  depends on a condition which may say whether the object is owned; the result of a Python call
+  that is thrown away, or only asked for its truth.
 """
 
 from collections.abc import Iterator
@@ -46,6 +47,7 @@ from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.names import words_in
 from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.cpp.domains.references.doubts import is_commented
 from lintlife.cpp.domains.references.faults import Found, callee_of
 from lintlife.cpp.domains.references.ledger import Fault
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
@@ -55,6 +57,15 @@ from lintlife.cpp.domains.references.terms import Op, Term, type_name
 from lintlife.cpp.file import CppFile
 from lintlife.flow.graph import Kind
 
+_TRUTH_TESTS = {"PyObject_IsTrue", "PyObject_Not"}
+_KNOWING_WORDS = {
+    "intentional",
+    "intentionally",
+    "deliberate",
+    "deliberately",
+    "immortal",
+    "uncounted",
+}
 _SMALL_WORDS = {
     *("mode", "type", "kind", "family", "level", "state", "status", "bits", "fd"),
     *("err", "errno", "ret", "rc"),
@@ -107,17 +118,24 @@ def _lost(found: Found, source: Term, self_releasing: set[str]) -> Hazard:
     cell = found.event.cell
     is_new = cell.source is Source.NEW
     harm = found.leak_harm()
-    if cell.life >= Life.LASTING:
+    if cell.life >= Life.LASTING or _type_of(found) == "PyTypeObject":
         harm &= Harm.unseen("the object lives until exit anyway")
     elif not is_new and (found.ends_in_success or not _is_spent_elsewhere(found, source)):
         harm &= Harm.unseen("the increment may be meant to keep the object alive")
     elif found.ends_in_success and _type_of(found) in self_releasing:
         harm &= Harm.unseen("a method of its type releases `self`, and may be meant to end it")
+    elif is_commented(source.node, _KNOWING_WORDS):
+        harm &= Harm.unseen("a comment suggests that it is meant to stay")
+    elif _is_call(source) and source.is_discarded:
+        harm &= Harm.unseen("nothing looks at the result, which is most likely `None`")
+    elif _readers(found, source) and _readers(found, source) <= _TRUTH_TESTS:
+        harm &= Harm.unseen("only its truth is asked, so it is most likely `True` or `False`")
     elif (number := _number_in(source)) and _is_small(number):
         harm &= Harm.unseen(
             "the number looks small, and CPython keeps one object for each of those"
         )
-    is_sure = is_new and not _number_in(source) and not _is_ignored_result(found, source)
+    may_be_none = _is_call(source) and not _readers(found, source)
+    is_sure = is_new and not _number_in(source) and not may_be_none
     borrower = _borrower(found, source)
     if found.name or not borrower:
         subject = f"`{found.name}`" if found.name else f"the result of {callee_of(source)}"
@@ -170,15 +188,20 @@ def _is_small(number: Term) -> bool:
     return is_truth or not _SMALL_WORDS.isdisjoint(words_in(number.name))
 
 
-def _is_ignored_result(found: Found, source: Term) -> bool:
-    """A call whose result is at most tested for failure often returns `None`."""
-    body = found.body
-    if not source.name.startswith(("PyObject_Call", "PyObject_Vectorcall", "PyEval_Call")):
-        return False
-    given = (part for call in body.calls for part in call.parts)
-    return found.name not in body.returned and not any(
-        part is source or (part.op is Op.LOCAL and part.name == found.name) for part in given
-    )
+def _is_call(source: Term) -> bool:
+    """Whether it calls a Python object."""
+    return not {"call", "vectorcall"}.isdisjoint(words_in(source.name))
+
+
+def _readers(found: Found, source: Term) -> set[str]:
+    """The functions that are given the result of a Python call, and "" for any other use."""
+    return {
+        term.name if term.op is Op.CALL else ""
+        for term in (found.body.all_terms if _is_call(source) else ())
+        if term.op not in (Op.COMPARE, Op.NOT)
+        for part in term.parts[term.op in (Op.ASSIGN, Op.DECLARE) :]
+        if (part.op is Op.LOCAL and part.name == found.name) or (part is source and not found.name)
+    }
 
 
 def _borrower(found: Found, source: Term) -> Term | None:

@@ -84,7 +84,7 @@ class _Run:
         self,
         body: Body,
         relevance: Relevance,
-        unlikely: set[tuple[Step, Way]],
+        unlikely: dict[tuple[Step, Way], Odds],
         ignored: set[str] | None = None,
     ) -> None:
         self._body = body
@@ -182,7 +182,8 @@ class _Run:
             return Way.NEXT
         is_true = path.truth(term)
         way = Way.TRUE if is_true else Way.FALSE
-        if (step, way) in self._unlikely or (not is_true and step in self._body.last_cases):
+        path.raise_odds(self._unlikely.get((step, way), Odds.ORDINARY))
+        if not is_true and step in self._body.last_cases:
             path.raise_odds(Odds.BROKEN)
         if step.syntax and (decider := self._body.lowering.deciders.get(step.syntax)):
             path.state.places[None, decider[0].name] = int(is_true != decider[1])

@@ -106,10 +106,15 @@ def _summarised(path: Evaluation, call: Term, summary: Summary) -> Value:
         raise Infeasible
     outcome = summary.outcomes[path.choose(len(summary.outcomes))]
     effects = (*outcome.effects, *[Effect(None, output=Given())] * len(values))
+    is_defensive = not summary.raises and any(
+        effect.needs == NULL and path.state.cell(value).source is Source.UNKNOWN
+        for value, effect in zip(values, effects, strict=False)
+        if path.state.cell(value).range != NULL
+    )
     for value, effect in zip(values, effects, strict=False):
         if not path.state.narrow(value, effect.needs):
             raise Infeasible
-    is_unforeseen = summary.is_failure(outcome) and call.is_discarded
+    is_unforeseen = summary.is_failure(outcome) and (call.is_discarded or is_defensive)
     path.raise_odds(Odds.BROKEN if is_unforeseen else outcome.odds)
     for value, effect in zip(values, effects, strict=False):
         _change_count(path, call, value, effect)

@@ -2,9 +2,16 @@
 
 from collections.abc import Sequence
 
+from lintlife.core.names import words_in
 from lintlife.core.signatures import Role
 from lintlife.cpp.domains.references.body import CHANGING, PLACES, Body
-from lintlife.cpp.domains.references.branches import arms_of, if_around, leaves, statements_of
+from lintlife.cpp.domains.references.branches import (
+    arms_of,
+    if_around,
+    leaves,
+    plain,
+    statements_of,
+)
 from lintlife.cpp.domains.references.state import State
 from lintlife.cpp.domains.references.terms import Op, Term
 from lintlife.cpp.syntax.nodes import Node
@@ -26,7 +33,7 @@ def contradiction(body: Body, moves: Moves) -> Node | None:
         changed = _changed_by(body, step)
         known = {key: entry for key, entry in known.items() if changed.isdisjoint(entry[1])}
         if move.node.kind is Kind.TEST and _is_pure(step):
-            subject, is_true = _plain(step, move.way is Way.TRUE)
+            subject, is_true = plain(step, move.way is Way.TRUE)
             names = {term.name for term in subject.walk() if term.op in PLACES}
             earlier, _ = known.setdefault(subject.spelling, (is_true, names))
             if earlier != is_true and not _is_loop(step):
@@ -56,6 +63,16 @@ def ownership_test(body: Body, moves: Moves, name: str) -> Node | None:
         if any(not leaves(arm) and _releases(body, arm, name) for arm in skipped):
             return step.node
     return None
+
+
+def is_commented(site: Node, words: set[str]) -> bool:
+    """Whether a comment on its line, or on the two before, has one of the words."""
+    text, masked = site.prepared.original, site.prepared.scanned.masked
+    start, stop = site.extent
+    for _ in range(3):
+        start = max(text.rfind("\n", 0, start), 0)
+    stop = max(text.find("\n", stop), stop)
+    return bool(words & (words_in(text[start:stop]) - words_in(masked[start:stop])))
 
 
 def _is_flag(body: Body, name: str) -> bool:
@@ -93,17 +110,6 @@ def _is_pure(test: Term) -> bool:
     if test.op is Op.CALL and test.name.startswith("Py") and "Check" in test.name:
         return bool(test.parts) and _is_pure(test.parts[0])
     return test.op in _PURE and all(map(_is_pure, test.parts))
-
-
-def _plain(test: Term, is_true: bool) -> tuple[Term, bool]:
-    """`p`, `!p`, `p == 0` and `p != 0` all ask about `p`."""
-    if test.op is Op.NOT:
-        return _plain(test.parts[0], not is_true)
-    if test.op is Op.COMPARE and test.name in ("==", "!="):
-        for subject, other in (test.parts, test.parts[::-1]):
-            if other.op is Op.CONSTANT and not other.number:
-                return _plain(subject, is_true == (test.name == "!="))
-    return test, is_true
 
 
 def _is_loop(test: Term) -> bool:

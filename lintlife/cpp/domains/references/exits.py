@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from lintlife.core.names import words_in
 from lintlife.core.signatures import Trait
 from lintlife.cpp.domains.references.body import Body, Step
-from lintlife.cpp.domains.references.branches import arms_of, if_around, leaves
+from lintlife.cpp.domains.references.branches import (
+    arms_of,
+    if_around,
+    leaves,
+    plain,
+    statement_around,
+)
+from lintlife.cpp.domains.references.state import Odds
 from lintlife.cpp.domains.references.terms import Op, Term, type_name
 from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.nodes import Node
@@ -20,10 +27,12 @@ _BLAMING_WORDS = {"errno", "os", "io", "windows", "value", "type", "key", "index
 _SIZE_TYPES = ("size_t", "ssize_t", "Py_ssize_t", "npy_intp")
 
 
-def unlikely_ways(body: Body) -> set[tuple[Step, Way]]:
-    """Those that need a routine call into another library to fail, or a size of gigabytes."""
+def unlikely_ways(body: Body) -> dict[tuple[Step, Way], Odds]:
+    """Those that need an allocation or a routine library call to fail, or a size of gigabytes."""
     exits = _Exits(body)
-    return {way for step in body.terms if step.kind is Kind.TEST for way in exits.after(step)}
+    tests = [step for step in body.terms if step.kind is Kind.TEST]
+    starved = {way: Odds.NO_MEMORY for step in tests for way in exits.without_memory(step)}
+    return starved | {way: Odds.BROKEN for step in tests for way in exits.after(step)}
 
 
 class _Exits:
@@ -49,6 +58,18 @@ class _Exits:
             for way, target in step.edges:
                 if target.syntax and target.syntax in arm:
                     yield step, way
+
+    def without_memory(self, step: Step) -> Iterator[tuple[Step, Way]]:
+        """The states know this too, but not of a pointer that a long function leaves out."""
+        subject, is_filled = plain(self._body.terms[step], True)
+        givers = self._givers.get(subject.spelling, []) if subject.op is Op.LOCAL else []
+        given = [self._body.signatures.get(g) for g in givers if g.op is not Op.CONSTANT]
+        is_allocated = given and all(s and Trait.ALLOCATES in s.traits for s in given)
+        if is_allocated and (giver := self._giver(subject, subject)):
+            statement, assignment = if_around(subject.node), statement_around(giver.node)
+            if statement and assignment and assignment.raw.next_named_sibling == statement.raw:
+                if giver.op is Op.CALL and subject.variable and subject.variable.pointers:
+                    yield step, Way.FALSE if is_filled else Way.TRUE
 
     def _is_bounded_size(self, test: Term) -> bool:
         """Whether it is a part of a condition such as `size < 0 || size > INT_MAX`."""

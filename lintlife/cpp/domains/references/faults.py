@@ -68,16 +68,23 @@ class Found:
         return next((call for call in calls if not self.body.signatures[call]), None)
 
     def may_be_paid(self) -> bool:
-        """Whether the path increments the field that the value came from, as another value."""
+        """Whether the path increments the same field or item, as another value."""
         steps = filter(None, (self.body.terms.get(move.node) for move in self.witness.moves))
         calls = [
             term for step in steps for term in step.walk() if term.op is Op.CALL and term.parts
         ]
-        named = (
-            self.body.signatures[call] for call in calls if call.parts[0].name == self.event.name
-        )
-        return self.event.cell.source is Source.FIELD and any(
-            s and Role.RETAINS in s.roles for s in named
+        retained = [
+            call.parts[0]
+            for call in calls
+            if (signature := self.body.signatures[call]) and Role.RETAINS in signature.roles
+        ]
+        cell = self.event.cell
+        if cell.source is Source.FIELD:
+            return any(subject.name == self.event.name for subject in retained)
+        origin = cell.origin
+        return origin is not None and any(
+            subject.op is Op.CALL and subject is not origin and subject.spelling == origin.spelling
+            for subject in retained
         )
 
     def leak_cause(self, source: Term) -> Hashable:
@@ -104,6 +111,8 @@ class Found:
         steps = [self.body.terms.get(move.node) for move in moves]
         holding = [n for n, step in enumerate(steps) if step and term and _evaluates(step, term)]
         earlier = [n for n in holding if n < len(moves) - 1]
+        if self.event.fault is Fault.LOST:  # a later round of a loop makes another value
+            earlier = [n for n in earlier if not _owns(moves[n].state, term)] or earlier
         is_instant = (
             term is not self.event.at and len(moves) - 1 in holding and not self._is_overwritten
         )
@@ -216,6 +225,10 @@ class Found:
 def callee_of(term: Term) -> str:
     """For a message."""
     return f"`{term.name or term.node}`"
+
+
+def _owns(state: State, source: Term | None) -> bool:
+    return any(cell.owned > 0 and cell.taken is source for cell in state.cells.values())
 
 
 def _evaluates(step: Term, term: Term) -> bool:

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from lintlife.core.facts import Facts
-from lintlife.core.names import listed
+from lintlife.core.names import listed, words_in
 from lintlife.core.signatures import Returns, Signature, Trait
 from lintlife.cpp.domains.references.state import Cell, Life, Odds, Source
 from lintlife.cpp.domains.references.terms import Op, Term
 
 _SMALL_NUMBERS = range(-5, 257)  # CPython keeps one of each
+_BUG_WORDS = {"unexpected", "internal", "impossible", "unreachable", "bug", "never"}
 _FAMILIES = ("PyTuple", "PyList", "PyDict", "PyLong", "PyFloat", "PyBytes", "PyUnicode")
 
 
@@ -70,6 +71,9 @@ class Prospects:
         if self.signature.traits & {Trait.ALLOCATES, Trait.INFALLIBLE}:
             return self.of_failure()
         exception = self.arguments[0].name if self.arguments else ""
+        message = self.arguments[1].node.text if len(self.arguments) > 1 else ""
+        if exception == "PyExc_RuntimeError" and words_in(message) & _BUG_WORDS:
+            return Odds.BROKEN
         if not listed(exception, self.facts.improbable_exceptions):
             return Odds.ORDINARY
         return Odds.NO_MEMORY if "Memory" in exception else Odds.BROKEN

@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from lintlife.core.signatures import Role, Signature
 from lintlife.cpp.syntax.constructs import Function, Record
+from lintlife.cpp.syntax.directives import WORD
 
 
 class Action(Enum):
@@ -65,7 +66,12 @@ def _action(method: Function, member: str, signature: Signatures) -> Action | No
     is_written = any(target and target.last_name.text == member for target in targets)
     if len(method.parameters) == 1:
         is_stored = is_written or Role.REPLACES in roles or method.child("field_initializer_list")
-        return (Action.SHARES if Role.RETAINS in roles else Action.TAKES) if is_stored else None
+        retaining = (
+            c for c in method.calls if (s := signature(c.identifier)) and Role.RETAINS in s.roles
+        )
+        retained = {word for call in retaining for word in WORD.findall(call.text)}
+        is_shared = not retained.isdisjoint((member, method.parameters[0].identifier))
+        return (Action.SHARES if is_shared else Action.TAKES) if is_stored else None
     if method.parameters or roles - {Role.BORROWS}:
         return None
     if method.result_pointers == 1:
