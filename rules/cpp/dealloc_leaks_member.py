@@ -78,6 +78,7 @@ from lintlife.cpp.domains.references.state import Source
 from lintlife.cpp.domains.references.terms import Op, Term, type_name
 from lintlife.cpp.domains.references.trails import branches_in
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.syntax.constructs import Call, Function
 from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow.graph import Kind, Way
@@ -148,7 +149,7 @@ def _owning_fields(
             if not is_part and (struct in unit.records or struct in dealloc.unit.records):
                 continue  # another type of the same name
             for function in unit.tree.functions:
-                if struct in function.text and not function.error:
+                if struct in function.text and not function.error and _may_fill(function, struct):
                     for target, source in helpers.analysis(
                         Definition(unit, function)
                     ).filled.items():
@@ -164,6 +165,20 @@ def _owning_fields(
         for name, entry in _settable_members(dealloc, struct):
             fields.setdefault(name, Step(entry, "Python code can store a reference here"))
     return fields
+
+
+def _may_fill(function: Function, struct: str) -> bool:
+    """Whether it writes a member of such a variable. This spares most functions an analysis."""
+    variables = (*function.parameters, *function.locals)
+    names = {variable.identifier for variable in variables if type_name(variable) == struct}
+    for member in function.find("field_expression") if names else ():
+        if (base := member.field("argument")) and base.bare.text in names:
+            use = next(node for node in member.ancestors() if node.bare != member)
+            call = use.parent if use.kind == "argument_list" else None
+            is_replaced = isinstance(call, Call) and member in call.arguments[0]
+            if is_replaced or use.operator in ("=", "&"):
+                return True
+    return False
 
 
 def _settable_members(dealloc: Definition, struct: str) -> Iterator[tuple[str, Node]]:

@@ -18,6 +18,7 @@ from lintlife.flow.graph import Kind, Way
 from lintlife.flow.solver import Move, Solution, every_way, solve
 
 _MOST_STATES, _STATES_A_STEP = 1_500, 6
+_MANY_NUMBERS = 20  # with more, a function that needs many states will not finish with all of them
 _MOST_FORKS = 64  # of one step on one path
 
 
@@ -97,11 +98,12 @@ class _Run:
         self._is_cut = False
         self.filled: dict[Term, Source] = {}
         self.outcomes: list[Outcome] = []
+        is_crowded = not relevance.flags_only and len(relevance.steering) > _MANY_NUMBERS
         self._solution: Solution[Node, State] = solve(
             body.graph,
             self._initial(),
             self._transfer,
-            most_states=_MOST_STATES + len(body.terms) * _STATES_A_STEP,
+            most_states=_MOST_STATES + (0 if is_crowded else len(body.terms) * _STATES_A_STEP),
         )
         self.is_complete = self._solution.is_complete and not self._is_cut
 

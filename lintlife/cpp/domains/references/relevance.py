@@ -37,7 +37,7 @@ class Relevance:
         self._counting = {call for call in body.calls if body.is_counting(call)}
         self.carriers = self._find_carriers()
         self._tests = self._find_steering_tests()
-        self._flags_only = flags_only
+        self.flags_only = flags_only
         self.steering = self._find_steering_names()
         self.live = self._find_live()
 
@@ -126,7 +126,7 @@ class Relevance:
             names |= {
                 value.name for term in list(given) for value in _values(term) if value.op in PLACES
             }
-        return set(filter(self._is_status, names)) if self._flags_only else names - {"*"}
+        return set(filter(self._is_status, names)) if self.flags_only else names - {"*"}
 
     def _is_status(self, name: str) -> bool:
         given = self._body.assigned.get(name, [])
@@ -174,7 +174,7 @@ class Relevance:
             )
             if term.op in PLACES and is_wanted and term not in targets:
                 names |= {ELEMENTS if t.op is Op.ELEMENT else t.name for t in _bases(term)}
-            if term in body.conditions and deciding and not self._flags_only:
+            if term in body.conditions and deciding and not self.flags_only:
                 names.add(body.conditions[term][0])
         return names
 
