@@ -53,6 +53,8 @@ def main() -> int:
     options = parser.parse_args()
     labels = read_labels(HERE / "draws" / f"{options.draw}.tsv")
     if options.folder:
+        if "sources" not in draws[options.draw]:
+            parser.error(f"`{options.draw}` is not on an index; see draws.toml")
         labels = still_shown(labels, draws[options.draw]["sources"], options.folder.resolve())
     print_precision(labels)
     return 0

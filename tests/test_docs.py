@@ -147,18 +147,30 @@ def test_links_lead_somewhere():
             assert not anchor or anchor in titles, f"{name}: {target}#{anchor}"
 
 
-def test_the_benchmarks_run(example, tmp_path):
-    def benchmark(name, *arguments):
-        command = [sys.executable, CHECKOUT / "benchmarks" / name, *arguments]
-        return subprocess.run(
-            command, capture_output=True, text=True, env={**os.environ, "PATH": ""}
-        )
+def benchmark(name, *arguments):
+    command = [sys.executable, CHECKOUT / "benchmarks" / name, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, env={**os.environ, "PATH": ""})
 
+
+def test_the_speed_benchmark_runs(example):
     (example.root / "src/module.cc").unlink()  # slow to parse
     speed = benchmark("speed.py", ".", "--runs", "1", "--functions", "2")
     assert (speed.returncode, "copied elsewhere" in speed.stdout) == (0, True), speed.stderr
-    corpus = benchmark("corpus.py", tmp_path, example.root.name)
-    assert (corpus.returncode, "src/planner.cc\t7\tarena-skips-destructor\t+" in corpus.stdout) == (
-        1,
-        True,
-    )
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "totals"),
+    [
+        ("import asyncio\ndef start(job): asyncio.create_task(job)", 0, "1 shown, 0 low, 0 absent"),
+        ("import asyncio\ndef start(job): return job", 1, "0 shown, 0 low, 1 absent"),
+    ],
+)
+def test_the_corpus_benchmark_misses_a_real_finding_that_is_gone(tmp_path, code, status, totals):
+    rows = [r.split("\t") for r in (CHECKOUT / "benchmarks/labels.tsv").read_text().splitlines()]
+    alone = (row for row in rows if sum(other[0] == row[0] for other in rows) == 1)
+    project, path, line, *_ = next(row for row in alone if row[3:5] == ["dropped-task", "real"])
+    file = tmp_path / project / path
+    file.parent.mkdir(parents=True)
+    file.write_text("\n" * (int(line) - 2) + code)
+    corpus = benchmark("corpus.py", tmp_path, project)
+    assert (corpus.returncode, corpus.stdout.splitlines()[-1]) == (status, f"real: {totals}")
