@@ -120,7 +120,7 @@ def _hazard(construction: Construction, made: Type, owned: Owned, memory: Memory
         f"{culprit}, but `{construction.factory or arena.name}` never runs its destructor",
         at=construction.site,
         label="constructed in the arena",
-        trail=construction.trail,
+        trail=(*blame, *construction.trail),
         harm=harm,
         basis=arena.basis,
         cause=(made.name, name, arena.name),
