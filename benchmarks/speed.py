@@ -30,6 +30,9 @@ LINTLIFE += ["--min-confidence=low", "--output-format=json", "--max-seconds=1500
 RUFF = ["ruff", "check", "--isolated", "--no-cache", "--select", "ALL", "--preview"]
 RUFF += ["--output-format", "concise"]
 PARTS = ("python", "corpus", "tree", "growth", "cpp")
+STATEMENT = "seen = sorted(locals())"
+VISIBLE_STATEMENT = "import sys; sys.modules['seen'] = lambda: 0"
+EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
 class Cost(NamedTuple):
@@ -114,8 +117,8 @@ class Benchmark:
                 file.write("# note\n" if path.suffix == ".py" else "// note\n")
             return lintlife(folder, cache)
 
-        def extended(path: Path) -> Cost:
-            path.write_text(with_statement(path))
+        def extended(path: Path, statement: str = STATEMENT) -> Cost:
+            path.write_text(with_statement(path, statement))
             return lintlife(folder, cache)
 
         unchanged("Nothing changed", lambda: lintlife(folder, cache))
@@ -137,6 +140,8 @@ class Benchmark:
                 title = f"A statement added to a {suffix} file, of {len(costs)} files the"
                 row(f"{title} median", costs[len(costs) // 2], ruff)
                 row(f"{title} slowest", costs[-1], ruff)
+            for path in sample(editable, 1) if suffix == ".py" else ():
+                row("One that its callers can see", extended(path, VISIBLE_STATEMENT), ruff)
         if lintlife(folder, cache).output != lintlife(folder, self.fresh()).output:
             sys.exit("after the edits, the report differs from a cold run's")
 
@@ -185,7 +190,7 @@ def most_included(folder: Path) -> Path:
     return next(h for name, _ in counts.most_common() for h in headers if h.match(name))
 
 
-def with_statement(path: Path) -> str:
+def with_statement(path: Path, statement: str = STATEMENT) -> str:
     """Its text with one more statement in its last function. Empty if it has none."""
     text = path.read_text(errors="replace")
     if path.suffix != ".py":
@@ -202,7 +207,7 @@ def with_statement(path: Path) -> str:
     if last is None or last.body[0].lineno == last.lineno:
         return ""
     lines = text.split("\n")
-    lines.insert(last.end_lineno or 0, " " * last.body[0].col_offset + "print()")
+    lines.insert(last.end_lineno or 0, " " * last.body[0].col_offset + statement)
     return "\n".join(lines)
 
 
@@ -218,6 +223,9 @@ def main() -> None:
     print(f"{'':72}{'CPU s':>9}{'wall s':>9}{'MB':>7}")
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(options.tree.resolve(), Path(scratch).resolve(), options.runs)
+        # As after an installation, lintlife's bytecode should be there already.
+        os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=str(benchmark.fresh()))
+        lintlife(benchmark.copy(EXAMPLES), benchmark.fresh())
         parts: dict[str, Callable[[], object]] = {
             "python": benchmark.python,
             "corpus": lambda: [benchmark.corpus(folder.resolve()) for folder in options.corpus],

@@ -7,7 +7,8 @@ import sys
 
 _GC_THRESHOLD = 500_000
 _YOUNG_ALLOWED = 50_000  # containers; a file's analysis is garbage once it is done
-_OLD_ALLOWED = 2_500_000  # objects; what a worker has read turns into garbage only slowly
+# Objects. Where a worker's size is known it is replaced before this, which frees them for nothing.
+_OLD_ALLOWED = 6_000_000
 
 _objects_at_rest = 0
 

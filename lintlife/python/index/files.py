@@ -9,7 +9,7 @@ from lintlife.python.index.digests import Digests
 from lintlife.python.index.reads import Reads
 from lintlife.python.syntax.source import SourceFile
 
-_CHARACTERS_KEPT = 7_000_000
+_CHARACTERS_KEPT = 14_000_000
 
 
 class SourceFiles:
