@@ -161,3 +161,31 @@ def test_a_policy_removed_from_a_later_line_of_a_binding_is_blamed(workspace):
     workspace.write({"a.cc": BINDING.replace('"doc"', 'nb::keep_alive<1, 2>(), "doc"')}).commit()
     workspace.write({"a.cc": BINDING})
     assert workspace.places(changed_since="HEAD") == [("a.cc", 7, "missing-keep-alive")]
+
+
+REGISTERED = """\
+sessions = []
+
+
+class Session:
+    def __init__(self):
+        sessions.append(self)
+
+    def close(self):
+        self.is_open = False
+        sessions.remove(self)
+        self.is_flushed = True
+        self.is_closed = True
+
+    def __exit__(self, *details):
+        self.close()
+"""
+
+
+@pytest.mark.parametrize("cache", [False, True])
+def test_a_removal_deleted_from_another_method_is_blamed(workspace, cache):
+    workspace.write({"a.py": REGISTERED, "old.py": PINNED}).commit()
+    workspace.write({"a.py": REGISTERED.replace("        sessions.remove(self)\n", "")})
+    for _ in range(2):
+        found = workspace.places(changed_since="HEAD", cache=cache, min_confidence="low")
+        assert found == [("a.py", 6, "instance-in-global")]
