@@ -49,13 +49,7 @@ class Binding:
 
 def bindings(program: Program) -> Iterator[Binding]:
     tree, facts = program.tree, program.facts
-    roots: dict[Node, Node] = {}
-    for call in tree.calls_to(
-        *(w for w in tree.words if w[:3] in ("def", "add") and listed(w, DEFINERS))
-    ):
-        receiver = call.receiver
-        roots[call] = root = (roots.get(receiver) or _root(receiver)) if receiver else call
-        yield from _defined(call, root, facts.registries)
+    yield from bindings_in(program, tree)
     for call in tree.calls_to(*_CLASSES):
         for made in filter(_constructor, call.arguments):
             yield _with_policy(
@@ -79,10 +73,15 @@ def bindings(program: Program) -> Iterator[Binding]:
             yield Binding(name, cells[0], cells[1], "table")
 
 
-def defined_by(program: Program, call: Call) -> Iterator[Binding]:
-    """What one call of a chain exports, in any file."""
-    if listed(call.identifier, DEFINERS):
-        yield from _defined(call, _root(call), program.facts.registries)
+def bindings_in(program: Program, tree: Tree) -> Iterator[Binding]:
+    """What the calls of `def` and its kin export, in any file."""
+    roots: dict[Node, Node] = {}
+    for call in tree.calls_to(
+        *(w for w in tree.words if w[:3] in ("def", "add") and listed(w, DEFINERS))
+    ):
+        receiver = call.receiver
+        roots[call] = root = (roots.get(receiver) or _root(receiver)) if receiver else call
+        yield from _defined(call, root, program.facts.registries)
 
 
 def _root(chain: Node) -> Node:

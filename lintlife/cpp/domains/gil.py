@@ -210,7 +210,7 @@ class Trace:
                 return _changed(_saving(state, holder), change, call)
         if state.status.hold is not Hold.RELEASED:
             return state
-        if _reports_failure(call, state.status):
+        if reports_failure(call, state.status):
             return state._replace(status=Status(Hold.UNKNOWN))
         if self._depth >= CALL_DEPTH:
             return state
@@ -236,7 +236,7 @@ def _changed(state: State, change: Change, node: Node) -> State:
     )
 
 
-def _reports_failure(call: Call, status: Status) -> bool:
+def reports_failure(call: Call, status: Status) -> bool:
     """A statement in the branch for a failed `CHECK`: it is there to throw or abort."""
     if not (isinstance(check := status.cause, Call) and check.identifier == CHECK):
         return False

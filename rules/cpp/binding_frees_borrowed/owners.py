@@ -24,6 +24,7 @@ from lintlife.cpp.types.reader import element_of
 _CALL_DEPTH = 3
 _ELEMENTS = ("at", "front", "back", "top", "value")
 _LISTS = ("std::vector", "std::list", "std::set", "std::deque")
+_REMOVERS = ("pop", "pop_back", "pop_front", "erase", "remove", "extract", "clear")
 _INSERTERS = ("push_back", "emplace_back", "insert")
 
 
@@ -137,6 +138,9 @@ class _Search(NamedTuple):
         values = assigned_to(file, variable, function) if function else []
         if any(value.start > use.start for value in values):
             return None  # it is handed over
+        removals = (c for c in (function.calls if function else ()) if c.identifier in _REMOVERS)
+        if any(c.receiver and file.types.variable(c.receiver) == variable for c in removals):
+            return None
         owner = _owned_by(variable)
         if is_member(variable):
             if deletion := deletion_of(file, variable):

@@ -59,9 +59,10 @@ and `with_custodian_and_ward_postcall` for a result.
 - A matching `keep_alive` or `with_custodian_and_ward`; a copy; shared ownership of a class with no
   trampoline, or under `smart_holder`.
 - At low confidence only: a function that seems to count a reference, that replaces the pointer
-  before it returns, or that also passes on the array itself; a writable pointer member; a plain
-  reference that is given to a constructor which is out of sight; an argument of a class that
-  Python never deletes; a result that points into an argument and is tied to the instance.
+  before it returns, or that also passes on the array itself; a writable pointer member; what is
+  given to a constructor that is out of sight; an object of a class that no binding constructs or
+  returns for Python to own; a binding with a private name, whose Python callers may keep the
+  object; a result that points into an argument and is tied to the instance.
 - `reference_internal` on a returned reference. It has no effect on an iterator, or on anything
   else returned by value.
 """
@@ -75,6 +76,7 @@ from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.file import CppFile
 
 from .borrows import borrows
+from .freeing import is_public
 
 HELP_FOR_TEMPORARIES = "store a copy: the converted argument is freed when the call returns"
 
@@ -107,7 +109,7 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
             at=binding.header,
             label="passes a temporary" if first.is_temporary else "has no `keep_alive` for it",
             trail=first.trail,
-            harm=first.harm & policies.doubt,
+            harm=first.harm & policies.doubt & is_public(binding),
             help=HELP_FOR_TEMPORARIES if first.is_temporary else _help(file, binding, list(pairs)),
         )
 

@@ -172,13 +172,27 @@ class Frame:
         return None
 
     def _result_of(self, call: Call, form: Form) -> Place | None:
-        for callee in self.file.calls.defined(self.file.calls.overloads(call))[:1]:
+        declared = self.file.calls.overloads(call)
+        for callee in (self.file.calls.defined(declared) or _overrides(self.file, declared))[:1]:
             if self.file.types.result_of(callee).form is form and (
                 inner := self.enter(call, callee)
             ):
                 find = inner.points_into if form is Form.POINTER else inner.lies_in
                 return next(filter(None, map(find, returned(callee))), None)
         return None
+
+
+def _overrides(file: CppFile, declared: list[Function]) -> list[Function]:
+    """Of a method with no body: the one implementation in its file, if there is just one."""
+    found = []
+    for method in declared[:1]:
+        if base := file.names.class_of(method):
+            for other in file.files.tree_at(method).functions:
+                is_alike = other.identifier == method.identifier
+                if is_alike and (record := file.names.class_of(other)) and record != base:
+                    if any(t.record == base for t in file.types.of_record(record).lineage()):
+                        found += file.calls.defined([other])
+    return found if len(found) == 1 else []
 
 
 def is_iterator(variable: Variable) -> bool:

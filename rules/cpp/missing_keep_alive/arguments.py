@@ -3,11 +3,10 @@
 from enum import Enum, auto
 
 from lintlife.core.evidence import Basis, Harm, Step
-from lintlife.cpp.domains.bindings import defined_by, registrations
-from lintlife.cpp.domains.policies import Policies
+from lintlife.cpp.domains.bindings import registrations
 from lintlife.cpp.domains.values import uses
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.syntax.constructs import Call, Variable
+from lintlife.cpp.syntax.constructs import Variable
 from lintlife.cpp.types.model import Form, Type
 from lintlife.cpp.types.spelling import whole_name
 
@@ -41,21 +40,6 @@ def passed_as(file: CppFile, parameter: Type) -> Passed | None:
         return Passed.TEMPORARY
     is_foreign = target.name.startswith((*_NOT_INSTANCES, *facts.binding_namespaces))
     return None if is_foreign or target.name.endswith("_ptr") else Passed.INSTANCE
-
-
-def can_be_freed(file: CppFile, instance: Type) -> Harm:
-    """Not if its wrappers never delete, or its constructors hand out existing objects."""
-    if registration := next(registrations(file, instance), None):
-        chain = (n for n in registration.site.ancestors() if isinstance(n, Call))
-        made = [b for call in chain for b in defined_by(file, call) if b.role == "constructor"]
-        only_lends = made and all(Policies(file, binding).returns_reference for binding in made)
-        if only_lends or any(word.text == "nodelete" for word in registration.options):
-            step = Step(registration.site, "binds the class")
-            return Harm.unseen("Python is not seen to own an object of that class", step)
-        if not made and file.binding_library != "boost::python":  # which adds a default one
-            label = "binds no constructor here, but its objects may be freed all the same"
-            return Harm.shown(Step(registration.site, label, Basis.GUESSED))
-    return Harm.shown()
 
 
 def trampoline_of(file: CppFile, shared: Type) -> Step | None:

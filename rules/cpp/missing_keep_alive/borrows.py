@@ -16,7 +16,8 @@ from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Form, Type, pointee
 
 from .addresses import NEW, Frame, Place, is_shared_pointer
-from .arguments import Passed, can_be_freed, is_not_held, passed_as, trampoline_of
+from .arguments import Passed, is_not_held, passed_as, trampoline_of
+from .freeing import can_be_freed, can_instance_be_freed
 from .keepers import Kept, kept_by_instance, kept_by_new, kept_by_result
 from .unseen import kept_by_unseen
 
@@ -70,7 +71,7 @@ def _of_function(
     instance = Place(NEW if is_constructor else 1) if is_member else None
     frame = Frame(file, function, given, instance)
     if binding.role != "constructor" and binding.name != "__init__":
-        yield from _of_results(frame, positions, owner is not None, policies)
+        yield from _of_results(frame, positions, owner, policies)
     for kept in _kept_arguments(frame, binding, is_constructor) if owner else ():
         if (position := kept.place.position) > 1 and (parameter := positions.get(position)):
             what = f"`{parameter.identifier}`"
@@ -110,7 +111,7 @@ def _kept_arguments(frame: Frame, binding: Binding, is_constructor: bool) -> Ite
 
 
 def _of_results(
-    frame: Frame, positions: dict[int, Variable], is_method: bool, policies: Policies
+    frame: Frame, positions: dict[int, Variable], owner: Type | None, policies: Policies
 ) -> Iterator[Borrow]:
     file = frame.file
     for result in returned(frame.function):
@@ -120,10 +121,10 @@ def _of_results(
         for kept in (*_as_reference(frame, result, policies), *_as_new_object(frame, result)):
             position = kept.place.position
             borrow = Borrow([(0, position)], "the result", kept.trail, True, kept.harm)
-            if position == 1 and is_method:
-                yield borrow
+            if position == 1 and owner:
+                yield borrow._replace(harm=borrow.harm & can_instance_be_freed(file, owner))
             elif parameter := positions.get(position):
-                if is_method and policies.keeps(0, 1):
+                if owner and policies.keeps(0, 1):
                     doubt = Harm.unseen(
                         "the result keeps the instance, which may keep the argument"
                     )

@@ -47,16 +47,15 @@ def _makes(node: Node, owner: Type) -> bool:
 def _guess(file: CppFile, owner: Type, written: Node, found: Type, position: int) -> Kept | None:
     if passed_as(file, found) is not Passed.INSTANCE or found.arguments[0].name == owner.name:
         return None
-    harm = Harm.shown()
     if found.form is Form.POINTER:
         label = "a raw pointer to an object that Python owns"
     elif _implements_interface(found.value):
-        label = "implements an interface, so it is kept to be called back"
+        label = "implements an interface, so it may be kept to be called back"
     elif any(child.text == "const" for child in written.children):
         return None
     else:
         label = "a reference to an object that Python owns"
-        harm = Harm.unseen("the constructor is out of sight, and may only use the argument")
+    harm = Harm.unseen("the constructor is out of sight, and may only use the argument")
     return Kept(Place(position), (Step(written, label, Basis.GUESSED),), harm)
 
 

@@ -4,9 +4,9 @@
 
 Reference counts and the allocator are protected by the GIL alone. Touching them without it
 corrupts memory when another thread happens to do the same, and the crash comes much later and
-somewhere else. Copying or destroying a handle counts, though it looks like nothing. A function that
-takes the GIL itself is taken to be entered without it, so whatever lies outside its guard counts
-too: a `catch` block, a handle that is declared before the guard, a destructor's members.
+somewhere else. Copying or destroying a handle counts, though it looks like nothing. In a function that
+takes the GIL itself, it is easy to leave something outside the guard: a `catch` block, a handle
+that is declared before the guard, a destructor's members.
 
 That race between threads cannot be forced in a test. The example below calls Python with no
 thread state, which crashes on every run.
@@ -50,7 +50,8 @@ void crunch(const py::function& report) {
 - A smart pointer's deleter, which usually runs where its owner holds the GIL.
 - At low confidence only: code that some paths reach with the GIL, where a branch lies between the
   release and the use; and code after a guard or call that only its name ties to the GIL; code
-  outside the guard of a function that Python calls, or that takes or returns Python objects.
+  outside a function's own guard, unless a caller is seen to lack the GIL; a helper that is called
+  when `PyGILState_Check` fails, which is usually there to abort.
 """
 
 from collections.abc import Iterator

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.names import listed
 from lintlife.cpp.domains import reach, values
-from lintlife.cpp.domains.bindings import bindings, implementations
 from lintlife.cpp.domains.gil import ENSURE
 from lintlife.cpp.domains.guards import Change
 from lintlife.cpp.domains.reach import Reached
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Function
 from lintlife.cpp.syntax.nodes import Node
-from lintlife.cpp.types.model import pointee
 
 from .uses import Use, Uses
 
@@ -44,7 +42,7 @@ def outside_guard(
     """What it does before it takes the GIL, or after it has given it back."""
     if use := uses.first(function) or _member_left(file, uses, function):
         step = Step(taken, "takes the GIL, so the caller may not hold it", Basis.GUESSED)
-        yield use, Harm.shown(step) & _may_lack_gil(file, function)
+        yield use, Harm.unseen("its caller may hold the GIL, and the guard be a precaution", step)
 
 
 def _member_left(file: CppFile, uses: Uses, function: Function) -> Use | None:
@@ -60,18 +58,3 @@ def _member_left(file: CppFile, uses: Uses, function: Function) -> Use | None:
                 action = f"drops the member `{member.identifier}` after the destructor's body,"
                 return Use(Reached(function.name), action)
     return None
-
-
-def _may_lack_gil(file: CppFile, function: Function) -> Harm:
-    if function in file.once(_exported):
-        return Harm.unseen("Python calls the function with the GIL held")
-    types = [file.types.result_of(function), *map(file.types.of_variable, function.parameters)]
-    for found in (pointee(found, file.facts) for found in types):
-        is_borrowed = found.is_among(file.facts.borrowed_handle_types, ("PyObject",))
-        if is_borrowed or file.handles.is_handle(found):
-            return Harm.unseen("its caller handles Python objects, and so may hold the GIL")
-    return Harm.shown()
-
-
-def _exported(file: CppFile) -> list[Function]:
-    return file.calls.defined(f for found in bindings(file) for f in implementations(file, found))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Site, Step
 from lintlife.core.names import listed
-from lintlife.cpp.domains.gil import CALL_DEPTH, Hold, Moment
+from lintlife.cpp.domains.gil import CALL_DEPTH, Hold, Moment, reports_failure
 from lintlife.cpp.domains.guards import Change
 from lintlife.cpp.domains.ownership import Owns
 from lintlife.cpp.domains.reach import Reached
@@ -262,6 +262,8 @@ def _may_empty(use: Node) -> bool:
 def _feasibility(moment: Moment) -> Harm:
     if doubt := moment.status.doubt:
         return Harm.unseen("the GIL may have been taken back", Step(doubt, "may take the GIL"))
+    if isinstance(moment.node, Call) and reports_failure(moment.node, moment.status):
+        return Harm.unseen("the call may only report that a caller broke the rules")
     if not moment.is_certain:
         return Harm.unseen("the GIL is held on other paths, and this one may not be feasible")
     return Harm.shown()

@@ -43,7 +43,8 @@ py::array_t<double> ones(py::ssize_t count) {
 - A real base or capsule; a pybind11 array with no base, which copies; nanobind's `.cast()`.
 - A view of static memory, and one that never leaves the function.
 - A binding that ties the result to its owner with `keep_alive`.
-- At low confidence only: a view with no owner that a helper returns, since its caller may add one.
+- At low confidence only: a view with no owner that a helper returns, since its caller may add one;
+  one over a raw pointer that nothing is seen to free.
 """
 
 from collections.abc import Iterator
@@ -79,7 +80,7 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
     for view in file.once(views):
         if (escape := escape_of(file, view)) is None:
             continue
-        harm = Harm.shown(Step(escape, "the view leaves the function"))
+        harm = view.harm & Harm.shown(Step(escape, "the view leaves the function"))
         if view.local:
             yield Hazard(
                 f"this view outlives `{view.local.identifier}`, whose memory it points to",

@@ -1,17 +1,22 @@
 """Views that take no owner, over the memory of an object that Python may free."""
 
+from collections.abc import Iterator
+
 from lintlife.core.evidence import Harm, Step
+from lintlife.core.names import words_in
 from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.bindings import bindings, implementations
+from lintlife.cpp.domains.deletions import deletion_of
 from lintlife.cpp.domains.values import is_member, is_parameter, only_value
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.syntax.constructs import Call, Function, function_around
+from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
 from lintlife.cpp.syntax.expressions import assignments, object_of
 from lintlife.cpp.syntax.nodes import Node
 
 from .memory import buffer_contents
 
 _ACCESSORS = ("data", "mutable_data", "c_str", "get", "front", "begin", "request")
+_FREEING_WORDS = {"free", "dealloc", "destroy", "delete", "del", "release", "close", "munmap"}
 _OWNING_FIELDS = ("base", "obj", "flags")
 _COUNTING_CALLS = ("Py_INCREF", "Py_XINCREF", "Py_NewRef", "inc_ref", "incref", "keep_alive_impl")
 
@@ -36,6 +41,35 @@ def lender_of(file: CppFile, data: Node) -> Node | None:
     if node.kind == "this" or (variable and is_member(variable)):
         return node
     return node if is_part and variable and is_parameter(variable) else None
+
+
+def is_freed_with_lender(file: CppFile, data: Node) -> Harm:
+    """Memory behind a raw pointer may be another's, unless something frees a pointer on the way."""
+    pointers = [link for link in _members_on_the_way(file, data) if link.pointers]
+    if not pointers or any(_is_freed(file, pointer) for pointer in pointers):
+        return Harm.shown()
+    step = Step(pointers[0], "may point to memory that outlives the object")
+    return Harm.unseen("nothing is seen to free the memory with its owner", step)
+
+
+def _members_on_the_way(file: CppFile, data: Node) -> Iterator[Variable]:
+    node: Node | None = data
+    while node:
+        node = object_of(only_value(file, object_of(node)))
+        if (variable := file.types.variable(node)) and is_member(variable):
+            yield variable
+        node = node.receiver if isinstance(node, Call) else node.field("argument")
+
+
+def _is_freed(file: CppFile, pointer: Variable) -> bool:
+    """By a destructor, or by a call that is named for freeing, or lies in a function that is."""
+    for word in file.tree.mentions(pointer.identifier):
+        call = next((n for n in word.ancestors() if isinstance(n, Call)), None)
+        if call and (function := function_around(call)):
+            is_freeing = _FREEING_WORDS & (words_in(call.identifier) | words_in(function.identifier))
+            if is_freeing and pointer in map(file.types.variable, call.arguments):
+                return True
+    return deletion_of(file, pointer) is not None
 
 
 def _gives_storage(file: CppFile, call: Call) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lintlife.core.evidence import Site
+from lintlife.core.evidence import Harm, Site
 from lintlife.core.names import listed
 from lintlife.cpp.domains.statics import has_static_storage
 from lintlife.cpp.domains.values import (
@@ -23,7 +23,7 @@ from lintlife.cpp.syntax.constructs import Call, Variable
 from lintlife.cpp.syntax.expressions import arguments_of, consumer, object_of, statement_around
 from lintlife.cpp.syntax.nodes import Node
 
-from .lenders import lender_of
+from .lenders import is_freed_with_lender, lender_of
 from .memory import local_memory
 
 _PASSING = (
@@ -47,6 +47,7 @@ class View(NamedTuple):
     empty_base: Node | None  # a base that keeps nothing
     base_name: str = "None"
     lender: Node | None = None  # the memory's owner, for a view that takes none
+    harm: Harm = Harm.shown()
 
     @property
     def site(self) -> Site:
@@ -75,7 +76,8 @@ def views(file: CppFile) -> list[View]:
                 elif base and _is_none(file, base) and not _is_static(file, data):
                     found.append(View(node, None, base))
                 elif name in file.facts.ownerless_views and (lender := lender_of(file, data)):
-                    found.append(View(node, None, None, lender=lender))
+                    harm = is_freed_with_lender(file, data)
+                    found.append(View(node, None, None, lender=lender, harm=harm))
         elif (
             base and (data_pointer := _data_of_array(given)) and not _is_static(file, data_pointer)
         ):
@@ -102,7 +104,9 @@ def _of_array(file: CppFile, node: Call | Variable, data: Node, base: Node) -> I
     elif is_none:
         yield View(node, None, base)
     elif is_object and (_is_placeholder(file, base) or _frees_nothing(file, base)):
-        yield View(node, None, base, str(base))
+        unseen = Harm.unseen("the memory's owner is out of sight")
+        harm = is_freed_with_lender(file, data) if lender_of(file, data) else unseen
+        yield View(node, None, base, str(base), harm=harm)
 
 
 def _constructions(file: CppFile, names: set[str]) -> Iterator[tuple[Call | Variable, str]]:
