@@ -1,5 +1,6 @@
 """The files that a file can see, and the project's others, by the words that stand in them."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import takewhile
@@ -17,6 +18,12 @@ from lintlife.project.ignore import TOOL_FOLDERS
 from lintlife.project.questions import Project
 
 MOST_FILES_SEARCHED = 30
+# Pairs of tokens that count as words, since `new` alone stands in nearly every header.
+PLACEMENT_NEW, OPERATOR_NEW = "new (", "operator new"
+_PAIRS = {
+    PLACEMENT_NEW: re.compile(r"new[\s\\]*\("),
+    OPERATOR_NEW: re.compile(r"operator[\s\\]+new\b"),
+}
 
 
 class Vocabulary:
@@ -33,7 +40,9 @@ class Vocabulary:
         """Outside comments and literals, in any #if branch."""
         if path not in self._words:
             masked = Scanned(self._sources.covered(path)).masked
-            self._words[path] = words_of_code(masked)
+            words = words_of_code(masked)
+            pairs = [p for p, found in _PAIRS.items() if "new" in words and found.search(masked)]
+            self._words[path] = words.union(pairs) if pairs else words
         return self._words[path]
 
     def is_library(self, path: str) -> bool:

@@ -14,6 +14,7 @@ from lintlife.cpp.syntax.constructs import Call, Function, function_around
 from lintlife.cpp.syntax.expressions import head, object_of, unwrapped
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import UNKNOWN, Form, Type, pointee
+from lintlife.cpp.types.visible import OPERATOR_NEW
 
 from .allocators import Allocators, Arena
 from .placements import Placement, new_expressions, placements, placements_in, possible_factories
@@ -79,9 +80,15 @@ class _Search:
         for call in tree.calls_to(*sorted({*self._possible, *self._unseen_factory_names()})):
             if call.identifier in self._possible or (call.receiver and call.generics):
                 yield from filter(None, [self._by_factory(call)])
-        if made and self._file.files.naming(tree.path, "operator", "new"):
+        if made and self._sees_operator_new():
             for node in (node for node in made if not node.field("placement")):
                 yield from self._by_class_operator(node)
+
+    def _sees_operator_new(self) -> bool:
+        tree = self._file.tree
+        outers = (keyword.parent for keyword in tree.mentions("new"))
+        is_own = any(outer and outer.kind == "operator_name" for outer in outers)
+        return is_own or bool(self._file.files.naming(tree.path, OPERATOR_NEW))
 
     def _type_of(self, placement: Placement) -> Type:
         types = self._file.types

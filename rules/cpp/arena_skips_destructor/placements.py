@@ -11,6 +11,7 @@ from lintlife.cpp.syntax.expressions import calls_in
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.tree import Tree
 from lintlife.cpp.types.program import Program
+from lintlife.cpp.types.visible import PLACEMENT_NEW
 
 from .allocators import destroys_elements, destructor_calls
 
@@ -49,7 +50,9 @@ def possible_factories(program: Program) -> dict[str, list[Function]]:
     found: dict[str, list[Function]] = defaultdict(list)
     waiting = ["new", "construct_at"]
     for word in waiting:
-        for path in files.naming(unit, word, "template"):
+        headers = files.naming(unit, PLACEMENT_NEW if word == "new" else word, "template")
+        own = [unit] if program.tree.words.issuperset((word, "template")) else []
+        for path in dict.fromkeys((*own, *headers)):
             for function in _templates_using(files.tree(path), word):
                 found[function.identifier].append(function)
                 waiting += [function.identifier] * (function.identifier not in waiting)

@@ -72,7 +72,8 @@ def _of_function(
     frame = Frame(file, function, given, instance)
     if binding.role != "constructor" and binding.name != "__init__":
         yield from _of_results(frame, positions, owner, policies)
-    for kept in _kept_arguments(frame, binding, is_constructor) if owner else ():
+    has_arguments = any(place.position > 1 for place in given.values())
+    for kept in _kept_arguments(frame, binding, is_constructor) if owner and has_arguments else ():
         if (position := kept.place.position) > 1 and (parameter := positions.get(position)):
             what = f"`{parameter.identifier}`"
             borrow = Borrow(_ties(binding, position), what, kept.trail, harm=kept.harm)
