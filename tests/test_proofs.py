@@ -51,6 +51,7 @@ def proof(bad, good):
 PROOFS = {
     "arena-skips-destructor": proof(Outcome("done", "leaks"), "done"),
     "binding-frees-borrowed": proof("0", "90"),
+    "binding-leaks-object": proof("leaked", "freed"),
     "borrowed-reference-released": proof("freed under its owner", "alive"),
     "buffer-not-released": proof("BufferError", "resized"),
     "cache-pins-instance": proof("leaked", "freed"),

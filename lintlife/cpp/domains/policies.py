@@ -12,6 +12,7 @@ from lintlife.cpp.types.program import Program
 
 _TIES = ("keep_alive", "with_custodian_and_ward", "with_custodian_and_ward_postcall")
 _PLAIN_REFERENCES = ("reference", "reference_existing_object")
+_LENDING = (*_PLAIN_REFERENCES, "reference_internal", "return_internal_reference", "copy", "move")
 _ADOPTIONS = {"take_ownership", "manage_new_object"}
 # The types stand for a policy whose value is not known.
 _OTHER_POLICIES = {
@@ -78,6 +79,16 @@ class Policies:
             binding.role == "getter" and is_wrapped and library == "pybind11"
         )
         return (Form.POINTER,) if is_adopting else ()
+
+    @property
+    def leaves_results(self) -> bool:
+        """Whether Python is known not to delete a pointer that the function returns."""
+        if self.adopted_results or self._binding.role not in ("function", "getter"):
+            return False
+        words = {word.text for word in self._words}
+        has_default = self._binding.role == "getter" and words.isdisjoint(_OTHER_POLICIES)
+        is_boost = self._program.binding_library == "boost::python"
+        return not words.isdisjoint(_LENDING) or (has_default and not is_boost)
 
     def releasing_guard(self, guards: Guards) -> Node | None:
         """The extra that gives up the GIL for the whole call."""

@@ -2,11 +2,11 @@
 
 ## Why it matters
 
-Reference counts and the allocator are protected by the GIL alone. Touching them without it
-corrupts memory when another thread happens to do the same, and the crash comes much later and
-somewhere else. Copying or destroying a handle counts, though it looks like nothing. In a function that
-takes the GIL itself, it is easy to leave something outside the guard: a `catch` block, a handle
-that is declared before the guard, a destructor's members.
+Reference counts and the allocator are protected by the GIL alone. Touching them without it corrupts
+memory when another thread happens to do the same, and the crash comes much later and somewhere
+else. Copying or destroying a handle counts, though it looks like nothing. In a function that takes
+the GIL itself, it is easy to leave something outside the guard: a `catch` block, a handle that is
+declared before the guard, a destructor's members.
 
 That race between threads cannot be forced in a test. The example below calls Python with no
 thread state, which crashes on every run.

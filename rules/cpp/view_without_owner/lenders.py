@@ -66,7 +66,9 @@ def _is_freed(file: CppFile, pointer: Variable) -> bool:
     for word in file.tree.mentions(pointer.identifier):
         call = next((n for n in word.ancestors() if isinstance(n, Call)), None)
         if call and (function := function_around(call)):
-            is_freeing = _FREEING_WORDS & (words_in(call.identifier) | words_in(function.identifier))
+            is_freeing = _FREEING_WORDS & (
+                words_in(call.identifier) | words_in(function.identifier)
+            )
             if is_freeing and pointer in map(file.types.variable, call.arguments):
                 return True
     return deletion_of(file, pointer) is not None
