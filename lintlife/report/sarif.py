@@ -26,7 +26,6 @@ _LONGEST_DESCRIPTION = 1024
 def render(result: Result, rules: Mapping[str, Rule]) -> str:
     numbered = list(with_unique_fingerprints(result.findings))
     notifications = [_notification(gap) for gap in result.not_checked]
-    notifications += [_remark("warning", warning) for warning in result.warnings]
     notifications += [_remark("error", f"lintlife has a bug: {e}") for e in result.internal_errors]
     if len(numbered) > _MOST_RESULTS:  # GitHub would refuse the whole upload
         left_out = f"{len(numbered) - _MOST_RESULTS} findings were left out. Use --shard."
@@ -42,6 +41,7 @@ def render(result: Result, rules: Mapping[str, Rule]) -> str:
     invocation = {
         "executionSuccessful": not result.internal_errors,
         "toolExecutionNotifications": notifications,
+        "toolConfigurationNotifications": [_remark("warning", text) for text in result.warnings],
     }
     run = {
         "tool": {"driver": driver},

@@ -48,7 +48,8 @@ class Tracker:
 
 - A callback that holds only an id, a class or a weak reference to the watcher.
 - A handle that is detached, or returned to the caller.
-- At low confidence only: a class with few instances, and a callback that cannot be seen through.
+- At low confidence only: a class with few instances, a finalizer under a switch that is off, and a
+  callback that cannot be seen through.
 """
 
 from lintlife.core.evidence import Harm
@@ -79,7 +80,10 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
     if path and isinstance(path.value, Receiver):
         owner = describe(path.value)
         message = f"`{owner}` lives as long as `{finalizer.name}`: the finalizer holds it"
-        harm = module.repetition.through(finalizer.site.scope.outermost_function, path.value.cls)
+        function = finalizer.site.scope.outermost_function
+        harm = module.bounds.switch(finalizer) and module.repetition.through(
+            function, path.value.cls
+        )
     else:
         message = f"whatever `{finalizer.callback}` holds lives as long as `{finalizer.name}`"
         harm = Harm.unseen("what the callback holds cannot be seen")

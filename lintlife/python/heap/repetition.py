@@ -64,6 +64,10 @@ class Repetition:
 
     def instances(self, cls: Scope) -> Harm:
         """Whether objects of the class come and go."""
+        if self._usage.is_side_program(cls.file):
+            return Harm.unseen(
+                "the objects of an example or a tool usually last as long as it runs"
+            )
         return self._of_scope(cls, _DEPTH).harm
 
     def calls_of(self, cls: Scope) -> Harm:
@@ -197,14 +201,17 @@ class Repetition:
         is_offered = audience is Audience.EXPORTED or (
             audience is Audience.VISIBLE and self._usage.is_script(cls.file) and makers is None
         )
-        is_unmade = audience is Audience.VISIBLE and not any(use.call for use in again)
+        made = [use.call for use in again if use.call]
+        is_unmade = audience is Audience.VISIBLE and not made
         ending = self._ending(cls)
         if ending and (is_offered or (is_unmade and _is_own_destructor(ending, cls))):
             label = f"shows that the `{cls.name}` objects that users make are meant to die"
             return _open(ending, label)
         if is_offered and makers is None:
             return _open(cls, "is made only by its users, as often as they like")
-        if makers and makers.extent is Count.FEW and audience < Audience.EXPORTED:
+        # A package that imports a class to make its one instance does not offer it.
+        is_internal = audience < Audience.EXPORTED or any(map(_is_in_package_head, made))
+        if makers and makers.extent is Count.FEW and is_internal:
             if not self._usage.is_widely_used(cls.name, cls.file):
                 return makers
         return Answer(Count.UNKNOWN, Harm.unseen(f"no `{cls.name}` is seen to be dropped"))
@@ -264,6 +271,10 @@ class Repetition:
 
 def _is_own_destructor(method: Scope, cls: Scope) -> bool:
     return method.name in _ENDING_METHODS and method.owner is cls
+
+
+def _is_in_package_head(node: Node) -> bool:
+    return node.scope.kind == "module" and node.scope.file.path.endswith("__init__.py")
 
 
 def _is_looped(site: Node) -> bool:

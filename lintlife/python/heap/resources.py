@@ -65,7 +65,8 @@ def _releases(module: Module, event: Event) -> bool:
 def _kinds(module: Module, value: Value) -> list[str]:
     if isinstance(value, Parameter):
         annotation = value.scope.formals[value.name].annotation
-        parts = nodes.subexpressions(annotation) if annotation else ()
+        is_data = annotation and "Callable" not in nodes.spelled_words(annotation)
+        parts = nodes.subexpressions(annotation) if annotation and is_data else ()
         named = (part for part in parts if isinstance(part, nodes.Name | nodes.Attribute))
         types = (t for part in named for t in module.evaluator.where_written(part))
         return [t.name for t in types if isinstance(t, External) and "builtins." not in t.name]

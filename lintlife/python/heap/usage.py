@@ -21,6 +21,7 @@ from lintlife.python.values.kinds import ClassObject, Function, Member, Method, 
 MOST_FILES = 12
 _MOST_SUBCLASSES = 12
 _SHOWCASES = ("examples", "demos", "benchmarks", "doc")
+_PROGRAMS = (*_SHOWCASES, "tools", "scripts", "bin")
 
 
 class Audience(IntEnum):
@@ -60,6 +61,10 @@ class Usage:
     def _is_aside(self, path: str) -> bool:
         relative = relative_to(path, self._project.root)
         return is_test_code(relative) or relative.partition("/")[0] in _SHOWCASES
+
+    def is_side_program(self, file: SourceFile) -> bool:
+        """By its folder, it is an example or a tool beside the product."""
+        return relative_to(file.path, self._project.root).partition("/")[0] in _PROGRAMS
 
     def references(self, defined: Scope) -> Iterator[Reference]:
         name = defined.name

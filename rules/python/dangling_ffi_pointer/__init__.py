@@ -108,7 +108,7 @@ def dangling_ffi_pointer(module: Module) -> Verdicts:
     # A generator keeps its locals while its caller goes on.
     for function in (f for f in module.functions if not f.is_generator):
         frame = module.evaluator.root(function)
-        registrations = (call for call in function.calls if not is_mutation(call))
+        registrations = (call for call in function.calls if not _only_wraps(module, call))
         for call, (callback, origin) in (
             (c, found) for c in registrations for found in c_callbacks(module, c)
         ):
@@ -124,6 +124,12 @@ def dangling_ffi_pointer(module: Module) -> Verdicts:
                     basis=Basis.GUESSED,
                     harm=_is_called_later(module, call, origin),
                 )
+
+
+def _only_wraps(module: Module, call: nodes.Call) -> bool:
+    """A container, or one of ctypes' own objects, keeps the callback itself."""
+    callees = module.calls.invocations(call, module.evaluator.root(call.scope))
+    return is_mutation(call) or any(i.name in ("ctypes.cast", "ctypes.pointer") for i in callees)
 
 
 def _is_called_later(module: Module, call: nodes.Call, origin: nodes.Expression) -> Harm:

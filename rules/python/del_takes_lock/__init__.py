@@ -61,7 +61,7 @@ from lintlife.core.evidence import Basis, Step, Trail
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.destructors import destructors
-from lintlife.python.heap.hooks import COLLECTION_HOOKS, frames_of, hooks
+from lintlife.python.heap.hooks import COLLECTION_HOOKS, Hook, frames_of, hooks
 from lintlife.python.heap.module import Module
 from lintlife.python.index.candidates import run_by, uses
 from lintlife.python.syntax.nodes import Node
@@ -85,11 +85,20 @@ def del_takes_lock(module: Module) -> Verdicts:
                 )
     for scope in module.scopes:
         for hook in hooks(module, scope, *COLLECTION_HOOKS):
-            for frame in frames_of(module, hook) if hook.frame.caller is None else ():
+            for frame in frames_of(module, hook) if _can_fire(module, hook) else ():
                 for taken in acquisitions(module, module.events.walk(frame)):
                     yield from _verdict(
                         module, taken, f"the callback `{hook.callback}`", hook.site, ()
                     )
+
+
+def _can_fire(module: Module, hook: Hook) -> bool:
+    """A finalizer that holds what it watches runs only at exit."""
+    watched = set(module.values(hook.invocation.argument(0)))
+    is_pinned = hook.invocation.name == "weakref.finalize" and module.holding.strong_path(
+        hook.arguments, watched.__contains__, hook.callback
+    )
+    return hook.frame.caller is None and not is_pinned
 
 
 def _is_private(module: Module, taken: Acquisition, instance: Receiver) -> bool:

@@ -28,7 +28,7 @@ _WAITS = ("wait", "get", "join")
 
 class Keeper(Enum):
     NOBODY = auto()  # the coroutine made it, and told no one
-    DOUBTFUL = auto()  # a future, an event or a stream that nothing is seen to keep
+    DOUBTFUL = auto()  # a stream or a caller's coroutine, which nothing is seen to keep
     UNKNOWN = auto()  # what another coroutine waits on, out of sight
     SEEN = auto()
 
@@ -107,7 +107,7 @@ def _keeper_of(module: Module, awaitable: Value) -> Keeper:
     is_new = is_primitive or awaitable.call.name == "create_future"
     if not is_new:
         return Keeper.UNKNOWN
-    return Keeper.NOBODY if _is_private(awaitable) else Keeper.DOUBTFUL
+    return Keeper.NOBODY if _is_private(awaitable) else Keeper.UNKNOWN  # whoever is to wake it
 
 
 def _is_private(made: Result) -> bool:

@@ -16,6 +16,7 @@ from lintlife.python.syntax.nodes import Call, Expression, Scope, spelled_words
 from lintlife.python.values.kinds import (
     Container,
     Derived,
+    External,
     Frame,
     Item,
     Operand,
@@ -77,7 +78,8 @@ class IdKey:
         objects = [value for value in values if may_be_object(module.objects, value)]
         if not any(self.is_shared or isinstance(value, Parameter) for value in objects):
             return Harm.unseen(f"whoever owns the table seems to keep `{self.subject}` too")
-        if not (self.is_shared or self.is_cache) or self.is_one_detail:
+        is_read = self.is_cache or (self.is_shared and not isinstance(self.store.place, External))
+        if not is_read or self.is_one_detail:
             return Harm.unseen("no look-up is seen that a stale entry would mislead")
         if module.places.may_pass(self.store.place) and self.is_shared and not self.is_cache:
             return Harm.unseen(f"`{self.table}` may be gone before `{self.subject}` is")

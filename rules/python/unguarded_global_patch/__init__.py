@@ -51,7 +51,8 @@ from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Kind
 from lintlife.python.heap.module import Module
-from lintlife.python.syntax.nodes import Call, Return
+from lintlife.python.heap.usage import Audience
+from lintlife.python.syntax.nodes import Call, Return, Scope
 from lintlife.python.values.kinds import Literal, Operand, Variable, bases_of, describe
 
 from .exits import Skip, way_past_undo
@@ -79,10 +80,28 @@ def unguarded_global_patch(module: Module) -> Verdicts:
                     label=change.label(change.action),
                     trail=(*change.trail, Step(patch.undo.site, "this undo never runs")),
                     help="undo the change in a `finally` block, or use a context manager",
-                    harm=skip.harm
-                    and _is_felt(module, patch) & _is_temporary(module, patch, skip) & skip.harm,
+                    harm=skip.harm and _harm(module, patch, skip),
                     cause=skip.node,
                 )
+
+
+def _harm(module: Module, patch: Patch, skip: Skip) -> Harm:
+    harm = _is_felt(module, patch) & _is_temporary(module, patch, skip) & skip.harm
+    is_sure = all(step.basis is not Basis.GUESSED for step in harm.steps)
+    if harm and is_sure and not isinstance(skip.node, Return):
+        return harm & _is_survived(module, patch.change.site.scope.outermost_function)
+    return harm
+
+
+def _is_survived(module: Module, function: Scope) -> Harm:
+    """In a program's own code, an exception that nobody catches ends it, and the patch with it."""
+    if function.definition is None or module.usage.audience(function) is Audience.EXPORTED:
+        return Harm.shown()
+    for use in (reference.node for reference in module.usage.references(function)):
+        tries = (block for block in use.block.chain() if block.kind == "try")
+        if any(part.kind == "except" for block in tries for part in block.siblings):
+            return Harm.shown(Step(use, "this caller survives the exception"))
+    return Harm.shown(Step(function.definition, "a caller may survive that", Basis.GUESSED))
 
 
 def _is_felt(module: Module, patch: Patch) -> Harm:

@@ -60,7 +60,9 @@ def _harm(module: Module, patch: Patch, node: Node, is_interrupt: bool) -> Harm:
     if is_interrupt:
         return Harm.unseen("only an interrupt gets past the handler", Step(node, "if interrupted"))
     if not isinstance(node, nodes.Return):
-        step = module.ways_out.at(node, patch.change.frame.root)
+        step = (
+            None if _is_foreseen(node, patch) else module.ways_out.at(node, patch.change.frame.root)
+        )
         unlikely = Harm.unseen(
             "nothing in between fails in ordinary use", Step(node, "if this raises")
         )
@@ -69,6 +71,15 @@ def _harm(module: Module, patch: Patch, node: Node, is_interrupt: bool) -> Harm:
     if patch.change.kind is Kind.COUNT or is_saved_original(module, patch.change, patch.undo.value):
         return Harm.shown(step)
     return Harm.unseen("the `return` may mean to keep the change", step)
+
+
+def _is_foreseen(node: Node, patch: Patch) -> bool:
+    """It only reports another failure, or awaits under a handler for being cancelled."""
+    own = [block for block in node.block.chain() if not patch.change.site.block.is_inside(block)]
+    if isinstance(node, nodes.Suspend) or node.use is nodes.Use.AWAITED:
+        handlers = (other for block in own if block.kind == "try" for other in block.siblings)
+        return any("CancelledError" in spelled_words(handler.test) for handler in handlers)
+    return isinstance(node, nodes.Call) and any(block.kind == "except" for block in own)
 
 
 class _Paths:
