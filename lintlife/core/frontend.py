@@ -30,6 +30,9 @@ class FrontEnd(Protocol):
     def narrow(self, path: str, rules: Sequence[Rule]) -> Focus:
         """Where in a screened file the digests still see candidates."""
 
+    def prepare_for_workers(self) -> None:
+        """Builds, before many files are analysed, what each worker would build for itself."""
+
     def model(self, path: str, screened: bool) -> Any:
         """What the rules receive. Raises CannotCheck."""
 

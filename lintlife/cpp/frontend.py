@@ -48,6 +48,9 @@ class CppFrontEnd:
     def narrow(self, path: str, rules: Sequence[Rule]) -> Focus:
         return None  # the screen has already consulted the headers
 
+    def prepare_for_workers(self) -> None:
+        pass
+
     def model(self, path: str, screened: bool) -> CppFile:
         if is_generated(self._project, path):
             raise CannotCheck("generated code", BY_DESIGN)

@@ -171,6 +171,9 @@ class Checker:
             plan = Plan(self.screened, not candidate.is_screened, candidate.focus, is_cached)
             return Task(candidate.target, tuple(rule.name for rule in rules), plan)
 
+        if len(candidates) >= MANY_FILES:
+            for project in {candidate.project for candidate in candidates}:
+                front_end(project, candidates[0].target.language).prepare_for_workers()
         # They stay in the order of their paths, since neighbours read the same modules and headers.
         by_target = {candidate.target: candidate for candidate in candidates}
         tasks = [task(candidate) for candidate in candidates]

@@ -55,6 +55,10 @@ class PythonFrontEnd:
         leads_on = dependencies_of(self._project).are_used_by(path)
         return {rule: titles for rule, titles in focus.items() if titles or leads_on}
 
+    def prepare_for_workers(self) -> None:
+        with self._project.recording():
+            _ = self._digests.users
+
     def model(self, path: str, screened: bool) -> Module:
         return Module(self._project, self._project.service(SourceFiles).get(path), self._native)
 

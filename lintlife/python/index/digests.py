@@ -1,13 +1,26 @@
 """The digests of a project, and which of its code uses a name."""
 
+from __future__ import annotations
+
+from array import array
 from collections import defaultdict
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import groupby
+from typing import NamedTuple
 
 from lintlife.core.language import Language, language_of
 from lintlife.project.questions import Project, derived, query
 from lintlife.python.index.dependencies import Dependencies, installed_among
 from lintlife.python.index.digest import Digest
 from lintlife.python.index.digesting import digest_of
+
+
+class Users(NamedTuple):
+    """The project's code, numbered, and the numbers of that which has each word."""
+
+    paths: list[str]
+    titles: list[str]
+    by_word: dict[str, array[int]]
 
 
 class Digests:
@@ -45,23 +58,30 @@ class Digests:
         return self._unpacked[content]
 
     @cached_property
-    def own_files_by_word(self) -> dict[str, list[str]]:
-        files = defaultdict(list)
-        for path in (*self._project.tree.own_files[Language.PYTHON], *self.followed_paths):
-            for word in set("".join(code.words for code in self.of(path).code).split()):
-                files[word].append(path)
-        return files
+    def users(self) -> Users:
+        """It keeps no digest unpacked, since all of them would fill a worker."""
+        project, users = self._project, Users([], [], defaultdict(partial(array, "I")))
+        project.fetch_digests(Language.PYTHON)
+        for path in (*project.tree.own_files[Language.PYTHON], *self.followed_paths):
+            content = project.content(path)
+            packed = None if content in self._unpacked else project.digests.get(content)
+            for code in (Digest.unpack(packed) if packed else self.of(path)).code:
+                number = len(users.titles)
+                users.paths.append(path)
+                users.titles.append(code.title)
+                for word in code.words.split():
+                    users.by_word[word].append(number)
+        return users
 
 
 @derived
 def users_of(project: Project, name: str) -> list[tuple[str, list[str]]]:
     """Each of the project's own files that uses the name, with the titles of the code that does."""
     all_digests(project)
-    digests, word = project.service(Digests), f" {name} "
-    return [
-        (path, [code.title for code in digests.of(path).code if word in code.words])
-        for path in digests.own_files_by_word.get(name, ())
-    ]
+    with project.recording():
+        paths, titles, by_word = project.service(Digests).users
+    by_file = groupby(by_word.get(name, ()), paths.__getitem__)
+    return [(path, [titles[number] for number in numbers]) for path, numbers in by_file]
 
 
 @derived
