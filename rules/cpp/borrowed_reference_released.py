@@ -47,9 +47,10 @@ import tomllib
 from collections.abc import Iterator
 from os.path import join
 
-from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.evidence import Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.cpp.domains.references.certainty import basis_of
 from lintlife.cpp.domains.references.doubts import is_commented
 from lintlife.cpp.domains.references.faults import Found
 from lintlife.cpp.domains.references.ledger import Fault
@@ -98,6 +99,8 @@ def _hazard(found: Found, at: Term, lost: set[Term | None]) -> Hazard:
         harm &= Harm.unseen("releasing each item may undo an increment from when it was added")
     elif fault is Fault.RELEASED and is_commented(at.node, _KNOWING_WORDS):
         harm &= Harm.unseen("a comment suggests that a holder is meant to keep it uncounted")
+    elif at.name == "PyUnicode_InternInPlace":
+        harm &= Harm.unseen("a name is most likely interned already, and then nothing is released")
     elif cell.parent and cell.parent[0] in lost:
         harm &= Harm.unseen("its container is leaked, so this spends the container's reference")
     subject = found.name or (str(source.node) if source and source.op is not Op.CALL else "")
@@ -106,7 +109,7 @@ def _hazard(found: Found, at: Term, lost: set[Term | None]) -> Hazard:
         at=at.node,
         label="spends a reference that it does not own",
         trail=(*([Step(source.node, label)] if source else []), *found.path(source)),
-        basis=Basis.GUESSED if found.body.contract.is_guessed or found.event.odds else Basis.SEEN,
+        basis=basis_of(found, is_sure=not found.body.contract.is_guessed),
         harm=harm,
         help=help_,
     )

@@ -60,13 +60,13 @@ PyType_Slot slots[] = {{Py_tp_init, (void *)box_init}, {Py_tp_dealloc, (void *)b
 - A field that only ever borrows.
 - A `tp_dealloc` that passes the object to code which lintlife cannot read, such as its base's.
 - At low confidence only: a field that is released under a condition on other fields, which may say
-  whether it is owned.
+  whether it is owned; a member that only an assignment from Python fills.
 """
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lintlife.core.evidence import Harm, Step, Trail
+from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.core.signatures import Role
@@ -85,6 +85,7 @@ from lintlife.flow.graph import Kind, Way
 from lintlife.flow.solver import every_way, solve
 
 _GENERIC = ("PyObject", "void", "PyTypeObject", "")
+_SETTABLE = "Python code can store a reference here"
 _CONTENTS = {Source.BUFFER: "a buffer", Source.ALLOCATION: "an allocation"}
 
 
@@ -92,7 +93,7 @@ class _Omission(NamedTuple):
     field: str
     trail: Trail
     is_conditional: bool
-    is_sure: bool
+    doubt: str  # empty if there is none
 
 
 class _Progress(NamedTuple):
@@ -121,19 +122,20 @@ def _hazards(references: References) -> Iterator[Hazard]:
             fields = _owning_fields(references, defined, dealloc.structs)
             omissions = [found for item in fields.items() if (found := dealloc.omission(*item))]
             if omissions:
-                yield _hazard(defined, [o for o in omissions if o.is_sure] or omissions)
+                yield _hazard(defined, [o for o in omissions if not o.doubt] or omissions)
 
 
 def _hazard(dealloc: Definition, omissions: list[_Omission]) -> Hazard:
     fields = ", ".join(f"`{omission.field}`" for omission in omissions)
     where = " on this path" if any(omission.is_conditional for omission in omissions) else ""
-    doubt = Harm.unseen("the condition may say whether the field is owned")
+    doubt = omissions[0].doubt
     return Hazard(
         f"`{dealloc.function.identifier}` does not release {fields}{where}",
         at=dealloc.function.name,
         label="frees the object",
         trail=[step for omission in omissions for step in omission.trail],
-        harm=Harm.shown() if omissions[0].is_sure else doubt,
+        basis=Basis.GUESSED,  # what the field owns is inferred from other functions
+        harm=Harm.unseen(doubt) if doubt else Harm.shown(),
         help="release the field here, or in the `tp_clear` that this calls",
     )
 
@@ -162,8 +164,9 @@ def _owning_fields(
                             fields.setdefault(
                                 target.name, Step(target.node, f"is given {what} to own")
                             )
+    for struct in sorted(structs):
         for name, entry in _settable_members(dealloc, struct):
-            fields.setdefault(name, Step(entry, "Python code can store a reference here"))
+            fields.setdefault(name, Step(entry, _SETTABLE))
     return fields
 
 
@@ -228,7 +231,12 @@ class _Dealloc:
         end = max(ends)
         path = branches_in(solution.path_to(body.graph.returned, end)) if releasing else ()
         trail = (filling, *path, *self._clearers(field))
-        return _Omission(field, trail, bool(releasing), end.is_seen_filled or not releasing)
+        doubt = ""
+        if filling.label == _SETTABLE:
+            doubt = "only an assignment from Python is seen to fill the field"
+        elif releasing and not end.is_seen_filled:
+            doubt = "the condition may say whether the field is owned"
+        return _Omission(field, trail, bool(releasing), doubt)
 
     def _clearers(self, field: str) -> Iterator[Step]:
         for callee in self._helpers.callees(self._defined):

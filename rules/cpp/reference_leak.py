@@ -35,18 +35,19 @@ PyObject *names(PyObject *self, PyObject *item) {
 
 - A reference that is passed to a function which lintlife cannot read.
 - At low confidence only: module set-up and other code that runs once; a path on which an allocation
-  or a routine call into another library has failed; an object that lives until exit anyway, such as
-  a module, `None` or a number that looks small; an increment that looks deliberate; a release that
-  depends on a condition which may say whether the object is owned; the result of a Python call
-  that is thrown away, or only asked for its truth.
+  or a call that seldom fails has failed; an object that lives until exit anyway, such as a module,
+  `None` or a number that looks small; an argument, attribute or dtype that only an error leaks; an
+  increment that looks deliberate; a release that depends on a condition which may say whether the
+  object is owned; the result of a Python call that is thrown away, or only asked for its truth.
 """
 
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
-from lintlife.core.names import words_in
+from lintlife.core.names import listed, words_in
 from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.cpp.domains.references.certainty import basis_of
 from lintlife.cpp.domains.references.doubts import is_commented
 from lintlife.cpp.domains.references.faults import Found, callee_of
 from lintlife.cpp.domains.references.ledger import Fault
@@ -118,24 +119,25 @@ def _lost(found: Found, source: Term, self_releasing: set[str]) -> Hazard:
     cell = found.event.cell
     is_new = cell.source is Source.NEW
     harm = found.leak_harm()
-    if cell.life >= Life.LASTING or _type_of(found) == "PyTypeObject":
+    if cell.life >= Life.LASTING or found.type_name == "PyTypeObject":
         harm &= Harm.unseen("the object lives until exit anyway")
     elif not is_new and (found.ends_in_success or not _is_spent_elsewhere(found, source)):
         harm &= Harm.unseen("the increment may be meant to keep the object alive")
-    elif found.ends_in_success and _type_of(found) in self_releasing:
+    elif found.is_on_error_exit and _is_held_anyway(found, source):
+        harm &= Harm.unseen("only an error leaks it, and its owner most likely keeps it anyway")
+    elif found.ends_in_success and found.type_name in self_releasing:
         harm &= Harm.unseen("a method of its type releases `self`, and may be meant to end it")
     elif is_commented(source.node, _KNOWING_WORDS):
         harm &= Harm.unseen("a comment suggests that it is meant to stay")
-    elif _is_call(source) and source.is_discarded:
-        harm &= Harm.unseen("nothing looks at the result, which is most likely `None`")
-    elif _readers(found, source) and _readers(found, source) <= _TRUTH_TESTS:
+    elif _is_unread(found, source):
+        harm &= Harm.unseen("nothing looks at the result, which is most likely `None` or a status")
+    elif _is_call(source) and (uses := _uses(found, source)) and uses <= _TRUTH_TESTS:
         harm &= Harm.unseen("only its truth is asked, so it is most likely `True` or `False`")
     elif (number := _number_in(source)) and _is_small(number):
         harm &= Harm.unseen(
             "the number looks small, and CPython keeps one object for each of those"
         )
-    may_be_none = _is_call(source) and not _readers(found, source)
-    is_sure = is_new and not _number_in(source) and not may_be_none
+    is_fresh = is_new and cell.life is Life.FRESH and not (_number_in(source) or _is_call(source))
     borrower = _borrower(found, source)
     if found.name or not borrower:
         subject = f"`{found.name}`" if found.name else f"the result of {callee_of(source)}"
@@ -159,7 +161,7 @@ def _lost(found: Found, source: Term, self_releasing: set[str]) -> Hazard:
         message,
         at=source.node,
         label="gives a new reference" if is_new else "takes a reference",
-        basis=Basis.SEEN if is_sure else Basis.GUESSED,
+        basis=basis_of(found, is_sure=is_fresh),
         trail=trail,
         harm=harm,
         cause=found.leak_cause(source),
@@ -167,9 +169,20 @@ def _lost(found: Found, source: Term, self_releasing: set[str]) -> Hazard:
     )
 
 
-def _type_of(found: Found) -> str:
-    named = (t.variable for t in found.body.all_terms if t.op is Op.LOCAL and t.name == found.name)
-    return next((type_name(variable) for variable in named if variable), "")
+def _is_held_anyway(found: Found, source: Term) -> bool:
+    """Whether it is the caller's own object, an attribute or a dtype that was looked up."""
+    cell = found.event.cell
+    if cell.source is not Source.NEW:
+        return True
+    is_named = listed(source.name, ("*GetAttr*", "*GetOptionalAttr*", "*GetItemString*"))
+    return is_named or source.name.startswith("PyArray_DescrConverter")
+
+
+def _is_unread(found: Found, source: Term) -> bool:
+    """Whether it is Python's answer and thrown away, or a helper's number and only tested."""
+    if _is_call(source):
+        return source.is_discarded
+    return bool(found.helper) and found.event.cell.family == "PyLong" and not _uses(found, source)
 
 
 def _number_in(source: Term) -> Term | None:
@@ -193,11 +206,11 @@ def _is_call(source: Term) -> bool:
     return not {"call", "vectorcall"}.isdisjoint(words_in(source.name))
 
 
-def _readers(found: Found, source: Term) -> set[str]:
-    """The functions that are given the result of a Python call, and "" for any other use."""
+def _uses(found: Found, source: Term) -> set[str]:
+    """The functions that are given the result, and "" for any other use."""
     return {
         term.name if term.op is Op.CALL else ""
-        for term in (found.body.all_terms if _is_call(source) else ())
+        for term in found.body.all_terms
         if term.op not in (Op.COMPARE, Op.NOT)
         for part in term.parts[term.op in (Op.ASSIGN, Op.DECLARE) :]
         if (part.op is Op.LOCAL and part.name == found.name) or (part is source and not found.name)

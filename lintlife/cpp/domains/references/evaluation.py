@@ -134,6 +134,8 @@ class Evaluation(Memory):
             value = value if isinstance(value, int) and term.op is Op.ASSIGN else None
         if target.op is not Op.LOCAL:
             self.use(value, term)
+        elif target.name in self.body.returned and given:
+            self._escape_whole(given[0])
         self.write(self.place(target), value, target, term)
         return value
 
@@ -181,14 +183,18 @@ class Evaluation(Memory):
         ):
             self.escape(value)
             value = value if isinstance(value, int) else None
-        if term.parts[0].op is Op.ADDRESS:  # of a member, such as the object's head
-            self.escape((self.place(term.parts[0].parts[0]) or (None,))[0])
+        self._escape_whole(term.parts[0])
         self.use(value, term)
         if self.body.contract.returns_new:
             value = self._hand_over(value, term)
         if value is not None:
             self.state.places[RESULT] = value
         return None
+
+    def _escape_whole(self, result: Term) -> None:
+        """The address of a member, such as an object's head, stands for the object."""
+        if result.op is Op.ADDRESS:
+            self.escape((self.place(result.parts[0]) or (None,))[0])
 
     def _hand_over(self, value: Value, at: Term) -> Value:
         """Returns a new reference, as promised. A fault in doing so is not the caller's."""

@@ -12,7 +12,7 @@ from lintlife.cpp.domains.references.body import Body
 from lintlife.cpp.domains.references.doubts import contradiction, ownership_test
 from lintlife.cpp.domains.references.ledger import Event, Fault
 from lintlife.cpp.domains.references.state import Life, Odds, Source, State
-from lintlife.cpp.domains.references.terms import Op, Term
+from lintlife.cpp.domains.references.terms import Op, Term, type_name
 from lintlife.cpp.domains.references.trails import EXITS, branches_in
 from lintlife.cpp.syntax.nodes import Node, Stretch
 from lintlife.cpp.syntax.preprocessor import Inactive
@@ -21,6 +21,7 @@ from lintlife.flow.solver import Move
 
 _DEBUGGING_WORDS = {"debug", "trace", "test", "testing", "verbose"}
 _NEEDS = {
+    Odds.SELDOM: "it needs a call to fail that seldom does",
     Odds.NO_MEMORY: "it happens only when an allocation fails",
     Odds.BROKEN: "it needs a failure, an exception or a value that is not seen to occur",
 }
@@ -141,10 +142,23 @@ class Found:
         for term in self.body.all_terms:
             if term.op in (Op.ASSIGN, Op.DECLARE) and term.parts[-1] is source:
                 return "" if term.parts[0].name.startswith("?") else str(term.parts[0].node)
+            signature = self.body.signatures.get(term)
+            if signature and Role.REPLACES in signature.roles and source in term.parts[1:]:
+                return str(term.parts[0].node)
         first = source.parts[0] if source.parts else source
         if source in self.body.outputs.values():
             return str((first.parts[0] if first.op is Op.ADDRESS else first).node)
         return str(first.node) if source.op is Op.LOCAL or source is not cell.origin else ""
+
+    @property
+    def type_name(self) -> str:
+        """Of that variable."""
+        named = (t for t in self.body.all_terms if t.op is Op.LOCAL and t.name == self.name)
+        return next((type_name(term.variable) for term in named if term.variable), "")
+
+    @property
+    def is_dtype(self) -> bool:
+        return self.type_name == "PyArray_Descr"
 
     def loss(self) -> Step:
         """Where the last name of an owned value goes."""
@@ -200,7 +214,7 @@ class Found:
     def crash_harm(self) -> Harm:
         odds = self.event.odds
         is_lasting = self.event.cell.life >= Life.LASTING
-        if odds is Odds.BROKEN or (odds and (self.runs_once or is_lasting)):
+        if odds is Odds.BROKEN or (odds and (self.runs_once or is_lasting or self.is_dtype)):
             return Harm.unseen(_NEEDS[odds])
         if self.runs_once and (is_lasting or self.event.fault is Fault.STOLEN):
             return Harm.unseen(

@@ -106,6 +106,10 @@ class _Around:
         if call.op is Op.METHOD:
             return self._library.signature(f".{call.name}")
         found = self._library.signature(call.name)
+        if found and not self.is_c and call.name == "make_tuple":
+            callee = call.node.field("function")
+            if not (callee and callee.scopes) or "std" in callee.scopes:
+                return None  # the standard one keeps a plain pointer
         is_own = found and self._helpers.callee(self._defined, call.name, len(call.parts))
         return None if is_own else found
 

@@ -76,8 +76,9 @@ class Memory(Ledger):
         return owner.source is Source.BORROWED or is_passed_on
 
     def _is_steady(self, name: str) -> bool:
-        """A function that changes a field may be moving the reference out of it."""
-        return name not in self.body.all_writes
+        """A destructor, or a function that changes a field, may be moving the reference out."""
+        is_destructor = self.body.function.name.text.rpartition(":")[2].startswith("~")
+        return not is_destructor and name not in self.body.all_writes
 
     def write(self, place: Place | None, value: Value, target: Term, at: Term) -> None:
         state = self.state

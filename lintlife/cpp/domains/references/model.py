@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from lintlife.core.errors import WITHOUT_HEADER
+from lintlife.core.evidence import Harm
 from lintlife.core.rule import Hazard, Unjudged, Verdicts
 from lintlife.cpp.domains.references.configurations import Coverage, cover
+from lintlife.cpp.domains.references.copies import is_spare_copy
 from lintlife.cpp.domains.references.faults import Found
 from lintlife.cpp.domains.references.helpers import Helpers
 from lintlife.cpp.domains.references.ledger import Fault
@@ -21,6 +24,7 @@ from lintlife.project.questions import Project
 
 TRIGGERS = ("Py[A-Z_]*", "_Py[A-Z_]*", "*steal", "inc_ref", "dec_ref")
 _FEWEST_CALLERS, _HABIT = 5, 0.8  # the share of a helper's callers that make a fault a habit
+_NOT_BUILT = Harm.unseen("the file looks like a spare copy, which may not be built")
 _DEFINE_MACROS = "define its macros with -D, `cpp.defines` or a compile database"
 _UNPARSED = (
     "name the folder of the header that defines its macros with -I, or list them in `facts.macros`"
@@ -54,7 +58,9 @@ class References:
         self._note_lost_functions()
 
     def verdicts(self, hazards: Iterable[Hazard]) -> Verdicts:
-        yield from hazards
+        for hazard in hazards:
+            is_spare = is_spare_copy(self.helpers.program.project, self.unit.tree.path)
+            yield replace(hazard, harm=hazard.harm & _NOT_BUILT) if is_spare else hazard
         yield from self._unjudged
 
     def found(self, *faults: Fault) -> Iterator[Found]:

@@ -10,7 +10,11 @@ from lintlife.cpp.domains.references.terms import Op, Term
 
 _SMALL_NUMBERS = range(-5, 257)  # CPython keeps one of each
 _BUG_WORDS = {"unexpected", "internal", "impossible", "unreachable", "bug", "never"}
-_FAMILIES = ("PyTuple", "PyList", "PyDict", "PyLong", "PyFloat", "PyBytes", "PyUnicode")
+_FAMILIES = ("PyTuple", "PyList", "PyDict", "PyLong", "PyFloat", "PyBytes", "PyUnicode", "PySlice")
+_MEMORY_WORDS = {"malloc", "allocate", "allocating", "allocation"}
+_BUILD_WORDS = {"version", "compiled", "built", "platform"}
+_ENVIRONMENT_ERRORS = ("PyExc_RuntimeError", "PyExc_NotImplementedError")
+_TEXT_MAKERS = ("PyUnicode_FromString", "PyBytes_FromString")
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Prospects:
             format_ = self.arguments[0].name if self.arguments else ""
             is_tuple = format_.startswith("(") or (format_.isalpha() and len(format_) > 1)
             return "PyTuple" if is_tuple and self.arguments[0].op is Op.STRING else ""
+        if listed(self.name, ("PyObject_Bytes", "PyUnicode_As*String")):
+            return "PyBytes"
         prefix, _, verb = self.name.partition("_")
         made = prefix if verb.startswith(("New", "From", "Pack")) else f"Py{verb}"
         return made if made in _FAMILIES and prefix in (made, "PySequence") else ""
@@ -51,14 +57,21 @@ class Prospects:
         if Trait.LASTING in traits:
             return Life.LASTING
         if Trait.SHARED in traits:
-            is_lasting = "Attr" in self.name and self.subject.life is Life.LASTING
+            is_of_class = bool(self.arguments) and self.arguments[0].name == "Py_TYPE"
+            is_lasting = "Attr" in self.name and (self.subject.life is Life.LASTING or is_of_class)
             return Life.LASTING if is_lasting else Life.SHARED
         methods = [
             a.name for a in self.arguments[1:2] if a.op is Op.STRING and "Method" in self.name
         ]
         is_none = any(method in self.facts.resultless_methods for method in methods)
         is_small = self.name.startswith("PyLong_") and self.subject.range.only in _SMALL_NUMBERS
-        return Life.LASTING if is_none or is_small else Life.FRESH
+        return Life.LASTING if is_none or is_small or self._is_cached() else Life.FRESH
+
+    def _is_cached(self) -> bool:
+        """CPython keeps one empty tuple, and one of each string of up to one character."""
+        if self.name in _TEXT_MAKERS and self.arguments:
+            return self.arguments[0].op is Op.STRING and len(self.arguments[0].name) <= 1
+        return self.name == "PyTuple_New" and self.subject.range.only == 0
 
     def of_failure(self) -> Odds:
         if Trait.ALLOCATES in self.signature.traits:
@@ -74,6 +87,10 @@ class Prospects:
         message = self.arguments[1].node.text if len(self.arguments) > 1 else ""
         if exception == "PyExc_RuntimeError" and words_in(message) & _BUG_WORDS:
             return Odds.BROKEN
+        if exception in _ENVIRONMENT_ERRORS and words_in(message) & _BUILD_WORDS:
+            return Odds.SELDOM
+        if words_in(message) & _MEMORY_WORDS:
+            return Odds.NO_MEMORY
         if not listed(exception, self.facts.improbable_exceptions):
             return Odds.ORDINARY
         return Odds.NO_MEMORY if "Memory" in exception else Odds.BROKEN
@@ -93,6 +110,8 @@ class Prospects:
         if returns is Returns.POINTER:  # of an object that was just encoded
             maker = subject.origin.name if subject.origin else ""
             return is_made_here and maker.startswith("PyUnicode_")
+        if self.name == "PyBytes_AsStringAndSize":  # without a size, it refuses a null byte
+            return subject.family == "PyBytes" and self.arguments[-1].op is not Op.CONSTANT
         if returns is Returns.STATUS:
             return is_made_here and not self.signature.is_counting
         has_arguments = any(a.number or a.op is not Op.CONSTANT for a in self.arguments[1:])

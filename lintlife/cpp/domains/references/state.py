@@ -58,8 +58,9 @@ class Odds(IntEnum):
     """What a path needs in order to be taken."""
 
     ORDINARY = 0
-    NO_MEMORY = 1
-    BROKEN = 2  # something must happen that is not seen to occur in a working program
+    SELDOM = 1  # a call must fail that no input is seen to upset
+    NO_MEMORY = 2
+    BROKEN = 3  # something must happen that is not seen to occur in a working program
 
 
 class Source(IntEnum):

@@ -175,9 +175,14 @@ def _joined(outcomes: list[Outcome]) -> list[Outcome]:
 
 def _is_alike(first: Outcome, second: Outcome) -> bool:
     """Success and failure stay apart, with what each needs of the arguments."""
+    pairs = list(zip(first.effects, second.effects, strict=True))
+    is_failure = first.result.range == NULL or first.result.range.high < 0
+    if is_failure and first.odds != second.odds:
+        if any((a.needs == NULL) != (b.needs == NULL) for a, b in pairs):
+            return False  # refusing a null argument says nothing of how often it fails on others
     return _is_same_kind(first.result, second.result) and all(
         (NULL in (a.needs, b.needs) and not first.result.range.has(0)) or _does_same(a, b)
-        for a, b in zip(first.effects, second.effects, strict=True)
+        for a, b in pairs
     )
 
 
