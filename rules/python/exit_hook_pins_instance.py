@@ -37,7 +37,8 @@ class Producer:
 
 - A hook that the class unregisters, or that holds the instance weakly.
 - At low confidence only: a class whose instances are not seen to come and go, such as one that is
-  made at import or by a script's entry point; a hook that is registered once, or under a switch.
+  made at import or by a script's entry point; one that users make, but that has no method such
+  as `close()` to end it; what a factory returns; a hook that is registered once, or under a switch.
 """
 
 from lintlife.core.evidence import Basis, Harm
@@ -51,6 +52,7 @@ from lintlife.python.syntax.nodes import Call, Definition, Scope, Use
 from lintlife.python.values.kinds import Receiver, Result, Value
 
 _AT_EXIT = f"unregister the hook in `close()`, or replace it with {FINALIZER}"
+_MEANT_TO_LAST = "a factory that registers its product seems to mean it to last"
 _AT_FORK = "register a function that calls a `weakref.WeakMethod` if it is still alive"
 
 
@@ -78,13 +80,13 @@ def _verdict(module: Module, hook: Hook) -> Hazard | None:
     path = module.holding.strong_path(hook.arguments, is_instance, hook.callback)
     cls = module.objects.class_of(path.value) if path else None
     if path is None or cls is None:
-        return None
+        return _of_library_object(module, hook)
     at_exit = hook.invocation.name == "atexit.register"
     if at_exit and _is_unregistered(module, hook, cls):
         return None
-    harm = module.repetition.unbounded(hook) and module.repetition.instances(cls)
+    harm = module.repetition.unbounded(hook) and module.repetition.closed_instances(cls)
     if isinstance(path.value, Result) and any(step.basis is Basis.GUESSED for step in harm.steps):
-        harm = Harm.unseen("a factory that registers its product seems to mean it to last")
+        harm = Harm.unseen(_MEANT_TO_LAST)
     return Hazard(
         f"no `{cls.name}` can ever be collected: `{hook.invocation.name}` holds each one",
         at=hook.site,
@@ -93,6 +95,24 @@ def _verdict(module: Module, hook: Hook) -> Hazard | None:
         help=(_AT_EXIT if at_exit else _AT_FORK) + for_weak_references(module, cls),
         harm=harm,
         cause=cls,
+    )
+
+
+def _of_library_object(module: Module, hook: Hook) -> Hazard | None:
+    """`atexit.register(session.close)`, where the function makes the session and returns it."""
+    root = hook.frame.root
+    made = [value for value in module.calls.returned(root) if isinstance(value, Result)]
+    path = module.holding.strong_path(hook.arguments, made.__contains__, hook.callback)
+    if path is None or not path.through_callable or root.scope.kind != "function":
+        return None
+    return Hazard(
+        f"no result of `{root.scope.name}` can ever be collected: "
+        f"`{hook.invocation.name}` holds each one",
+        at=hook.site,
+        label="kept until the process ends",
+        trail=(*hook.route("registers the hook"), *path.trail),
+        help="close it where it is last used, or from a `weakref.finalize` on its owner",
+        harm=Harm.unseen(_MEANT_TO_LAST),
     )
 
 

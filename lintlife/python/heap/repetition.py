@@ -70,6 +70,13 @@ class Repetition:
             )
         return self._of_scope(cls, _DEPTH).harm
 
+    def closed_instances(self, cls: Scope) -> Harm:
+        """For clean-up at exit, which suits any object that has no earlier end."""
+        harm = self.instances(cls)
+        if harm and self._of_scope(cls, _DEPTH).extent is Count.OPEN and not self._ending(cls):
+            return Harm.unseen(f"a `{cls.name}` has no method that ends it before exit")
+        return harm
+
     def calls_of(self, cls: Scope) -> Harm:
         """Whether the class is called again and again, even if that gives the same object."""
         return self._of_makers(cls, _DEPTH - 1).harm

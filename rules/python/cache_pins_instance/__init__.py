@@ -50,6 +50,7 @@ from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.parameters import is_plain, is_used_as_object
+from lintlife.python.heap.resources import owned_resource
 from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.syntax.nodes import Scope
 from lintlife.python.values.kinds import Parameter, Receiver, root_of
@@ -150,6 +151,9 @@ def _pins_much(module: Module, cls: Scope, method: Scope, size: object) -> Harm:
     methods = (method for base in module.objects.lineage(cls) for method in base.children)
     stores = (s for m in methods if m.name not in CONSTRUCTORS for s in module.entry_stores(m))
     is_extension = any(not b.startswith(EMPTY_BASES) for b in module.objects.foreign_bases(cls))
-    if not is_extension and not any(isinstance(root_of(s.place), Receiver) for s in stores):
+    grows = any(isinstance(root_of(store.place), Receiver) for store in stores)
+    dying = module.repetition.instances(cls)
+    is_seen_dropped = dying and all(step.basis is not Basis.GUESSED for step in dying.steps)
+    if not (is_extension or grows or is_seen_dropped or owned_resource(module, cls)):
         return Harm.unseen("the cache is bounded, and the instances hold little")
     return Harm.shown()

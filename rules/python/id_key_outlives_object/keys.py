@@ -19,6 +19,7 @@ from lintlife.python.values.kinds import (
     External,
     Frame,
     Item,
+    Member,
     Operand,
     Parameter,
     Receiver,
@@ -174,7 +175,8 @@ class IdKey:
 def id_keys(module: Module, function: Scope) -> Iterator[IdKey]:
     for store in (*module.entry_stores(function), *_stores_of_helpers(module, function)):
         is_lasting = module.places.outlives_call(store.place) or module.places.is_memo(store)
-        if is_lasting and not module.places.weak_kinds(store.place):
+        is_field = isinstance(store.place, Member) and isinstance(store.place.base, Parameter)
+        if (is_lasting or is_field) and not module.places.weak_kinds(store.place):
             entry = store.key or (store.value if getattr(store.node, "name", "") == "add" else None)
             for part in _key_parts(module, module.values(entry)):
                 subject = module.calls.id_subject(part)
