@@ -4,10 +4,12 @@ from textwrap import dedent
 
 import pytest
 
-from lintlife.cpp.syntax.graphs import graph_of, nodes_at
+from lintlife.cpp.syntax.graphs import graph_of
+from lintlife.cpp.syntax.operands import evaluated
 from lintlife.cpp.syntax.preprocessor import Configuration
 from lintlife.cpp.syntax.tree import parse
 from lintlife.engine.registry import builtin_facts
+from lintlife.flow.graph import Kind
 from lintlife.flow.printer import render
 
 
@@ -237,5 +239,6 @@ def test_graph(body):
 
 def test_a_call_is_found_at_the_step_that_evaluates_it():
     [function] = tree("void f() { T v(1, a()); g(b() && c()); }").functions
-    steps = [nodes_at(graph_of(function), call)[0].syntax.text for call in function.calls]
-    assert steps == ["v", "g(b() && c())", "b()", "c()"]
+    steps = [n.syntax for n in graph_of(function).nodes if n.kind in (Kind.STEP, Kind.TEST)]
+    found = [step.text for call in function.calls for step in steps if call in evaluated(step)]
+    assert found == ["v", "g(b() && c())", "b()", "c()"]

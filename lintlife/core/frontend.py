@@ -33,7 +33,7 @@ class FrontEnd(Protocol):
     def prepare_for_workers(self) -> None:
         """Builds, before many files are analysed, what each worker would build for itself."""
 
-    def model(self, path: str, screened: bool) -> Any:
+    def model(self, path: str) -> Any:
         """What the rules receive. Raises CannotCheck."""
 
     def focused(self, model: Any, functions: tuple[str, ...]) -> Any:

@@ -51,7 +51,7 @@ class CppFrontEnd:
     def prepare_for_workers(self) -> None:
         pass
 
-    def model(self, path: str, screened: bool) -> CppFile:
+    def model(self, path: str) -> CppFile:
         if is_generated(self._project, path):
             raise CannotCheck("generated code", BY_DESIGN)
         self._project.read(path)

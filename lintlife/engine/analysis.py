@@ -18,7 +18,6 @@ from lintlife.project.questions import Project
 
 
 class Plan(NamedTuple):
-    uses_screen: bool  # False under --no-screen
     needs_screening: bool  # the parent has not done it
     focus: Focus
     is_cached: bool
@@ -33,7 +32,7 @@ def analyse(project: Project, target: Target, rules: Sequence[Rule], plan: Plan)
         try:
             front = front_end(project, target.language)
             rules = front.screen(target.path, rules) if plan.needs_screening else rules
-            model = front.model(target.path, plan.uses_screen) if rules else None
+            model = front.model(target.path) if rules else None
             for rule in rules:
                 if plan.focus is None or rule.name in plan.focus:
                     view = front.focused(model, plan.focus[rule.name]) if plan.focus else model

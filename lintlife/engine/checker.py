@@ -168,7 +168,7 @@ class Checker:
         def task(candidate: Candidate) -> Task:
             rules = candidate.rules if self.screened else self.session.rules_for(candidate.target)
             is_cached = candidate.project in self._caches
-            plan = Plan(self.screened, not candidate.is_screened, candidate.focus, is_cached)
+            plan = Plan(not candidate.is_screened, candidate.focus, is_cached)
             return Task(candidate.target, tuple(rule.name for rule in rules), plan)
 
         if len(candidates) >= MANY_FILES:

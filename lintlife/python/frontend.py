@@ -59,7 +59,7 @@ class PythonFrontEnd:
         with self._project.recording():
             _ = self._digests.users
 
-    def model(self, path: str, screened: bool) -> Module:
+    def model(self, path: str) -> Module:
         return Module(self._project, self._project.service(SourceFiles).get(path), self._native)
 
     def focused(self, model: Module, functions: tuple[str, ...]) -> Module:

@@ -12,8 +12,9 @@ from lintlife.cpp.domains.guards import Change, Guards
 from lintlife.cpp.domains.values import is_deduced
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.directives import WORD
-from lintlife.cpp.syntax.graphs import evaluated, graph_of
+from lintlife.cpp.syntax.graphs import graph_of
 from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.syntax.operands import evaluated
 from lintlife.cpp.types.model import pointee
 from lintlife.cpp.types.program import Program
 from lintlife.flow import graph as flow

@@ -10,11 +10,10 @@ from functools import lru_cache
 from lintlife.core.names import listed
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, variables_of
 from lintlife.cpp.syntax.nodes import Node
-from lintlife.flow import graph as flow
+from lintlife.cpp.syntax.operands import branches, evaluated
 from lintlife.flow.builder import Builder, Ends, Label, Scope
 from lintlife.flow.graph import Graph, Kind
 
-_UNEVALUATED = ("sizeof_expression", "alignof_expression", "decltype", "type_descriptor")
 _THROWING = ("call_expression", "compound_literal_expression", "new_expression")
 _PLAIN_TYPES = ("primitive_type", "sized_type_specifier", "enum_specifier")
 _HINTS = ("__builtin_expect",)
@@ -24,48 +23,6 @@ _HINTS = ("__builtin_expect",)
 def graph_of(function: Function, never_returns: tuple[str, ...] = ()) -> Graph[Node]:
     """A path ends at a call to one of `never_returns`."""
     return _Layer(function, never_returns).graph
-
-
-def branches(node: Node) -> bool:
-    """Whether its operands are steps of their own."""
-    if node.kind == "binary_expression":
-        return node.operator in ("&&", "||")
-    return node.kind in ("conditional_expression", "compound_statement")
-
-
-def operands(node: Node) -> list[Node]:
-    """What is evaluated before it, within the same step."""
-    if isinstance(node, Variable):
-        return node.arguments
-    if node.kind == "lambda_expression":
-        return [captures] if (captures := node.field("captures")) else []
-    if node.kind in ("case_statement", "for_range_loop", "catch_clause", "function_definition"):
-        return []
-    if node.kind in _UNEVALUATED or branches(node):
-        return []
-    return node.children[::-1] if node.kind == "assignment_expression" else node.children
-
-
-def evaluated(step: Node) -> list[Node]:
-    """All that a step or test evaluates itself, operands first."""
-    found, waiting = [], [step]
-    while waiting:
-        found.append(waiting.pop())
-        waiting += operands(found[-1])
-    return found[::-1]
-
-
-def nodes_at(graph: Graph[Node], syntax: Node) -> list[flow.Node[Node]]:
-    """The steps and tests that evaluate a piece of syntax."""
-    steps = [n for n in graph.nodes if n.kind in (Kind.STEP, Kind.TEST)]
-    for around in (syntax, *syntax.ancestors()):
-        if found := [node for node in steps if node.syntax and _is_step_of(node.syntax, around)]:
-            return found
-    return []
-
-
-def _is_step_of(step: Node, syntax: Node) -> bool:
-    return step == syntax or (isinstance(step, Variable) and step.initializer == syntax)
 
 
 class _Layer:

@@ -6,9 +6,9 @@ from functools import cached_property
 from lintlife.core.language import suffix_of
 from lintlife.cpp.syntax.constructs import Call, Function, Record, Variable, variables_of
 from lintlife.cpp.syntax.directives import Scanned, occurrences, words_of_code
-from lintlife.cpp.syntax.nodes import Node, Stretch
+from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.prepared import Prepared
-from lintlife.cpp.syntax.preprocessor import Configuration, Inactive
+from lintlife.cpp.syntax.preprocessor import Configuration
 from lintlife.cpp.syntax.repairs import parse_repaired
 
 # What holds declarations without being one. A block is what an unknown macro's namespace leaves.
@@ -97,11 +97,6 @@ class Tree:
         masked = self.prepared.scanned.masked
         first = stop - len(masked[start:stop].lstrip())
         return self.at(next(occurrences(word, masked, start, stop), first) if word else first)
-
-    def inactive_mentions(self, word: str) -> Iterator[tuple[Stretch, Inactive]]:
-        for branch in self.inactive:
-            for at in occurrences(word, self.prepared.scanned.masked, branch.start, branch.stop):
-                yield Stretch(self.at(at), at, at + len(word)), branch
 
     def _covering(self, start: int, stop: int) -> Node:
         raw = self.root.raw.descendant_for_byte_range(start, stop)

@@ -15,8 +15,9 @@ from lintlife.cpp.domains.reach import Reached
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.directives import WORD
-from lintlife.cpp.syntax.graphs import evaluated, graph_of
+from lintlife.cpp.syntax.graphs import graph_of
 from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.syntax.operands import evaluated
 from lintlife.flow import graph as flow
 from lintlife.flow.graph import Kind, Way
 from lintlife.flow.solver import every_way, solve

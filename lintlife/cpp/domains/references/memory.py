@@ -172,7 +172,7 @@ class Memory(Ledger):
                 cell = BLANK if isinstance(value, int) else cells[value]
                 name = place[1] if isinstance(place[1], str) else ELEMENTS
                 is_owed = cell.owned > 0 or (cell.owned < 0 and cell.is_held and not cell.is_stored)
-                if name in live or is_owed or self._is_contractual(place, name, cell):
+                if name in live or is_owed or self._is_contractual(place, name):
                     is_null = cell.range == NULL and cell.source is not Source.PARAMETER
                     kept[place] = value = 0 if is_null else value
                     if not isinstance(value, int):
@@ -197,7 +197,7 @@ class Memory(Ledger):
         state.places = kept
         state.cells = {symbol: cell for symbol, cell in cells.items() if symbol in reached}
 
-    def _is_contractual(self, place: Place, name: str, cell: Cell) -> bool:
+    def _is_contractual(self, place: Place, name: str) -> bool:
         """Whether it is needed when the function ends."""
         if place[0] is None:
             return name.startswith("#") or name == "return"

@@ -22,7 +22,6 @@ from lintlife.cpp.domains.references.terms import Term
 RESULT = (None, "return")
 TOUCHED, READ, WRITTEN = "*touched", 1, 2  # a mark on a pointer: what first befell its pointee
 _MOST_OUTCOMES = 8
-_PASSED_ON = (Source.NEW, Source.BUFFER, Source.ALLOCATION, Source.BORROWED, Source.INTERIOR)
 
 
 def argument_place(index: int) -> tuple[None, str]:

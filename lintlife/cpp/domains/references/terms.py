@@ -6,8 +6,8 @@ from enum import Enum, auto
 
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, variables_of
 from lintlife.cpp.syntax.directives import WORD
-from lintlife.cpp.syntax.graphs import branches, operands
 from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.syntax.operands import branches, operands
 
 ELEMENTS = "[]"  # the name under which the elements of all arrays are remembered
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
