@@ -59,6 +59,7 @@ PROOFS = {
     "dangling-ffi-pointer": proof("[255, 255, 255, 255]", "[0, 2, 4, 6]"),
     "dead-weak-callback": proof("dead", "redrawn"),
     "dealloc-leaks-member": proof("leaked", "freed"),
+    "dealloc-while-tracked": proof("within the collector's reach", "out of reach"),
     "del-at-shutdown": proof("left behind", "removed"),
     "del-before-init": proof("AttributeError, left open", "released"),
     "del-closes-borrowed": proof("closed", "soup, pie"),

@@ -70,7 +70,6 @@ from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.core.signatures import Role
-from lintlife.cpp.domains.references.body import Body
 from lintlife.cpp.domains.references.body import Step as FlowStep
 from lintlife.cpp.domains.references.model import References, references_of
 from lintlife.cpp.domains.references.program import Definition
@@ -203,7 +202,7 @@ class _Dealloc:
         self._helpers = references.helpers
         self._defined = defined
         self._body = self._helpers.analysis(defined).body
-        selves = _aliases(self._body, 0)
+        selves = self._body.aliases(0)
         self.structs = {type_name(t.variable) for t in selves if t.variable}.difference(_GENERIC)
         self._names = {term.name for term in selves}
 
@@ -277,24 +276,12 @@ class _Dealloc:
                 if callee not in seen:
                     seen.add(callee)
                     inner = self._helpers.analysis(callee).body
-                    names = {alias.name for alias in _aliases(inner, index)}
+                    names = {alias.name for alias in inner.aliases(index)}
                     if any(
                         self._touches(callee, t, field, names, seen) for t in inner.terms.values()
                     ):
                         return True
         return False
-
-
-def _aliases(body: Body, index: int) -> list[Term]:
-    """A parameter, and the variables that it is copied to."""
-    found = list(body.parameters[index : index + 1])
-    for term in body.all_terms:
-        if term.op in (Op.DECLARE, Op.ASSIGN) and len(term.parts) == 2:
-            if term.parts[0].op is Op.LOCAL and any(
-                term.parts[1].spelling == f.spelling for f in found
-            ):
-                found.append(term.parts[0])
-    return found
 
 
 def _way_if_empty(test: Term, field: str) -> Way | None:

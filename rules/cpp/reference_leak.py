@@ -33,7 +33,8 @@ PyObject *names(PyObject *self, PyObject *item) {
 
 ## Not reported
 
-- A reference that is passed to a function which lintlife cannot read.
+- A reference that is passed to a function which lintlife cannot read. One that such a function
+  returns is reported at low confidence, if another path releases it.
 - At low confidence only: module set-up and other code that runs once; a path on which an allocation
   or a call that seldom fails has failed; an object that lives until exit anyway, such as a module,
   `None` or a number that looks small; an argument, attribute or dtype that only an error leaks; an
@@ -42,6 +43,7 @@ PyObject *names(PyObject *self, PyObject *item) {
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
@@ -52,6 +54,7 @@ from lintlife.cpp.domains.references.doubts import is_commented
 from lintlife.cpp.domains.references.faults import Found, callee_of
 from lintlife.cpp.domains.references.ledger import Fault
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
+from lintlife.cpp.domains.references.presumed import presumed_leaks
 from lintlife.cpp.domains.references.state import Cell, Life, Source
 from lintlife.cpp.domains.references.takers import taker_on_success
 from lintlife.cpp.domains.references.terms import Op, Term, type_name
@@ -86,6 +89,9 @@ def _hazards(references: References) -> Iterator[Hazard]:
         if cell.source is not Source.BUFFER and cell.taken and not _is_for_a_field(cell):
             source = cell.origin if cell.source is Source.NEW and cell.origin else cell.taken
             yield _lost(found, source, self_releasing)
+    for found, call in presumed_leaks(references):
+        doubt = f"only a release on another path says that {callee_of(call)} gives a new reference"
+        yield replace(_lost(found, call, self_releasing), harm=Harm.unseen(doubt))
     for found in references.found(Fault.REPLACED):
         if (store := found.event.at) and (field := found.event.cell.origin):
             yield Hazard(
@@ -148,6 +154,11 @@ def _lost(found: Found, source: Term, self_releasing: set[str]) -> Hazard:
         message = f"the result of {callee_of(source)} is a new reference that nothing releases"
         trail = (Step(borrower.node.field("function") or borrower.node, "does not take it over"),)
         help_ = "keep it in a variable, and release that after the call"
+    if found.body.contract.lends_field and cell.is_stored and found.ends_in_success:
+        message = f"`{found.name}` has one reference more than the field that keeps it"
+        help_ = (
+            "remove the increment: the field takes over the new reference, and callers borrow it"
+        )
     if taker := taker_on_success(found, source):
         callee = callee_of(taker)
         help_ = (
@@ -161,7 +172,7 @@ def _lost(found: Found, source: Term, self_releasing: set[str]) -> Hazard:
         message,
         at=source.node,
         label="gives a new reference" if is_new else "takes a reference",
-        basis=basis_of(found, is_sure=is_fresh),
+        basis=basis_of(found, is_sure=is_fresh and not found.body.contract.lends_field),
         trail=trail,
         harm=harm,
         cause=found.leak_cause(source),

@@ -129,6 +129,7 @@ def _hazard(file: CppFile, variable: Variable, owned: Owned, harm: Harm, basis: 
         trail=(*blame, *owned.evidence),
         harm=harm,
         basis=basis,
-        cause=variable.initializer,  # the names of a structured binding share one
+        # The uses of a macro share one, and so do the names of a structured binding.
+        cause=(variable.macro, variable.identifier) if variable.macro else variable.initializer,
         help=for_imports if imports else HELP,
     )

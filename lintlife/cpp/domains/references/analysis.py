@@ -199,6 +199,10 @@ class _Run:
             for symbol, cell in state.cells.items():  # failing, it owes its caller no increment
                 if cell.source is Source.PARAMETER and cell.owned > 0:
                     path.settle(symbol, None)
+        lent = state.cell(result)
+        if body.contract.lends_field and lent.source is Source.NEW and lent.is_stored:
+            if isinstance(result, tuple):
+                path.settle(result, None)  # the field has its reference, and the caller wants none
         outcome, handed = outcome_of(
             path.state, len(body.parameters), lends_fields=not body.retains_fields
         )

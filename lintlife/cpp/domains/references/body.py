@@ -44,6 +44,7 @@ class Contract:
     is_entry: bool = False  # Python calls it, and lends it its arguments
     returns_new: bool = False
     is_guessed: bool = False  # `returns_new` rests only on what its other paths return
+    lends_field: bool = False  # it returns a field as it is, and no caller releases the result
     has_live_self: bool = False  # its first argument is an object whose fields may be filled
 
 
@@ -87,6 +88,16 @@ class Body:
         return self.around.wrapper(
             term.node.field("function") if term.op is Op.CALL else declared_type(term)
         )
+
+    def aliases(self, index: int) -> list[Term]:
+        """A parameter, and the variables that it is copied to."""
+        found = list(self.parameters[index : index + 1])
+        for term in self.all_terms:
+            if term.op in (Op.DECLARE, Op.ASSIGN) and len(term.parts) == 2:
+                is_copy = any(term.parts[1].spelling == alias.spelling for alias in found)
+                if is_copy and term.parts[0].op is Op.LOCAL:
+                    found.append(term.parts[0])
+        return found
 
     def may_consume(self, returned: Term) -> bool:
         """Whether an argument that it returns may be one whose reference it was given."""
@@ -169,6 +180,20 @@ class Body:
             and call.parts[0].op is not Op.LOCAL
             for call, signature in self.signatures.items()
         )
+
+    @cached_property
+    def returns_lazy_field(self) -> bool:
+        """Whether one path returns a field untouched, and another the variable that fills it."""
+        results = [t.parts[0] for t in self.terms.values() if t.op is Op.RETURN and t.parts]
+        fields = {r.spelling for r in results if r.op is Op.MEMBER and r.name != "*"}
+        copies = (t.parts for t in self.all_terms if t.op is Op.ASSIGN)
+        fillers = {given.spelling for target, given in copies if target.spelling in fields}
+        retained = {
+            call.parts[0].spelling
+            for call, signature in self.signatures.items()
+            if signature and Role.RETAINS in signature.roles and call.parts
+        }
+        return bool(retained) and retained <= fillers & {r.spelling for r in results}
 
     @cached_property
     def overwritten(self) -> set[str]:

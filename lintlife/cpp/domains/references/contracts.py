@@ -102,6 +102,11 @@ class Contracts:
             is_released |= any(argument.bare.text == name for argument in spent)
         return is_released
 
+    def is_result_borrowed(self, defined: Definition) -> bool:
+        """Whether it has callers, and they are not seen to take over what it returns."""
+        is_taken = self._returns_new(defined, 0) or self.is_result_released(defined)
+        return bool(self._calls(defined)) and not is_taken
+
     def runs_once(self, defined: Definition, depth: int = 0) -> bool:
         """Whether only a module's set-up reaches it."""
         if defined.unit.is_set_up(defined.function):

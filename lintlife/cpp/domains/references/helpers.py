@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from lintlife.core.names import words_in
-from lintlife.core.signatures import Role, Signature, Trait
+from lintlife.core.signatures import Role, Signature, Trait, parse_signature
 from lintlife.cpp.domains.references.analysis import Analysis, analyse
 from lintlife.cpp.domains.references.body import Body
 from lintlife.cpp.domains.references.contracts import Contracts
@@ -18,6 +18,7 @@ from lintlife.project.questions import Project
 
 _MAKING_WORDS = {"new", "create", "make", "alloc", "wrap"}
 _CONVERTING_WORDS = {"to", "from"}
+_, _GIVES_NEW = parse_signature("presumed -> new")
 
 
 class Helpers:
@@ -36,9 +37,16 @@ class Helpers:
             if _is_inconsistent(analysis) and self.contracts.is_result_released(defined):
                 contract = replace(contract, returns_new=True, is_guessed=True)
                 return analyse(Body(defined.function, around, contract))
+            if analysis.body.returns_lazy_field and self.contracts.is_result_borrowed(defined):
+                return analyse(Body(defined.function, around, replace(contract, lends_field=True)))
             return analysis
 
         return self.program.remembered(("analysis", defined, is_shallow), compute)
+
+    def presuming_new(self, defined: Definition, calls: set[Node]) -> Analysis:
+        """As if these calls gave new references. No summary rests on it."""
+        around = _Around(self, defined, False, frozenset(calls))
+        return analyse(Body(defined.function, around, self.contracts.of(defined)))
 
     def summary(self, defined: Definition, *, is_shallow: bool) -> Summary | None:
         def compute() -> Summary | None:
@@ -92,7 +100,14 @@ class Helpers:
 class _Around:
     """The surroundings of one function."""
 
-    def __init__(self, helpers: Helpers, defined: Definition, is_shallow: bool) -> None:
+    def __init__(
+        self,
+        helpers: Helpers,
+        defined: Definition,
+        is_shallow: bool,
+        presumed: frozenset[Node] = frozenset(),
+    ) -> None:
+        self._presumed = presumed
         self._helpers = helpers
         self._defined = defined
         self._is_shallow = is_shallow
@@ -103,6 +118,8 @@ class _Around:
         self.is_c = defined.unit.is_c
 
     def signature(self, call: Term) -> Signature | None:
+        if call.node in self._presumed:
+            return _GIVES_NEW
         if call.op is Op.METHOD:
             return self._library.signature(f".{call.name}")
         found = self._library.signature(call.name)
