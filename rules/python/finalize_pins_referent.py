@@ -86,7 +86,7 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
         help=HELP,
         harm=module.repetition.unless_few(cls) if cls else Harm.shown(),
         basis=Basis.SEEN if is_direct else Basis.GUESSED,
-        cause=cls if is_direct and cls else finalizer.node,
+        cause=finalizer.node,
     )
 
 

@@ -205,10 +205,12 @@ class Repetition:
         if makers and makers.extent >= Count.OPEN:
             return makers
         audience = self._usage.audience(cls)
+        made = [use.call for use in again if use.call]
+        if any(map(_is_in_package_head, made)):  # it is imported to make one, and not to offer it
+            audience = min(audience, Audience.VISIBLE)
         is_offered = audience is Audience.EXPORTED or (
             audience is Audience.VISIBLE and self._usage.is_script(cls.file) and makers is None
         )
-        made = [use.call for use in again if use.call]
         is_unmade = audience is Audience.VISIBLE and not made
         ending = self._ending(cls)
         if ending and (is_offered or (is_unmade and _is_own_destructor(ending, cls))):
@@ -216,9 +218,7 @@ class Repetition:
             return _open(ending, label)
         if is_offered and makers is None:
             return _open(cls, "is made only by its users, as often as they like")
-        # A package that imports a class to make its one instance does not offer it.
-        is_internal = audience < Audience.EXPORTED or any(map(_is_in_package_head, made))
-        if makers and makers.extent is Count.FEW and is_internal:
+        if makers and makers.extent is Count.FEW and audience < Audience.EXPORTED:
             if not self._usage.is_widely_used(cls.name, cls.file):
                 return makers
         return Answer(Count.UNKNOWN, Harm.unseen(f"no `{cls.name}` is seen to be dropped"))

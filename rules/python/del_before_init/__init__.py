@@ -116,6 +116,8 @@ def _site(cls: Scope, missing: Read, failure: Failure) -> Node | None:
 def _harm(module: Module, failure: Failure, done: list[Read], skipped: list[Read]) -> Harm:
     if not failure.is_ordinary:
         return Harm.unseen("the constructor is not seen to fail in ordinary use")
+    if failure.is_cleaned_up:
+        return Harm.unseen("the constructor's own handler seems to release what it has acquired")
     handled = {read.name for read in done if read.release}
     acquired = {
         name: store

@@ -86,6 +86,13 @@ class Failure:
         )
         return any(way and way.basis is not Basis.GUESSED for way in ways)
 
+    @property
+    def is_cleaned_up(self) -> bool:
+        around = {part for block, _ in self.event.blocks() for part in block.siblings}
+        handlers = {part for part in around if part.kind in ("except", "finally")}
+        calls = (call for node, _ in self.event.levels for call in node.scope.calls)
+        return any(_is_release(c) and not handlers.isdisjoint(c.block.chain()) for c in calls)
+
     def breaks(self, read: Read) -> bool:
         return self._is_missing(read.name) and not read.is_caught("AttributeError")
 

@@ -56,7 +56,8 @@ class Raster:
 - At low confidence only: a class with no clean-up of its own and no handle or large buffer in
   sight; one whose resource a `close()` releases; and one whose instances are not seen to come
   and go, or are held by an exit hook or a global anyway.
-- Also at low confidence: an instance that gives itself to a library's object which it keeps, as in
+- Also at low confidence: a plain link back from a part, with no callable on the way;
+  an instance that gives itself to a library's object which it keeps, as in
   `self.button.clicked.connect(self.save)`; and a recursive closure over anything but an instance.
 """
 
@@ -136,13 +137,15 @@ def _stored(module: Module, method: Scope, cls: Scope) -> Iterator[Hazard]:
             at=change.site,
             label="makes a cycle",
             trail=(*change.trail, *path.trail),
-            harm=_lasts(method, len(fields)) and harm_of(module, cls, is_certain),
+            harm=_is_unmeant(method, len(fields), path) and harm_of(module, cls, is_certain),
             help=HELP + for_weak_references(module, cls),
             cause=cls,
         )
 
 
-def _lasts(method: Scope, links: int) -> Harm:
+def _is_unmeant(method: Scope, links: int, path: Held) -> Harm:
+    if not path.through_callable:
+        return Harm.unseen("a part that points back to its owner is usually meant to")
     if links > 1 and method.name not in CONSTRUCTORS:
         return Harm.unseen("the link is in another object, whose own code may take it out")
     return Harm.shown()
@@ -183,7 +186,7 @@ def _through_wrapper(module: Module, stored: Operand, instance: Receiver) -> Hel
                 continue
             if held := module.holding.strong_path(given, lambda value: value == instance):
                 step = Step(made.call, f"the result of `{made.call.function}` holds the instance")
-                return held._replace(trail=(step, *held.trail))
+                return held._replace(trail=(step, *held.trail), through_callable=True)
     return None
 
 

@@ -43,7 +43,8 @@ def rehearse(job):
 - At low confidence only: no ordinary way out lies between, which is a `yield`, an `await`, a
   `raise`, a `return`, input and output, or a call that leads to one of them or to unknown code; an
   undo that `except Exception` covers; a patch under a switch that is off, as for debugging;
-  and one in a script's entry point, where an exception ends the process anyway.
+  and one whose callers, as far as they are seen, neither catch the exception nor are called by
+  the project's users, so that it may end the process anyway.
 """
 
 from lintlife.core.evidence import Basis, Harm, Step
@@ -51,12 +52,12 @@ from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Kind
 from lintlife.python.heap.module import Module
-from lintlife.python.heap.usage import Audience
-from lintlife.python.syntax.nodes import Call, Return, Scope
+from lintlife.python.syntax.nodes import Call, Return
 from lintlife.python.values.kinds import Literal, Operand, Variable, bases_of, describe
 
 from .exits import Skip, way_past_undo
 from .patches import Patch, patches
+from .survival import is_survived
 from .undoing import is_conditional, is_saved_original
 
 DEFERRING = ("addCleanup", "addfinalizer")
@@ -87,21 +88,12 @@ def unguarded_global_patch(module: Module) -> Verdicts:
 
 def _harm(module: Module, patch: Patch, skip: Skip) -> Harm:
     harm = _is_felt(module, patch) & _is_temporary(module, patch, skip) & skip.harm
-    is_sure = all(step.basis is not Basis.GUESSED for step in harm.steps)
-    if harm and is_sure and not isinstance(skip.node, Return):
-        return harm & _is_survived(module, patch.change.site.scope.outermost_function)
-    return harm
-
-
-def _is_survived(module: Module, function: Scope) -> Harm:
-    """In a program's own code, an exception that nobody catches ends it, and the patch with it."""
-    if function.definition is None or module.usage.audience(function) is Audience.EXPORTED:
-        return Harm.shown()
-    for use in (reference.node for reference in module.usage.references(function)):
-        tries = (block for block in use.block.chain() if block.kind == "try")
-        if any(part.kind == "except" for block in tries for part in block.siblings):
-            return Harm.shown(Step(use, "this caller survives the exception"))
-    return Harm.shown(Step(function.definition, "a caller may survive that", Basis.GUESSED))
+    if not harm or isinstance(skip.node, Return):
+        return harm
+    survived = is_survived(module, patch.change.site.scope.outermost_function)
+    is_guessed = any(step.basis is Basis.GUESSED for step in harm.steps)
+    # Both guesses are about code that is out of sight, so they count as one.
+    return harm if survived and is_guessed else harm & survived
 
 
 def _is_felt(module: Module, patch: Patch) -> Harm:
