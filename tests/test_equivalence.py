@@ -230,6 +230,8 @@ def helpers_moved(source, choose):
     if not isinstance(body[-1], ast.ClassDef) or "global" in source:
         return {"main.py": source}
     home, helpers = f"helpers{choose.randrange(10**6)}", ast.unparse(ast.Module(body[:-1], []))
+    if f"{body[-1].name}(" in helpers:  # they would need to import it back
+        return {"main.py": source}
     names = [
         s.get_name()
         for s in symtable.symtable(helpers, home, "exec").get_symbols()
@@ -259,7 +261,7 @@ def test_spelling_changes_no_finding_that_rests_on_evidence(workspace, change):
 
 
 def test_replacing_grown_workers_loses_nothing(workspace, monkeypatch):
-    leak = "import atexit\nclass A:\n    def f(self):\n        atexit.register(self.f)\n"
+    leak = "import atexit\nclass A:\n    def close(self):\n        atexit.register(self.close)\n"
     workspace.write({f"m{number}.py": leak for number in range(12)})
     expected = workspace.places(jobs=1)
     monkeypatch.setattr("lintlife.engine.workers.GROWTH_ALLOWED", -(1 << 40))

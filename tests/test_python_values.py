@@ -65,7 +65,7 @@ def probed(workspace, source):
     workspace.write({"main.py": source + "\n", "tools.py": TOOLS})
     root, path = str(workspace.root), str(workspace.root / "main.py")
     project = Session(root, Flags()).project_for(path)
-    module = front_end(project, Language.PYTHON).model(path, False)
+    module = front_end(project, Language.PYTHON).model(path)
     scopes = module.file.module.descendants()
     [call] = (call for scope in scopes for call in scope.calls if call.name == "probe")
     return module, module.evaluator.where_written(call.arguments[0].value)

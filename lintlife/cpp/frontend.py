@@ -79,7 +79,7 @@ class CppFrontEnd:
         return directives.comments(text)
 
     def masked(self, text: str) -> str:
-        return directives.Scanned(text).masked
+        return directives.masked(text)
 
     def serves_others(self, path: str, line: int) -> bool:
         project = self._project

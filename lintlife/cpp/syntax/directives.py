@@ -110,3 +110,7 @@ def comments(text: str) -> Iterator[Comment]:
 def without_layout(text: str) -> str:
     """What a formatter leaves alone."""
     return "".join(_COMMENT_OR_LITERAL.sub(lambda m: "" if m[0][0] == "/" else m[0], text).split())
+
+
+def masked(text: str) -> str:
+    return Scanned(text).masked
