@@ -43,6 +43,8 @@ def _lower(scope: Scope, part: Part) -> tuple[libcst.Module, list[libcst.CSTNode
         tree = libcst.parse_module(part.text)
     except (libcst.ParserSyntaxError, libcst.CSTValidationError) as error:
         raise _syntax_error(part, error) from error
+    except libcst.CSTLogicError as error:  # as on adjacent t-strings
+        raise CannotCheck("has syntax that libcst cannot represent", "exclude the file") from error
     lowering = Lowering(part, scope)
     lowering.lower(tree)
     return tree, lowering.origins
