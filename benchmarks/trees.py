@@ -14,7 +14,8 @@ import lintlife
 
 HERE = Path(__file__).parent
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
-UNEARTH = [sys.executable, "-m", "unearth"]
+UNEARTH = [sys.executable, "-m", "unearth", "--no-binary"]
+PYTHONS = ("3.12", "3.11", "3.13", "3.14")
 Site = tuple[str, int, str]  # path, line, rule
 
 
@@ -37,13 +38,21 @@ def lay_out(folder: Path, recipe: dict[str, list[str] | str | bool]) -> None:
                 if path.is_file() and (path.suffix != ".py" or path.parent == made / "bin"):
                     path.unlink()
         else:
-            # pip would run each project's build to download its source.
-            options = ["--no-binary", "--download", name, str(recipe["source"])]
-            subprocess.run([*UNEARTH, *options], check=True, stdout=subprocess.DEVNULL)
+            _download_source(str(recipe["source"]), name)
             with tarfile.open(next(scratch.glob("*.tar.gz"))) as archive:
                 archive.extractall(scratch / "files", filter="data")
             (made,) = (scratch / "files").iterdir()
         made.rename(folder)
+
+
+def _download_source(pin: str, folder: str) -> None:
+    """pip would run the project's build, and refuse one that is made for another Python."""
+    for python in PYTHONS:
+        command = [*UNEARTH, "--python-version", python, "--download", folder, pin]
+        attempt = subprocess.run(command, capture_output=True, text=True, check=False)
+        if attempt.returncode == 0:
+            return
+    sys.exit(f"cannot download the source of {pin}: {attempt.stderr.strip()}")
 
 
 def findings_in(folder: Path) -> dict[Site, lintlife.Finding]:
