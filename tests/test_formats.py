@@ -103,3 +103,11 @@ def test_odd_names_round_trip_in_machine_formats(workspace):
     assert "{{0}}" in message
     assert len(re.findall(r"\]\(\d+\)", message)) == len(result["relatedLocations"])
     assert "file=a b%2C%2541{0}[x](1)é%0A%3A%3Aerror" in report(workspace, "github")
+
+
+def test_many_sites_of_one_cause_are_listed_by_line(workspace):
+    methods = (f"    @functools.cache\n    def m{n}(self, x): return self.x\n" for n in range(6))
+    workspace.write({"a.py": "import functools\nclass Table:\n" + "".join(methods)})
+    text = workspace.run("check", "--min-confidence", "low").stdout
+    assert text.count("the same happens here") == 3
+    assert "note: the same happens on lines 11, 13\n" in text

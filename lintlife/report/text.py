@@ -1,17 +1,18 @@
 """Each finding with its source and its trail."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
 from lintlife.core.errors import CannotCheck
-from lintlife.core.finding import Finding, Location, Result
+from lintlife.core.finding import ALSO_HERE, Finding, Location, Result
 from lintlife.core.language import decode, language_of
 from lintlife.project.files import read_bytes
 from lintlife.report.style import Paint, doubt, level, printable, shown_path
 
 _WIDEST_SOURCE = 160
+_MOST_REPEATS = 3  # further sites of one cause get no snippet
 
 
 def render(result: Result, paint: Paint) -> str:
@@ -28,22 +29,25 @@ def render(result: Result, paint: Paint) -> str:
     return "".join(
         line + "\n"
         for finding in result.findings
-        for line in _block(finding, list(map(source, finding.locations)), result.root, paint)
+        for line in _block(finding, source, result.root, paint)
     )
 
 
-def _block(finding: Finding, sources: list[str], root: Path, paint: Paint) -> Iterator[str]:
+def _block(
+    finding: Finding, source: Callable[[Location], str], root: Path, paint: Paint
+) -> Iterator[str]:
     severity = level(finding)
+    further = [step for step in finding.trail if step.label == ALSO_HERE][_MOST_REPEATS:]
+    steps = [(step.location, step.label) for step in finding.trail if step not in further]
     width = len(str(max(location.line for location in finding.locations)))
     margin = paint(" " * width + " |", "frame")
-    labels = [finding.label, *(step.label for step in finding.trail)]
     yield paint(f"{severity}[{finding.rule}]", severity) + paint(
         f": {printable(finding.message)}", "bold"
     )
     previous = None
-    for at, label, source in zip(finding.locations, labels, sources, strict=True):
+    for at, label in ((finding.location, finding.label), *steps):
         arrow, mark, role = ("-->", "^", severity) if previous is None else (":::", "-", "frame")
-        before, marked, after = _split(source, at)
+        before, marked, after = _split(source(at), at)
         if previous != (at.path, at.line, before + marked + after):
             place = f"{shown_path(root, at.path)}:{at.line}:{at.column}"
             yield f"{' ' * width}{paint(arrow, 'frame')} {place}"
@@ -52,6 +56,9 @@ def _block(finding: Finding, sources: list[str], root: Path, paint: Paint) -> It
         underline = f"{mark * max(1, _width(marked))} {printable(label)}"
         yield f"{margin} {' ' * _width(before)}{paint(underline, role)}"
         previous = at.path, at.line, before + marked + after
+    if lines := sorted({step.location.line for step in further}):
+        where = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+        yield f"{paint('note', 'note')}: the same happens on {where}"
     if why := doubt(finding):
         yield f"{paint('note', 'note')}: {printable(why)}"
     yield f"{paint('help', 'note')}: {printable(finding.help)}"
