@@ -38,6 +38,16 @@ def test_foreign_folders_are_skipped_unless_named(workspace, folder):
     assert checked(workspace, "--force-exclude", f"{folder}/a.py") == []
 
 
+@pytest.mark.parametrize(
+    "path",
+    ["deps/pybind11/tests/a.cpp", "boost/libs/python/src/a.cpp", "src/fortranobject.c"],
+)
+def test_copies_of_binding_libraries_are_skipped_unless_named(workspace, path):
+    workspace.write({path: "", "a.py": ""})
+    assert workspace.run("check", "--show-files").stdout.split() == ["a.py"]
+    assert workspace.run("check", "--show-files", path).stdout.split() == [path]
+
+
 def test_a_package_named_build_is_checked(workspace):
     assert checked(workspace.write({"pkg/build/a.py": PINNED})) == ["pkg/build/a.py"]
 

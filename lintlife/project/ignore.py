@@ -21,8 +21,9 @@ DEFAULT_EXCLUDE = (
     *("/dist/", "**/build/lib/", "**/build/lib.*/", "**/build/temp.*/", "venv/", "bazel-*/"),
     *("3rdparty/", "3rd_party/", "third_party/", "third-party/", "thirdparty/", "/extern/"),
     *("/external/", "vendor/", "_vendor/", "vendored/", "_vendored/"),
-    # Copies of the binding libraries, wherever they lie.
+    # Copies of the binding libraries and of f2py's support code, wherever they lie.
     *("**/pybind11/include/pybind11/", "**/nanobind/include/nanobind/", "**/nanobind/src/"),
+    *("**/pybind11/tests/", "**/nanobind/tests/", "**/libs/python/src/", "fortranobject.c"),
 )
 
 
