@@ -23,7 +23,9 @@ class Language(StrEnum):
 
 
 def suffix_of(path: str) -> str:
-    return os.path.splitext(path)[1].lower()
+    """In lower case, but to compilers a capital `.C` is C++."""
+    suffix = os.path.splitext(path)[1]
+    return ".cc" if suffix == ".C" else suffix.lower()
 
 
 def language_of(path: str) -> Language | None:

@@ -32,8 +32,7 @@ _CUDA_WORDS = ("global", "device", "host", "shared", "constant", "managed", "for
 
 
 def is_c(path: str) -> bool:
-    """To compilers, a capital `.C` is C++."""
-    return path.endswith(".c")
+    return suffix_of(path) == ".c"
 
 
 class Resolved(NamedTuple):
