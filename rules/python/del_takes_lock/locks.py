@@ -33,9 +33,7 @@ def acquisitions(module: Module, events: Iterable[Event]) -> Iterator[Acquisitio
                 origins = module.objects.aliases(lock)
                 is_certain = any(isinstance(origin, Result) for origin in origins)
                 if not is_certain and isinstance(lock, Member) and len(origins) == 1:
-                    stores = spelled.scope.file.attribute_stores(lock.name)
-                    values = (store.value for store in stores if store.value)
-                    origins = [v for value in values for v in module.evaluator.where_written(value)]
+                    origins = _stored_under_name(module, lock, spelled)
                 made = [lock for origin in origins for lock in _behind(module, origin)]
                 facts = module.facts
                 is_queue = getattr(event.node, "name", "") in _QUEUE_METHODS
@@ -44,6 +42,19 @@ def acquisitions(module: Module, events: Iterable[Event]) -> Iterator[Acquisitio
                     yield Acquisition(
                         event.node, event.frame, lock, spelled, made[0].call, is_certain, is_queue
                     )
+
+
+def _stored_under_name(module: Module, lock: Member, spelled: Expression) -> list[Value]:
+    """What the file stores in an attribute of that name, bar the fields of unrelated classes."""
+    holder, lineage = module.objects.class_of(lock.base), module.objects.lineage
+    values = (
+        store.value
+        for store in spelled.scope.file.attribute_stores(lock.name)
+        if not (holder and (cls := store.scope.owner))
+        or cls in lineage(holder)
+        or holder in lineage(cls)
+    )
+    return [origin for value in values if value for origin in module.evaluator.where_written(value)]
 
 
 def _behind(module: Module, origin: Value) -> list[Result]:
