@@ -74,6 +74,7 @@ class Facts:
     copying_arrays: Names = ()
     process_wide_calls: Names = ()
     process_wide_objects: Names = ()
+    cosmetic_state: Names = ()
     restoring_contexts: Names = ()
     failing_calls: Names = ()
     keeping_calls: Names = ()

@@ -71,6 +71,7 @@ from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.core.signatures import Role
 from lintlife.cpp.domains.references.body import Step as FlowStep
+from lintlife.cpp.domains.references.doubts import ownership_test
 from lintlife.cpp.domains.references.model import References, references_of
 from lintlife.cpp.domains.references.program import Definition
 from lintlife.cpp.domains.references.state import Source
@@ -228,12 +229,12 @@ class _Dealloc:
         if not ends:
             return None
         end = max(ends)
-        path = branches_in(solution.path_to(body.graph.returned, end)) if releasing else ()
-        trail = (filling, *path, *self._clearers(field))
+        moves = solution.path_to(body.graph.returned, end) if releasing else []
+        trail = (filling, *branches_in(moves), *self._clearers(field))
         doubt = ""
         if filling.label == _SETTABLE:
             doubt = "only an assignment from Python is seen to fill the field"
-        elif releasing and not end.is_seen_filled:
+        elif releasing and (not end.is_seen_filled or ownership_test(body, moves, field)):
             doubt = "the condition may say whether the field is owned"
         return _Omission(field, trail, bool(releasing), doubt)
 

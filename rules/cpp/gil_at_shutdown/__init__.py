@@ -78,7 +78,7 @@ def _has_late_code(file: CppFile) -> bool:
     )
 
 
-@rule(effect=Effect.HANG, triggers=(_has_late_code,))
+@rule(effect=Effect.HANG, triggers=(_has_late_code,), low_in_tests=True)
 def gil_at_shutdown(file: CppFile) -> Verdicts:
     return file.verdicts(_judge)
 

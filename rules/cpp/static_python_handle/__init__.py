@@ -4,7 +4,8 @@
 
 Destructors of statics run after Python has shut down. Dropping the last reference to an object
 then calls into a dead interpreter, so the process crashes or aborts at exit, after all its work
-seemed to succeed.
+seemed to succeed. Confidence is high if Python code can fill the static, and otherwise medium,
+since something else may still hold the object.
 
 ## Example
 
@@ -107,7 +108,7 @@ def _harm(variable: Variable, owned: Owned, traffic: Traffic) -> Harm:
     filler = traffic.filler(needs_pybind11=owned.type.name == "std::function")
     if filler is None and owned.what is Owns.CALLABLE:
         return Harm.unseen("no exported function is seen to store a Python callable there")
-    return Harm.shown(*filler or ())
+    return Harm.shown(*filler or [Step(site_of(variable), "may be the last owner", Basis.GUESSED)])
 
 
 def _hazard(file: CppFile, variable: Variable, owned: Owned, harm: Harm, basis: Basis) -> Hazard:

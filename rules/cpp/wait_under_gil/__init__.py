@@ -90,7 +90,7 @@ class Entry(NamedTuple):
     harm: Harm = Harm.shown()
 
 
-@rule(effect=Effect.HANG, triggers=(lambda file: file.once(_hazards),))
+@rule(effect=Effect.HANG, triggers=(lambda file: file.once(_hazards),), low_in_tests=True)
 def wait_under_gil(file: CppFile) -> Verdicts:
     return file.verdicts(lambda configuration: configuration.once(_hazards))
 

@@ -42,13 +42,14 @@ def rehearse(job):
 - A change that the function never undoes, or undoes only under a further test.
 - At low confidence only: no ordinary way out lies between, which is a `yield`, an `await`, a
   `raise`, a `return`, input and output, or a call that leads to one of them or to unknown code; an
-  undo that `except Exception` covers; a patch under a switch that is off, as for debugging;
-  and one whose callers, as far as they are seen, neither catch the exception nor are called by
-  the project's users, so that it may end the process anyway.
+  undo that `except Exception` covers; a patch under a switch that is off, as for debugging; a
+  style for plots or printing; and a patch whose callers, as far as they are seen, neither catch
+  the exception nor are called by the project's users, so that it may end the process anyway.
 """
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
+from lintlife.core.names import listed
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Kind
 from lintlife.python.heap.module import Module
@@ -103,6 +104,8 @@ def _is_felt(module: Module, patch: Patch) -> Harm:
         return Harm.unseen("the way out ends the process")
     if function.is_decorated("fixture") or any(call.name in DEFERRING for call in function.calls):
         return Harm.unseen("by its name, a test framework sees to the undo")
+    if listed(describe(change.place), module.facts.cosmetic_state):
+        return Harm.unseen("the state decides only how output looks")
     if is_conditional(change, patch.undo) and not _asks_only_whether_patched(module, patch):
         return Harm.unseen("the undo has a test of its own, so the change may be meant to stay")
     if isinstance(change.place, Variable):

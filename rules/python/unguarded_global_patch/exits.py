@@ -59,6 +59,8 @@ def _rank(skip: Skip) -> tuple[bool, bool]:
 def _harm(module: Module, patch: Patch, node: Node, is_interrupt: bool) -> Harm:
     if is_interrupt:
         return Harm.unseen("only an interrupt gets past the handler", Step(node, "if interrupted"))
+    if node.order < patch.change.site.order:
+        return Harm.unseen("only a loop's next round leads there", Step(node, "if this leaves"))
     if not isinstance(node, nodes.Return):
         step = (
             None if _is_foreseen(node, patch) else module.ways_out.at(node, patch.change.frame.root)
