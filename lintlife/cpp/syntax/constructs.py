@@ -178,6 +178,13 @@ class Call(Node, kinds=("call_expression", "compound_literal_expression")):
     def arguments(self) -> list[Node]:
         return given.children if (given := self.field("arguments") or self.field("value")) else []
 
+    @property
+    def hinted(self) -> Node | None:
+        """The condition in a branch hint, also if the macro's definition is out of sight."""
+        name, given = self.identifier, self.arguments
+        is_macro = name.lower().rpartition("_")[2] in ("likely", "unlikely") and len(given) == 1
+        return given[0] if given and (is_macro or name == "__builtin_expect") else None
+
 
 class Function(Node, kinds=FUNCTION_KINDS):
     """A definition, or a lambda."""

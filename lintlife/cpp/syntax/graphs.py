@@ -16,7 +16,6 @@ from lintlife.flow.graph import Graph, Kind
 
 _THROWING = ("call_expression", "compound_literal_expression", "new_expression")
 _PLAIN_TYPES = ("primitive_type", "sized_type_specifier", "enum_specifier")
-_HINTS = ("__builtin_expect",)
 
 
 @lru_cache(maxsize=256)
@@ -113,8 +112,8 @@ class _Layer:
         if node.kind == "parenthesized_expression" or node.operator == "!":
             true, false = self._condition(node.child())
             return (false, true) if node.operator else (true, false)
-        if isinstance(node, Call) and node.identifier in _HINTS and node.arguments:
-            return self._condition(node.arguments[0])
+        if isinstance(node, Call) and (condition := node.hinted):
+            return self._condition(condition)
         if node.kind == "comma_expression":
             self._step(node.field("left"))
             return self._condition(node.field("right"))

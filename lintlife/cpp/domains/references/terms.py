@@ -217,7 +217,7 @@ class Lowering:
         if callee.kind == "field_expression":
             receiver = self._fields(callee, "argument")
             return Term(Op.METHOD, node, (*receiver, *arguments), callee.last_name.text)
-        if node.identifier == "__builtin_expect" and arguments:
+        if node.hinted:
             return arguments[0]
         is_variable = callee.kind == "identifier" and self._name(callee).variable is not None
         return Term(Op.CALL, node, arguments, "" if is_variable else callee.last_name.text)
