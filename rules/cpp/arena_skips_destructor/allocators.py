@@ -173,12 +173,18 @@ class Allocators:
             self._moves_cursor(code) for code, _ in reach.bodies(self._program, function, depth)
         )
 
-    def _is_from_heap(self, result: Node) -> bool:
-        """Also past a header that the function puts in front of the block."""
+    def _is_from_heap(self, result: Node, depth: int = _DEPTH) -> bool:
+        """Also through wrappers, and past a header that one puts in front of the block."""
         value = object_of(result)
         if value.kind == "binary_expression" and value.children[-1].integer is not None:
             value = value.children[0]
-        return _is_heap(only_value(self._program, value))
+        value = object_of(only_value(self._program, value))
+        call = value if isinstance(value, Call) and depth and not value.receiver else None
+        wrappers = self._program.calls.definitions(call) if call else []
+        results = [inner for wrapper in wrappers for inner in returned(wrapper)]
+        return _is_heap(value) or (
+            bool(results) and all(self._is_from_heap(inner, depth - 1) for inner in results)
+        )
 
     def _moves_cursor(self, code: Node) -> bool:
         calls = calls_in(code)
