@@ -23,7 +23,7 @@ from lintlife.flow.graph import Kind, Way
 from lintlife.flow.solver import every_way, solve
 
 _CALL_DEPTH = 2
-_ENDING_WORDS = {"finalizing", "finalized", "finalising", "shutdown", "shutting", "exiting"}
+_ENDING_WORDS = {"finalizing", "finalized", "finalising", "shutdown", "shutting", "exiting", "exit"}
 _LIVING_WORDS = {"alive", "initialized", "running"}
 _PYTHON_WORDS = {"py", "python", "interpreter", "runtime", "is"}
 

@@ -48,8 +48,9 @@ PYBIND11_MODULE(example, m) {
   either side of the boundary. An exported `clear()` that nothing registers is no fix, and neither
   is `m_free` or `Py_AtExit`.
 - At low confidence only: a type-erased callable that no exported function can fill; an object
-  whose initialiser takes an extra reference, so that it is never freed; and an imported class,
-  whose count does not reach zero there.
+  whose initialiser takes an extra reference, so that it is never freed; and an exception class or
+  an imported class, whose count does not reach zero there. pybind11 still aborts on those in a
+  build without `NDEBUG`.
 """
 
 from collections.abc import Iterator
@@ -65,7 +66,7 @@ from lintlife.cpp.syntax.constructs import Variable
 from lintlife.cpp.syntax.expressions import calls_in
 
 from .candidates import candidates, held_in, unparsed_statics
-from .contents import extra_reference, holds_nothing_mortal, imported_class
+from .contents import extra_reference, holds_nothing_mortal, imported_class, is_exception_class
 
 HELP = "leak it on purpose (`static auto& x = *new T`), or clear it from a Python `atexit` hook"
 HELP_FOR_IMPORTS = "import it on each call"
@@ -88,7 +89,7 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
         if holds_nothing_mortal(file, variable):
             continue
         # What can only be a low finding is not worth a parse.
-        is_settled = spelled.what is Owns.CALLABLE and not _harm(variable, spelled, traffic)
+        is_settled = spelled.what is Owns.CALLABLE and not _harm(file, variable, spelled, traffic)
         resolved = None if is_settled else file.compiler.type_of_variable(variable)
         owned = held_in(file, variable, resolved) if resolved else spelled
         if owned and owned.what is Owns.UNKNOWN:
@@ -97,14 +98,17 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
         elif owned and not traffic.is_cleaned_up():
             is_guessed = not (is_settled or resolved) and file.unit.problems
             basis = Basis.GUESSED if is_guessed else Basis.SEEN
-            yield _hazard(file, variable, owned, _harm(variable, owned, traffic), basis)
+            yield _hazard(file, variable, owned, _harm(file, variable, owned, traffic), basis)
 
 
-def _harm(variable: Variable, owned: Owned, traffic: Traffic) -> Harm:
+def _harm(file: CppFile, variable: Variable, owned: Owned, traffic: Traffic) -> Harm:
     if extra := extra_reference(variable):
         return Harm.unseen("the object is never freed", Step(extra, "takes an extra reference"))
     if name := imported_class(variable):
         return Harm.unseen("a class outlives its last reference", Step(name, "named like a class"))
+    is_whole = all(part.is_base for part in owned.parts)
+    if is_whole and is_exception_class(file, variable, owned.type):
+        return Harm.unseen("a class outlives its last reference, so only a debug build aborts")
     filler = traffic.filler(needs_pybind11=owned.type.name == "std::function")
     if filler is None and owned.what is Owns.CALLABLE:
         return Harm.unseen("no exported function is seen to store a Python callable there")

@@ -2,11 +2,12 @@
 
 from lintlife.core.names import listed
 from lintlife.cpp.domains.statics import is_only_read
+from lintlife.cpp.domains.values import assigned_to
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Variable
 from lintlife.cpp.syntax.expressions import calls_in, unwrapped
 from lintlife.cpp.syntax.nodes import Node
-from lintlife.cpp.types.model import Form
+from lintlife.cpp.types.model import Form, Type
 
 
 def holds_nothing_mortal(file: CppFile, variable: Variable) -> bool:
@@ -52,3 +53,11 @@ def imported_class(variable: Variable) -> Node | None:
     name = fetch.arguments[0].string or ""
     is_imported = any("import" in call.identifier for call in calls_in(fetch))
     return fetch.arguments[0] if is_imported and name[:1].isupper() and not name.isupper() else None
+
+
+def is_exception_class(file: CppFile, variable: Variable, held: Type) -> bool:
+    if any(base.short_name == "exception" for base in held.lineage()):
+        return True
+    values = (*variable.arguments, *assigned_to(file, variable, file.tree.root))
+    makers = (call.identifier for value in values for call in calls_in(value))
+    return any(maker.startswith("PyErr_NewException") for maker in makers)

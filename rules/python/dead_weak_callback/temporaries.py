@@ -43,6 +43,8 @@ def unless_shared(module: Module, weak: WeakTemporary) -> Harm:
     """A helper may also hand the callable to something that keeps it, and calls it from there."""
     subject = set(module.values(weak.subject))
     for node, frame in weak.levels[1:]:
+        if not subject.isdisjoint(module.calls.returned(frame)):
+            return Harm.unseen(f"`{frame.scope.name}` returns it too, and its caller may keep it")
         for call in (
             c for c in frame.scope.calls if c is not node and c.use is nodes.Use.DISCARDED
         ):

@@ -33,8 +33,8 @@ def notify(work):
 
 - A task that is awaited, stored, returned or passed on, or that a task group starts.
 - Lines marked `# noqa: RUF006`.
-- At low confidence only: any coroutine but a caller's, and one that is seen to wait on a stream, or
-  on a future, event or queue that it has made and given to nobody.
+- At low confidence only: an optional callback's coroutine; and the project's own, unless it is seen
+  to wait on a stream, or on a future, event or queue that it has made and given to nobody.
 """
 
 from lintlife.core.evidence import Basis, Harm, Step

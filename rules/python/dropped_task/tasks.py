@@ -71,7 +71,13 @@ def _is_callers(module: Module, coroutine: Expression, frame: Frame) -> bool:
     makers = (v for v in values if isinstance(v, Result))
     callees = [c for v in makers for c in module.evaluator.evaluate(v.call.function, v.frame)]
     origins = (v.base if isinstance(v, Item) else v for v in (*values, *callees))
-    return any(isinstance(origin, Parameter) for origin in origins)
+    return any(isinstance(origin, Parameter) and not _is_optional(origin) for origin in origins)
+
+
+def _is_optional(given: Parameter) -> bool:
+    """Such a callback is a notification, and seldom waits."""
+    default = given.scope.formals[given.name].default
+    return isinstance(default, nodes.Constant) and default.value is None
 
 
 def _thrown_away(scope: Scope) -> Iterator[Expression]:

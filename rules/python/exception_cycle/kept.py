@@ -26,6 +26,8 @@ from lintlife.python.values.kinds import (
     root_of,
 )
 
+_PLAIN_NUMBERS = ("os.open", "os.pipe")  # no collection closes a descriptor
+
 
 class Kept(NamedTuple):
     store: Node
@@ -221,6 +223,7 @@ def _local_resource(module: Module, keeping: Node) -> Step | None:
     for store in (s for name, ss in function.bindings.items() if name not in closed for s in ss):
         if any(map(store.block.is_inside, tried)):
             continue
-        if isinstance(store.value, Call) and (kind := resource_in(module, store.value, frame)):
+        kind = resource_in(module, store.value, frame) if isinstance(store.value, Call) else None
+        if kind and kind not in _PLAIN_NUMBERS:
             return Step(store, f"`{store.target}` (`{kind}`) waits with the frame", Basis.DECLARED)
     return None

@@ -46,11 +46,11 @@ def contradiction(body: Body, moves: Moves) -> Node | None:
 
 
 def ownership_test(body: Body, moves: Moves, name: str) -> Node | None:
-    """A test that skips a release of the variable, and was settled before the moves began."""
+    """A test that skips a release of the variable, and whose outcome the moves do not show."""
     steps = [(move, step) for move in moves if (step := body.terms.get(move.node))]
-    changed = {name}
+    changed, flags = {name}, set[str]()
     for index, (move, step) in enumerate(steps):
-        changed |= _changed_by(body, step)
+        (flags if _sets_to_unknown_constant(step) else changed).update(_changed_by(body, step))
         statement = if_around(step.node) if move.node.kind is Kind.TEST else None
         if statement is None or not _is_pure(step):
             continue
@@ -60,7 +60,8 @@ def ownership_test(body: Body, moves: Moves, name: str) -> Node | None:
             continue
         following = next((s for _, s in steps[index:] if s.node not in condition), None)
         skipped = (arm for arm in arms_of(statement) if not (following and following.node in arm))
-        if any(not leaves(arm) and _releases(body, arm, name) for arm in skipped):
+        is_set_here = not read.isdisjoint(flags)
+        if any((is_set_here or not leaves(arm)) and _releases(body, arm, name) for arm in skipped):
             return step.node
     return None
 
@@ -73,6 +74,11 @@ def is_commented(site: Node, words: set[str]) -> bool:
         start = max(text.rfind("\n", 0, start), 0)
     stop = max(text.find("\n", stop), stop)
     return bool(words & (words_in(text[start:stop]) - words_in(masked[start:stop])))
+
+
+def _sets_to_unknown_constant(step: Term) -> bool:
+    """`owned = LIB_TRUE`, whose value the states do not have."""
+    return step.op is Op.ASSIGN and [part.op for part in step.parts] == [Op.LOCAL, Op.GLOBAL]
 
 
 def _is_flag(body: Body, name: str) -> bool:
