@@ -2,6 +2,7 @@
 
 import pytest
 
+from lintlife.cpp.domains.handles import Handles
 from lintlife.cpp.types.model import Form
 from lintlife.cpp.types.program import Program
 from lintlife.engine.run import Options, Run
@@ -49,6 +50,28 @@ def test_the_type_of_an_expression(workspace, code, expected):
     program = program_of(workspace, {"a.cc": code})
     (probe,) = program.tree.calls_to("probe")
     assert spell(program.types.of(probe.arguments[0])) == expected
+
+
+def test_a_template_that_holds_itself_with_ever_new_arguments_has_an_end(workspace):
+    code = """
+        #include <pybind11/pybind11.h>
+        template <class A, class B> struct Both { typedef A type; };
+        template <class T> struct L {};
+        template <class T> struct R {};
+        template <class T> struct Traits {
+            typedef typename Both<
+                typename Traits<L<T>>::Index, typename Traits<R<T>>::Index,
+                typename Traits<T*>::Index, typename Traits<L<T*>>::Index,
+                typename Traits<R<T*>>::Index, typename Traits<T**>::Index>::type Index;
+        };
+        template <class T> struct Tree { Tree<L<T>> left; Tree<R<T>> right; };
+        struct Holder { Tree<int> tree; Traits<int>::Index index; pybind11::object held; };
+        void f(Holder holder) { probe(holder); }
+    """
+    program = program_of(workspace, {"a.cc": code})
+    (probe,) = program.tree.calls_to("probe")
+    owned = Handles(program).of(program.types.of(probe.arguments[0]))
+    assert [part.name for part in owned.parts] == ["held"]
 
 
 def test_a_call_reaches_its_overload_in_another_file(workspace):

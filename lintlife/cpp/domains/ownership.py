@@ -14,6 +14,10 @@ from lintlife.cpp.types.model import Form, Part, Type
 from lintlife.cpp.types.program import Program
 
 _DEEPEST = 25
+# Of one template in one walk. One that holds itself with other arguments has no end of them.
+_MOST_INSTANCES = 64
+
+_Identity = tuple[object, ...]  # a type's name, its definition and its arguments
 
 
 class Owns(IntEnum):
@@ -60,12 +64,15 @@ class Ownership(ABC):
     @abstractmethod
     def _by_destructor(self, record: Record) -> tuple[Owns, Trail] | None: ...
 
-    def _walk(self, current: Type, parts: tuple[Part, ...], seen: set[object]) -> Iterator[Owned]:
+    def _walk(
+        self, current: Type, parts: tuple[Part, ...], seen: set[_Identity]
+    ) -> Iterator[Owned]:
         identity = current.name, current.record or current, *current.arguments
         if (
             current.form not in (Form.CLASS, Form.UNKNOWN)
             or identity in seen
             or len(parts) > _DEEPEST
+            or _instances(current, seen) > _MOST_INSTANCES
         ):
             return
         seen.add(identity)
@@ -88,6 +95,12 @@ class Ownership(ABC):
 
     def _evidence(self, found: Reached, label: str) -> Trail:
         return () if self._program.files.is_library(found.node) else found.trail(label)
+
+
+def _instances(template: Type, seen: set[_Identity]) -> int:
+    if not (template.record and template.arguments):
+        return 0
+    return sum(identity[0] == template.name for identity in seen)
 
 
 def surest(found: Iterator[Owned]) -> Owned | None:

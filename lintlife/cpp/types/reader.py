@@ -23,6 +23,8 @@ from lintlife.cpp.types.spelling import Segment, is_name, segments
 
 _OWN_ALLOCATOR = Type(Form.CLASS, "std::pmr::polymorphic_allocator")
 _DEEPEST_ALIAS = 30
+# For one declaration. A trait that names itself with new arguments doubles them at each level.
+_MOST_READS = 300
 
 
 class TypeReader:
@@ -32,12 +34,16 @@ class TypeReader:
         self._deduce = deduce  # the type of an expression
         self._types: dict[tuple[Node, tuple[tuple[str, Type], ...]], Type] = {}
         self._depth = 0
+        self._reads = 0  # since the outermost one began
 
     def read(self, written: Node | None, bindings: Bindings | None = None) -> Type:
         if written is None or self._depth > _DEEPEST_ALIAS:
             return PLAIN
         key = written, tuple((bindings or {}).items())
         if key not in self._types:
+            self._reads = self._reads + 1 if self._depth else 0
+            if self._reads > _MOST_READS:
+                return PLAIN
             self._types[key] = PLAIN
             self._depth += 1
             try:
