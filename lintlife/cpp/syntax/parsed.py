@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 
-from lintlife.core.language import Language
+from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.names import listed
 from lintlife.cpp.build.compile_flags import Flag
 from lintlife.cpp.build.parse_setup import Resolver, is_c, setup_of
@@ -16,7 +16,8 @@ from lintlife.cpp.syntax.tree import Tree
 from lintlife.project.questions import Project, derived
 
 Lines = tuple[tuple[int, int], ...]
-_TREES_KEPT = 400
+_HEADERS_KEPT = 300
+_SOURCES_KEPT = 30  # their trees are the largest, and few are needed a second time
 
 
 def tree_of(
@@ -29,7 +30,9 @@ def tree_of(
     """The last three choose the file's #if branches: see `Configuration`."""
     project.content(path)
     macro_context(project, path)
-    return project.service(_Trees).get(path, skipped, forced, assumed)
+    trees = project.service(_Trees)
+    kept = trees.of_header if suffix_of(path) in HEADER_SUFFIXES else trees.of_source
+    return kept(path, skipped, forced, assumed)
 
 
 @dataclass(frozen=True)
@@ -69,11 +72,12 @@ def macro_context(project: Project, path: str) -> MacroContext:
 class _Trees:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.get = lru_cache(_TREES_KEPT)(self._tree)
+        self.of_header = lru_cache(_HEADERS_KEPT)(self._tree)
+        self.of_source = lru_cache(_SOURCES_KEPT)(self._tree)
         self.includes = cache(self._includes)
         self.digest = cache(self._digest)
         self._directives = cache(lambda path: self._scanned(path).directives)
-        self._scanned = lru_cache(_TREES_KEPT)(self._scan)
+        self._scanned = lru_cache(_HEADERS_KEPT)(self._scan)
 
     def _scan(self, path: str) -> Scanned:
         with self._project.recording():
