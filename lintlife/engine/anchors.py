@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from os.path import join, normpath
 
 from lintlife.core.finding import Location, TrailStep
 from lintlife.engine.outcome import Outcome
 from lintlife.project.essence import code_lines
 from lintlife.project.questions import Project, digest
+
+_FILES_KEPT = 32  # workers are forked from this process, and start at its size
 
 # A span of lines; the ranks of its ends among the lines of code; a digest of its text.
 Span = tuple[int, int, int, int, str]
@@ -19,7 +21,7 @@ Anchor = tuple[str, str, tuple[Span, ...] | None]
 class Anchors:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._lines = cache(self._read)
+        self._lines = lru_cache(_FILES_KEPT)(self._read)
 
     def of(self, outcome: Outcome) -> tuple[Anchor, ...]:
         spans: dict[str, set[tuple[int, int]]] = {}

@@ -18,6 +18,7 @@ from lintlife.python.index.digest import (
     RECEIVER,
     RETURNED,
     Body,
+    Call,
     Terms,
     step,
 )
@@ -25,6 +26,7 @@ from lintlife.python.index.spelling import FACTORY_CALLS, FACTORY_RETURNS
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
+_NO_KEYWORDS: dict[str, Terms] = {}
 
 
 class BodyWalk(AssignmentWalk):
@@ -54,7 +56,8 @@ class BodyWalk(AssignmentWalk):
             captured += sorted(free & variables.keys())
         joined = {name: " ".join(values) for name, values in variables.items()}
         returns = " ".join(self._returns)
-        return Body(self._parameters, joined, self.calls, self._statements, self.stores, returns)
+        calls = list(map(_compact, self.calls))
+        return Body(self._parameters, joined, calls, self._statements, self.stores, returns)
 
     def _function(self, node: Function | ast.Lambda, owner: str, is_outermost: bool) -> None:
         given, outer = node.args, (self._owner, self.receiver)
@@ -182,6 +185,12 @@ class BodyWalk(AssignmentWalk):
         self._assign(ast.Name(node.name), value)
         for decorator in node.decorator_list:
             self.call(self.walk(decorator), [value], {})
+
+
+def _compact(call: Call) -> Call:
+    """The screen unpacks a body many times, and an object that calls share is made only once."""
+    callee, positional, keywords, text = call
+    return callee, tuple(positional), keywords or _NO_KEYWORDS, text
 
 
 def _names_itself(node: Function) -> bool:

@@ -11,6 +11,7 @@ one of the signs below. A step is an attribute, or one of the steps below.
 from __future__ import annotations
 
 import marshal
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ SPREAD = "*"  # the keyword of arguments whose parameter is not known
 RAISED = "raise:"  # starts the word for a name that is raised and is no local variable
 
 # The callee, the two kinds of arguments, and the last name in a string that is given first.
-Call = tuple[Terms, list[Terms], dict[str, Terms], str]
+Call = tuple[Terms, Sequence[Terms], Mapping[str, Terms], str]
 Store = tuple[Terms, Terms, bool]  # what is changed, what goes in, and whether entries may pile up
 
 
@@ -89,12 +90,13 @@ class Digest(NamedTuple):
     imports: list[str]  # absolute ones, by their dotted names
 
     def pack(self) -> bytes:
+        """Compressed, since every worker starts with all of a project's digests in its memory."""
         tables = (list(map(tuple, rows)) for rows in self[1:-1])
-        return marshal.dumps((self.is_parsed, *tables, self.imports))
+        return zlib.compress(marshal.dumps((self.is_parsed, *tables, self.imports)), level=1)
 
     @staticmethod
     def unpack(data: bytes) -> Digest:
-        is_parsed, code, bindings, outlines, imports = marshal.loads(data)
+        is_parsed, code, bindings, outlines, imports = marshal.loads(zlib.decompress(data))
         return Digest(
             is_parsed,
             list(map(Code._make, code)),

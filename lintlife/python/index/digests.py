@@ -13,6 +13,7 @@ from lintlife.project.questions import Project, derived, query
 from lintlife.python.index.dependencies import Dependencies, installed_among
 from lintlife.python.index.digest import Digest
 from lintlife.python.index.digesting import digest_of
+from lintlife.python.syntax.parts import Outline
 
 
 class Users(NamedTuple):
@@ -27,6 +28,7 @@ class Digests:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._unpacked: dict[str, Digest] = {}
+        self._outlines: dict[str, list[Outline]] = {}
 
     @cached_property
     def paths(self) -> list[str]:
@@ -47,15 +49,25 @@ class Digests:
             return installed_among(project, {n for path in own for n in self.of(path).imports})
 
     def of(self, path: str) -> Digest:
+        """Without its outlines, which the screen does not read."""
+        if (content := self._project.content(path)) not in self._unpacked:
+            self._unpacked[content] = self._unpack(path)._replace(outlines=[])
+        return self._unpacked[content]
+
+    def outlines_of(self, path: str) -> list[Outline]:
+        """The rest of the digest is not kept, since only the screen needs it."""
+        if (content := self._project.content(path)) not in self._outlines:
+            self._outlines[content] = self._unpack(path).outlines
+        return self._outlines[content]
+
+    def _unpack(self, path: str) -> Digest:
         project = self._project
         content = project.content(path)
-        if content not in self._unpacked:
-            if content not in project.digests:
-                project.fetch_digests(Language.PYTHON)
-            if content not in project.digests:
-                project.digests[content] = digest_of(project.text(path, Language.PYTHON)).pack()
-            self._unpacked[content] = Digest.unpack(project.digests[content])
-        return self._unpacked[content]
+        if content not in project.digests:
+            project.fetch_digests(Language.PYTHON)
+        if content not in project.digests:
+            project.digests[content] = digest_of(project.text(path, Language.PYTHON)).pack()
+        return Digest.unpack(project.digests[content])
 
     @cached_property
     def users(self) -> Users:
@@ -63,9 +75,7 @@ class Digests:
         project, users = self._project, Users([], [], defaultdict(partial(array, "I")))
         project.fetch_digests(Language.PYTHON)
         for path in (*project.tree.own_files[Language.PYTHON], *self.followed_paths):
-            content = project.content(path)
-            packed = None if content in self._unpacked else project.digests.get(content)
-            for code in (Digest.unpack(packed) if packed else self.of(path)).code:
+            for code in self._unpack(path).code:
                 number = len(users.titles)
                 users.paths.append(path)
                 users.titles.append(code.title)

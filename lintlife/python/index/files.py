@@ -45,7 +45,7 @@ class SourceFiles:
         try:
             text = decode(self._project.read(path), Language.PYTHON)
             with self._project.parsing(path):
-                outlines = self._project.service(Digests).of(path).outlines
+                outlines = self._project.service(Digests).outlines_of(path)
                 file = SourceFile(path, text, outlines, parser)
         except CannotCheck as error:
             return error

@@ -49,7 +49,7 @@ def _layout(project: Project, path: str) -> _Layout:
         return whole
     if "\f" in text or "\0" in text:  # `SourceFile` treats these apart
         return whole
-    _, parts = split(text, project.service(Digests).of(path).outlines)
+    _, parts = split(text, project.service(Digests).outlines_of(path))
     outlines = [part.outline for part in parts if part.outline]
     lines, functions = code_lines(project.code(path)), []
     for outline in outlines:

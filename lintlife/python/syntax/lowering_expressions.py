@@ -1,5 +1,6 @@
 """Lowers libcst's expressions, and records which names each scope reads and binds."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal, TypeVar
@@ -113,8 +114,7 @@ class ExpressionLowering:
                 part = value and self.place(Element(value, index), element.value)
                 self.assign(element.value, part, origin)
         elif isinstance(target, cst.Name):
-            name = Name(target.value, self._renamed.get(target.value, target.value))
-            self.store(self.place(name, target), value, origin)
+            self.store(self._name(target), value, origin)
         else:
             self.store(self.expression(target), value, origin)
 
@@ -182,15 +182,20 @@ class ExpressionLowering:
         use = Use.KEPT if operator in ("Add", "Subtract") else Use.INSPECTED
         return self.place(Operation(operator, [self.expression(o, use) for o in operands]), node)
 
+    def _name(self, node: cst.Name) -> Name:
+        text = sys.intern(node.value)  # a worker holds millions of names, and few differ
+        return self.place(Name(text, self._renamed.get(text, text)), node)
+
     def _of_Name(self, node: cst.Name) -> Expression:
         if node.value in _KEYWORDS:
             return self.constant(_KEYWORDS[node.value], node)
-        name = self.place(Name(node.value, self._renamed.get(node.value, node.value)), node)
+        name = self._name(node)
         self.scope.reads.setdefault(name.key, []).append(name)
         return name
 
     def _of_Attribute(self, node: cst.Attribute) -> Expression:
-        attribute = self.place(Attribute(self.expression(node.value), node.attr.value), node)
+        base, name = self.expression(node.value), sys.intern(node.attr.value)
+        attribute = self.place(Attribute(base, name), node)
         self.scope.attributes.setdefault(attribute.name, []).append(attribute)
         return attribute
 

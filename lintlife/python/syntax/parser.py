@@ -9,7 +9,7 @@ from lintlife.core.errors import CannotCheck
 from lintlife.python.syntax.chains import balance_chains
 from lintlife.python.syntax.lowering import Lowering
 from lintlife.python.syntax.nodes import Scope
-from lintlife.python.syntax.parts import Part, Position, stubbed_part
+from lintlife.python.syntax.parts import Part, Position, Snippet, stubbed_part
 
 
 class _Wrapper(MetadataWrapper):
@@ -19,30 +19,32 @@ class _Wrapper(MetadataWrapper):
 
 
 def fill(scope: Scope, part: Part) -> None:
-    _lower(scope, part)
+    _lower(scope, part, part.snippet())
 
 
 def positions(scratch: Scope, part: Part) -> list[Position]:
     """Of the part's nodes, by their order. `scratch` is an empty scope, to be thrown away."""
-    tree, origins = _lower(scratch, part)
+    snippet = part.snippet()
+    tree, origins = _lower(scratch, part, snippet)
     balance_chains(origins)
     ranges = _Wrapper(tree, unsafe_skip_copy=True).resolve(PositionProvider)
     found = []
     for origin in origins:
         start, end = ranges[origin].start, ranges[origin].end
-        first, last = part.lines[start.line - 1], part.lines[end.line - 1]
+        first, last = snippet.lines[start.line - 1], snippet.lines[end.line - 1]
         stubbed = stubbed_part(origin, scratch.file.parts)
         left = stubbed.name_column if stubbed else start.column
         found.append((first, left, last, left + len(stubbed.name) if stubbed else end.column))
     return found
 
 
-def _lower(scope: Scope, part: Part) -> tuple[libcst.Module, list[libcst.CSTNode]]:
-    part.drop_idle_lines()
+def _lower(
+    scope: Scope, part: Part, snippet: Snippet
+) -> tuple[libcst.Module, list[libcst.CSTNode]]:
     try:
-        tree = libcst.parse_module(part.text)
+        tree = libcst.parse_module(snippet.text)
     except (libcst.ParserSyntaxError, libcst.CSTValidationError) as error:
-        raise _syntax_error(part, error) from error
+        raise _syntax_error(snippet, error) from error
     except libcst.CSTLogicError as error:  # as on adjacent t-strings
         raise CannotCheck("has syntax that libcst cannot represent", "exclude the file") from error
     lowering = Lowering(part, scope)
@@ -50,15 +52,15 @@ def _lower(scope: Scope, part: Part) -> tuple[libcst.Module, list[libcst.CSTNode
     return tree, lowering.origins
 
 
-def _syntax_error(part: Part, error: Exception) -> CannotCheck:
-    text = part.text
+def _syntax_error(snippet: Snippet, error: Exception) -> CannotCheck:
+    text, lines = snippet
     if conflict := re.search(r"^<{7} ", text, re.MULTILINE):
-        line = part.lines[text.count("\n", 0, conflict.start())]
+        line = lines[text.count("\n", 0, conflict.start())]
         return CannotCheck("has merge-conflict markers", "resolve the conflict", line)
     detail = str(getattr(error, "message", error)).partition("\n")[0]
     detail = re.sub(r"^parser error: |error at \d+:\d+: ", "", detail)
     detail = re.sub(r" at byte range .*", "", detail)
     detail = "invalid syntax" if detail.startswith("expected one of") else detail[:100]
-    line = part.lines[min(getattr(error, "raw_line", 1) - 1, text.count("\n"))]
+    line = lines[min(getattr(error, "raw_line", 1) - 1, text.count("\n"))]
     remedy = "fix the syntax, or exclude the file"
     return CannotCheck(f"does not parse as Python 3 ({detail})", remedy, line)

@@ -7,8 +7,10 @@ functions begin and end. A file whose syntax is newer than the interpreter stays
 from __future__ import annotations
 
 import re
+from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 # Defaults are evaluated in the skeleton, after all of its own nodes as far as order can tell.
@@ -33,34 +35,48 @@ class Outline(NamedTuple):
     declared_globals: str
 
 
-@dataclass(eq=False)
-class Part:
+class Snippet(NamedTuple):
     """Text that parses alone. `lines` gives the file's line for each of its own."""
 
     text: str
-    lines: list[int] | range
+    lines: list[int]
+
+
+@dataclass(eq=False, slots=True)
+class Part:
+    """A stretch of a file, or its skeleton. Most are never parsed, so none keeps a copy."""
+
+    source: str
+    start: int
+    stop: int
+    lines: Sequence[int]
     name: str = ""
     name_column: int = 0
     outline: Outline | None = None
-    positions: list[Position] = field(default_factory=list)
+    positions: Sequence[Position] = ()
 
-    def drop_idle_lines(self) -> None:
+    def snippet(self) -> Snippet:
         """libcst makes four nodes for each empty line or comment. Inside a string, none matters."""
-        rows = self.text.split("\n")
+        rows = self.source[self.start : self.stop].split("\n")
+        if self.outline:
+            rows = ["if 1:", *rows, ""] if self.outline.indent else [*rows, ""]
         kept = [
             index
             for index, row in enumerate(rows[:-1])
             if not _IDLE_LINE.fullmatch(row) or rows[index - 1].endswith("\\")
         ]
-        self.text = "\n".join((*(rows[index] for index in kept), rows[-1]))
-        self.lines = [*(self.lines[index] for index in kept), *self.lines[len(rows) - 1 :]]
+        return Snippet(
+            "\n".join([*map(rows.__getitem__, kept), rows[-1]]),
+            [*map(self.lines.__getitem__, kept), *self.lines[len(rows) - 1 :]],
+        )
 
 
 def split(text: str, outlines: Sequence[Outline]) -> tuple[Part, list[Part]]:
     """The skeleton, with a numbered stub for each function; and the functions."""
     lines = text.split("\n")
+    lengths = [0, *accumulate(map(len, lines))]  # of the lines before each, without their ends
     kept: list[str] = []
-    numbers: list[int] = []
+    numbers = array("I")
     functions: list[Part] = []
     done = 0
     for outline in outlines:
@@ -69,18 +85,16 @@ def split(text: str, outlines: Sequence[Outline]) -> tuple[Part, list[Part]]:
         if header is None or lines[last - 1].endswith("\\"):
             continue
         indent, stub = lines[first - 1][: outline.indent], f"{_STUB}{len(functions)}"
-        kept += [
-            *lines[done : first - 1],
-            indent + (f"def {stub}():0" if outline.is_decorated else stub),
-        ]
-        numbers += range(done + 1, first + 1)
-        opening = ["if 1:"] if indent else []
-        body = "\n".join((*opening, *lines[first - 1 : last], ""))
-        numbered = range(first - len(opening), last + 2)
-        functions.append(Part(body, numbered, outline.name, header.end(), outline))
+        kept += lines[done : first - 1]
+        kept.append(indent + (f"def {stub}():0" if outline.is_decorated else stub))
+        numbers.extend(range(done + 1, first + 1))
+        start, stop = lengths[first - 1] + first - 1, lengths[last] + last - 1
+        numbered = range(first - bool(indent), last + 2)
+        functions.append(Part(text, start, stop, numbered, outline.name, header.end(), outline))
         done = last
-    numbers += range(done + 1, len(lines) + 2)
-    return Part("\n".join(kept + lines[done:]), numbers), functions
+    numbers.extend(range(done + 1, len(lines) + 2))
+    skeleton = "\n".join(kept + lines[done:])
+    return Part(skeleton, 0, len(skeleton), numbers), functions
 
 
 def stubbed_part(name: object, functions: list[Part]) -> Part | None:
