@@ -134,6 +134,19 @@ def test_a_native_function_may_keep_anything():
     assert not keeps_callable("other.set_hook(self.close)")
 
 
+def test_an_instance_counts_only_if_its_own_statement_puts_it_in_a_shared_container():
+    main = """
+        import hooks
+        class A:
+            def shared(self, key):
+                hooks.TABLE[key] = self
+            def passing(self, table, key):
+                hooks.keep(self)
+                table[key] = self
+    """
+    assert met(Candidate.keeps_instance, main=main, hooks=HOOKS) == {"A.shared"}
+
+
 def test_what_a_file_without_a_digest_defines_may_keep_anything():
     main = "import newer\ndef f(x): newer.note(lambda: x)\ndef g(x): newer.other(lambda: x)"
     assert met(Candidate.keeps_callable, main=main, newer="def note(hook) ?: ...") == {"f"}

@@ -103,10 +103,17 @@ def extension_modules(project: Project) -> dict[str, str]:
 
 @derived
 def exported_names(project: Project) -> tuple[str, ...]:
-    """Every string that may name an export. It serves the screen, so more does no harm."""
+    """Every string that may name an export. It serves the screen, so more costs only time.
+
+    Where no extension module is defined, only a registry's keys lead to C++. Each gets a dot in
+    front, so that none passes for a method.
+    """
     words = (*project.facts.registries, *project.facts.registry_macros, "add_property")
-    callers = "|".join(map(re.escape, words)).encode()
-    opening = rb"(?:(?:def\w*+|" + callers + rb")\s*+\(|\{)"
-    named = re.compile(opening + rb'\s*+"([\w.]+)"')
+    callers = "|".join(map(re.escape, words))
+    if extension_modules(project):
+        opening, mark = rf"(?:def\w*+|{callers})\s*+\(|\{{", ""
+    else:
+        opening, mark = rf"(?:def(?!_r[ow]\b)\w*+|{callers})\s*+\(", "."
+    named = re.compile(rf'(?:{opening})\s*+"([\w.]+)"'.encode())
     texts = (project.searchable(path) for path in project.own_code(Language.CPP)[::2])
-    return tuple(sorted({name.decode() for text in texts for name in named.findall(text)}))
+    return tuple(sorted({mark + name.decode() for text in texts for name in named.findall(text)}))

@@ -14,6 +14,7 @@ from lintlife.python.index.names import Names
 from lintlife.python.index.passing import Flow, Passing
 from lintlife.python.index.readers import Readers
 from lintlife.python.index.searches import Keeper, Searches
+from lintlife.python.index.spelling import ADDING_METHODS
 from lintlife.python.index.writes import Writes
 
 _ANY_CALLABLE = Flow(SHARED, CALLABLE, in_callable=True)
@@ -134,9 +135,15 @@ class Candidate:
 
     def keeps_instance(self) -> bool:
         """As it is, in a shared container, and by a statement of its own."""
-        function = self._function
-        return _INSTANCE in self._passing.into_shared_entries.get(function, ()) and any(
-            RECEIVER in self._estimates.of(function, value) for _, value, _ in function.body.stores
+        function, estimates = self._function, self._estimates
+        if _INSTANCE not in self._passing.into_shared_entries.get(function, ()):
+            return False
+        # A method such as `add` may be a native one, which keeps its argument anywhere.
+        is_anywhere = any(map(self.spells, ADDING_METHODS))
+        return any(
+            RECEIVER in estimates.of(function, value)
+            and (is_anywhere or SHARED in estimates.places(function, holder))
+            for holder, value, _ in function.body.stores
         )
 
     def gives_itself_to(self, named: Callable[[str], bool], *, is_stored: bool = False) -> bool:

@@ -25,6 +25,7 @@ from lintlife.python.index.digest import (
 )
 
 _BODIES_KEPT = 20_000  # unpacked, one is ten times as large
+_FEW_NAMES = 6  # up to here, a search for each is quicker than taking every term apart
 
 _Spellings = tuple[tuple[str, ...], tuple[tuple[int, tuple[str, ...]], ...]]
 
@@ -109,6 +110,14 @@ class Function:
 
     def terms_with(self, names: Set[str]) -> list[str]:
         """Those that may have one of the names, unless only compared or computed with."""
+        if len(names) > _FEW_NAMES:
+            return [term for term in self.all_terms().split() if _has_part(term, names)]
+        text = self.all_terms()
+        present = [name for name in names if name in text]
+        terms = text.split() if present else []
+        return list({term for name in present for term in terms if name in term})
+
+    def all_terms(self) -> Terms:
         if self._terms is None:
             body = self.body
             spelled = [body.returns, *body.variables.values(), *[b.value for b in self.bindings]]
@@ -120,9 +129,11 @@ class Function:
             for holder, value, _ in body.stores:
                 spelled += (holder, value)
             self._terms = " ".join(set(" ".join(spelled).split()))
-        present = names & set(self._terms.replace(".", " ").split())
-        terms = self._terms.split() if present else []
-        return list({term for name in present for term in terms if name in term})
+        return self._terms
+
+
+def _has_part(term: str, names: Set[str]) -> bool:
+    return not names.isdisjoint(term.split("."))
 
 
 def in_order(functions: Iterable[Function]) -> list[Function]:
@@ -148,6 +159,12 @@ class Module(Namespace):
         self.folder = ""  # of its file, if it has one
         self.rest: list[Function] = []  # the code outside its functions
         self._classes: dict[str, Namespace] = {}
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """All in the terms of its `rest`. Unlike that code's words, they include every import."""
+        terms = " ".join([function.all_terms() for function in self.rest])
+        return tuple(map(sys.intern, set(terms.replace(".", " ").split())))
 
     def owner(self, name: str) -> Namespace:
         """The class of that name, however deeply it is nested; for no name, the module."""

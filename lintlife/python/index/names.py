@@ -39,6 +39,14 @@ class Names:
         """The code that has one of these very words."""
         return {function for name in names for function in self._users.get(name, ())}
 
+    def spelled_by(self, names: Iterable[str]) -> dict[Function, set[str]]:
+        """The same code, with those of the words that it has."""
+        found = defaultdict(set)
+        for name in names:
+            for function in self._users.get(name, ()):
+                found[function].add(name)
+        return found
+
     def matching(self, words: Words) -> set[str]:
         """The words, with those of the project in place of each pattern."""
         found = {word for word in words if "*" not in word}

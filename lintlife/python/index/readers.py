@@ -103,9 +103,11 @@ class Readers:
         owners = defaultdict(set)
         for owner, name in symbols:
             owners[name].add(owner)
-        reads, names = defaultdict(set), set(owners)
-        for function in self._searches.among(_with_their_modules(self._names.spelling(owners))):
-            for term in function.terms_with(names):
+        reads, names, spelled = defaultdict(set), set(owners), self._names.spelled_by(owners)
+        for function in self._searches.among(_with_their_modules(set(spelled))):
+            is_rest = not function.code.name
+            own = names.intersection(function.module.names) if is_rest else spelled[function]
+            for term in function.terms_with(own):
                 parts = term.split(".")
                 for index, name in enumerate(parts):
                     if name in owners and self._is_in(owners[name], function, parts[:index]):
