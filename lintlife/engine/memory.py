@@ -5,10 +5,13 @@ import gc
 import mmap
 import sys
 
+from lintlife.project.files import MEGABYTE
+
 _GC_THRESHOLD = 500_000
 _YOUNG_ALLOWED = 50_000  # containers; a file's analysis is garbage once it is done
 # Objects. Where a worker's size is known it is replaced before this, which frees them for nothing.
 _OLD_ALLOWED = 6_000_000
+_ROOMY = 300 * MEGABYTE
 
 _objects_at_rest = 0
 
@@ -40,6 +43,12 @@ def _collect() -> None:
     global _objects_at_rest
     gc.collect()
     _objects_at_rest = sys.getallocatedblocks()
+
+
+def ignore_garbage_while_small() -> None:
+    """Between files, for garbage that holds nothing large. Most workers end before it matters."""
+    if 0 < resident() < _ROOMY:
+        gc.freeze()
 
 
 def tidy(is_urgent: bool) -> None:

@@ -221,6 +221,8 @@ def _work(number: int, task: Task) -> Report:
     except RuntimeError as error:
         raise MemoryError from error
     outcome = running.result()
+    if task.target.language is Language.PYTHON:
+        memory.ignore_garbage_while_small()
     # A translation unit is huge, and counts as one object.
     memory.tidy(is_urgent=has_parsed.is_set() and task.target.language is Language.CPP)
     if task.fatal_imports:
