@@ -61,12 +61,15 @@ _EXPORT = re.compile(
     rf"(?:class|struct)\s++({_CAPITALS}(?:{_PARENTHESES})?)"
     r"\s++(?!final\b)\w++\s*+(?:final\b|\{|:[^:])"
 )
+# The grammar knows the name `operator()` only with nothing between its parentheses.
+_SPACED_CALL = re.compile(r"operator\s*+\(\s++\)(?=\s*+\()")
 _REACH = 120  # characters around an error
 
 
 def parse_repaired(code: str, *, is_c: bool | None) -> Raw:
     """`is_c` is None for a header, which may be in either language."""
     code = _as_c(code) if is_c else blanked(code, [m.span(1) for m in _EXPORT.finditer(code)])
+    code = _SPACED_CALL.sub(lambda match: "operator".ljust(len(match[0]) - 2) + "()", code)
     root = parse_code(code)
     damage = _damage(root)
     repairs: list[Callable[[str, Raw], str]] = [_without_noise]
