@@ -1,6 +1,7 @@
 """Signs that a path cannot be taken, which the states along it were too coarse to show."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from lintlife.core.names import words_in
 from lintlife.core.signatures import Role
@@ -12,13 +13,12 @@ from lintlife.cpp.domains.references.branches import (
     plain,
     statements_of,
 )
-from lintlife.cpp.domains.references.state import State
 from lintlife.cpp.domains.references.terms import Op, Term
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow.graph import Kind, Way
 from lintlife.flow.solver import Move
 
-Moves = Sequence[Move[Node, State]]
+Moves = Sequence[Move[Node, Any]]
 _PURE = (*PLACES, Op.CONSTANT, Op.COMPARE, Op.NOT)
 _EMPTYING = {Role.CLEARS, Role.REPLACES}
 _RELEASING = {Role.RELEASES, Role.CLEARS, Role.RELEASES_BUFFER}
