@@ -40,7 +40,13 @@ def test_foreign_folders_are_skipped_unless_named(workspace, folder):
 
 @pytest.mark.parametrize(
     "path",
-    ["deps/pybind11/tests/a.cpp", "boost/libs/python/src/a.cpp", "src/fortranobject.c"],
+    [
+        "deps/pybind11/tests/a.cpp",
+        "deps/pybind11-2.13.1/include/pybind11/cast.h",
+        "deps/nanobind-v2.4.0/src/a.cpp",
+        "boost/libs/python/src/a.cpp",
+        "src/fortranobject.c",
+    ],
 )
 def test_copies_of_binding_libraries_are_skipped_unless_named(workspace, path):
     workspace.write({path: "", "a.py": ""})

@@ -22,8 +22,13 @@ DEFAULT_EXCLUDE = (
     *("3rdparty/", "3rd_party/", "third_party/", "third-party/", "thirdparty/", "/extern/"),
     *("/external/", "vendor/", "_vendor/", "vendored/", "_vendored/"),
     # Copies of the binding libraries and of f2py's support code, wherever they lie.
-    *("**/pybind11/include/pybind11/", "**/nanobind/include/nanobind/", "**/nanobind/src/"),
-    *("**/pybind11/tests/", "**/nanobind/tests/", "**/libs/python/src/", "fortranobject.c"),
+    *(
+        f"**/{library}{version}/{part}/"
+        for library, parts in (("pybind11", ("tests",)), ("nanobind", ("src", "tests")))
+        for version in ("", "-[0-9v]*")
+        for part in (f"include/{library}", *parts)
+    ),
+    *("**/libs/python/src/", "fortranobject.c"),
 )
 
 
