@@ -53,11 +53,14 @@ class Ticket:
 
 - An `RLock`, a `SimpleQueue`, or an acquisition that does not block or has a timeout.
 - A lock that the dying instance made for itself, or that no other code takes.
+- At low confidence only: a finalizer that an instance sets on itself, if the lock is not global.
+  Whoever holds such a lock usually keeps the instance alive too.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from lintlife.core.evidence import Basis, Step, Trail
+from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.destructors import destructors
@@ -87,9 +90,17 @@ def del_takes_lock(module: Module) -> Verdicts:
         for hook in hooks(module, scope, *COLLECTION_HOOKS):
             for frame in frames_of(module, hook) if _can_fire(module, hook) else ():
                 for taken in acquisitions(module, module.events.walk(frame)):
-                    yield from _verdict(
-                        module, taken, f"the callback `{hook.callback}`", hook.site, ()
-                    )
+                    actor = f"the callback `{hook.callback}`"
+                    for hazard in _verdict(module, taken, actor, hook.site, ()):
+                        harm = hazard.harm & _can_die_under(module, hook, taken)
+                        yield replace(hazard, harm=harm)
+
+
+def _can_die_under(module: Module, hook: Hook, taken: Acquisition) -> Harm:
+    watched = module.values(hook.invocation.argument(0))
+    if any(isinstance(v, Receiver) for v in watched) and not module.places.is_shared(taken.lock):
+        return Harm.unseen("whoever holds the lock may keep the watched instance alive")
+    return Harm.shown()
 
 
 def _can_fire(module: Module, hook: Hook) -> bool:
