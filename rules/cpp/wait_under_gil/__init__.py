@@ -75,7 +75,7 @@ from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Function, function_around
 from lintlife.cpp.syntax.nodes import Node
 
-from .waits import WAITING_WORDS, Wait, may_need_gil, wait_at
+from .waits import WAITING_WORDS, Wait, may_need_gil, may_wait, wait_at
 
 _DEALLOCATING_CALLS = ("tp_free", "PyObject_Del", "PyObject_GC_Del")
 _Searched = dict[tuple[Function, int], list[tuple[Reached, Wait, Harm]]]
@@ -96,7 +96,7 @@ def wait_under_gil(file: CppFile) -> Verdicts:
 
 
 def _hazards(file: CppFile) -> list[Hazard]:
-    if not (file.uses_interpreter and may_need_gil(file)):
+    if not (file.uses_interpreter and may_need_gil(file) and may_wait(file)):
         return []
     searched: _Searched = {}
     found: dict[Node, Hazard] = {}

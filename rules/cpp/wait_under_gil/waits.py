@@ -36,6 +36,12 @@ def may_need_gil(file: CppFile) -> bool:
     )
 
 
+def may_wait(file: CppFile) -> bool:
+    """Whether the project starts a thread or holds a mutex at all, by its words alone."""
+    words = (*map(last_part, file.facts.thread_starters), *file.facts.lock_guards)
+    return file.has_word(*words) or any(map(file.files.anywhere, words))
+
+
 def wait_at(file: CppFile, node: Node) -> Wait | None:
     if mutex := _locked_by(file, node):
         return _for_mutex(file, node, mutex)
