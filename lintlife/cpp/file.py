@@ -76,11 +76,9 @@ class CppFile(Program):
     def callbacks(self) -> list[Callback]:
         return list(callbacks(self))
 
-    @cached_property
+    @property
     def functions(self) -> list[Function]:
-        """Lambdas, and the methods of local classes, too."""
-        found = self.tree.root.find("function_definition", "lambda_expression")
-        return [function for function in found if isinstance(function, Function) and function.body]
+        return self.tree.all_functions
 
     @cached_property
     def can_take_gil(self) -> bool:

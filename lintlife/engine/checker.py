@@ -181,14 +181,20 @@ class Checker:
         def tick() -> None:
             self.progress("Checking", len(tasks) - len(by_target), len(tasks))
 
+        unread: list[tuple[Candidate, Outcome]] = []
         with contextlib.closing(run_tasks(self.session, tasks, self.jobs, tick)) as results:
             for finished, outcome in results:
                 candidate = by_target.pop(finished.target)
-                # Only a file with a candidate can be not checked.
                 if any(gap.rule is None for gap in outcome.not_checked):
-                    if not (candidate.rules and self._narrow(candidate)):
-                        outcome.not_checked = []
-                self._record(candidate, outcome)
+                    unread.append((candidate, outcome))
+                else:
+                    self._record(candidate, outcome)
+        # Only a file with a candidate can be not checked. Under --no-screen, asking builds the
+        # screen, which must wait until no worker can inherit it.
+        for candidate, outcome in unread:
+            if not (candidate.rules and self._narrow(candidate)):
+                outcome.not_checked = []
+            self._record(candidate, outcome)
 
     def _record(self, candidate: Candidate, outcome: Outcome) -> None:
         path, project = candidate.target.path, candidate.project

@@ -29,7 +29,8 @@ IN_PROCESS = -1
 _STACK_SIZE = 255 * MEGABYTE
 _RECURSION_LIMIT = 100_000
 # A worker is replaced once it has passed both: what it has read is costly to read again.
-SIZE_ALLOWED = 560 * MEGABYTE
+SIZE_ALLOWED = 640 * MEGABYTE
+_ROOM_FOR_A_UNIT = 80 * MEGABYTE  # libclang takes this at once, and more
 GROWTH_ALLOWED = 200 * MEGABYTE
 _IMPORTS_GIVEN_UP = 3
 _TICK = 0.25
@@ -227,5 +228,6 @@ def _work(number: int, task: Task) -> Report:
     memory.tidy(is_urgent=has_parsed.is_set() and task.target.language is Language.CPP)
     if task.fatal_imports:
         outcome.proof = None
-    limit = max(SIZE_ALLOWED, _resident_at_start + GROWTH_ALLOWED)
+    room = _ROOM_FOR_A_UNIT if task.target.language is Language.CPP else 0
+    limit = max(SIZE_ALLOWED - room, _resident_at_start + GROWTH_ALLOWED)
     return Report(outcome, memory.resident() > limit)

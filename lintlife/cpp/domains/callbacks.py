@@ -55,7 +55,7 @@ def _call_operators(record: Record) -> list[Function]:
 
 def _as_values(program: Program) -> Iterator[tuple[Function, Node]]:
     tree = program.tree
-    yield from ((f, f) for f in tree.root.find("lambda_expression") if isinstance(f, Function))
+    yield from ((f, f) for f in tree.all_functions if f.kind == "lambda_expression")
     for word in dict.fromkeys(f.identifier for f in tree.functions if f.identifier.isidentifier()):
         for value in map(whole_name, tree.mentions(word)):
             outer = value.parent

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from lintlife.cpp.build.parse_setup import is_c
 from lintlife.cpp.domains.conditions import Conditions, Known, decided_by, is_loop_test
 from lintlife.cpp.domains.guards import Change, Guards
 from lintlife.cpp.domains.values import is_deduced
@@ -77,6 +78,8 @@ class Gil:
             for call in function.calls
         ):
             return True
+        if is_c(function.prepared.path):  # no constructor can do it
+            return False
         types = (self.program.types.of_variable(v) for v in function.locals if not v.is_indirect)
         changes = (self.guards.of_type(pointee(found, self.program.facts)) for found in types)
         deduced = (self.guards.of_variable(v) for v in function.locals if is_deduced(v))

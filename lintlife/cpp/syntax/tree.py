@@ -6,7 +6,7 @@ from functools import cached_property
 from lintlife.core.language import suffix_of
 from lintlife.cpp.syntax.constructs import Call, Function, Record, Variable, variables_of
 from lintlife.cpp.syntax.directives import Scanned, occurrences, words_of_code
-from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.syntax.nodes import FUNCTION_KINDS, Node
 from lintlife.cpp.syntax.prepared import Prepared
 from lintlife.cpp.syntax.preprocessor import Configuration
 from lintlife.cpp.syntax.repairs import parse_repaired
@@ -65,6 +65,14 @@ class Tree:
         members = (n for record in self.records if record.body for n in _declarations(record.body))
         found = (node for node in (*self.declarations, *members) if isinstance(node, Function))
         return sorted((f for f in found if f.body), key=lambda function: function.start)
+
+    @cached_property
+    def all_functions(self) -> list[Function]:
+        """Lambdas, and the methods of local classes, too. C has neither, which spares a walk."""
+        if suffix_of(self.path) == ".c":
+            return self.functions
+        found = self.root.find(*FUNCTION_KINDS)
+        return [function for function in found if isinstance(function, Function) and function.body]
 
     @cached_property
     def variables(self) -> list[Variable]:

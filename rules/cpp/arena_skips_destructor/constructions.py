@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Site, Step, Trail
 from lintlife.core.names import last_part, words_in
+from lintlife.cpp.build.parse_setup import is_c
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Function, function_around
 from lintlife.cpp.syntax.expressions import head, object_of, unwrapped
@@ -62,6 +63,8 @@ class Factory(NamedTuple):
 
 def constructions(file: CppFile) -> list[Construction]:
     """A template's own parameter is judged where the template is used."""
+    if is_c(file.tree.path):  # C has no destructors
+        return []
     return [found for found in _Search(file).run() if found.type.form is not Form.GENERIC]
 
 
