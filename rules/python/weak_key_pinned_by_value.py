@@ -101,7 +101,7 @@ def weak_key_pinned_by_value(module: Module) -> Verdicts:
 def _through_task(module: Module, store: Change, keys: set[Value]) -> Held | None:
     """A task, a future or a lock holds its event loop."""
     is_running_loop = any(module.objects.makers(key) & _LOOPS for key in keys)
-    for value, trail, _ in module.holding.held_by([store.value]):
+    for value, trail, *_ in module.holding.held_by([store.value]):
         if isinstance(value, Result):
             callees = module.evaluator.evaluate(value.call.function, value.frame)
             is_made_by_key = value.call.name in ("create_task", "create_future") and any(

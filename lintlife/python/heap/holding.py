@@ -39,6 +39,7 @@ class Held(NamedTuple):
     value: Value
     trail: Trail = ()
     through_callable: bool = False
+    holders: tuple[Value, ...] = ()  # on the way to it
 
 
 class Holding:
@@ -60,13 +61,16 @@ class Holding:
             if (held.value, held.through_callable) not in seen:
                 seen.add((held.value, held.through_callable))
                 yield held
+                holders = (*held.holders, held.value)
                 pending += (
                     Held(
                         link.value,
                         held.trail + link.trail,
                         held.through_callable or link.through_callable,
+                        holders,
                     )
                     for link in self._links_of(held.value)
+                    if link.value not in holders  # an object's own cycle holds nothing more
                 )
 
     def strong_path(
@@ -96,6 +100,8 @@ class Holding:
         return True
 
     def _links_of(self, value: Value) -> list[Held]:
+        if isinstance(value, Method):  # equal ones differ in where they are written
+            return list(self._find_links(value))
         if value not in self._links:
             self._links[value] = []
             self._links[value] = list(self._find_links(value))

@@ -85,6 +85,8 @@ class AssignmentWalk(ExpressionWalk):
 
     def _of_Assign(self, node: ast.Assign) -> Terms:
         value = self.walk(node.value) + fetched_by_text(node.value)
+        if value == "id" and value not in self.variables:  # another name for the built-in
+            self.words.add("id()")
         may_grow = bool(value) and isinstance(node.value, (ast.BinOp, *DISPLAYS))
         for target in node.targets:
             self._assign(target, value, may_grow)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from lintlife.python.index.assignments import AssignmentWalk, Member
@@ -20,6 +20,7 @@ from lintlife.python.index.digest import (
     Body,
     Call,
     Terms,
+    is_whole,
     step,
 )
 from lintlife.python.index.spelling import FACTORY_CALLS, FACTORY_RETURNS
@@ -49,8 +50,8 @@ class BodyWalk(AssignmentWalk):
     def body(self) -> Body:
         variables = self.variables
         for holder, value, _ in self.stores:
-            for root in {term.partition(".")[0] for term in holder.split()} if value else ():
-                if root in variables and RECEIVER not in variables[root]:
+            for root in self._variables_around(holder) if value else ():
+                if RECEIVER not in variables[root]:
                     variables[root].append(step(value, INSIDE))
         for captured, free in self._closures:
             captured += sorted(free & variables.keys())
@@ -58,6 +59,13 @@ class BodyWalk(AssignmentWalk):
         returns = " ".join(self._returns)
         calls = list(map(_compact, self.calls))
         return Body(self._parameters, joined, calls, self._statements, self.stores, returns)
+
+    def _variables_around(self, holder: Terms) -> set[str]:
+        """Those that a place lies in: after `table = made.table`, also `made`."""
+        own = _roots(holder.split()) & self.variables.keys()
+        sources = (term for name in own for term in " ".join(self.variables[name]).split())
+        outer = _roots(term for term in sources if not is_whole(term)) & self.variables.keys()
+        return own | outer.difference(self._parameters)
 
     def _function(self, node: Function | ast.Lambda, owner: str, is_outermost: bool) -> None:
         given, outer = node.args, (self._owner, self.receiver)
@@ -185,6 +193,10 @@ class BodyWalk(AssignmentWalk):
         self._assign(ast.Name(node.name), value)
         for decorator in node.decorator_list:
             self.call(self.walk(decorator), [value], {})
+
+
+def _roots(terms: Iterable[str]) -> set[str]:
+    return {term.partition(".")[0] for term in terms}
 
 
 def _compact(call: Call) -> Call:

@@ -151,7 +151,7 @@ class Candidate:
 
         With `is_stored`, only a call whose very result goes into a field or a container counts.
         """
-        if not self.code.owner:
+        if not self.code.owner and not self.spells("class"):
             return False
         function, calls = self._function, self._function.body.calls
         if is_stored:

@@ -161,12 +161,16 @@ class Estimates:
 
     def _result(self, call: Invocation) -> set[Atom]:
         if call.spelling == digest.CLOSURE:
-            return {CALLABLE, call.caller, *marks.held(call.everything())}
+            captured = call.everything()
+            homes = filter(marks.is_parameter, marks.places(captured))
+            return {CALLABLE, call.caller, *marks.held(captured), *homes}
         found: set[Atom] = set()
         for cls in classes_in(call.callee):
             found |= {cls, OBJECT, *marks.holder_of(call.everything())}
-            if marks.held(found) and self.methods(cls, "__call__"):
+            if marks.held(found) and self._may_act_as_closure(cls):
                 found.add(CALLABLE)
+        if call.spelling in call.caller.body.parameters:  # it may wrap what it is given
+            found |= marks.held(call.everything())
         for function in call.functions():
             found |= call.translated(function, self.of(function, function.body.returns) - _OWN)
         for outside in marks.outside_names(call.callee):
@@ -179,6 +183,10 @@ class Estimates:
         elif name == "enter_context":
             found |= call.everything()
         return found
+
+    def _may_act_as_closure(self, cls: Namespace) -> bool:
+        constructors = self.methods(cls, "__init__")
+        return bool(self.methods(cls, "__call__")) or any(f.has_closure for f in constructors)
 
     def _outside_result(self, call: Invocation, outside: str) -> Estimate:
         name = last_part(outside)
@@ -268,6 +276,8 @@ class Invocation:
                 found |= marks.holder_of(self.translated(function, {atom[1:]}))
             elif atom[0] == marks.PART:
                 found |= marks.part_of(self.argument(function, atom[1:]))
+                if CALLABLE in self.callee and self.spelling[0] == digest.RESULT:
+                    found |= marks.places(self.callee)  # a closure has captured the argument
             else:
                 given = self.argument(function, atom[1:])
                 found |= given - marks.places(given)
