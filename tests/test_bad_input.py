@@ -114,6 +114,13 @@ def test_a_file_without_a_candidate_is_never_not_checked(workspace, flags):
     assert (report["findings"], report["not_checked"]) == ([], [])
 
 
+def test_a_rule_without_a_candidate_leaves_nothing_not_checked(workspace):
+    broken = "#include <Python.h>\nvoid drop(PyObject *o) { Py_DECREF(o); int ) x; }\n"
+    screened = workspace.write({"drop.c": broken}).report()["not_checked"]
+    assert "reference-leak" in {gap["rule"] for gap in screened}
+    assert workspace.report("--no-screen")["not_checked"] == screened
+
+
 def test_special_files(workspace):
     workspace.write({"-dash.py": PINNED, "piped.cc": '#include "pipe.h"\n' + ARENA_ALONE})
     os.mkfifo("pipe.h")

@@ -88,3 +88,14 @@ def test_annotation_gives_the_class(workspace, annotation):
 def test_annotation_of_something_else_gives_no_class(workspace, parameter):
     module, [value] = probed(workspace, f"{BOX}def f({parameter}):\n    probe(a)")
     assert module.objects.class_of(value) is None
+
+
+def test_a_loops_values_do_not_depend_on_which_is_asked_first(workspace):
+    source = (
+        "def f(a, b):\n    x, y = a, b\n    while a:\n"
+        "        kept = x\n        x = y\n        y = kept\n    probe(x)"
+    )
+    module, _ = probed(workspace, source)
+    [function] = module.functions
+    for read in (*function.reads["x"], *function.reads["y"], *function.reads["kept"]):
+        assert set(map(describe, module.evaluator.where_written(read))) == {"a", "b"}

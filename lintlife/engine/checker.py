@@ -185,6 +185,9 @@ class Checker:
         with contextlib.closing(run_tasks(self.session, tasks, self.jobs, tick)) as results:
             for finished, outcome in results:
                 candidate = by_target.pop(finished.target)
+                if not outcome.internal_errors:  # under --no-screen, rules run with no candidate
+                    kept = {None, *(rule.name for rule in candidate.rules)}
+                    outcome.not_checked = [g for g in outcome.not_checked if g.rule in kept]
                 if any(gap.rule is None for gap in outcome.not_checked):
                     unread.append((candidate, outcome))
                 else:

@@ -12,6 +12,7 @@ from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Expression, Node, Scope, Use, constant_in
 from lintlife.python.syntax.reaching import ReachingStores
 from lintlife.python.values.calls import Calls
+from lintlife.python.values.circles import Circles
 from lintlife.python.values.kinds import (
     ClassObject,
     Container,
@@ -50,6 +51,7 @@ class Evaluator(Namespaces):
         self.native = native
         self.reaching = ReachingStores()
         self.facts = project.facts
+        self.circles = Circles()
         self.objects = Objects(self)
         self.calls = Calls(self)
         self._roots: dict[Scope, Frame] = {}
@@ -70,10 +72,9 @@ class Evaluator(Namespaces):
 
     def evaluate(self, expression: Expression, frame: Frame) -> Values:
         key = expression, frame
-        if key not in self._values:
-            self._values[key] = ()  # what a cycle sees
-            self._values[key] = distinct(self._compute(expression, frame))
-        return self._values[key]
+        if (known := self._values.get(key)) is not None:
+            return known
+        return self.circles.answer(key, lambda: distinct(self._compute(*key)), self._values)
 
     def _compute(self, expression: Expression, frame: Frame) -> Iterable[Value]:
         match expression:

@@ -197,11 +197,12 @@ class Objects(Classes):
     def origins(self, value: Value) -> Values:
         if not isinstance(value, Variable | Member | Item):
             return ()
-        if value not in self._origins:
-            self._origins[value] = ()
-            found = (v for v in self._stored_in(value) if v != Literal(None))
-            self._origins[value] = tuple(dict.fromkeys(found))
-        return self._origins[value]
+        if (known := self._origins.get(value)) is not None:
+            return known
+        found = (v for v in self._stored_in(value) if v != Literal(None))
+        return self._evaluator.circles.answer(
+            value, lambda: tuple(dict.fromkeys(found)), self._origins
+        )
 
     def _stored_in(self, place: Value) -> Iterator[Value]:
         evaluator = self._evaluator
