@@ -35,6 +35,11 @@ PROGRAMS = {
     "after a star": ("def f(a, b, c):\n    *_, last = a, b, c\n    probe(last)", {"c"}),
     "before a star": ("def f(a, b, c):\n    first, *_ = a, b, c\n    probe(first)", {"a"}),
     "enumerate": ("def f(a):\n    for n, x in enumerate([a]):\n        probe(x)", {"a"}),
+    "copies of each other": (
+        "def f(a):\n    xs = [a]\n    while a:\n        ys = list(xs)\n        xs = sorted(ys)\n"
+        "    for x in xs:\n        probe(x)",
+        {"a"},
+    ),
     "zip": ("def f(a, b):\n    for x, y in zip([a], [b]):\n        probe(y)", {"b"}),
     "named entry": ("def f(a, b):\n    d = {'a': a, 'b': b}\n    probe(d['b'])", {"b"}),
     "named tuple": (

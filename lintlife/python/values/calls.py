@@ -241,7 +241,8 @@ class Calls:
                 len(function.calls),
             )
         returns_count, calls = self._sizes[function]
-        makes_closure = bool(function.children) and depth == 0
+        nested = (scope for child in function.children for scope in child.descendants())
+        makes_closure = depth == 0 and any(scope.kind == "function" for scope in nested)
         return returns_count <= FACTORY_RETURNS and (
             calls <= FACTORY_CALLS >> depth or makes_closure
         )

@@ -208,10 +208,10 @@ class Evaluator(Namespaces):
                 if call.name in ("values", "keys", "items", "copy"):
                     return distinct(map(Item, self.evaluate(call.function.base, frame)))
             elif call.name in _ITERATING_CALLS:
-                sources = [v for a in call.arguments for v in self.evaluate(a.value, frame)]
-                return distinct(
-                    v for inner in sources if inner != source for v in self.elements(inner)
-                )
+                sources = (v for a in call.arguments for v in self.evaluate(a.value, frame))
+                found = (v for inner in sources for v in self.elements(inner))
+                # In a loop, a copy may be made from a copy of itself.
+                return self.circles.answer((source, "elements"), lambda: distinct(found), {})
         return (Item(source, None, index),)
 
     def _record_fields(self, value: Value) -> list[str]:
