@@ -26,7 +26,6 @@ from lintlife.python.values.kinds import (
 
 _DEPTH = 2
 _PLAIN_TYPES = (str, dict, list, set)
-_LOGGING = ("debug", "info", "warning", "error", "exception")
 
 
 class WaysOut:
@@ -73,7 +72,7 @@ class WaysOut:
         if not isinstance(callee, Member) or self._is_field(callee):
             return Step(call, f"{name} may be any code", Basis.GUESSED)
         is_given = any(isinstance(root_of(alias), Parameter) for alias in self._owners(callee))
-        is_plain = callee.name in _LOGGING or any(hasattr(t, callee.name) for t in _PLAIN_TYPES)
+        is_plain = any(hasattr(t, callee.name) for t in _PLAIN_TYPES)
         if is_given and not is_plain and invocation.frame.depth == 0:
             return Step(call, f"{name} is of the caller's object, and may raise", Basis.GUESSED)
         return None

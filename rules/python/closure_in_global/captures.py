@@ -37,7 +37,7 @@ def pinned_object(module: Module, store: Change) -> Held | None:
     ]
     instance = next((h for h in held if isinstance(h.value, Receiver)), None)
     if instance or not held:
-        return None if _is_per_type(module, store) else instance
+        return instance
     if isinstance(store.place, Member) and isinstance(store.place.base, ClassObject):
         return None  # a class under construction
     in_key = _key_parts(module, store)
@@ -62,18 +62,9 @@ def _key_parts(module: Module, store: Change) -> set[Value]:
         - {
             part.base if isinstance(part, Member) else part.receiver
             for part in parts
-            if isinstance(part, Member | Method) and not _is_name(part)
+            if isinstance(part, Member | Method)
         }
     )
-
-
-def _is_name(part: Member | Method) -> bool:
-    return hasattr("", part.name) or hasattr(type, part.name)
-
-
-def _is_per_type(module: Module, store: Change) -> bool:
-    keys = module.values(store.key)
-    return bool(keys) and all(isinstance(key, ClassObject) for key in keys)
 
 
 def wraps_previous(module: Module, store: Change) -> Held | None:

@@ -6,7 +6,6 @@ from lintlife.core.evidence import Harm
 from lintlife.python.heap.changes import Change, Kind
 from lintlife.python.heap.destructors import Destructor
 from lintlife.python.heap.events import Event
-from lintlife.python.heap.handover import is_receiver
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.values.kinds import (
@@ -72,12 +71,6 @@ class Sharing:
         is_decided = any(guard.test.frame in foreign for guard in change.guards)
         if len(foreign) > 1 and (is_decided or change.key) and change.kind is not Kind.EMPTY:
             return Harm.unseen("the state's own keeper decides what to change")
-        if change.frame in foreign and change.frame.scope.owner and _is_own_field(change):
-            return Harm.unseen("another object's method keeps that object's own books")
-        if self._is_inherited_fault(change):
-            return Harm.unseen(
-                "the base class's destructor does the same, and is the place to mend"
-            )
         if change.frame in foreign and change.frame.scope.is_local and len(helpers) > 2:
             return Harm.unseen("a distant decorator keeps its books, as on any call")
         if any(frame.scope.name == "__exit__" for frame in foreign):
@@ -87,18 +80,6 @@ class Sharing:
             if not any(map(module.places.is_permanent, (change.place, *holders))):
                 return Harm.unseen("the object may be this instance's own")
         return Harm.shown()
-
-    def _is_inherited_fault(self, change: Change) -> bool:
-        module, home = self._module, change.node.scope.enclosing_class
-        if (
-            home is None
-            or home.file is self._cls.file
-            or home not in module.objects.lineage(self._cls)
-        ):
-            return False
-        method = module.objects.method(home, "__del__")
-        events = Destructor(module, home, method.scope).events if method else []
-        return any(event.node is change.node for event in events)
 
     def _makes_on_first_use(self, change: Change) -> bool:
         module = self._module
@@ -170,9 +151,3 @@ class Sharing:
         changed = {change.place for change in self.changes}
         slots = self._module.changes.slots(side.expression, side.frame) if side.expression else []
         return not changed.isdisjoint((*ingredients, *slots))
-
-
-def _is_own_field(change: Change) -> bool:
-    """`self.queue = []`"""
-    target = getattr(change.node, "target", None)
-    return isinstance(target, nodes.Attribute) and is_receiver(target.base)

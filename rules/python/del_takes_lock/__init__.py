@@ -70,7 +70,7 @@ from lintlife.python.index.candidates import run_by, uses
 from lintlife.python.syntax.nodes import Node
 from lintlife.python.values.kinds import Receiver, Result, bases_of
 
-from .locks import Acquisition, acquisitions, is_contended, other_taker
+from .locks import Acquisition, acquisitions, other_taker
 
 
 @rule(
@@ -144,6 +144,6 @@ def _verdict(
         help="use a `queue.SimpleQueue`, whose `put` is reentrant"
         if taken.is_queue
         else "append the work to a `collections.deque`, and do it in ordinary code under the lock",
-        harm=module.bounds.once_guard(taken) and is_contended(taken, rival),
+        harm=module.bounds.once_guard(taken),
         cause=taken.node,
     )

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from lintlife.core.evidence import Harm
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax import nodes
@@ -79,15 +78,6 @@ def other_taker(module: Module, taken: Acquisition) -> Node | None:
                     return other.node
     # The same lines count if ordinary code runs them too, for another object.
     return taken.node if taken.node.scope.name != "__del__" and taken.frame.caller else None
-
-
-def is_contended(taken: Acquisition, rival: Node) -> Harm:
-    function = taken.node.scope
-    on_route = {frame.scope for _, frame in taken.levels}
-    callers = set(function.file.scopes_mentioning(function.name)) - on_route - {function.parent}
-    if rival is taken.node and function.name.startswith("_") and not callers:
-        return Harm.unseen(f"only collection is seen to run `{function.name}`")
-    return Harm.shown()
 
 
 def _acquired(module: Module, node: Node, frame: Frame) -> Expression | None:

@@ -3,7 +3,7 @@
 import builtins
 from collections.abc import Iterator
 
-from lintlife.core.evidence import Harm, Step
+from lintlife.core.evidence import Step
 from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard
 from lintlife.python.heap.events import Event
@@ -29,7 +29,7 @@ def raised_objects(module: Module, function: Scope) -> Iterator[Hazard]:
                     at=event,
                     label="raises the same object every time",
                     trail=(Step(made.call, "is made once"),),
-                    harm=_harm(module, event, made),
+                    harm=module.repetition.of(Event(event, module.evaluator.root(event.scope))),
                     help="raise a new exception each time",
                     cause=function.file,
                 )
@@ -49,9 +49,3 @@ def _shared_instance(module: Module, value: Value) -> Result | None:
             if (is_builtin or is_class) and not name.startswith(("make", "new", "create", "get")):
                 return made
     return None
-
-
-def _harm(module: Module, raised: nodes.Raise, made: Result) -> Harm:
-    if any(block.kind == "except" for block in made.call.block.chain()):
-        return Harm.unseen("it stands for a failed set-up, which callers seldom try again")
-    return module.repetition.of(Event(raised, module.evaluator.root(raised.scope)))

@@ -61,8 +61,6 @@ from .patches import Patch, patches
 from .survival import is_survived
 from .undoing import is_conditional, is_saved_original
 
-DEFERRING = ("addCleanup", "addfinalizer")
-
 
 @rule(
     effect=Effect.WRONG_RESULT,
@@ -102,7 +100,7 @@ def _is_felt(module: Module, patch: Patch) -> Harm:
     change, function = patch.change, patch.change.site.scope
     if module.repetition.ends_process(function):
         return Harm.unseen("the way out ends the process")
-    if function.is_decorated("fixture") or any(call.name in DEFERRING for call in function.calls):
+    if function.is_decorated("fixture"):
         return Harm.unseen("by its name, a test framework sees to the undo")
     if listed(describe(change.place), module.facts.cosmetic_state):
         return Harm.unseen("the state decides only how output looks")
