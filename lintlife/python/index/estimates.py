@@ -172,7 +172,10 @@ class Estimates:
         if call.spelling in call.caller.body.parameters:  # it may wrap what it is given
             found |= marks.held(call.everything())
         for function in call.functions():
-            found |= call.translated(function, self.of(function, function.body.returns) - _OWN)
+            returned = self.of(function, function.body.returns) - _OWN
+            found |= call.translated(function, returned)
+            if function is call.caller:  # what is nested in it has the same parameters
+                found |= marks.held(returned)
         for outside in marks.outside_names(call.callee):
             found |= self._outside_result(call, outside)
         name = last_part(call.spelling)

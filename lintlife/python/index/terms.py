@@ -106,6 +106,8 @@ class ExpressionWalk:
     def _of_Attribute(self, node: ast.Attribute) -> Terms:
         self.words.add(node.attr)
         base = self._handlers[type(node.value)](self, node.value)
+        if base and base == self.receiver and type(node.value) is ast.Call:
+            return f"{step(base, node.attr)} {step(base, INSIDE)}"  # `super().method` is bound
         return base if node.attr == "__self__" else step(base, node.attr)
 
     def _of_Subscript(self, node: ast.Subscript) -> Terms:

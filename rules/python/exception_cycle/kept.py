@@ -138,8 +138,8 @@ def passed_exceptions(function: Scope) -> Iterator[Hazard]:
 def _is_exception(module: Module, value: Value) -> bool:
     """Or its traceback, or the triple that has both."""
     match value:
-        case Derived(Caught()):
-            return True
+        case Derived(Caught(), frame):
+            return frame.caller is None  # a helper that hands one out is reported itself
         case Derived(nodes.Operation("Slice") as cut, frame):
             sliced = (e for e in frame.scope.calls if e.order < cut.order)
             last = next(reversed(list(sliced)), None)

@@ -77,6 +77,7 @@ from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Scope
 from lintlife.python.values.kinds import (
     Member,
+    Method,
     Operand,
     Receiver,
     Result,
@@ -128,7 +129,7 @@ def _stored(module: Module, method: Scope, cls: Scope) -> Iterator[Hazard]:
         path = path_back(module, change.value, instance)
         if is_thorough and change.value:
             path = path or _through_wrapper(module, change.value, instance)
-        if path is None or _is_taken_out(module, cls, change):
+        if path is None or _may_be_property(module, change) or _is_taken_out(module, cls, change):
             continue
         is_certain = method.name in CONSTRUCTORS and not change.guards
         yield Hazard(
@@ -141,6 +142,11 @@ def _stored(module: Module, method: Scope, cls: Scope) -> Iterator[Hazard]:
             help=HELP + for_weak_references(module, cls),
             cause=cls,
         )
+
+
+def _may_be_property(module: Module, store: Change) -> bool:
+    """As in `self.size = super().size`, where the base is out of sight."""
+    return all(isinstance(v, Method) and not v.function for v in module.values(store.value))
 
 
 def _is_unmeant(method: Scope, links: int, path: Held) -> Harm:
