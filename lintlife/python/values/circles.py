@@ -2,11 +2,10 @@
 
 import sys
 from collections.abc import Callable, Hashable
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from lintlife.python.values.kinds import Values
-
-K = TypeVar("K", bound=Hashable)
+Q = TypeVar("Q", bound=Hashable)
+A = TypeVar("A")
 
 
 class Circles:
@@ -17,22 +16,24 @@ class Circles:
 
     def __init__(self) -> None:
         # Each open question, with the earliest open one that it rests on, and its answer so far.
-        self._open: dict[Hashable, tuple[int, Values]] = {}
+        self._open: dict[Hashable, tuple[int, Any]] = {}
         self._earliest = sys.maxsize
 
-    def answer(self, question: K, work_out: Callable[[], Values], kept: dict[K, Values]) -> Values:
-        if question in self._open:
-            earliest, values = self._open[question]
+    def answer(self, question: Q, work_out: Callable[[], A], kept: dict[Q, A], meanwhile: A) -> A:
+        """`kept` is the caller's memo, which lacks the question. A circle sees `meanwhile`."""
+        key = id(kept), question
+        if key in self._open:
+            earliest, meanwhile = self._open[key]
             self._earliest = min(self._earliest, earliest)
-            return values
+            return meanwhile
         number, outer = len(self._open), self._earliest
-        self._open[question], self._earliest = (number, ()), sys.maxsize
-        values = work_out()
+        self._open[key], self._earliest = (number, meanwhile), sys.maxsize
+        found = work_out()
         if self._earliest < number:
-            self._open[question] = self._earliest, values
+            self._open[key] = self._earliest, found
             self._earliest = min(outer, self._earliest)
-            return values
+            return found
         while len(self._open) > number:
             self._open.popitem()
-        kept[question], self._earliest = values, outer
-        return values
+        kept[question], self._earliest = found, outer
+        return found

@@ -56,6 +56,7 @@ class Evaluator(Namespaces):
         self.calls = Calls(self)
         self._roots: dict[Scope, Frame] = {}
         self._values: dict[tuple[Expression, Frame], Values] = {}
+        self._copied: dict[Result, Values] = {}
 
     def root(self, scope: Scope) -> Frame:
         if scope not in self._roots:
@@ -74,7 +75,7 @@ class Evaluator(Namespaces):
         key = expression, frame
         if (known := self._values.get(key)) is not None:
             return known
-        return self.circles.answer(key, lambda: distinct(self._compute(*key)), self._values)
+        return self.circles.answer(key, lambda: distinct(self._compute(*key)), self._values, ())
 
     def _compute(self, expression: Expression, frame: Frame) -> Iterable[Value]:
         match expression:
@@ -208,11 +209,16 @@ class Evaluator(Namespaces):
                 if call.name in ("values", "keys", "items", "copy"):
                     return distinct(map(Item, self.evaluate(call.function.base, frame)))
             elif call.name in _ITERATING_CALLS:
-                sources = (v for a in call.arguments for v in self.evaluate(a.value, frame))
-                found = (v for inner in sources for v in self.elements(inner))
-                # In a loop, a copy may be made from a copy of itself.
-                return self.circles.answer((source, "elements"), lambda: distinct(found), {})
+                return self._copied_into(source)
         return (Item(source, None, index),)
+
+    def _copied_into(self, copy: Result) -> Values:
+        """In a loop, it may be made from a copy of itself."""
+        if (known := self._copied.get(copy)) is not None:
+            return known
+        sources = (v for a in copy.call.arguments for v in self.evaluate(a.value, copy.frame))
+        found = (value for source in sources for value in self.elements(source))
+        return self.circles.answer(copy, lambda: distinct(found), self._copied, ())
 
     def _record_fields(self, value: Value) -> list[str]:
         """Those of a named tuple that has just been made."""

@@ -66,12 +66,12 @@ class Objects(Classes):
         return self._frames[method, receiver]
 
     def class_of(self, value: Value) -> Scope | None:
-        if value not in self._classes:
-            self._classes[value] = None
-            self._classes[value] = next(
-                filter(None, map(self._own_class, self.aliases(value))), None
-            )
-        return self._classes[value]
+        def work_out() -> Scope | None:
+            return next(filter(None, map(self._own_class, self.aliases(value))), None)
+
+        if value in self._classes:
+            return self._classes[value]
+        return self._evaluator.circles.answer(value, work_out, self._classes, None)
 
     def _own_class(self, value: Value) -> Scope | None:
         candidates: Values = ()
@@ -201,7 +201,7 @@ class Objects(Classes):
             return known
         found = (v for v in self._stored_in(value) if v != Literal(None))
         return self._evaluator.circles.answer(
-            value, lambda: tuple(dict.fromkeys(found)), self._origins
+            value, lambda: tuple(dict.fromkeys(found)), self._origins, ()
         )
 
     def _stored_in(self, place: Value) -> Iterator[Value]:

@@ -7,7 +7,7 @@ from lintlife.python.heap.resources import clean_up, owned_resource
 from lintlife.python.heap.retention import unless_held_anyway
 from lintlife.python.heap.threads import THREAD, TIMER
 from lintlife.python.syntax.nodes import Scope
-from lintlife.python.values.kinds import Member, Operand, Receiver
+from lintlife.python.values.kinds import Member, Operand, Receiver, root_of
 
 HELP = (
     "make it when it is needed, as in a property, or give it a weak reference: "
@@ -18,12 +18,11 @@ _CLOSERS = ("close", "aclose", "__exit__", "__aexit__")
 
 def path_back(module: Module, stored: Operand | None, instance: Receiver) -> Held | None:
     """One that the store itself makes, not one through another field."""
+    if all(isinstance(v, Member) and root_of(v) == instance for v in module.values(stored)):
+        return None
     for held in module.holding.held_by([stored]):
         if held.value == instance:
             return held
-        if isinstance(held.value, Member) and held.value.base == instance and not held.trail:
-            if module.values(stored) == (held.value,):
-                return None
         if module.objects.makers(held.value) & {THREAD, TIMER}:
             return None
     return None
