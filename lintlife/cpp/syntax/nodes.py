@@ -17,6 +17,16 @@ CASTS = ("static_cast", "reinterpret_cast", "const_cast", "dynamic_cast")
 _LONGEST_QUOTATION = 60
 
 
+def _is_macro_loop(raw: Raw) -> bool:
+    """An unknown `FOR_EACH(item, list) { ... }` reads as a function defined among statements."""
+    if raw.type != "function_definition" or raw.child_by_field_name("type") is not None:
+        return False
+    declarator = raw.child_by_field_name("declarator")
+    name = declarator and declarator.child_by_field_name("declarator")
+    is_among_statements = raw.parent is not None and raw.parent.type.endswith("_statement")
+    return is_among_statements and name is not None and name.type == "identifier"
+
+
 class Node:
     __slots__ = ("kind", "prepared", "raw")
     _classes: ClassVar[dict[str, type[Node]]] = {}
@@ -30,7 +40,9 @@ class Node:
         self.kind = raw.type
 
     def wrap(self, raw: Raw) -> Node:
-        return self._classes.get(raw.type, Node)(raw, self.prepared)
+        kind = raw.type
+        is_plain = kind == "function_definition" and _is_macro_loop(raw)
+        return (Node if is_plain else self._classes.get(kind, Node))(raw, self.prepared)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Node) and self.raw == other.raw
@@ -106,7 +118,7 @@ class Node:
             raw = waiting.pop()
             if raw.type in kinds:
                 yield self.wrap(raw)
-            if lambdas or raw.type not in FUNCTION_KINDS:
+            if lambdas or raw.type not in FUNCTION_KINDS or _is_macro_loop(raw):
                 waiting += raw.named_children[::-1]
 
     # ---- What it says ----

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from lintlife.cpp.domains.references.body import Body, Step
 from lintlife.cpp.domains.references.calls import invoke, may_leave
+from lintlife.cpp.domains.references.detours import Detours, Occurrence, Witness
 from lintlife.cpp.domains.references.evaluation import Evaluation, Infeasible
 from lintlife.cpp.domains.references.exits import unlikely_ways
 from lintlife.cpp.domains.references.ledger import Event
@@ -20,13 +20,6 @@ from lintlife.flow.solver import Move, Solution, every_way, solve
 _MOST_STATES, _STATES_A_STEP = 1_500, 6
 _MANY_NUMBERS = 20  # with more, a function that needs many states will not finish with all of them
 _MOST_FORKS = 64  # of one step on one path
-
-
-class Witness(NamedTuple):
-    """A fault, and a path to it."""
-
-    event: Event
-    moves: list[Move[Node, State]]
 
 
 @dataclass
@@ -93,7 +86,8 @@ class _Run:
         self._unlikely = unlikely
         self._untracked = body.hidden | (self._ignored & body.lowering.names)
         self._live = relevance.live
-        self._events: dict[object, tuple[Event, Step, State, Way]] = {}
+        self._events: dict[object, list[Occurrence]] = {}
+        self._transitions: dict[tuple[Step, State], list[tuple[Way, State]]] = {}
         self._best_odds: dict[object, Odds] = {}
         self._is_cut = False
         self.filled: dict[Term, Source] = {}
@@ -102,14 +96,17 @@ class _Run:
         self._solution: Solution[Node, State] = solve(
             body.graph,
             self._initial(),
-            self._transfer,
+            self._recorded_transfer,
             most_states=_MOST_STATES + (0 if is_crowded else len(body.terms) * _STATES_A_STEP),
         )
         self.is_complete = self._solution.is_complete and not self._is_cut
 
     def witnesses(self) -> Iterator[Witness]:
-        for event, step, state, way in self._events.values():
-            yield Witness(event, [*self._solution.path_to(step, state), Move(step, state, way)])
+        detours = Detours(self._body, self._initial(), self._transitions)
+        for occurrences in self._events.values():
+            event, last = occurrences[0]
+            shortest = Witness(event, [*self._solution.path_to(last.node, last.state), last])
+            yield detours.instead_of(shortest, occurrences)
 
     def _initial(self) -> State:
         body, state = self._body, State()
@@ -133,6 +130,10 @@ class _Run:
                 symbol = state.add(parameter, cell)
                 state.places[None, parameter.name] = state.places[argument_place(index)] = symbol
         return state
+
+    def _recorded_transfer(self, step: Step, state: State) -> list[tuple[Way, State]]:
+        ways = self._transitions[step, state] = list(self._transfer(step, state))
+        return ways
 
     def _transfer(self, step: Step, state: State) -> Iterator[tuple[Way, State]]:
         body = self._body
@@ -216,7 +217,7 @@ class _Run:
         self._note(path.events, step, state, Way.NEXT)
 
     def _note(self, events: list[Event], step: Step, state: State, way: Way) -> None:
-        """Keeps the likeliest path to each fault; of those, the shortest."""
+        """Groups them by fault and odds, the one with the shortest path first."""
         for event in events:
             key = (
                 event.fault,
@@ -227,4 +228,4 @@ class _Run:
                 event.odds,
                 step.kind is Kind.RETURN and not reports_failure(self._body, state),
             )
-            self._events.setdefault(key, (event, step, state, way))
+            self._events.setdefault(key, []).append((event, Move(step, state, way)))

@@ -1,11 +1,11 @@
 """Signs that a path cannot be taken, which the states along it were too coarse to show."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from lintlife.core.names import words_in
 from lintlife.core.signatures import Role
-from lintlife.cpp.domains.references.body import CHANGING, PLACES, Body
+from lintlife.cpp.domains.references.body import CHANGING, PLACES, Body, Step
 from lintlife.cpp.domains.references.branches import (
     arms_of,
     if_around,
@@ -24,25 +24,58 @@ _EMPTYING = {Role.CLEARS, Role.REPLACES}
 _RELEASING = {Role.RELEASES, Role.CLEARS, Role.RELEASES_BUFFER}
 
 
-def contradiction(body: Body, moves: Moves) -> Node | None:
-    """A test that goes against an earlier test or assignment, with no change in between."""
-    known: dict[str, tuple[bool, set[str]]] = {}  # by subject: its truth, and the names it reads
-    for move in moves:
-        if (step := body.terms.get(move.node)) is None:
-            continue
-        changed = _changed_by(body, step)
-        known = {key: entry for key, entry in known.items() if changed.isdisjoint(entry[1])}
-        if move.node.kind is Kind.TEST and _is_pure(step):
-            subject, is_true = plain(step, move.way is Way.TRUE)
-            names = {term.name for term in subject.walk() if term.op in PLACES}
-            earlier, _ = known.setdefault(subject.spelling, (is_true, names))
-            if earlier != is_true and not _is_loop(step):
-                return step.node
-        elif step.op in (Op.ASSIGN, Op.DECLARE) and len(step.parts) == 2:
-            target, value = step.parts
-            if target.op is Op.LOCAL and value.op is Op.CONSTANT and target.name not in body.hidden:
-                known[target.spelling] = (bool(value.number), {target.name})
-    return None
+class Fact(NamedTuple):
+    """What a test or an assignment shows."""
+
+    subject: str
+    is_true: bool
+    names: frozenset[str]  # a change to one of them ends it
+
+
+class Facts:
+    """Carries them along a path."""
+
+    def __init__(self, body: Body) -> None:
+        self._body = body
+        self._effects: dict[tuple[Term, Way], tuple[set[str], Fact | None]] = {}
+
+    def after(self, known: frozenset[Fact], step: Step, way: Way) -> frozenset[Fact] | None:
+        """None if the step goes against one of them."""
+        if (term := self._body.terms.get(step)) is None:
+            return known
+        changed, shown = self._effect(step, term, way)
+        known = frozenset(fact for fact in known if changed.isdisjoint(fact.names))
+        if shown is None:
+            return known
+        if shown._replace(is_true=not shown.is_true) in known:
+            return known if _is_loop(term) else None
+        return known | {shown}
+
+    def contradiction(self, moves: Moves) -> tuple[Node, str] | None:
+        """A test that goes against an earlier test or assignment, and its subject."""
+        known: frozenset[Fact] | None = frozenset()
+        for step, _, way in moves:
+            if (known := self.after(known or frozenset(), step, way)) is None:
+                term = self._body.terms[step]
+                return term.node, plain(term, True)[0].spelling
+        return None
+
+    def _effect(self, step: Step, term: Term, way: Way) -> tuple[set[str], Fact | None]:
+        if (term, way) not in self._effects:
+            self._effects[term, way] = _changed_by(self._body, term), self._shown(step, term, way)
+        return self._effects[term, way]
+
+    def _shown(self, step: Step, term: Term, way: Way) -> Fact | None:
+        if step.kind is Kind.TEST and _is_pure(term):
+            subject, is_true = plain(term, way is Way.TRUE)
+            names = frozenset(inner.name for inner in subject.walk() if inner.op in PLACES)
+            return Fact(subject.spelling, is_true, names)
+        if term.op in (Op.ASSIGN, Op.DECLARE) and len(term.parts) == 2:
+            target, value = term.parts
+            is_followed = target.op is Op.LOCAL and target.name not in self._body.hidden
+            if is_followed and value.op is Op.CONSTANT:
+                return Fact(target.spelling, bool(value.number), frozenset({target.name}))
+        return None
 
 
 def ownership_test(body: Body, moves: Moves, name: str) -> Node | None:

@@ -7,9 +7,10 @@ from functools import cached_property
 from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.core.names import words_in
 from lintlife.core.signatures import Role
-from lintlife.cpp.domains.references.analysis import Witness, reports_failure
+from lintlife.cpp.domains.references.analysis import reports_failure
 from lintlife.cpp.domains.references.body import Body
-from lintlife.cpp.domains.references.doubts import contradiction, ownership_test
+from lintlife.cpp.domains.references.detours import Witness
+from lintlife.cpp.domains.references.doubts import Facts, ownership_test
 from lintlife.cpp.domains.references.ledger import Event, Fault
 from lintlife.cpp.domains.references.state import Life, Odds, Source, State
 from lintlife.cpp.domains.references.terms import Op, Term, type_name
@@ -180,7 +181,8 @@ class Found:
         return Step(Stretch(block, end - 1, end), f"ends without releasing {subject}")
 
     def feasibility(self) -> Harm:
-        if test := contradiction(self.body, self.witness.moves):
+        if contradiction := Facts(self.body).contradiction(self.witness.moves):
+            test, _ = contradiction
             return Harm.unseen(
                 "the path needs a condition to change", Step(test, "goes against an earlier step")
             )
