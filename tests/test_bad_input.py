@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from samples import ARENA_ALONE, ARENA_ALONE_LINE, PINNED, PINNED_LINE
 
+from lintlife.cpp.frontend import CppFrontEnd
 from lintlife.engine import checker
 
 CALL = "        weakref.finalize("
@@ -176,6 +177,14 @@ def test_a_crash_or_an_explosion_costs_only_that_file(workspace, name, content):
 def test_the_time_limit_is_named(workspace):
     report = workspace.write({"bad.cc": EXPLOSIONS["macros"][1]}).report("--max-seconds", "0.5")
     assert "limit of 0.5 seconds" in report["not_checked"][0]["cause"]
+
+
+def test_the_time_limit_covers_the_screen_of_a_small_run(workspace, monkeypatch):
+    monkeypatch.setattr(CppFrontEnd, "screen", lambda *_: time.sleep(20) or [])
+    workspace.write({"slow.cc": ARENA_ALONE, "lintlife.toml": "max-seconds = 0.5"})
+    assert [gap.cause for gap in workspace.check().not_checked] == [
+        "took longer than the limit of 0.5 seconds"
+    ]
 
 
 def children_of(pid):

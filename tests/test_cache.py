@@ -17,6 +17,7 @@ from samples import (
 )
 
 import lintlife
+from lintlife.cpp.frontend import CppFrontEnd
 from lintlife.engine import cache_folder, workers
 from lintlife.python.index.candidates import Screen
 
@@ -26,14 +27,25 @@ def cached(workspace, *paths):
 
 
 @pytest.fixture
-def analysed(monkeypatch):
-    """The names of the files that reach a worker."""
-    names, run_tasks = [], workers.run_tasks
+def analysed(monkeypatch, tmp_path_factory):
+    """The names of the files that pass the screen. For C and C++, it runs in the workers."""
+    names, run_tasks, model = [], workers.run_tasks, CppFrontEnd.model
+    marks = tmp_path_factory.mktemp("modelled")
+
+    def marking(front, path):
+        (marks / os.path.basename(path)).touch()
+        return model(front, path)
 
     def spy(session, tasks, *rest):
-        names.extend(os.path.basename(task.target.path) for task in tasks)
-        return run_tasks(session, tasks, *rest)
+        yield from run_tasks(session, tasks, *rest)
+        for task in tasks:
+            mark = marks / os.path.basename(task.target.path)
+            if not task.plan.needs_screening or mark.exists():
+                names.append(mark.name)
+        for mark in marks.iterdir():
+            mark.unlink()
 
+    monkeypatch.setattr(CppFrontEnd, "model", marking)
     monkeypatch.setattr(workers, "run_tasks", spy)
     return names
 

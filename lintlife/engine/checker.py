@@ -26,7 +26,7 @@ from lintlife.project.answers import Proof, Question
 from lintlife.project.files import relative_to
 from lintlife.project.questions import Project
 
-# For fewer, screening in workers costs more than it saves.
+# For fewer, a process for Python's screen, or work shared among workers, costs more than it saves.
 MANY_FILES = 40
 
 
@@ -90,8 +90,8 @@ class Checker:
         if is_large and self.jobs > 0 and candidates[0].target.language is Language.PYTHON:
             self._screen_apart(candidates)
         for done, candidate in enumerate(candidates):
-            # The screen for C++ reads headers, so a large run leaves it to the workers.
-            if candidate.target.language is not Language.CPP or not is_large:
+            # The screen for C++ parses and follows calls, so it needs the workers' limits.
+            if candidate.target.language is not Language.CPP or not self.screened:
                 self.progress("Screening", done, len(candidates))
                 with self._failures_of(candidate.target):
                     self._screen(candidate)

@@ -46,7 +46,7 @@ class _Layer:
         self.graph = builder.graph
 
     def _statement(self, node: Node | None) -> None:
-        if node is None:
+        if node is None or isinstance(node, Function):  # defining one runs none of it
             return
         if lay := _STATEMENTS.get(node.kind):
             lay(self, node)

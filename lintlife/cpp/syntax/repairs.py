@@ -63,6 +63,8 @@ _EXPORT = re.compile(
 )
 # The grammar knows the name `operator()` only with nothing between its parentheses.
 _SPACED_CALL = re.compile(r"operator\s*+\(\s++\)(?=\s*+\()")
+# `BEGIN if (ready) {`, with an unknown macro, would pass for a function named `if`.
+_BEFORE_STATEMENT = re.compile(r"[A-Z0-9_](\s)\s*+(if|switch|while|for)\s*+\(")
 _REACH = 120  # characters around an error
 
 
@@ -71,6 +73,8 @@ def parse_repaired(code: str, *, is_c: bool | None) -> Raw:
     code = _as_c(code) if is_c else blanked(code, [m.span(1) for m in _EXPORT.finditer(code)])
     code = _SPACED_CALL.sub(lambda match: "operator".ljust(len(match[0]) - 2) + "()", code)
     root = parse_code(code)
+    if (ended := _with_macros_ended(code, root)) != code:
+        code, root = ended, parse_code(ended)
     damage = _damage(root)
     repairs: list[Callable[[str, Raw], str]] = [_without_noise]
     repairs += [lambda code, _: _as_c(code)] if is_c is None and "::" not in code else []
@@ -102,6 +106,15 @@ def _damage(root: Raw) -> int:
 def _as_c(code: str, words: tuple[str, ...] = _ONLY_IN_CPP) -> str:
     found = sorted(at for word in words for at in occurrences(word, code))
     return blanked(code, [(at, at + 1) for at in found], "_")
+
+
+def _with_macros_ended(code: str, root: Raw) -> str:
+    gaps = [
+        match.span(1)
+        for match in _BEFORE_STATEMENT.finditer(code)
+        if (word := root.descendant_for_byte_range(*match.span(2))) and word.type == "identifier"
+    ]
+    return blanked(code, gaps, ";")
 
 
 def _without_noise(code: str, _: Raw) -> str:

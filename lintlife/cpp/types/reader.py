@@ -53,11 +53,12 @@ class TypeReader:
         return self._types[key]
 
     def of_variable(self, variable: Variable, bindings: Bindings | None = None) -> Type:
-        written, given = variable.type, variable.arguments
+        written = variable.type
         if written and written.kind == "placeholder_type_specifier":
             return self._deduced(variable)
         found = self.read(written, bindings)
-        if not found.arguments and given and self._takes_its_arguments_type(found):
+        is_deduced = not found.arguments and self._takes_its_arguments_type(found)
+        if is_deduced and (given := variable.arguments):  # only now: a table may have very many
             found = Type(Form.CLASS, found.name, [self._deduce(value) for value in given])
         return declared(found, variable.chain)
 
