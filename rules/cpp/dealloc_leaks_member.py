@@ -57,7 +57,7 @@ PyType_Slot slots[] = {{Py_tp_init, (void *)box_init}, {Py_tp_dealloc, (void *)b
 
 ## Not reported
 
-- A field that only ever borrows.
+- A field that only ever borrows, or that a `tp_finalize` deals with when `tp_dealloc` calls that.
 - A `tp_dealloc` that passes the object to code which lintlife cannot read, such as its base's.
 - At low confidence only: a field that is released under a condition on other fields, which may say
   whether it is owned; a member that only an assignment from Python fills.
@@ -202,6 +202,7 @@ class _Dealloc:
     def __init__(self, references: References, defined: Definition) -> None:
         self._helpers = references.helpers
         self._defined = defined
+        self._functions = references.functions
         self._body = self._helpers.analysis(defined).body
         selves = self._body.aliases(0)
         self.structs = {type_name(t.variable) for t in selves if t.variable}.difference(_GENERIC)
@@ -252,6 +253,17 @@ class _Dealloc:
             return False
         return self._touches(self._defined, term, field, self._names, set())
 
+    def _is_finalized(self, field: str) -> bool:
+        """Whether a `tp_finalize` in the file names it."""
+        helpers = self._helpers
+        for defined in self._functions:
+            is_finalizer = any(s.name == "tp_finalize" for s in helpers.contracts.slots(defined))
+            if is_finalizer and not defined.function.error:
+                terms = helpers.analysis(defined).body.all_terms
+                if any(term.op is Op.MEMBER and term.name == field for term in terms):
+                    return True
+        return False
+
     def _touches(
         self, defined: Definition, whole: Term, field: str, selves: set[str], seen: set[Definition]
     ) -> bool:
@@ -259,6 +271,8 @@ class _Dealloc:
         body = self._helpers.analysis(defined).body
         for term in whole.walk():
             if term.op is Op.MEMBER and term.name == field:
+                return True
+            if term.name.startswith("PyObject_CallFinalizer") and self._is_finalized(field):
                 return True
             if term.op not in (Op.CALL, Op.METHOD, Op.DELETE) or body.signatures.get(term):
                 continue

@@ -39,13 +39,15 @@ PyObject *boxed(PyObject *self, PyObject *item) {
 
 - A use while something else is seen to hold the object, such as the container that it was put in.
 - At low confidence only: a use of an attribute, an item or a buffer, which its owner most likely
-  still holds; a path on which a call fails that has no ordinary reason to.
+  still holds; an item of a slice or a copy; a path on which a call fails that has no ordinary
+  reason to.
 """
 
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Harm, Step
 from lintlife.core.finding import Effect
+from lintlife.core.names import listed
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.core.signatures import Role
 from lintlife.cpp.domains.references.certainty import basis_of
@@ -72,6 +74,7 @@ _AFTER_STEAL = (
     "remove this release, since {} has taken the reference over; if other paths need it, "
     "set the variable to NULL right after that call, and use `Py_XDECREF` here"
 )
+_COPYING = ("Py*_GetSlice", "PyList_AsTuple", "PyDict_Copy", "PyDict_Keys", "PyDict_Values")
 _RELEASING = {Role.RELEASES, Role.CLEARS, Role.REPLACES, Role.RELEASES_BUFFER}
 
 
@@ -116,6 +119,10 @@ def _hazard(found: Found, at: Term) -> Hazard:
     harm = found.crash_harm()
     if fault is Fault.USED and (cell.life is not Life.FRESH or cell.source is Source.BUFFER):
         harm &= Harm.unseen("its owner most likely still holds the object")
+    elif through and through.source is not Source.INTERIOR and _is_copy(cell.origin):
+        harm &= Harm.unseen(
+            "the container that it was copied from most likely still holds the item"
+        )
     return Hazard(
         f"{subject} {verb} after its reference was given up",
         at=at.node,
@@ -126,6 +133,10 @@ def _hazard(found: Found, at: Term) -> Hazard:
         cause=cell.given.node.locate() if cell.given else None,
         help=help_,
     )
+
+
+def _is_copy(origin: Term | None) -> bool:
+    return origin is not None and listed(origin.name, _COPYING)
 
 
 def _is_steal(found: Found, given: Term) -> bool:

@@ -130,7 +130,8 @@ def _assigned(program: Program, function: Function, value: Node) -> Callback | N
         is_named or _looks_like_a_release(program, function)
     ):
         return None
-    return _release(function, target, is_named)
+    # One that answers is an operation, such as deleting a file, which a caller waits for.
+    return _release(function, target, is_named and not returned(function))
 
 
 def _release(function: Function, site: Node, is_likely: bool) -> Callback:

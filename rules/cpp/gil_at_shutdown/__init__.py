@@ -51,7 +51,8 @@ std::shared_ptr<void> share(py::object value) {
   confidence only: code behind a flag that is named for that.
 - A capsule's destructor that takes the GIL, since Python runs it with the GIL held.
 - At low confidence only: the destructor of a class that is neither a functor nor part of one, and
-  has no static or thread-local instance in the same file.
+  has no static or thread-local instance in the same file; a function that returns a value, and
+  is taken for a deleter only by the name of the field that holds it.
 """
 
 from collections.abc import Iterator

@@ -91,6 +91,8 @@ def pins_argument(module: Module, store: Change, path: Held) -> Harm:
         )
     if (store.key or store.frame.caller) and "register" in words_in(root.scope.name):
         return Harm.unseen(f"by its name, `{root.scope.name}` fills a table that is meant to stay")
+    if root in module.calls.returned(store.frame.root):
+        return Harm.unseen(f"`{root.name}` is given back as it came, as a decorator's function is")
     return worth_freeing(root)
 
 

@@ -96,7 +96,8 @@ class Evaluation(Memory):
         if op is Op.SEQUENCE:
             return values[-1]
         if op is Op.OFFSET and self.state.cell(values[0]).source is Source.INTERIOR:
-            return values[0]
+            is_distance = self.state.cell(values[-1]).source is Source.INTERIOR
+            return None if is_distance and len(values) > 1 else values[0]
         for value in values if op in (Op.HOLD, Op.NEW, Op.DELETE, Op.OFFSET) else ():
             self.escape(value)
         if op is Op.NEW:
