@@ -100,6 +100,9 @@ class Evaluation(Memory):
             return None if is_distance and len(values) > 1 else values[0]
         for value in values if op in (Op.HOLD, Op.NEW, Op.DELETE, Op.OFFSET) else ():
             self.escape(value)
+        for value in values if op is Op.LEND else ():
+            self.use(value, term)
+            self.hold(value)
         if op is Op.NEW:
             return self.state.add(term, Cell(Source.ALLOCATION, NOT_NULL, 1, term, term))
         return self.state.add(term, Cell(range=NOT_NULL)) if op is Op.STRING else None

@@ -34,6 +34,7 @@ class Op(Enum):
     NEW = auto()
     DELETE = auto()
     HOLD = auto()  # puts its parts where they cannot be followed
+    LEND = auto()  # lists its parts for a call that borrows them
     RETURN = auto()
     OTHER = auto()  # only reads its parts
 
@@ -85,6 +86,15 @@ def _follows_macro(variable: Variable) -> bool:
     return not variable.is_indirect and type_name(variable).isupper() and "_" in type_name(variable)
 
 
+def _is_argument_vector(array: Variable) -> bool:
+    """Whether only a vector call sees the array, so that no item is released through it."""
+    block = None if array.is_static else array.declaration.parent
+    words = block.find("identifier") if block and "Vectorcall" in block.text else ()
+    uses = [w for w in words if w.text == array.identifier and w.start >= array.declaration.stop]
+    calls = (next((n for n in use.ancestors() if isinstance(n, Call)), None) for use in uses)
+    return bool(uses) and all(call and "Vectorcall" in call.identifier for call in calls)
+
+
 class Lowering:
     def __init__(self, function: Function) -> None:
         self._variables: dict[str, list[Variable]] = {}
@@ -123,7 +133,9 @@ class Lowering:
         if isinstance(node, Variable):
             given = [] if node.is_array else node.arguments
             parts = [self.lower(part, node) for part in given]
-            parts += [self._hold(node.initializer)] if node.is_array and node.initializer else []
+            if node.is_array and node.initializer:
+                parts.append(items := self._hold(node.initializer))
+                items.op = Op.LEND if _is_argument_vector(node) else items.op
             return Term(Op.DECLARE, node, (self.of_variable(node), *parts))
         node = node.bare
         if (number := node.integer) is not None:
