@@ -105,8 +105,8 @@ class _Run:
         detours = Detours(self._body, self._initial(), self._transitions)
         for occurrences in self._events.values():
             event, last = occurrences[0]
-            shortest = Witness(event, [*self._solution.path_to(last.node, last.state), last])
-            yield detours.instead_of(shortest, occurrences)
+            moves = [*self._solution.path_to(last.node, last.state), last]
+            yield detours.instead_of(detours.witness(event, moves), occurrences)
 
     def _initial(self) -> State:
         body, state = self._body, State()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from lintlife.cpp.domains.references.body import Body, Step
-from lintlife.cpp.domains.references.doubts import Fact, Facts
+from lintlife.cpp.domains.references.doubts import Condition, Conditions, Contradiction
 from lintlife.cpp.domains.references.ledger import Event
 from lintlife.cpp.domains.references.state import State
 from lintlife.cpp.syntax.nodes import Node
@@ -15,7 +15,7 @@ _MOST_WATCHED = 8  # each can double the states
 
 Transitions = Mapping[tuple[Step, State], Sequence[tuple[Way, State]]]
 Occurrence = tuple[Event, Move[Node, State]]
-_Informed = tuple[State, frozenset[Fact]]
+_Informed = tuple[State, frozenset[Condition]]
 
 
 class Witness(NamedTuple):
@@ -23,6 +23,7 @@ class Witness(NamedTuple):
 
     event: Event
     moves: list[Move[Node, State]]
+    contradiction: Contradiction | None
 
 
 class Detours:
@@ -30,15 +31,18 @@ class Detours:
 
     def __init__(self, body: Body, initial: State, transitions: Transitions) -> None:
         self._body, self._initial, self._transitions = body, initial, transitions
-        self._facts = Facts(body)
+        self._conditions = Conditions(body)
         self._watched: set[str] = set()
         self._solution: Solution[Node, _Informed] | None = None
+
+    def witness(self, event: Event, moves: list[Move[Node, State]]) -> Witness:
+        return Witness(event, moves, self._conditions.contradiction(moves))
 
     def instead_of(self, shortest: Witness, occurrences: Sequence[Occurrence]) -> Witness:
         """A path to the same fault that has no contradiction, if one is found."""
         witness: Witness | None = shortest
-        while witness and (found := self._facts.contradiction(witness.moves)):
-            _, subject = found
+        while witness and witness.contradiction:
+            subject = witness.contradiction.subject
             if subject not in self._watched:
                 if len(self._watched) == _MOST_WATCHED:
                     return shortest
@@ -56,7 +60,8 @@ class Detours:
             for state, known in self._solution.states_at(last.node):
                 if state == last.state and self._after(known, last.node, last.way) is not None:
                     path = self._solution.path_to(last.node, (state, known))
-                    yield Witness(event, [*(Move(m.node, m.state[0], m.way) for m in path), last])
+                    moves = [Move(move.node, move.state[0], move.way) for move in path]
+                    yield self.witness(event, [*moves, last])
 
     def _transfer(self, step: Step, informed: _Informed) -> Iterator[tuple[Way, _Informed]]:
         state, known = informed
@@ -64,6 +69,8 @@ class Detours:
             if (after := self._after(known, step, way)) is not None:
                 yield way, (following, after)
 
-    def _after(self, known: frozenset[Fact], step: Step, way: Way) -> frozenset[Fact] | None:
-        after = self._facts.after(known, step, way)
-        return after and frozenset(fact for fact in after if fact.subject in self._watched)
+    def _after(
+        self, known: frozenset[Condition], step: Step, way: Way
+    ) -> frozenset[Condition] | None:
+        after = self._conditions.after(known, step, way)
+        return after and frozenset(each for each in after if each.subject in self._watched)

@@ -24,7 +24,7 @@ _EMPTYING = {Role.CLEARS, Role.REPLACES}
 _RELEASING = {Role.RELEASES, Role.CLEARS, Role.RELEASES_BUFFER}
 
 
-class Fact(NamedTuple):
+class Condition(NamedTuple):
     """What a test or an assignment shows."""
 
     subject: str
@@ -32,49 +32,56 @@ class Fact(NamedTuple):
     names: frozenset[str]  # a change to one of them ends it
 
 
-class Facts:
+class Contradiction(NamedTuple):
+    test: Node
+    subject: str
+
+
+class Conditions:
     """Carries them along a path."""
 
     def __init__(self, body: Body) -> None:
         self._body = body
-        self._effects: dict[tuple[Term, Way], tuple[set[str], Fact | None]] = {}
+        self._effects: dict[tuple[Term, Way], tuple[set[str], Condition | None]] = {}
 
-    def after(self, known: frozenset[Fact], step: Step, way: Way) -> frozenset[Fact] | None:
+    def after(
+        self, known: frozenset[Condition], step: Step, way: Way
+    ) -> frozenset[Condition] | None:
         """None if the step goes against one of them."""
         if (term := self._body.terms.get(step)) is None:
             return known
         changed, shown = self._effect(step, term, way)
-        known = frozenset(fact for fact in known if changed.isdisjoint(fact.names))
+        known = frozenset(each for each in known if changed.isdisjoint(each.names))
         if shown is None:
             return known
         if shown._replace(is_true=not shown.is_true) in known:
             return known if _is_loop(term) else None
         return known | {shown}
 
-    def contradiction(self, moves: Moves) -> tuple[Node, str] | None:
-        """A test that goes against an earlier test or assignment, and its subject."""
-        known: frozenset[Fact] | None = frozenset()
+    def contradiction(self, moves: Moves) -> Contradiction | None:
+        """A test that goes against an earlier test or assignment, with no change in between."""
+        known: frozenset[Condition] | None = frozenset()
         for step, _, way in moves:
             if (known := self.after(known or frozenset(), step, way)) is None:
                 term = self._body.terms[step]
-                return term.node, plain(term, True)[0].spelling
+                return Contradiction(term.node, plain(term, True)[0].spelling)
         return None
 
-    def _effect(self, step: Step, term: Term, way: Way) -> tuple[set[str], Fact | None]:
+    def _effect(self, step: Step, term: Term, way: Way) -> tuple[set[str], Condition | None]:
         if (term, way) not in self._effects:
             self._effects[term, way] = _changed_by(self._body, term), self._shown(step, term, way)
         return self._effects[term, way]
 
-    def _shown(self, step: Step, term: Term, way: Way) -> Fact | None:
+    def _shown(self, step: Step, term: Term, way: Way) -> Condition | None:
         if step.kind is Kind.TEST and _is_pure(term):
             subject, is_true = plain(term, way is Way.TRUE)
             names = frozenset(inner.name for inner in subject.walk() if inner.op in PLACES)
-            return Fact(subject.spelling, is_true, names)
+            return Condition(subject.spelling, is_true, names)
         if term.op in (Op.ASSIGN, Op.DECLARE) and len(term.parts) == 2:
             target, value = term.parts
             is_followed = target.op is Op.LOCAL and target.name not in self._body.hidden
             if is_followed and value.op is Op.CONSTANT:
-                return Fact(target.spelling, bool(value.number), frozenset({target.name}))
+                return Condition(target.spelling, bool(value.number), frozenset({target.name}))
         return None
 
 

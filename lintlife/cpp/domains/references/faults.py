@@ -10,7 +10,7 @@ from lintlife.core.signatures import Role
 from lintlife.cpp.domains.references.analysis import reports_failure
 from lintlife.cpp.domains.references.body import Body
 from lintlife.cpp.domains.references.detours import Witness
-from lintlife.cpp.domains.references.doubts import Facts, ownership_test
+from lintlife.cpp.domains.references.doubts import ownership_test
 from lintlife.cpp.domains.references.ledger import Event, Fault
 from lintlife.cpp.domains.references.state import Life, Odds, Source, State
 from lintlife.cpp.domains.references.terms import Op, Term, type_name
@@ -181,10 +181,10 @@ class Found:
         return Step(Stretch(block, end - 1, end), f"ends without releasing {subject}")
 
     def feasibility(self) -> Harm:
-        if contradiction := Facts(self.body).contradiction(self.witness.moves):
-            test, _ = contradiction
+        if contradiction := self.witness.contradiction:
             return Harm.unseen(
-                "the path needs a condition to change", Step(test, "goes against an earlier step")
+                "the path needs a condition to change",
+                Step(contradiction.test, "goes against an earlier step"),
             )
         if self.is_habit and self.helper:
             return Harm.unseen(
