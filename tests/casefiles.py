@@ -62,7 +62,7 @@ class Case:
 
     @property
     def is_hazardous(self):
-        """Whether its own rule reports it by default."""
+        """Whether its own rule reports it from medium confidence."""
         return any(m.kind in ("HIGH", "MEDIUM") and m.rule == self.rule for m in self.marks)
 
     def __str__(self):

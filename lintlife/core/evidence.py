@@ -1,11 +1,22 @@
-"""The links of a finding, what each rests on, and the confidence that follows from them."""
+"""The links of a finding, what each rests on, and the confidence that follows from them.
+
+A hazard has a mechanism, whose links are seen, declared or guessed, and may have a proof: something
+in the function, its class or their callees that shows the harm without a word about callers.
+
+    class Pool:
+        def __init__(self):
+            atexit.register(self.close)  # the mechanism: medium, since there may be only one pool
+        def __del__(self): ...           # the proof: high, since this can never run in time
+
+Anything that speaks against a hazard, or an unknown link, makes it low whatever its proof.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-from lintlife.core.finding import Confidence, Location
+from lintlife.core.finding import Confidence, Location, Proof
 
 
 class Site(Protocol):
@@ -38,7 +49,7 @@ Trail = tuple[Step, ...]
 
 @dataclass(frozen=True)
 class Harm:
-    """Why a mechanism matters in this code, or what is missing to say so."""
+    """How a mechanism does its harm here, or else what is unknown or speaks against it."""
 
     steps: Trail = ()
     missing: str = ""
@@ -63,15 +74,12 @@ class Harm:
         return other if self else self
 
 
-def weigh(mechanism: Sequence[Step], harm: Harm) -> tuple[Confidence, str]:
+def weigh(mechanism: Sequence[Step], harm: Harm, proof: Proof | None) -> tuple[Confidence, str]:
     """A finding's confidence and, if it is low, the reason."""
     if not harm:
         return Confidence.LOW, harm.missing
-    guesses = [_guesses(mechanism), _guesses(harm.steps)]
-    if max(guesses) > 1:
+    guesses = sum(link.basis is Basis.GUESSED for link in (*mechanism, *harm.steps))
+    if guesses > 1:
         return Confidence.LOW, "more than one link rests on a name or a convention"
-    return Confidence.MEDIUM if any(guesses) else Confidence.HIGH, ""
-
-
-def _guesses(links: Sequence[Step]) -> int:
-    return sum(link.basis is Basis.GUESSED for link in links)
+    is_proved = proof is Proof.KNOWN_SHAPE or (proof is not None and not guesses)
+    return Confidence.HIGH if is_proved else Confidence.MEDIUM, ""

@@ -8,7 +8,7 @@ ALSO_HERE = "the same happens here"  # labels a further site of one cause
 
 
 class Confidence(StrEnum):
-    """How much of a finding's mechanism and harm is visible in the source."""
+    """High if the code itself proves the harm, medium if that depends on use, else low."""
 
     LOW = "low"
     MEDIUM = "medium"
@@ -20,6 +20,15 @@ class Confidence(StrEnum):
 
     def at_most(self, ceiling: "Confidence") -> "Confidence":
         return self if self.rank <= ceiling.rank else ceiling
+
+
+class Proof(StrEnum):
+    """What shows a hazard's harm in the code itself, whoever calls it."""
+
+    DEFEATED_CLEAN_UP = "defeated-clean-up"  # a destructor, finalizer or weak entry cannot work
+    GROWTH = "growth"  # it grows by itself
+    BROKEN_CONTRACT = "broken-contract"  # a documented one, on a path of success or bad input
+    KNOWN_SHAPE = "known-shape"  # one of the five that lintlife was made for
 
 
 class Effect(StrEnum):
@@ -59,7 +68,8 @@ class Finding:
 
     `missing_evidence` says why a finding's confidence is low. `merged` has the symbol and the
     fingerprint of each further site in the trail that has the same cause. An `advisory`
-    finding is one that the `warn` setting keeps from failing the run.
+    finding is a warning, which does not fail the run. A high finding has a `proof`. Findings
+    with the same `cause`, if it is not empty, go back to one faulty line and have one fix.
     """
 
     rule: str
@@ -75,6 +85,8 @@ class Finding:
     missing_evidence: str = ""
     merged: tuple[tuple[str, str], ...] = ()
     advisory: bool = False
+    proof: Proof | None = None
+    cause: str = ""
 
     @property
     def locations(self) -> tuple[Location, ...]:

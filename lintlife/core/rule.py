@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Site, Step, weigh
-from lintlife.core.finding import Confidence, Effect
+from lintlife.core.finding import Confidence, Effect, Proof
 from lintlife.core.language import Language
 
 
 @dataclass(frozen=True)
 class Hazard:
-    """A finding as a rule states it. Its confidence follows from its links and its harm."""
+    """A finding as a rule states it. Its confidence follows from its links, harm and proof."""
 
     message: str
     at: Site
@@ -24,9 +24,13 @@ class Hazard:
     basis: Basis = Basis.SEEN  # of the link that `at` and `label` make
     # A file's hazards of one rule with the same cause are one finding, at the first of them.
     cause: Hashable = None
+    # The faulty line, where that lies in a helper which hazards in other files may share.
+    origin: Site | None = None
+    proof: Proof | None = None
 
     def weighed(self) -> tuple[Confidence, str]:
-        return weigh([Step(self.at, self.label, self.basis), *self.trail], self.harm)
+        mechanism = [Step(self.at, self.label, self.basis), *self.trail]
+        return weigh(mechanism, self.harm, self.proof)
 
 
 class Unjudged(NamedTuple):

@@ -41,9 +41,9 @@ def analyse(project: Project, target: Target, rules: Sequence[Rule], plan: Plan)
             outcome.not_checked.append(NotChecked(path, error.line, error.cause, error.remedy))
     outcome.findings = most_specific(outcome.findings, rules)
     if plan.is_cached and not outcome.internal_errors:
-        proof = project.proof(asked)
+        grounds = project.grounds(asked)
         if not project.changed_underfoot:
-            outcome.proof, outcome.derivations = proof, project.take_new_derivations()
+            outcome.grounds, outcome.derivations = grounds, project.take_new_derivations()
     return outcome
 
 

@@ -1,4 +1,4 @@
-"""One project's outcomes, each with proof of what it rests on, in one file."""
+"""One project's outcomes, each with the answers that it rests on, in one file."""
 
 import contextlib
 import os
@@ -16,7 +16,7 @@ from lintlife.engine.anchors import Anchor, Anchors
 from lintlife.engine.cache_folder import CacheFolder
 from lintlife.engine.outcome import Outcome
 from lintlife.engine.registry import rules_folder
-from lintlife.project.answers import Derivation, Proof, Question
+from lintlife.project.answers import Derivation, Grounds, Question
 from lintlife.project.files import read_bytes
 from lintlife.project.questions import Project, digest
 
@@ -32,7 +32,7 @@ _ENVIRONMENT = ("LINTLIFE_LIBCLANG", "LINTLIFE_NO_SYSTEM_HEADERS", "CPATH", "CPL
 _MOST_VARIANTS = 4  # selections of rules that are kept for one file
 _MOST_OTHER_CHECKOUTS = 20
 
-Entry = tuple[Any, tuple[Anchor, ...], tuple[Any, Any]]  # an outcome's rows, anchors and proof
+Entry = tuple[Any, tuple[Anchor, ...], tuple[Any, Any]]  # an outcome's rows, anchors and grounds
 
 
 class _NeedsWorker(Exception):
@@ -68,34 +68,34 @@ class Cache:
         self._entries: dict[str, dict[str, Entry]] = entries
         self._essences_known = len(essences)
         project.essences = essences
-        project.restore({q: Derivation(d, Proof(*g), a) for q, (d, g, a) in derivations.items()})
+        project.restore({q: Derivation(d, Grounds(*g), a) for q, (d, g, a) in derivations.items()})
 
     def load(self, path: str, variant: str) -> Outcome | None:
         if not (entry := self._entries.get(path, {}).get(variant)):
             return None
-        rows, anchors, proof = entry
+        rows, anchors, grounds = entry
         project = self._project
         parsing, project.parsing = project.parsing, _refuse_to_parse
         try:
-            holds = project.holds(Proof(*proof))
+            holds = project.holds(Grounds(*grounds))
         except (_NeedsWorker, CannotCheck, RecursionError):  # a worker will cope, or say so
             holds = False
         finally:
             project.parsing = parsing
         return self._anchors.follow(Outcome.from_rows(rows), anchors) if holds else None
 
-    def store(self, path: str, variant: str, outcome: Outcome, proof: Proof) -> None:
+    def store(self, path: str, variant: str, outcome: Outcome, grounds: Grounds) -> None:
         others = [item for item in self._entries.get(path, {}).items() if item[0] != variant]
         with self._project.recording() as located:  # an edit anywhere in these may move a line
             anchors = self._anchors.of(outcome)
-        proof = self._project.proof(located).joined(proof)
-        entry = outcome.to_rows(), anchors, self._compact(proof)
+        grounds = self._project.grounds(located).joined(grounds)
+        entry = outcome.to_rows(), anchors, self._compact(grounds)
         self._entries[path] = dict([*others, (variant, entry)][-_MOST_VARIANTS:])
         self._is_changed = True
 
     def learn(self, derivations: dict[Question, Derivation]) -> None:
         for question, new in derivations.items():
-            grounds = Proof(*self._compact(new.grounds))
+            grounds = Grounds(*self._compact(new.grounds))
             self._project.derivations[question] = new._replace(grounds=grounds)
             self._is_changed = True
 
@@ -108,7 +108,7 @@ class Cache:
         ):
             return
         entries = {path: of for path, of in self._entries.items() if os.path.lexists(path)}
-        used = {q for of in entries.values() for _, _, proof in of.values() for q in proof[0]}
+        used = {q for of in entries.values() for _, _, grounds in of.values() for q in grounds[0]}
         derivations: dict[Question, Any] = {}
         while found := (used & project.derivations.keys()) - derivations.keys():
             for question in found:
@@ -126,9 +126,9 @@ class Cache:
             self._origin, self._is_changed = self._name, True
             self._folder.write(f"{language}-{self._origin}", digests)
 
-    def _compact(self, proof: Proof) -> tuple[Any, Any]:
+    def _compact(self, grounds: Grounds) -> tuple[Any, Any]:
         """Each worker's copy of a question or a digest becomes one object, and is stored once."""
-        questions, digests = (tuple(map(self._shared.setdefault, part, part)) for part in proof)
+        questions, digests = (tuple(map(self._shared.setdefault, part, part)) for part in grounds)
         return questions, digests
 
     def _of_another_checkout(self) -> Any:

@@ -22,7 +22,7 @@ from lintlife.engine.outcome import Outcome
 from lintlife.engine.screening import focus_of, screen_apart
 from lintlife.engine.session import Session, Target
 from lintlife.engine.suppressions import MARKER
-from lintlife.project.answers import Proof, Question
+from lintlife.project.answers import Grounds, Question
 from lintlife.project.files import relative_to
 from lintlife.project.questions import Project
 
@@ -151,7 +151,7 @@ class Checker:
         candidate.asked |= asked
         candidate.is_screened = True
         if self.screened and not (candidate.rules and self._narrow(candidate)):
-            self._record(candidate, Outcome(proof=Proof((), ())))
+            self._record(candidate, Outcome(grounds=Grounds((), ())))
 
     def _narrow(self, candidate: Candidate) -> bool:
         """False if the digests clear the file."""
@@ -203,9 +203,9 @@ class Checker:
         path, project = candidate.target.path, candidate.project
         if cache := self._caches.get(project):
             cache.learn(outcome.derivations)
-            if outcome.proof is not None:
-                proof = outcome.proof.joined(project.proof(candidate.asked))
-                cache.store(path, candidate.variant, outcome, proof)
+            if outcome.grounds is not None:
+                grounds = outcome.grounds.joined(project.grounds(candidate.asked))
+                cache.store(path, candidate.variant, outcome, grounds)
         self.outcomes[path] = Outcome(
             outcome.findings, outcome.not_checked, outcome.internal_errors
         )

@@ -52,7 +52,6 @@ def _finding(rule: Rule, hazard: Hazard, root: str) -> Finding:
         hazard = replace(hazard, harm=_IN_TESTS)
     confidence, missing = hazard.weighed()
     links = (*hazard.trail, *hazard.harm.steps)
-    symbol = hazard.at.symbol()
     return Finding(
         rule=rule.name,
         message=hazard.message,
@@ -61,11 +60,17 @@ def _finding(rule: Rule, hazard: Hazard, root: str) -> Finding:
         trail=_distinct((TrailStep(locate(s.site, root), s.label) for s in links), location),
         help=hazard.help,
         confidence=confidence,
-        symbol=symbol,
-        fingerprint=fingerprint(rule.name, location.path, symbol, hazard.at.normalized()),
+        symbol=hazard.at.symbol(),
+        fingerprint=_fingerprint(rule, hazard.at, root),
         effect=rule.effect,
         missing_evidence=missing,
+        proof=hazard.proof if confidence is Confidence.HIGH else None,
+        cause=_fingerprint(rule, hazard.origin, root) if hazard.origin else "",
     )
+
+
+def _fingerprint(rule: Rule, site: Site, root: str) -> str:
+    return fingerprint(rule.name, locate(site, root).path, site.symbol(), site.normalized())
 
 
 def _merge(first: Finding, *others: Finding) -> Finding:

@@ -3,8 +3,16 @@
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
-from lintlife.core.finding import Confidence, Effect, Finding, Location, NotChecked, TrailStep
-from lintlife.project.answers import Derivation, Proof, Question
+from lintlife.core.finding import (
+    Confidence,
+    Effect,
+    Finding,
+    Location,
+    NotChecked,
+    Proof,
+    TrailStep,
+)
+from lintlife.project.answers import Derivation, Grounds, Question
 
 
 @dataclass
@@ -12,7 +20,7 @@ class Outcome:
     findings: list[Finding] = field(default_factory=list)
     not_checked: list[NotChecked] = field(default_factory=list)
     internal_errors: list[str] = field(default_factory=list)
-    proof: Proof | None = None  # None if it must not be cached
+    grounds: Grounds | None = None  # None if it must not be cached
     derivations: dict[Question, Derivation] = field(default_factory=dict)  # new ones, of a worker
 
     def to_rows(self) -> tuple[Any, ...]:
@@ -36,5 +44,8 @@ def _finding(rule: str, message: str, at: Any, label: str, trail: Any, *rest: An
     steps = tuple(TrailStep(Location(*place), text) for place, text in trail)
     raw = Finding(rule, message, Location(*at), label, steps, *rest)
     return replace(
-        raw, confidence=Confidence(raw.confidence), effect=raw.effect and Effect(raw.effect)
+        raw,
+        confidence=Confidence(raw.confidence),
+        effect=raw.effect and Effect(raw.effect),
+        proof=raw.proof and Proof(raw.proof),
     )

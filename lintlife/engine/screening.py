@@ -50,7 +50,7 @@ def _verdicts(session: Session, subjects: Sequence[Subject]) -> list[Verdict]:
         with contextlib.suppress(Exception):  # the parent will meet it too, and report it
             focus = focus_of(project, *subject)
             if project.essences is not None:  # the result will be cached
-                project.proof([question])
+                project.grounds([question])
             if not project.changed_underfoot:
                 verdicts.append((question, focus, project.take_new_derivations()))
     return verdicts

@@ -227,7 +227,7 @@ def _work(number: int, task: Task) -> Report:
     # A translation unit is huge, and counts as one object.
     memory.tidy(is_urgent=has_parsed.is_set() and task.target.language is Language.CPP)
     if task.fatal_imports:
-        outcome.proof = None
+        outcome.grounds = None
     room = _ROOM_FOR_A_UNIT if task.target.language is Language.CPP else 0
     limit = max(SIZE_ALLOWED - room, _resident_at_start + GROWTH_ALLOWED)
     return Report(outcome, memory.resident() > limit)

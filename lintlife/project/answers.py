@@ -1,4 +1,4 @@
-"""Questions about a project, their answers, and proof that the answers are still the same."""
+"""Questions about a project, their answers, and a test that the answers are still the same."""
 
 import contextlib
 import hashlib
@@ -18,21 +18,21 @@ _QUERIES: dict[str, Callable[..., object]] = {}
 _DERIVED: set[str] = set()
 
 
-class Proof(NamedTuple):
+class Grounds(NamedTuple):
     """What was asked, and a digest of each answer."""
 
     questions: tuple[Question, ...]
     digests: tuple[str, ...]
 
-    def joined(self, other: "Proof") -> "Proof":
-        return Proof(self.questions + other.questions, self.digests + other.digests)
+    def joined(self, other: "Grounds") -> "Grounds":
+        return Grounds(self.questions + other.questions, self.digests + other.digests)
 
 
 class Derivation(NamedTuple):
     """The digest of a derived answer, and what the answer was made from."""
 
     digest: str
-    grounds: Proof
+    grounds: Grounds
     answer: tuple[str, ...] | None  # one as plain as this is kept whole
 
 
@@ -137,13 +137,13 @@ class Answers:
         for outermost in self.recordings[:1]:
             outermost |= asked
 
-    def proof(self, asked: Iterable[Question]) -> Proof:
+    def grounds(self, asked: Iterable[Question]) -> Grounds:
         """Cheap questions stand first, so that most outdated results are known by one of them."""
         questions = tuple(sorted(asked, key=lambda question: question[0] in _DERIVED))
-        return Proof(questions, tuple(map(self._digests.__getitem__, questions)))
+        return Grounds(questions, tuple(map(self._digests.__getitem__, questions)))
 
-    def holds(self, proof: Proof) -> bool:
-        questions, digests = proof
+    def holds(self, grounds: Grounds) -> bool:
+        questions, digests = grounds
         outer, self.recordings = self.recordings, []  # what is only checked has not been used
         try:
             return all(map(eq, map(self._digests.__getitem__, questions), digests))
@@ -168,7 +168,7 @@ class Answers:
         result = self.portable_digest(answer := self.answer(question))
         if (grounds := self._grounds.pop(question, None)) is not None:
             is_plain = type(answer) is tuple and all(type(item) is str for item in answer)
-            derivation = Derivation(result, self.proof(grounds), answer if is_plain else None)
+            derivation = Derivation(result, self.grounds(grounds), answer if is_plain else None)
             self.derivations[question] = self._new_derivations[question] = derivation
         return result
 

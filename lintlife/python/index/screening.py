@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from functools import cached_property
 
-from lintlife.project.answers import Derivation, Proof, Question, name_of
+from lintlife.project.answers import Derivation, Grounds, Question, name_of
 from lintlife.project.questions import Project, derived
 from lintlife.python.index.candidates import Screen, Trigger
 from lintlife.python.index.digest import Digest
@@ -99,6 +99,6 @@ def _edited_since(project: Project, earlier: Derivation | None) -> dict[str, str
     return edited if len(edited) <= _MOST_EDITED else None
 
 
-def _holds_apart_from_edits(project: Project, grounds: Proof) -> bool:
+def _holds_apart_from_edits(project: Project, grounds: Grounds) -> bool:
     others = {q: digest for q, digest in zip(*grounds, strict=True) if q != _ALL_DIGESTS}
-    return project.holds(Proof(tuple(others), tuple(others.values())))
+    return project.holds(Grounds(tuple(others), tuple(others.values())))
