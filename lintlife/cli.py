@@ -78,7 +78,7 @@ def lintlife() -> None:
 @click.option(
     "--min-confidence",
     type=click.Choice([level.value for level in Confidence]),
-    help="Hide findings below this level.  [default: medium]",
+    help="Hide findings below this level.  [default: high; medium for a rule selected by name]",
 )
 @_list_option("--exclude", "PATTERNS", "Skip these paths instead of the default ones.")
 @_list_option("--extend-exclude", "PATTERNS", "Skip these paths too.")
@@ -103,7 +103,11 @@ def lintlife() -> None:
 @click.option("-q", "--quiet", is_flag=True, help="Show findings and warnings, but no summary.")
 @click.option("-v", "--verbose", is_flag=True, help="Show each C++ file's flags and their origin.")
 @click.option("--show-files", is_flag=True, help="List the files that would be checked, and stop.")
-@click.option("--strict/--no-strict", default=None, help="Fail if anything was not checked.")
+@click.option(
+    "--strict/--no-strict",
+    default=None,
+    help="Also fail on the unchecked, and on needless suppressions.",
+)
 @click.option("-e", "--exit-zero", is_flag=True, help="Exit with 0 even if there are findings.")
 @click.option("-I", "include_dirs", multiple=True, metavar="DIR", help="Add an include folder.")
 @click.option("-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="Define a macro.")

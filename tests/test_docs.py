@@ -22,7 +22,7 @@ CHECKOUT = Path(__file__).parent.parent
 PAGES = {
     p.name: p.read_text() for p in (CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")))
 }
-HEADINGS = ["Why it matters", "Example", "Use instead", "Not reported"]
+HEADINGS = ["Why it matters", "Example", "Use instead", "Confidence", "Not reported"]
 
 
 def blocks(language, page):

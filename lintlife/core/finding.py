@@ -129,3 +129,4 @@ class Result:
     internal_errors: tuple[str, ...]
     skipped: tuple[Skipped, ...] = ()
     unchanged: int = 0  # findings that only `changed_since` hides
+    hidden_medium: int = 0  # of those below the confidence; the others are low

@@ -6,7 +6,7 @@ from fnmatch import translate
 from functools import cache
 
 _TEST_CODE = re.compile(
-    r"(?:^|/)(?:(?:\w+_|_)?tests?|unittests|testing|fuzz(?:ing|ers?)?)/|^docs/"
+    r"(?:^|/)(?:(?:\w+_|_)?tests?|unittests|testing|fuzz(?:ing|ers?)?)/"
     r"|(?:^|/)(?:test_[^/]*|conftest\.py|tests\.py)$|_(?:unit)?test\.\w+$"
 )
 

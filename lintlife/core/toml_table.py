@@ -51,9 +51,9 @@ class Table:
             self.refuse(key, "must be a string")
         return value
 
-    def choice(self, key: str, choices: Collection[str], default: str) -> str:
-        value = self.string(key) or default
-        if value not in choices:
+    def choice(self, key: str, choices: Collection[str]) -> str | None:
+        value = self.string(key)
+        if value and value not in choices:
             hint = did_you_mean(value, choices) or f"; use one of {', '.join(choices)}"
             self.refuse(key, f"cannot be `{value}`{hint}")
         return value

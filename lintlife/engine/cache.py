@@ -24,7 +24,7 @@ from lintlife.project.questions import Project, digest
 _WITHOUT_EFFECT = frozenset(
     {
         *("rules", "warn", "per_file_ignores", "exclude", "extend_exclude", "force_exclude"),
-        *("min_confidence", "baseline", "strict", "max_seconds", "max_memory"),
+        *("min_confidence", "named_rules", "baseline", "strict", "max_seconds", "max_memory"),
     }
 )
 _PARSERS = ("libcst", "libclang", "tree_sitter")

@@ -33,7 +33,7 @@ def findings_of(rule: Rule, hazards: Iterable[Hazard], root: str) -> list[Findin
 
 
 def most_specific(findings: list[Finding], rules: Sequence[Rule]) -> list[Finding]:
-    """Where two rules describe one fault, the one that supersedes the other speaks."""
+    """Where two rules describe one fault, the more specific speaks, unless it is less sure."""
     supersedes = {rule.name: rule.supersedes for rule in rules}
     at = {(finding.rule, finding.location): finding for finding in findings}
     beaten = {
@@ -41,7 +41,7 @@ def most_specific(findings: list[Finding], rules: Sequence[Rule]) -> list[Findin
         for finding in findings
         for loser in supersedes[finding.rule]
         if (other := at.get((loser, finding.location)))
-        and (finding.confidence is not Confidence.LOW or other.confidence is Confidence.LOW)
+        and finding.confidence.rank >= other.confidence.rank
     }
     return [finding for finding in findings if finding not in beaten]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lintlife.core.errors import BY_DESIGN, WITHOUT_HEADER, UsageError
-from lintlife.core.finding import Finding, NotChecked, Result, Skipped
+from lintlife.core.finding import Confidence, Finding, NotChecked, Result, Skipped
 from lintlife.core.language import Language, language_of
 from lintlife.engine import baseline, suppressions
 from lintlife.engine.baseline import Entry
@@ -100,6 +100,7 @@ class Run:
                 for path in changes.unread
             )
         shown = [self._with_standing(f) for f in relevant if self._is_sure(f)]
+        hidden = Counter(f.confidence for f in relevant if not self._is_sure(f))
         skipped = {skip for skip in self._found.skipped if self._in_shard(skip.path)}
         skipped |= {Skipped(g.path, g.cause) for g in self._gaps if g.remedy == BY_DESIGN}
         if not self._found.targets and not self._found.is_all_forced_out:
@@ -109,7 +110,7 @@ class Run:
             findings=tuple(sorted(shown, key=lambda f: (f.location, f.rule, f.message))),
             not_checked=not_checked,
             files=len(targets),
-            below_confidence=len(relevant) - len(shown),
+            below_confidence=hidden.total(),
             suppressed=suppressed + len(unjudged) - len(not_checked),
             baselined=len(findings) - len(new),
             stale_baseline_entries=sum(
@@ -122,6 +123,7 @@ class Run:
             internal_errors=tuple(bug for outcome in outcomes for bug in outcome.internal_errors),
             skipped=tuple(sorted(skipped)),
             unchanged=sum(map(self._is_sure, new)) - len(shown),
+            hidden_medium=hidden[Confidence.MEDIUM],
         )
 
     def is_baseline(self, file: str) -> bool:
@@ -156,10 +158,13 @@ class Run:
                     log(line)
 
     def _is_sure(self, finding: Finding) -> bool:
-        return finding.confidence.rank >= self._settings(finding.location.path).min_confidence.rank
+        level = self._settings(finding.location.path).level_of(finding.rule)
+        return finding.confidence.rank >= level.rank
 
     def _with_standing(self, finding: Finding) -> Finding:
-        return replace(finding, advisory=finding.rule in self._settings(finding.location.path).warn)
+        settings = self._settings(finding.location.path)
+        is_advisory = finding.rule in settings.warn or (finding.advisory and not settings.strict)
+        return replace(finding, advisory=is_advisory)
 
     def _check(self, session: Session, targets: Sequence[Target]) -> Checker:
         options = self._options

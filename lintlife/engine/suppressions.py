@@ -28,6 +28,11 @@ class Spool:
         weakref.finalize(self, file.close)
 ```
 
+## Confidence
+
+- High. A misspelt comment is an error, and a needless one a warning that fails a run only under
+  `--strict`. A comment that covers a finding of any confidence is needed.
+
 ## Not reported
 
 - A comment whose rule is not selected, or whose line was not checked.
@@ -39,7 +44,7 @@ import inspect
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lintlife.core.errors import did_you_mean
 from lintlife.core.finding import Confidence, Finding, Location, NotChecked
@@ -177,6 +182,6 @@ def complaints(
             yield complaint(message, "has no effect", "`lintlife rules` lists the names", rule)
         elif rule not in suppression.used and can_judge(rule):
             message = f"nothing here triggers `{rule}`"
-            yield complaint(
-                message, "suppresses nothing", f"remove `{rule}` from the comment", rule
-            )
+            remedy = f"remove `{rule}` from the comment"
+            # A better release makes comments needless, and that must not fail anyone's build.
+            yield replace(complaint(message, "suppresses nothing", remedy, rule), advisory=True)

@@ -38,7 +38,8 @@ class Settings:
     extend_exclude: tuple[str, ...] = ()
     force_exclude: bool = False
     per_file_ignores: tuple[tuple[str, frozenset[str]], ...] = ()
-    min_confidence: Confidence = Confidence.MEDIUM
+    min_confidence: Confidence | None = None  # None unless the user has set it
+    named_rules: frozenset[str] = frozenset()  # the selectors, as the user wrote them
     baseline: str | None = None
     strict: bool = False
     follow_imports: bool = False
@@ -50,6 +51,11 @@ class Settings:
     std: str | None = None
     compile_commands: str | None = None
     flagged: tuple[str, ...] = ()  # the folders, defines and standard that flags gave
+
+    def level_of(self, rule: str) -> Confidence:
+        """From which confidence its findings are shown. Whoever asks for a rule wants to see it."""
+        default = Confidence.MEDIUM if rule in self.named_rules else Confidence.HIGH
+        return self.min_confidence or default
 
     def rules_for(self, path: str) -> frozenset[str]:
         relative = relative_to(path, self.folder)
@@ -156,7 +162,7 @@ class Configuration:
 
         blank = self._blank
         per_file, cpp = table.table("per-file-ignores", None), table.table("cpp", CPP_KEYS)
-        levels = [level.value for level in Confidence]
+        level = table.choice("min-confidence", [level.value for level in Confidence])
         return Settings(
             folder=folder,
             facts=blank.facts.extended(table, "facts"),
@@ -166,7 +172,8 @@ class Configuration:
             extend_exclude=table.strings("extend-exclude"),
             force_exclude=table.flag("force-exclude"),
             per_file_ignores=tuple((glob, rules(per_file, glob)) for glob in per_file.data),
-            min_confidence=Confidence(table.choice("min-confidence", levels, "medium")),
+            min_confidence=Confidence(level) if level else None,
+            named_rules=frozenset(table.strings("select")),
             baseline=located(table.string("baseline")),
             strict=table.flag("strict"),
             follow_imports=table.flag("follow-imports"),
@@ -186,6 +193,7 @@ class Configuration:
             "exclude": _rebased(flags.exclude, settings.folder) or None,
             "force_exclude": False if flags.packages else flags.force_exclude,
             "min_confidence": flags.min_confidence,
+            "named_rules": None if flags.select is None else frozenset(flags.select),
             "baseline": flags.baseline and os.path.abspath(flags.baseline),
             "strict": flags.strict,
             "follow_imports": flags.follow_imports,

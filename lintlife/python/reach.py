@@ -35,6 +35,7 @@ class Route(NamedTuple):
             trail=(*self.steps, Step(hazard.at, hazard.label, hazard.basis), *hazard.trail),
             help=f"upgrade `{package}`, or tell its maintainers to {hazard.help}",
             cause=(hazard.message, hazard.at.symbol()),
+            origin=hazard.origin or hazard.at,
         )
 
 

@@ -7,6 +7,10 @@ from lintlife.core.finding import Finding, Result
 from lintlife.core.version import VERSION
 
 FORMAT = 1
+_COUNTS = (
+    *("files", "below_confidence", "hidden_medium", "suppressed", "baselined"),
+    *("stale_baseline_entries", "unchanged"),
+)
 
 
 def dump(document: object) -> str:
@@ -15,7 +19,6 @@ def dump(document: object) -> str:
 
 
 def render(result: Result) -> str:
-    counts = ("files", "below_confidence", "suppressed", "baselined", "stale_baseline_entries")
     return dump(
         {
             "version": FORMAT,
@@ -25,7 +28,7 @@ def render(result: Result) -> str:
             "skipped": [asdict(skip) for skip in result.skipped],
             "warnings": result.warnings,
             "internal_errors": result.internal_errors,
-            "summary": {name: getattr(result, name) for name in (*counts, "unchanged")},
+            "summary": {name: getattr(result, name) for name in _COUNTS},
         }
     )
 

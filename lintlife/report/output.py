@@ -52,6 +52,7 @@ class Output:
                 write(sys.stdout, summary.next_step(result))
             elif not is_in_settings:
                 write(sys.stdout, summary.baseline_advice(result, written_baseline))
+            write(sys.stdout, summary.how_to_see_more(result))
             write(sys.stdout, summary.totals(result, written_baseline))
 
 

@@ -85,7 +85,11 @@ def _result(finding: Finding, fingerprint: str, rules: Mapping[str, Rule]) -> Js
         "message": {"text": ". ".join(sentences) + "."},
         "locations": [_location(finding.location, finding.label)],
         "partialFingerprints": {"lintlife/v1": fingerprint},
-        "properties": {"confidence": finding.confidence, "effect": finding.effect},
+        "properties": {
+            "confidence": finding.confidence,
+            "effect": finding.effect,
+            "proof": finding.proof,
+        },
     }
     if trail:
         steps = [_location(step.location, step.label) for step in trail]

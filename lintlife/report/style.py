@@ -53,6 +53,14 @@ def plural(count: int, noun: str) -> str:
     return f"{count} {noun}"
 
 
+def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Those that one fix mends stand together, the surest first."""
+    groups: dict[object, list[Finding]] = {}
+    for number, finding in enumerate(findings):
+        groups.setdefault(finding.cause or number, []).append(finding)
+    return [sorted(g, key=lambda f: (f.advisory, -f.confidence.rank)) for g in groups.values()]
+
+
 def with_unique_fingerprints(findings: Iterable[Finding]) -> Iterator[tuple[Finding, str]]:
     """Services merge equal fingerprints, so twins are numbered."""
     seen: Counter[str] = Counter()

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from lintlife.core.finding import NotChecked, Result
 from lintlife.core.language import Language, language_of
 from lintlife.project.files import relative_to
-from lintlife.report.style import Paint, plural, printable, shown_path
+from lintlife.report.style import Paint, by_cause, plural, printable, shown_path
 
 
 def totals(result: Result, written_baseline: str | None) -> str:
@@ -14,22 +14,29 @@ def totals(result: Result, written_baseline: str | None) -> str:
     if written_baseline:
         head = f"Recorded {plural(result.baselined, 'finding')} in {printable(written_baseline)}"
     elif result.findings:
-        head = f"Found {plural(len(result.findings), 'hazard')} in {files}"
+        count, causes = len(result.findings), len(by_cause(result.findings))
+        origin = f" from {plural(causes, 'cause')}" if causes < count else ""
+        head = f"Found {plural(count, 'hazard')}{origin} in {files}"
     else:
         head = f"No hazards found in {files}" if result.files else "No files were checked"
     reasons = Counter(skip.reason for skip in result.skipped)
-    more = "more " if result.findings or (written_baseline and result.baselined) else ""
     asides = (
-        (sum(finding.advisory for finding in result.findings), "set to warn only"),
+        (sum(finding.advisory for finding in result.findings), "only a warning"),
         (len(result.not_checked), "not checked"),
         *((count, f"skipped: {printable(reason)}") for reason, count in sorted(reasons.items())),
         (0 if written_baseline else result.baselined, "in the baseline"),
         (result.suppressed, "suppressed"),
         (result.unchanged, "older than the change, shown without --changed-since"),
-        (result.below_confidence, f"{more}of lower confidence, shown by --min-confidence low"),
     )
     details = "; ".join(f"{count} {what}" for count, what in asides if count)
     return f"{head} ({details}).\n" if details else f"{head}.\n"
+
+
+def how_to_see_more(result: Result) -> str:
+    medium, all_hidden = result.hidden_medium, result.below_confidence
+    offers = [f"{medium} more with --min-confidence medium"] * (medium > 0)
+    offers += [f"{all_hidden} more with --min-confidence low"] * (all_hidden > medium)
+    return f"To see what the code does not prove: {', or '.join(offers)}\n" if offers else ""
 
 
 def baseline_advice(result: Result, written_baseline: str) -> str:

@@ -9,7 +9,7 @@ from lintlife.core.errors import CannotCheck
 from lintlife.core.finding import ALSO_HERE, Finding, Location, Result
 from lintlife.core.language import decode, language_of
 from lintlife.project.files import read_bytes
-from lintlife.report.style import Paint, doubt, level, printable, shown_path
+from lintlife.report.style import Paint, by_cause, doubt, level, plural, printable, shown_path
 
 _WIDEST_SOURCE = 160
 _MOST_REPEATS = 3  # further sites of one cause get no snippet
@@ -28,13 +28,17 @@ def render(result: Result, paint: Paint) -> str:
 
     return "".join(
         line + "\n"
-        for finding in result.findings
-        for line in _block(finding, source, result.root, paint)
+        for finding, *others in by_cause(result.findings)
+        for line in _block(finding, others, source, result.root, paint)
     )
 
 
 def _block(
-    finding: Finding, source: Callable[[Location], str], root: Path, paint: Paint
+    finding: Finding,
+    others: list[Finding],
+    source: Callable[[Location], str],
+    root: Path,
+    paint: Paint,
 ) -> Iterator[str]:
     severity = level(finding)
     further = [step for step in finding.trail if step.label == ALSO_HERE][_MOST_REPEATS:]
@@ -59,10 +63,21 @@ def _block(
     if lines := sorted({step.location.line for step in further}):
         where = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
         yield f"{paint('note', 'note')}: the same happens on {where}"
+    if places := [(at, other) for other in others for at in _sites(other)]:
+        yield f"{paint('note', 'note')}: the same cause affects {plural(len(places), 'more place')}"
+        for at, other in places:
+            place = f"{shown_path(root, at.path)}:{at.line}:{at.column}"
+            is_named = at == other.location and other.symbol
+            symbol = f" in `{printable(other.symbol)}`" if is_named else ""
+            yield f"{' ' * width}{paint('-->', 'frame')} {place}{symbol}"
     if why := doubt(finding):
         yield f"{paint('note', 'note')}: {printable(why)}"
     yield f"{paint('help', 'note')}: {printable(finding.help)}"
     yield ""
+
+
+def _sites(finding: Finding) -> list[Location]:
+    return [finding.location, *(s.location for s in finding.trail if s.label == ALSO_HERE)]
 
 
 def _split(source: str, at: Location) -> tuple[str, str, str]:

@@ -32,12 +32,16 @@ class Scratch:
         weakref.finalize(self, shutil.rmtree, folder)
 ```
 
+## Confidence
+
+- Medium: it fails only if an instance is still alive at exit.
+- Low: the import is on a helper's error path, far from the destructor behind conditions, or in a
+  method that the class has also given to `atexit`.
+
 ## Not reported
 
 - Code under a test of `sys.is_finalizing()`, or of whether the loop still runs.
 - Code under a handler that covers the error.
-- At low confidence only: an import on a helper's error path, far from the destructor behind
-  conditions, or in a method that the class has also given to `atexit`.
 """
 
 from lintlife.core.evidence import Harm
@@ -127,4 +131,5 @@ def _hazard(
         help=remedy,
         harm=Harm.unseen(UNLIKELY) if is_unlikely else Harm.shown(),
         cause=event.node,
+        origin=event.node,
     )

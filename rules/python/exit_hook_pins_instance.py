@@ -33,26 +33,30 @@ class Producer:
         self.close = weakref.finalize(self, socket.close)
 ```
 
+## Confidence
+
+- High: the class has a `__del__` or a finalizer, which the hook defeats.
+- Medium: it has neither. Whether that matters depends on how many instances a program makes.
+- Low: its own module makes the class once; the hook is registered once, or under a switch; or it
+  holds a factory's result whose class is out of sight.
+
 ## Not reported
 
 - A hook that the class unregisters, or that holds the instance weakly.
-- At low confidence only: a class whose instances are not seen to come and go, such as one that is
-  made at import or by a script's entry point; one that users make, but that has no method such
-  as `close()` to end it; what a factory returns; a hook that is registered once, or under a switch.
 """
 
-from lintlife.core.evidence import Basis, Harm
-from lintlife.core.finding import Effect
+from lintlife.core.evidence import Harm
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.advice import FINALIZER, for_weak_references
 from lintlife.python.heap.hooks import EXIT_HOOKS, Hook, hooks
 from lintlife.python.heap.module import Module
+from lintlife.python.heap.resources import defeated_clean_up
 from lintlife.python.index.candidates import hands_to
 from lintlife.python.syntax.nodes import Call, Definition, Scope, Use
 from lintlife.python.values.kinds import Receiver, Result, Value
 
 _AT_EXIT = f"unregister the hook in `close()`, or replace it with {FINALIZER}"
-_MEANT_TO_LAST = "a factory that registers its product seems to mean it to last"
 _AT_FORK = "register a function that calls a `weakref.WeakMethod` if it is still alive"
 
 
@@ -84,17 +88,17 @@ def _verdict(module: Module, hook: Hook) -> Hazard | None:
     at_exit = hook.invocation.name == "atexit.register"
     if at_exit and _is_unregistered(module, hook, cls):
         return None
-    harm = module.repetition.unbounded(hook) and module.repetition.closed_instances(cls)
-    if isinstance(path.value, Result) and any(step.basis is Basis.GUESSED for step in harm.steps):
-        harm = Harm.unseen(_MEANT_TO_LAST)
+    defeated = defeated_clean_up(module, cls, hook.site)
     return Hazard(
         f"no `{cls.name}` can ever be collected: `{hook.invocation.name}` holds each one",
         at=hook.site,
         label="kept until the process ends",
-        trail=(*hook.route("registers the hook"), *path.trail),
+        trail=(*hook.route("registers the hook"), *path.trail, *defeated),
         help=(_AT_EXIT if at_exit else _AT_FORK) + for_weak_references(module, cls),
-        harm=harm,
+        harm=module.repetition.pinning(hook, cls),
+        proof=Proof.DEFEATED_CLEAN_UP if defeated else None,
         cause=cls,
+        origin=hook.node,
     )
 
 
@@ -112,7 +116,7 @@ def _of_library_object(module: Module, hook: Hook) -> Hazard | None:
         label="kept until the process ends",
         trail=(*hook.route("registers the hook"), *path.trail),
         help="close it where it is last used, or from a `weakref.finalize` on its owner",
-        harm=Harm.unseen(_MEANT_TO_LAST),
+        harm=Harm.unseen("the class of the result is out of sight"),
     )
 
 

@@ -44,16 +44,20 @@ class Tracker:
         weakref.finalize(tensor, forget, weakref.ref(self), id(tensor))
 ```
 
+## Confidence
+
+- High: the callback is seen to hold the watcher.
+- Low: its own module makes the watcher's class once; the finalizer is under a switch that is off;
+  or the callback cannot be seen through.
+
 ## Not reported
 
 - A callback that holds only an id, a class or a weak reference to the watcher.
 - A handle that is detached, or returned to the caller.
-- At low confidence only: a class with few instances, a finalizer under a switch that is off, and a
-  callback that cannot be seen through.
 """
 
 from lintlife.core.evidence import Harm
-from lintlife.core.finding import Effect
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.advice import for_weak_references
 from lintlife.python.heap.finalizers import MAY_FINALIZE, Finalizer, judge_finalizers
@@ -80,10 +84,7 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
     if path and isinstance(path.value, Receiver):
         owner = describe(path.value)
         message = f"`{owner}` lives as long as `{finalizer.name}`: the finalizer holds it"
-        function = finalizer.site.scope.outermost_function
-        harm = module.bounds.switch(finalizer) and module.repetition.through(
-            function, path.value.cls
-        )
+        harm = module.bounds.switch(finalizer) and module.repetition.instances(path.value.cls)
     else:
         message = f"whatever `{finalizer.callback}` holds lives as long as `{finalizer.name}`"
         harm = Harm.unseen("what the callback holds cannot be seen")
@@ -95,5 +96,7 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
         help="keep the handle and detach it, or give the callback a weak reference to its owner"
         + for_weak_references(module, module.objects.class_of(path.value) if path else None),
         harm=harm,
+        proof=Proof.KNOWN_SHAPE,
         cause=finalizer.node,
+        origin=finalizer.node,
     )

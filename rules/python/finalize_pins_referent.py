@@ -33,16 +33,21 @@ class Spool:
         self.close = weakref.finalize(self, file.close)
 ```
 
+## Confidence
+
+- High: the callback or an argument holds the watched object, or the owner whose field it is.
+- Medium: the owner may let go of it, or the callback is a method only by the way it is used.
+- Low: its own module makes the class once, so that a clean-up at exit is enough.
+
 ## Not reported
 
 - Fields passed one by one, static and class methods, and methods of a resource that does not
   point back.
 - A finalizer that the same function detaches or runs.
-- At low confidence only: a class with few instances, for which a clean-up at exit is enough.
 """
 
 from lintlife.core.evidence import Basis, Harm, Step, Trail
-from lintlife.core.finding import Effect
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Kind
 from lintlife.python.heap.finalizers import MAY_FINALIZE, Finalizer, judge_finalizers
@@ -73,6 +78,8 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
     if not is_direct and finalizer.may_be_detached:
         return None
     cls = path.value.cls if isinstance(path.value, Receiver) else None
+    # An entry of the owner's container may be taken out again, as a field seldom is.
+    is_field = all(isinstance(v, Member) and v.base == path.value for v in watched)
     held = "it" if is_direct else f"its owner `{describe(path.value)}`"
     return Hazard(
         f"`{finalizer.name}` can never be collected: its finalizer holds {held}",
@@ -84,9 +91,11 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
             *owners.get(path.value, ()),
         ),
         help=HELP,
-        harm=module.repetition.unless_few(cls) if cls else Harm.shown(),
-        basis=Basis.SEEN if is_direct else Basis.GUESSED,
+        harm=module.repetition.instances(cls) if cls else Harm.shown(),
+        proof=Proof.DEFEATED_CLEAN_UP,
+        basis=Basis.SEEN if is_direct or is_field else Basis.GUESSED,
         cause=finalizer.node,
+        origin=finalizer.node,
     )
 
 

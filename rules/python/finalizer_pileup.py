@@ -38,6 +38,11 @@ def label_for(widget):
     return LABELS[key]
 ```
 
+## Confidence
+
+- Medium: the harm depends on how often one long-lived object is looked up.
+- Low: the finalizer is under a once-guard, or a switch that is off.
+
 ## Not reported
 
 - A finalizer under any test of the table, or after an early return for a known object.
@@ -94,6 +99,7 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
             help="register the finalizer in the branch that first stores the entry",
             harm=module.repetition.unbounded(finalizer),
             cause=finalizer.node,
+            origin=finalizer.node,
         )
     return None
 

@@ -29,27 +29,31 @@ class Session:
         self.active.add(self)
 ```
 
+## Confidence
+
+- High: the class has a `__del__` or a finalizer, which the entry defeats.
+- Medium: it has neither, or the entry is one of the constructor's arguments.
+- Low: its own module makes the class once; instances are filed under names of their own; a switch
+  turns the store on; or the container is a cache, or one of the interpreter's own lists.
+
 ## Not reported
 
 - Weak or bounded containers, interning tables, and entries that ordinary code removes.
-- At low confidence only: a class whose instances are not seen to come and go; a table in which they
-  are filed under a name of their own; a store that a switch turns on, or that a method makes on
-  request; and one of the interpreter's own lists.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from lintlife.core.evidence import Basis, Harm
-from lintlife.core.finding import Effect
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.advice import for_weak_references, is_hashable
 from lintlife.python.heap.changes import Change, Kind
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.holding import Held
 from lintlife.python.heap.module import Module
-from lintlife.python.heap.parameters import may_be_object, worth_freeing
+from lintlife.python.heap.parameters import may_be_object
 from lintlife.python.heap.removal import is_undone, stays
+from lintlife.python.heap.resources import defeated_clean_up
 from lintlife.python.heap.retention import (
     has_one_slot,
     is_named_attribute,
@@ -102,11 +106,7 @@ def _by_method(module: Module, method: Scope, cls: Scope) -> Iterator[Hazard]:
             if not any(
                 method in module.reached(m, module.handover.involves_instance) for m in makers
             ):
-                if hazard := _verdict(module, store, cls):
-                    meant = Harm.unseen(
-                        "an object that is registered on request may be meant to stay"
-                    )
-                    yield replace(hazard, harm=hazard.harm and meant)
+                yield from filter(None, [_verdict(module, store, cls)])
 
 
 def _strong_keys(module: Module, events: list[Event]) -> Iterator[Change]:
@@ -148,19 +148,23 @@ def _verdict(module: Module, store: Change, cls: Scope) -> Hazard | None:
     if is_undone(module, store, cls if is_instance else None):
         return None
     is_weak = bool(module.places.weak_kinds(store.place))
-    harm = (Harm.shown() if is_weak else stays(module, store)) and _is_not_meant(module, store, cls)
-    for given in () if is_instance else module.objects.aliases(path.value):
-        harm = harm and worth_freeing(given)
-    subject = f"no `{cls.name}`" if is_instance else f"no `{store.value}` given to a `{cls.name}`"
+    lasts = Harm.shown() if is_weak else stays(module, store)
+    subject = f"`{cls.name}`" if is_instance else f"`{store.value}` given to a `{cls.name}`"
+    place = describe(store.place)
+    defeated = defeated_clean_up(module, cls if is_instance else None, store.site)
     return Hazard(
-        f"{subject} can ever be collected: `{describe(store.place)}` keeps each one",
+        f"no {subject} can ever be collected: `{place}` keeps each one"
+        if lasts
+        else f"a {subject} lives as long as its entry in `{place}`",
         at=store.site,
-        label="never taken out while the object is alive",
-        trail=(*store.trail, *path.trail, *module.places.declaration(store.place)),
+        label="never taken out while the object is alive" if lasts else "kept after the call",
+        trail=(*store.trail, *path.trail, *module.places.declaration(store.place), *defeated),
         help=_help(module, store, cls if is_instance else None),
-        harm=harm and module.repetition.pinning(store, cls),
+        harm=lasts and _is_not_meant(module, store, cls) and module.repetition.pinning(store, cls),
+        proof=Proof.DEFEATED_CLEAN_UP if defeated else None,
         basis=Basis.SEEN if is_instance else Basis.GUESSED,
         cause=(cls, store.place),
+        origin=store.node,
     )
 
 
@@ -171,6 +175,8 @@ def _is_instance(held: Held, cls: Scope) -> bool:
 
 def _is_given(module: Module, held: Held, store: Change) -> bool:
     """An argument, stored as it is: a key or a record's field may be any kind of data."""
+    if store.key is store.value:  # `update` copies such entries, and keeps no argument
+        return False
     is_entry = (not held.trail and store.key is None) or held.value in module.values(store.value)
     aliases = module.objects.aliases(held.value) if is_entry else []
     given = (

@@ -56,19 +56,24 @@ WORKER = threading.Thread(target=work, daemon=True)
 WORKER.start()
 ```
 
+## Confidence
+
+- High: only an exit hook, a finalizer or a `__del__` is seen to stop the thread.
+- Medium: an exit hook calls a method that is only named like the one that stops it.
+- Low: other code of its module stops it; it may also run out of work; or its `daemon` is decided
+  at run time.
+
 ## Not reported
 
 - A daemon, and a thread that ends by itself or watches the main thread.
 - A thread that the function which starts it also stops or joins.
 - A hook that is registered with `threading._register_atexit`, which runs before the wait.
-- At low confidence only: a thread that other code of its module stops, one that may also run out
-  of work, and one whose `daemon` is decided at run time.
 """
 
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Basis, Harm, Step
-from lintlife.core.finding import Effect
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.hooks import Hook, frames_of, hooks
@@ -104,6 +109,8 @@ def _verdict(module: Module, launch: Launch) -> Hazard | None:
         label="a pool's threads are no daemons" if is_pool else "this thread is no daemon",
         trail=(*launch.trail, loop.step, late),
         harm=loop.persists and _harm(module, launch, stoppers),
+        proof=Proof.DEFEATED_CLEAN_UP,
+        origin=loop.node,
         help="run the loop in a `threading.Thread` with `daemon=True`, and join it where it is "
         "stopped if its work must finish",
     )

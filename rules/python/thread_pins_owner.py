@@ -46,28 +46,32 @@ class Cache:
         self.close = weakref.finalize(self, closed.set)
 ```
 
+## Confidence
+
+- High: the class has a `__del__` or a finalizer, which the thread defeats.
+- Medium: it has neither, and nothing stops the thread.
+- Low: a method stops the thread, and no `__del__` counts on it; the loop may also run out of
+  work; its own module makes the class once; or an exit hook or a global holds the instance anyway.
+
 ## Not reported
 
 - A thread that gets only fields, or a weak reference whose result it drops on each pass.
 - A thread that ends by itself, or that the function which starts it also stops or joins.
-- At low confidence only: a class with a method that stops the thread and no `__del__`; a
-  loop that may also run out of work; and a class whose instances are not seen to come and go, or
-  are held by an exit hook or a global anyway.
 """
 
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Harm, Step, Trail
-from lintlife.core.finding import Effect
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.advice import FINALIZER, for_weak_references
 from lintlife.python.heap.loops import Endless, endless_loop
 from lintlife.python.heap.module import Module
+from lintlife.python.heap.resources import defeated_clean_up
 from lintlife.python.heap.retention import unless_held_anyway
 from lintlife.python.heap.stopping import Stoppers, loop_of
 from lintlife.python.heap.threads import STARTING_WORDS, THREAD, Launch, launches
 from lintlife.python.index.candidates import hands_to, run_by
-from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Scope
 from lintlife.python.values.kinds import Receiver
@@ -96,12 +100,19 @@ def _verdict(module: Module, launch: Launch) -> Hazard | None:
         return None
     if loop.has_other_end and not stoppers.when_collected(cls):
         return None
+    if told := stoppers.when_collected(cls):
+        defeated: Trail = (Step(told.site, "would stop the thread, but cannot run before it ends"),)
+        runs_on = unless_held_anyway(module, cls)
+    else:
+        defeated = defeated_clean_up(module, cls, launch.site)
+        runs_on = _is_never_stopped(cls, stoppers) and module.repetition.unbounded(launch)
     return Hazard(
         f"a `{cls.name}` can never be collected while its thread runs: the thread holds it",
         at=launch.origin,
         label="holds its target and arguments while it runs",
-        trail=(*path, *launch.trail, loop.step),
-        harm=loop.persists and _harm(module, launch, cls, stoppers),
+        trail=(*path, *launch.trail, loop.step, *defeated),
+        harm=loop.persists and runs_on and module.repetition.instances(cls),
+        proof=Proof.DEFEATED_CLEAN_UP if defeated else None,
         help="give the thread only the fields that it needs, "
         f"and signal it to stop from {FINALIZER}{for_weak_references(module, cls)}",
         cause=cls,
@@ -122,12 +133,7 @@ def _path_to(module: Module, launch: Launch, loop: Endless, owner: Receiver) -> 
     return None
 
 
-def _harm(module: Module, launch: Launch, cls: Scope, stoppers: Stoppers) -> Harm:
-    if told := stoppers.when_collected(cls):
-        defeated = Step(told.site, "would stop the thread, but cannot run before it ends")
-        return unless_held_anyway(module, cls) and Harm.shown(
-            defeated
-        ) & module.repetition.unless_few(cls)
+def _is_never_stopped(cls: Scope, stoppers: Stoppers) -> Harm:
     if stopper := stoppers.method_of(cls):
         return Harm.unseen(
             f"`{stopper.site.scope.name}()` stops the thread, and no `__del__` counts on doing so",
@@ -135,11 +141,7 @@ def _harm(module: Module, launch: Launch, cls: Scope, stoppers: Stoppers) -> Har
         )
     if stoppers.may_be_elsewhere():
         return Harm.unseen("code outside the class may stop the thread")
-    starter = launch.site.scope.outermost_function
-    builders = (m for m in cls.children if m.name in CONSTRUCTORS)
-    if not any(starter in module.reached(m, module.handover.involves_instance) for m in builders):
-        return Harm.unseen("the thread starts on request, and may be meant to run to the end")
-    return module.repetition.unbounded(launch) and module.repetition.instances(cls)
+    return Harm.shown()
 
 
 def _of_thread_class(module: Module, cls: Scope) -> Iterator[Hazard]:
@@ -155,5 +157,6 @@ def _of_thread_class(module: Module, cls: Scope) -> Iterator[Hazard]:
             help="move the loop into a function, run it in a plain `Thread`, and signal it to "
             f"stop from {FINALIZER}",
             harm=loop.persists,
+            proof=Proof.DEFEATED_CLEAN_UP,
             cause=cls,
         )

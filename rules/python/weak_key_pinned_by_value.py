@@ -43,15 +43,19 @@ def view_of(model):
     return VIEWS[model]
 ```
 
+## Confidence
+
+- High: the value holds its key, or is a task, a future, a lock or a queue under its event loop.
+- Low: ordinary code removes the entry.
+
 ## Not reported
 
 - A value that holds its key weakly, or only fields of it.
 - A value made by code outside the project, but for an asyncio object under its event loop.
-- At low confidence only: an entry that ordinary code removes.
 """
 
 from lintlife.core.evidence import Basis, Harm, Step
-from lintlife.core.finding import Effect
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Change
 from lintlife.python.heap.holding import Held
@@ -95,6 +99,7 @@ def weak_key_pinned_by_value(module: Module) -> Verdicts:
                     harm=Harm.unseen("ordinary code takes the entry out")
                     if is_undone(module, store, None)
                     else Harm.shown(),
+                    proof=Proof.DEFEATED_CLEAN_UP,
                 )
 
 
@@ -109,7 +114,7 @@ def _through_task(module: Module, store: Change, keys: set[Value]) -> Held | Non
             )
             if is_running_loop and module.objects.makers(value) & _PRIMITIVES:
                 step = Step(
-                    value.call, "holds the loop once a task has waited on it", Basis.GUESSED
+                    value.call, "holds the loop once a task has waited on it", Basis.DECLARED
                 )
                 return Held(value, (*trail, step))
             if is_made_by_key or (is_running_loop and module.objects.makers(value) & _TASKS):

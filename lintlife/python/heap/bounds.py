@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.evidence import Harm, Step
 from lintlife.core.names import words_in
 from lintlife.python.heap.changes import Change, Changes, Kind
 from lintlife.python.heap.events import Event, Events, Guard
@@ -25,7 +25,6 @@ from lintlife.python.values.kinds import (
     root_of,
 )
 
-_SWITCH_WORDS = frozenset({"debug", "debugging", "tracing", "config", "settings", "flags"})
 _RUN_FOR_EACH_CLASS = ("__init_subclass__", "__set_name__", "__class_getitem__")
 
 
@@ -73,13 +72,6 @@ class Bounds:
                 return Harm.unseen("each one is kept for later calls on purpose", kept)
         return Harm.shown()
 
-    def is_made_on_first_use(self, made: Call) -> bool:
-        """Under a test of the field that it then goes into."""
-        return any(c.kind is Kind.SET and self._is_tested(c, c) for c in self._stores_of(made))
-
-    def is_stored_on_instance(self, made: Call) -> bool:
-        return any(isinstance(root_of(c.place), Receiver) for c in self._stores_of(made))
-
     def _stores_of(self, made: Call) -> list[Change]:
         frame = self._evaluator.root(made.scope)
         stores = (change for change in self._changes.written_in(frame) if change.value)
@@ -97,23 +89,19 @@ class Bounds:
                 continue
             while isinstance(asked, nodes.Operation) and asked.operator == "Not":
                 asked, holds = asked.operands[0], not holds
-            if holds and (basis := self._is_off(Operand(asked, test.frame), event)):
-                return Harm.unseen(
-                    "it needs a switch that is off", Step(asked, "the switch", basis)
-                )
+            if holds and self._is_off(Operand(asked, test.frame), event):
+                return Harm.unseen("it needs a switch that is off", Step(asked, "the switch"))
         return Harm.shown()
 
-    def _is_off(self, flag: Operand, event: Event) -> Basis | None:
+    def _is_off(self, flag: Operand, event: Event) -> bool:
         for value in self._evaluator.of(flag):
             if isinstance(value, Parameter):
                 if getattr(value.scope.formals[value.name].default, "value", None) is False:
-                    return Basis.SEEN
+                    return True
             elif value != getattr(event, "place", None) and isinstance(value, Variable | Member):
                 if self._objects.origins(value) == (Literal(False),):
-                    return Basis.SEEN
-        words = {word for name in spelled_words(flag.expression) for word in words_in(name)}
-        is_plain = isinstance(flag.expression, nodes.Name | nodes.Attribute | Call)
-        return Basis.GUESSED if is_plain and words & _SWITCH_WORDS else None
+                    return True
+        return False
 
     def runs_for_each_class(self, function: Scope) -> bool:
         cls = function.owner

@@ -100,9 +100,15 @@ class Changes:
         return (change for event in events for change in self.of(event))
 
     def written_in(self, frame: Frame) -> list[Change]:
-        """Stores that are spelled as such in the frame's own scope; no callee is looked up."""
-        events = (e for e in frame.scope.events if not isinstance(e, Call) or is_mutation(e))
-        return list(self.among(Event(event, frame) for event in events))
+        """Stores that are spelled as such in the frame's own scope, and what their setters do."""
+        changes = []
+        for event in frame.scope.events:
+            if isinstance(event, Assign) or (isinstance(event, Call) and is_mutation(event)):
+                if self._evaluator.conditions.can_run(event, frame):
+                    changes += self.of(Event(event, frame))
+                    for setter in self._evaluator.calls.setters(event, frame):
+                        changes += self.written_in(setter)
+        return changes
 
     def of(self, event: Event) -> list[Change]:
         node, frame = event.node, event.frame

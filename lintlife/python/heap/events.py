@@ -109,9 +109,11 @@ class Events:
         for wrapper in self._calls.wrappers(frame) if follow is every_call else ():
             yield from self._walk(wrapper, no_call, seen)
         for event in frame.scope.events:
-            if not self._calls.can_run(event, frame):
+            if not self._evaluator.conditions.can_run(event, frame):
                 continue
             yield Event(event, frame)
+            for setter in self._calls.setters(event, frame):
+                yield from self._walk(setter, follow, seen)
             visit = event, frame.call, frame.depth
             if isinstance(event, Call) and visit not in seen and follow(event, frame):
                 seen.add(visit)

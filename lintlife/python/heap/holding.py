@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Step, Trail
-from lintlife.core.names import listed
+from lintlife.core.names import any_listed, listed
 from lintlife.python.heap.changes import COLLECTIONS, Changes, Kind, is_mutation
 from lintlife.python.heap.events import Events
 from lintlife.python.syntax import nodes
@@ -111,7 +111,7 @@ class Holding:
         match value:
             case Method(receiver, _, function, site) if not isinstance(receiver, ClassObject):
                 label = f"a bound method holds `{_owner(site, receiver)}`" if site else ""
-                basis = Basis.SEEN if function else Basis.GUESSED  # from how it is used
+                basis = Basis.SEEN if function else self._basis_of_unread_method(receiver)
                 yield Held(receiver, (Step(site, label, basis),) if site else (), True)
             case Function(scope, outer):
                 yield from self._captures(scope, outer)
@@ -126,6 +126,12 @@ class Holding:
                 yield from self._stored_into(value, frame)
             case Member() | Variable():
                 yield from map(Held, self._evaluator.objects.origins(value))
+
+    def _basis_of_unread_method(self, receiver: Value) -> Basis:
+        """What can be called on a file or a socket is a method. Elsewhere it may be a field."""
+        makers = self._evaluator.objects.makers(receiver)
+        is_known = any_listed(makers, self._evaluator.facts.resources)
+        return Basis.DECLARED if is_known else Basis.GUESSED
 
     def _operands(self, operands: Iterable[Operand], trail: Trail = ()) -> Iterator[Held]:
         return (Held(value, trail) for operand in operands for value in self._evaluator.of(operand))
@@ -203,7 +209,7 @@ class Holding:
 
     def _stores_strongly(self, kind: Kind, place: Value) -> bool:
         if kind is not Kind.ADD:
-            return kind is Kind.SET
+            return kind is Kind.SET and not self._evaluator.objects.setter(place)
         return self._evaluator.objects.makers(place).isdisjoint(
             self._evaluator.facts.weak_containers
         )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from lintlife.core.evidence import Harm
+from types import FunctionType, MethodType
+
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import spelled_words
 from lintlife.python.values.kinds import Item, Parameter, Receiver, Result, Value, bases_of, root_of
@@ -20,15 +21,13 @@ _TYPE_SYNTAX = frozenset(
         *("Dict", "Sequence", "Iterable", "Mapping", "collections", "abc", "os", "pathlib"),
     }
 )
-_PLAIN_NAMES = frozenset(
+_TAKING_FUNCTIONS = frozenset(
     {
-        *("name", "key", "id", "path", "filename", "dir", "folder", "prefix", "suffix", "label"),
-        *("tag", "word", "url", "code", "index", "count", "size", "port"),
-        *("host", "cls", "klass", "class", "type", "kind", "dtype", "fn", "func", "function", "f"),
-        *("callback", "method", "op", "module", "flag", "mode", "level", "version", "number", "n"),
-        *("title", "string", "pid", "uid", "hook", "handler", "factory", "token", "timeout"),
+        *("callable", "ismethod", "isfunction", "isclass", "iscoroutinefunction", "issubclass"),
+        *("signature", "wraps", "update_wrapper", "partial", "WeakMethod"),
     }
 )
+_PLAIN_SAMPLES = ("", type, FunctionType, MethodType)
 
 
 def may_be_object(objects: Objects, value: Value) -> bool:
@@ -39,16 +38,6 @@ def may_be_object(objects: Objects, value: Value) -> bool:
     if isinstance(root, Parameter):
         return all(isinstance(base, Item) for base in bases_of(value)[:-1]) and not is_plain(root)
     return isinstance(value, Receiver)
-
-
-def worth_freeing(value: Value) -> Harm:
-    """Unseen for an argument that only its name tells anything about, and that says "data"."""
-    root = root_of(value)
-    if isinstance(root, Parameter) and not is_used_as_object(root):
-        last = root.name.rstrip("_").rpartition("_")[2]
-        if not _PLAIN_NAMES.isdisjoint((last, last.removesuffix("s"), last.removesuffix("es"))):
-            return Harm.unseen(f"by its name, `{root.name}` is data, a class or a function")
-    return Harm.shown()
 
 
 def is_used_as_object(parameter: Parameter) -> bool:
@@ -68,10 +57,12 @@ def is_plain(parameter: Parameter) -> bool:
     if isinstance(formal.default, nodes.Constant) and formal.default.value is not None:
         return True
     reads = {read for inner in scope.descendants() for read in inner.reads.get(name, ())}
-    if any(call.function in reads for inner in scope.descendants() for call in inner.calls):
-        return True
+    for call in (call for inner in scope.descendants() for call in inner.calls):
+        asked = call.arguments[:1] if call.name in _TAKING_FUNCTIONS else ()
+        if call.function in reads or any(argument.value in reads for argument in asked):
+            return True
     used = _attributes_used(parameter)
-    return bool(used) and all(hasattr("", name) or hasattr(type, name) for name in used)
+    return bool(used) and all(any(hasattr(s, name) for s in _PLAIN_SAMPLES) for name in used)
 
 
 def _attributes_used(parameter: Parameter) -> set[str]:

@@ -1,16 +1,17 @@
-"""What an object owns that should not wait for the cycle collector."""
+"""What an object owns that should not wait, and how its class means to release it."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from math import prod
 
-from lintlife.core.evidence import Basis, Step
+from lintlife.core.evidence import Basis, Step, Trail
 from lintlife.core.names import listed
 from lintlife.python.heap.events import Event
 from lintlife.python.heap.module import Module
 from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.syntax import nodes
-from lintlife.python.syntax.nodes import Call, Expression, Scope, Use
+from lintlife.python.syntax.nodes import Call, Expression, Node, Scope, Use
 from lintlife.python.values.kinds import External, Frame, Parameter, Receiver, Result, Value
 
 _BUFFERS = ("bytearray", "zeros", "ones", "empty", "full", "rand")
@@ -42,16 +43,35 @@ def owned_resource(module: Module, cls: Scope) -> Step | None:
 
 
 def clean_up(module: Module, cls: Scope) -> Step | None:
-    """Its own `__del__`, if that does more than report, or a finalizer from its constructor."""
+    """Its own `__del__`, if that releases something, or a finalizer on it. A cycle delays them."""
     if "__del__" in cls.bindings and (destructor := module.objects.method(cls, "__del__")):
         frame = module.objects.frame_on(destructor.scope, Receiver(cls))
         if any(_releases(module, e) for e in module.events.walk(frame)):
             return Step(destructor.scope.definition or cls.events[0], "this clean-up waits with it")
-    for method in (m for m in cls.children if m.name in CONSTRUCTORS):
+    finalizers = (call for call in _finalizers(module, cls) if call.scope.name in CONSTRUCTORS)
+    return next((Step(call, "this finalizer waits with it") for call in finalizers), None)
+
+
+def defeated_clean_up(module: Module, cls: Scope | None, hold: Node) -> Trail:
+    """The `__del__` or finalizer that shows that instances are meant to die, if there is one."""
+    if cls is None:
+        return ()
+    if (destructor := module.objects.method(cls, "__del__")) and destructor.scope.definition:
+        return (Step(destructor.scope.definition, "so this clean-up cannot run in time"),)
+    for call in _finalizers(module, cls):
+        # One branch may register a finalizer where the other falls back on the hold.
+        if call.scope is not hold.scope or call.can_precede(hold) or hold.can_precede(call):
+            return (Step(call, "so this finalizer cannot run in time"),)
+    return ()
+
+
+def _finalizers(module: Module, cls: Scope) -> Iterator[Node]:
+    methods = [m for m in cls.children if m.name in CONSTRUCTORS]
+    methods += (s for s in cls.file.scopes_mentioning("finalize") if s.owner is cls)
+    for method in dict.fromkeys(methods):
         for call in module.calls_to(method, "weakref.finalize"):
             if Receiver(cls) in module.values(call.invocation.argument(0, "obj")):
-                return Step(call.site, "this finalizer waits with it")
-    return None
+                yield call.site
 
 
 def _releases(module: Module, event: Event) -> bool:

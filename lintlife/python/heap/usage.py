@@ -1,10 +1,9 @@
-"""Where the project itself uses a function or a class, and whether outsiders are meant to."""
+"""Where the project itself uses a function or a class."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from enum import IntEnum
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,24 +19,15 @@ from lintlife.python.values.kinds import ClassObject, Function, Member, Method, 
 
 MOST_FILES = 12
 _MOST_SUBCLASSES = 12
-_SHOWCASES = ("examples", "demos", "benchmarks", "doc")
-_PROGRAMS = (*_SHOWCASES, "tools", "scripts", "bin")
-
-
-class Audience(IntEnum):
-    PRIVATE = 0  # by an underscore, or inside a function
-    VISIBLE = 1
-    EXPORTED = 2  # by its package or by `__all__`
 
 
 class Reference(NamedTuple):
     node: Expression
     call: Call | None  # None if it is handed on rather than called
-    is_certain: bool = True  # False for a method of an object whose class is not seen
 
 
 class Usage:
-    """Tests and examples are never counted as users."""
+    """Tests are never counted as users."""
 
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
@@ -54,22 +44,26 @@ class Usage:
         return len(self._paths_using(name, home)) > MOST_FILES
 
     def _paths_using(self, name: str, home: SourceFile) -> list[str]:
+        root = self._project.root
         paths = [p for p, _ in users_of(self._project, name) if p != home.path]
-        paths = [path for path in paths if not self._is_aside(path)]
+        paths = [path for path in paths if not is_test_code(relative_to(path, root))]
         return sorted(paths, key=lambda path: -len(os.path.commonpath((path, home.path))))
 
-    def _is_aside(self, path: str) -> bool:
-        relative = relative_to(path, self._project.root)
-        return is_test_code(relative) or relative.partition("/")[0] in _SHOWCASES
-
-    def is_side_program(self, file: SourceFile) -> bool:
-        """By its folder, it is an example or a tool beside the product."""
-        return relative_to(file.path, self._project.root).partition("/")[0] in _PROGRAMS
-
     def references(self, defined: Scope) -> Iterator[Reference]:
+        if defined.is_local:
+            return self.own_references(defined)
+        name, home = defined.name, defined.file
+        is_rare = bool(defined.owner) and not self.is_widely_used(name, home)
+        return self._references(defined, self.files_using(name, home), is_rare)
+
+    def own_references(self, defined: Scope) -> Iterator[Reference]:
+        """Those in its own module."""
+        return self._references(defined, [defined.file], is_rare=False)
+
+    def _references(
+        self, defined: Scope, files: Iterable[SourceFile], is_rare: bool
+    ) -> Iterator[Reference]:
         name = defined.name
-        files = [defined.file] if defined.is_local else self.files_using(name, defined.file)
-        is_rare = bool(defined.owner) and not self.is_widely_used(name, defined.file)
         for file in files:
             spellings = dict.fromkeys((name, *file.imported_as.get(name, ())))
             for spelling, scope in ((w, s) for w in spellings for s in file.scopes_mentioning(w)):
@@ -79,7 +73,7 @@ class Usage:
                     is_certain = any(_scope_of(value) is defined for value in values)
                     if is_certain or (is_rare and self._may_be_method(defined, values)):
                         call = next((c for c in scope.calls if _callee(c) is use), None)
-                        yield Reference(use, call, is_certain)
+                        yield Reference(use, call)
 
     def _may_be_method(self, defined: Scope, values: tuple[Value, ...]) -> bool:
         """Of an unknown object, or one that the method overrides."""
@@ -89,41 +83,24 @@ class Usage:
             for value in values
         )
 
-    def constructions(self, cls: Scope) -> Iterator[Reference]:
-        """Each use of the class or a subclass that makes an instance, or hands the class on."""
+    def constructions(self, cls: Scope, *, at_home: bool) -> Iterator[Call]:
+        """Each call that makes an instance of the class or of a subclass.
+
+        Its home is its own module, and the `__init__.py` beside that.
+        """
+        importer = self._evaluator.importer
+        homes = dict.fromkeys((cls.file, importer.file_of(os.path.dirname(cls.file.path))))
         family = [cls]
         for member in islice(family, _MOST_SUBCLASSES):
             for method in (m for m in member.children if m.takes_class and m.name != "__new__"):
                 own = method.reads.get(next(iter(method.formals), ""), ())
-                yield from (Reference(c.function, c) for c in method.calls if c.function in own)
-            for reference in self.references(member):
+                yield from (call for call in method.calls if call.function in own)
+            files = filter(None, homes) if at_home else self.files_using(member.name, member.file)
+            for reference in self._references(member, files, is_rare=False):
                 if heir := _class_derived_from(reference.node):
                     family += [heir] * (heir not in family)
-                elif reference.call or _is_handed_on(reference.node):
-                    yield reference
-
-    def audience(self, defined: Scope) -> Audience:
-        chain = [scope for scope in defined.chain() if scope.parent]
-        if defined.is_local or any(_is_private(scope.name) for scope in chain):
-            return Audience.PRIVATE
-        name, path = chain[-1].name, defined.file.path
-        users = (user for user, titles in users_of(self._project, name) if "" in titles)
-        above = (u for u in users if path.startswith(os.path.dirname(u) + os.sep))
-        lists = (store.value for store in defined.file.module.bindings.get("__all__", ()))
-        if any(os.path.basename(user) == "__init__.py" for user in (path, *above)) or any(
-            name in map(nodes.constant_in, listed.parts()) for listed in lists if listed
-        ):
-            return Audience.EXPORTED
-        return Audience.EXPORTED if self._is_starred(chain[-1]) else Audience.VISIBLE
-
-    def _is_starred(self, defined: Scope) -> bool:
-        """Whether its package has it from a star import."""
-        package = self._evaluator.importer.file_of(os.path.dirname(defined.file.path))
-        if package is None or not package.star_imports:
-            return False
-        return defined in map(
-            _scope_of, self._evaluator.global_variable(package.module, defined.name)
-        )
+                elif reference.call:
+                    yield reference.call
 
     def is_script(self, file: SourceFile) -> bool:
         """It lies in no package, and lists no exports as a library of one module does."""
@@ -145,8 +122,9 @@ class Usage:
         )
 
 
-def _is_private(name: str) -> bool:
-    return name.startswith("_") and not name.endswith("__")
+def is_private(defined: Scope) -> bool:
+    names = (scope.name for scope in defined.chain())
+    return any(name.startswith("_") and not name.endswith("__") for name in names)
 
 
 def _scope_of(value: Value) -> Scope | None:
@@ -162,12 +140,3 @@ def _callee(call: Call) -> Expression:
 def _class_derived_from(use: Expression) -> Scope | None:
     classes = (child for child in use.scope.children if child.kind == "class")
     return next((c for c in classes if any(base.value.contains(use) for base in c.bases)), None)
-
-
-def _is_handed_on(use: Expression) -> bool:
-    """As a value that someone may call, rather than for an attribute or a test of type."""
-    scope = use.scope
-    if any(attribute.base is use for uses in scope.attributes.values() for attribute in uses):
-        return False
-    tests = (c for c in scope.calls if c.name in ("isinstance", "issubclass", "super", "cast"))
-    return use.use is nodes.Use.KEPT and not any(test.contains(use) for test in tests)

@@ -11,7 +11,7 @@ from lintlife.python.index.digest import RAISED, RECEIVER, RESULT, RETURNED, Dig
 from lintlife.python.index.estimates import Estimates
 from lintlife.python.index.marks import CALLABLE, IN_RECEIVER, SHARED, UNSEEN, is_parameter
 from lintlife.python.index.names import Names
-from lintlife.python.index.passing import Flow, Passing
+from lintlife.python.index.passing import Flow, Left, Passing
 from lintlife.python.index.readers import Readers
 from lintlife.python.index.searches import Keeper, Searches
 from lintlife.python.index.spelling import ADDING_METHODS
@@ -76,10 +76,14 @@ class Candidate:
 
     def hands_to(self, *words: str) -> bool:
         """Uses them, or gives a callable or its instance to a function that leads to a use."""
-        flows = self._passing.to_users_of(words).get(self._function)
-        if flows and any(flow.mark in (CALLABLE, RECEIVER, UNSEEN) for flow in flows):
+        left = self._passing.to_users_of(words)
+        if any(flow.mark in (CALLABLE, RECEIVER, UNSEEN) for flow in left.get(self._function, ())):
             return True
-        return self._function in self._readers.using(words)
+        return self._function in self._readers.using(words) or self._may_set_property(left)
+
+    def _may_set_property(self, left: Left) -> bool:
+        """One whose setter leaves its value somewhere. A digest sees no call in an assignment."""
+        return any(map(self.spells, self._passing.setters_among(left)))
 
     def gets_from(self, *words: str, of: tuple[str, ...] = ()) -> bool:
         """Uses them, or the result of a function that does. `of` ties common words to a library."""
@@ -120,6 +124,8 @@ class Candidate:
 
     def keeps_callable(self) -> bool:
         """One that holds its instance, an argument or its result, as a shared container's entry."""
+        if self._may_set_property(self._passing.into_shared_entries):
+            return True
         flows = self._passing.into_shared_entries.get(self._function, ())
         if _ANY_CALLABLE not in flows or not self.code.name:
             return _BOUND_INSTANCE in flows
@@ -131,7 +137,9 @@ class Candidate:
 
     def keeps_object(self) -> bool:
         """Its instance or an argument, as one more entry of a shared container."""
-        return self._passing.adds_for_instance(self._function)
+        passing = self._passing
+        is_set = self._may_set_property(passing.into_shared_entries)
+        return is_set or passing.adds_for_instance(self._function)
 
     def keeps_instance(self) -> bool:
         """As it is, in a shared container, and by a statement of its own."""

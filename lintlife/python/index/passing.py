@@ -62,6 +62,7 @@ class Passing:
         self._native = native
         self._lookups = facts.registry_lookups
         self._adding: dict[tuple[Function, int], bool] = {}
+        self._setters: dict[int, tuple[Left, set[str]]] = {}  # the result keeps its id taken
         self.to_users_of = searches.kept(self._to_users_of)
         self.to_callees_named = searches.kept(self._to_callees_named)
         self._into_python = searches.kept(self._into_python_containers)
@@ -72,6 +73,13 @@ class Passing:
         """What each function may add to a shared container."""
         python, native = self._into_python(), self._into_native()
         return python | {f: flows.union(python.get(f, ())) for f, flows in native.items()}
+
+    def setters_among(self, left: Left) -> set[str]:
+        """The names of the properties in a search's result."""
+        if id(left) not in self._setters:
+            codes = (function.code for function, flows in left.items() if flows)
+            self._setters[id(left)] = left, {c.name for c in codes if c.kind == "property"}
+        return self._setters[id(left)][1]
 
     def _into_python_containers(self) -> Left:
         return self._spread(self._stores)

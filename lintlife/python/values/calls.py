@@ -10,7 +10,7 @@ from lintlife.python.index.names import CALL_DEPTH
 from lintlife.python.index.spelling import FACTORY_CALLS, FACTORY_RETURNS
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Use
-from lintlife.python.values.frames import bind, can_run
+from lintlife.python.values.frames import bind
 from lintlife.python.values.kinds import (
     ClassObject,
     Container,
@@ -47,13 +47,12 @@ _IMPORTERS = ("importlib.import_module", "builtins.__import__", "sys.modules.get
 
 
 class Calls:
-    can_run = staticmethod(can_run)
-
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self._invocations: dict[tuple[Call, Frame], list[Invocation]] = {}
         self._sizes: dict[nodes.Scope, tuple[int, int]] = {}
         self._frames: dict[Invocation, Frame | None] = {}
+        self._setters: dict[tuple[nodes.Assign, Frame], list[Frame]] = {}
 
     def invocations(self, call: Call, frame: Frame) -> list[Invocation]:
         key = call, frame
@@ -144,6 +143,27 @@ class Calls:
                 )
         return self._frames[invocation]
 
+    def setters(self, store: nodes.Node, frame: Frame) -> list[Frame]:
+        """What runs when it assigns to a property."""
+        if not isinstance(store, nodes.Assign):
+            return []
+        target, evaluator = store.target, self._evaluator
+        if not (isinstance(target, nodes.Attribute) and store.value and frame.depth < CALL_DEPTH):
+            return []
+        value = Operand(None if store.operator else store.value, frame)
+
+        def frames() -> Iterator[Frame]:
+            for owner in evaluator.evaluate(target.base, frame):
+                if setter := evaluator.objects.setter(Member(owner, target.name)):
+                    arguments = bind(setter, [Operand(None, frame, owner), value], {}, frame)
+                    yield Frame(
+                        setter.scope, setter.outer, arguments, frame, store, frame.depth + 1
+                    )
+
+        if (key := (store, frame)) in self._setters:
+            return self._setters[key]
+        return evaluator.circles.answer(key, lambda: list(frames()), self._setters, [])
+
     def wrappers(self, frame: Frame) -> Iterator[Frame]:
         """The closures that the project's own decorators put around a running function."""
         function, outer = frame.scope, frame.outer
@@ -187,7 +207,7 @@ class Calls:
 
     def returned(self, frame: Frame) -> list[Value]:
         returns = (event for event in frame.scope.events if isinstance(event, nodes.Return))
-        live = (event for event in returns if self.can_run(event, frame))
+        live = (event for event in returns if self._evaluator.conditions.can_run(event, frame))
         return [value for event in live for value in self._evaluator.evaluate(event.value, frame)]
 
     def results(self, call: Call, frame: Frame) -> list[Value]:
@@ -306,6 +326,13 @@ class Calls:
         if operand is None or isinstance(operand.expression, Call | nodes.Operation):
             return None
         values = self._evaluator.of(operand)
-        if len(values) == 1 and isinstance(values[0], Variable) and values[0].name.isupper():
+        if len(values) == 1 and isinstance(values[0], Variable) and _is_constant(values[0]):
             values = self._evaluator.objects.origins(values[0])
         return values[0] if len(values) == 1 and isinstance(values[0], Literal) else None
+
+
+def _is_constant(variable: Variable) -> bool:
+    """Its file assigns it only once."""
+    scope, name = variable.scope, variable.name
+    later = scope.file.global_stores if scope.kind == "module" else scope.file.attribute_stores
+    return len(scope.bindings.get(name, ())) == 1 and not later(name)

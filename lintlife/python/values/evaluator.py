@@ -13,6 +13,7 @@ from lintlife.python.syntax.nodes import Expression, Node, Scope, Use, constant_
 from lintlife.python.syntax.reaching import ReachingStores
 from lintlife.python.values.calls import Calls
 from lintlife.python.values.circles import Circles
+from lintlife.python.values.conditions import Conditions
 from lintlife.python.values.kinds import (
     ClassObject,
     Container,
@@ -54,6 +55,7 @@ class Evaluator(Namespaces):
         self.circles = Circles()
         self.objects = Objects(self)
         self.calls = Calls(self)
+        self.conditions = Conditions(self)
         self._roots: dict[Scope, Frame] = {}
         self._values: dict[tuple[Expression, Frame], Values] = {}
         self._copied: dict[Result, Values] = {}
@@ -96,7 +98,9 @@ class Evaluator(Namespaces):
             case nodes.Display():
                 return [Container(expression, frame)]
             case nodes.Choice(operator, options):
-                live = (o for o in options[operator == "and" :] if self.calls.can_run(o, frame))
+                live = (
+                    o for o in options[operator == "and" :] if self.conditions.can_run(o, frame)
+                )
                 return [value for option in live for value in self.evaluate(option, frame)]
             case nodes.Element(nodes.Element(nodes.Call() as call), int() as index) if (
                 column := _column(call, index)
@@ -124,7 +128,8 @@ class Evaluator(Namespaces):
             use, frame, at_exit = frame.scope.definition or use, frame.outer, True
         if binder.kind == "class":
             return self.declared(binder, key)
-        stores, reaches_start = self.reaching.at(binder, key, use, at_exit=at_exit)
+        reach = self.reaching.at(binder, key, use, at_exit=at_exit)
+        stores, reaches_start = self.conditions.narrowed(reach, use, frame)
         values = [v for store in stores if store.value for v in self.evaluate(store.value, frame)]
         if reaches_start and key in binder.formals:
             values += self.parameter(key, frame)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lintlife.python.syntax.nodes import Block, Call, Display, Expression, Node, Scope
+from lintlife.python.syntax.nodes import Call, Display, Expression, Node, Scope
 
 
 @dataclass(eq=False, slots=True)
@@ -20,7 +20,6 @@ class Frame:
     call: Node | None = None
     depth: int = 0
     generation: int = 0  # how many objects in turn were made by a method of the one before
-    reachable: dict[Block, bool] = field(default_factory=dict)
 
     def calls(self) -> list[tuple[Node, Frame]]:
         """Each call that led here and the frame that made it, outermost first."""
@@ -39,7 +38,8 @@ class Operand(NamedTuple):
     known: Value | None = None
 
     def __str__(self) -> str:
-        return str(self.expression or "...")
+        is_entry = self.expression and isinstance(self.known, Item)
+        return f"{self.expression}[...]" if is_entry else str(self.expression or "...")
 
 
 class Value:

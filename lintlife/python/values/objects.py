@@ -232,14 +232,21 @@ class Objects(Classes):
             return
         made = next((alias for alias in self.aliases(base) if isinstance(alias, Result)), None)
         constructor = made and evaluator.calls.constructor(made)
-        for store in self.field_stores(cls, name):
-            frame = evaluator.root(store.scope)
+
+        def frame_of(store: Assign) -> Frame:
             if constructor and store.scope is constructor.scope:
-                frame = constructor
-            elif store.scope.owner:
-                frame = self.frame_on(store.scope, base)
-            if store.value and evaluator.calls.can_run(store, frame):
-                yield from evaluator.evaluate(store.value, frame)
+                return constructor
+            is_method = store.scope.owner is not None
+            return self.frame_on(store.scope, base) if is_method else evaluator.root(store.scope)
+
+        for store in () if self.setter(Member(base, name)) else self.field_stores(cls, name):
+            # In a setter, it stores what the class assigns to the property.
+            is_setter = store.scope.is_decorated("setter")
+            assigned = self.field_stores(cls, store.scope.name) if is_setter else []
+            runs = [run for a in assigned for run in evaluator.calls.setters(a, frame_of(a))]
+            for frame in [run for run in runs if run.scope is store.scope] or [frame_of(store)]:
+                if store.value and evaluator.conditions.can_run(store, frame):
+                    yield from evaluator.evaluate(store.value, frame)
         if made and (given := evaluator.calls.field_arguments(made).get(name)):
             yield from evaluator.of(given)
         elif (field := self.fields(cls).get(name)) and field.default:
@@ -257,6 +264,22 @@ class Objects(Classes):
         definer = self.definer(cls, name)
         methods = definer.children if definer else ()
         return next((m for m in methods if m.name == name and _is_property(m)), None)
+
+    def setter(self, field: Value) -> Function | None:
+        """The function that runs in place of a store, if the field is a property."""
+        cls = self.class_of(field.base) if isinstance(field, Member) else None
+        name = getattr(field, "name", "")
+        if cls is None or (definer := self.definer(cls, name)) is None:
+            return None
+        for method in definer.children:
+            if method.name == name and method.is_decorated("setter"):
+                return Function(method, self._evaluator.root(definer))
+        made = definer.bindings[name][-1].value
+        if not (isinstance(made, nodes.Call) and made.name == "property"):
+            return None
+        given = (a.value for n, a in enumerate(made.arguments) if (a.keyword or n) in (1, "fset"))
+        functions = (value for written in given for value in self._evaluator.where_written(written))
+        return next((value for value in functions if isinstance(value, Function)), None)
 
     def _stored_by_maker(self, base: Value, name: str) -> Iterator[Value]:
         """`made.name = value` where the object is made, and the fields of a namespace."""

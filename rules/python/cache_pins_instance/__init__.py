@@ -34,12 +34,16 @@ class Catalogue:
 Wrapping the bound method in `__init__` also ends the leak. But it makes a cycle, the instance can
 no longer be pickled, and a deep copy goes on calling the original.
 
+## Confidence
+
+- Medium: whether it matters depends on how many instances a program makes, and on their size.
+- Low: its own module makes the class once; the cache is cleared, or has one entry; or it is
+  bounded, and the instances are equal by value. Also an unbounded cache on a plain function that
+  takes an object.
+
 ## Not reported
 
 - Static and class methods, `maxsize=0`, and lines marked `# noqa: B019`.
-- At low confidence only: a class whose instances are not seen to come and go; a cache that is
-  cleared, or has one entry; and a bounded cache on a class whose instances do not grow, or
-  are equal by value. Also an unbounded cache on a plain function that takes an object.
 """
 
 from collections.abc import Iterator
@@ -50,14 +54,10 @@ from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.parameters import is_plain, is_used_as_object
-from lintlife.python.heap.resources import owned_resource
-from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.syntax.nodes import Scope
-from lintlife.python.values.kinds import Parameter, Receiver, root_of
+from lintlife.python.values.kinds import Parameter
 
 from .caches import caches_in
-
-EMPTY_BASES = ("builtins.", "abc.", "typing.")
 
 
 @rule(
@@ -85,11 +85,11 @@ def cache_pins_instance(module: Module) -> Verdicts:
                 at=cache,
                 label="shared by all instances",
                 trail=(
-                    Step(method.definition, f"`{next(iter(method.formals))}` is part of each key"),
+                    Step(method.definition, f"`{next(iter(method.formals))}` is part of the key"),
                 ),
                 help=_help(module, cls, method),
-                harm=_pins_much(module, cls, method, size) and _grows(module, cls, method, size),
-                basis=Basis.DECLARED if size is None else Basis.GUESSED,
+                harm=_pins_many(module, cls, method, size) and module.repetition.instances(cls),
+                basis=Basis.DECLARED,
                 cause=cls,
             )
     yield from _of_functions(module)
@@ -121,16 +121,6 @@ def _uses_self(method: Scope) -> bool:
     )
 
 
-def _grows(module: Module, cls: Scope, method: Scope, size: object) -> Harm:
-    """With no bound and other arguments in the key, each call can add an entry."""
-    grows_by_call = size is None and len(method.formals) > 1
-    return (
-        module.repetition.through(method, cls)
-        if grows_by_call
-        else module.repetition.instances(cls)
-    )
-
-
 def _help(module: Module, cls: Scope, method: Scope) -> str:
     has_slots = module.objects.definer(cls, "__slots__") is not None
     if len(method.formals) > 1 or method.is_async or has_slots:
@@ -140,7 +130,7 @@ def _help(module: Module, cls: Scope, method: Scope) -> str:
     return "use `functools.cached_property`, and read it without parentheses"
 
 
-def _pins_much(module: Module, cls: Scope, method: Scope, size: object) -> Harm:
+def _pins_many(module: Module, cls: Scope, method: Scope, size: object) -> Harm:
     clears = module.file.attributes("cache_clear")
     if clear := next((c for c in clears if str(c.base).endswith(f".{method.name}")), None):
         return Harm.unseen("the cache is cleared", Step(clear, "empties the cache"))
@@ -148,12 +138,4 @@ def _pins_much(module: Module, cls: Scope, method: Scope, size: object) -> Harm:
         return Harm.shown()
     if size == 1 or module.objects.definer(cls, "__eq__") or module.objects.fields(cls):
         return Harm.unseen("the cache is bounded, and equal instances share their entries")
-    methods = (method for base in module.objects.lineage(cls) for method in base.children)
-    stores = (s for m in methods if m.name not in CONSTRUCTORS for s in module.entry_stores(m))
-    is_extension = any(not b.startswith(EMPTY_BASES) for b in module.objects.foreign_bases(cls))
-    grows = any(isinstance(root_of(store.place), Receiver) for store in stores)
-    dying = module.repetition.instances(cls)
-    is_seen_dropped = dying and all(step.basis is not Basis.GUESSED for step in dying.steps)
-    if not (is_extension or grows or is_seen_dropped or owned_resource(module, cls)):
-        return Harm.unseen("the cache is bounded, and the instances hold little")
     return Harm.shown()

@@ -36,20 +36,25 @@ class Chart:
         return "redrawn"
 ```
 
+## Confidence
+
+- High: the callable holds the instance, or an argument that each call adds anew.
+- Medium: it holds an argument, under a key that the caller gives and may use again.
+- Low: the module shows a bound, such as a decorator's table, a patch that is installed once or a
+  class that it makes once; or the container is a cache, or hangs off a context object or a
+  thread-local.
+
 ## Not reported
 
 - A callable that captures nothing, or only data, classes, functions and what its key is built from.
 - One slot that the next call replaces.
 - Weak or bounded containers, a kept removal handle, and an entry that ordinary code removes.
-- At low confidence only: a store that is not seen to repeat, such as a decorator's table or a patch
-  that is installed once; an argument that nothing shows to be an object; and a container that hangs
-  off a context object or a thread-local.
 """
 
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Basis, Harm
-from lintlife.core.finding import Effect
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.advice import for_weak_references
 from lintlife.python.heap.changes import Change, is_mutation
@@ -59,9 +64,9 @@ from lintlife.python.heap.removal import is_undone, stays
 from lintlife.python.heap.retention import has_one_slot, is_named_attribute, shared_stores
 from lintlife.python.index.candidates import Candidate
 from lintlife.python.syntax.nodes import Call, Scope, Use
-from lintlife.python.values.kinds import Receiver, describe
+from lintlife.python.values.kinds import Parameter, Receiver, describe, root_of
 
-from .captures import pinned_object, pins_argument, wraps_previous
+from .captures import accumulates, pinned_object, pins_argument, wraps_previous
 
 HELP = "remove the entry when its owner is closed, or hold the object through a weak reference"
 REGISTERING_WORDS = {"register", "subscribe"}
@@ -105,28 +110,29 @@ def _is_idle_native(module: Module, event: Event) -> bool:
 
 
 def _stored(module: Module, store: Change) -> Hazard | None:
-    place = describe(store.place)
-    if has_one_slot(module, store):
-        path = wraps_previous(module, store)
-        message = f"each call wraps the previous `{place}`, so the chain only grows"
-    else:
-        path = pinned_object(module, store)
-        held = describe(path.value) if path else ""
-        message = f"`{held}` can never be collected: `{place}` keeps a callable that holds it"
+    is_slot = has_one_slot(module, store)
+    path = wraps_previous(module, store) if is_slot else pinned_object(module, store)
     owner = path.value.cls if path and isinstance(path.value, Receiver) else None
     if path is None or is_undone(module, store, owner):
         return None
-    harm = stays(module, store) and pins_argument(module, store, path)
+    place, held, lasts = describe(store.place), describe(path.value), stays(module, store)
+    fate = "can never be collected" if lasts else "lives as long as its entry"
+    harm = lasts and pins_argument(module, store, path)
     if is_named_attribute(module, store):
         harm = Harm.unseen("an attribute whose name is given is one of a few slots")
+    is_argument = isinstance(root_of(path.value), Parameter)
     return Hazard(
-        message,
+        f"each call wraps the previous `{place}`, so the chain only grows"
+        if is_slot
+        else f"`{held}` {fate}: `{place}` keeps a callable that holds it",
         at=store.site,
-        label="kept for the life of the process",
+        label="kept for the life of the process" if lasts else "kept after the call",
         trail=(*path.trail, *store.trail, *module.places.declaration(store.place)),
         help=HELP + for_weak_references(module, owner),
-        harm=harm and _repeats(module, store, owner),
+        harm=harm and _repeats(module, store, owner) & harm,
+        proof=None if is_argument and not accumulates(module, store) else Proof.KNOWN_SHAPE,
         cause=store.node if store.frame.caller else (store.site.scope, store.place),
+        origin=store.node,
     )
 
 
@@ -172,6 +178,8 @@ def _registered(module: Module, call: Invoked) -> Hazard | None:
         trail=(*path.trail, *call.route(f"calls `{name}`")),
         help=HELP + for_weak_references(module, module.objects.class_of(path.value)),
         harm=harm,
+        proof=Proof.KNOWN_SHAPE,
+        origin=call.node,
         basis=Basis.DECLARED if is_known else Basis.GUESSED,
         cause=call.node,
     )

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from lintlife.core.evidence import Harm
+from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.names import words_in
 from lintlife.python.heap.changes import Change
 from lintlife.python.heap.holding import Held
 from lintlife.python.heap.module import Module
-from lintlife.python.heap.parameters import is_used_as_object, may_be_object, worth_freeing
+from lintlife.python.heap.parameters import is_used_as_object, may_be_object
 from lintlife.python.values.kinds import (
     ClassObject,
     External,
@@ -19,6 +19,7 @@ from lintlife.python.values.kinds import (
     Result,
     Value,
     Variable,
+    bases_of,
     root_of,
 )
 
@@ -84,23 +85,26 @@ def pins_argument(module: Module, store: Change, path: Held) -> Harm:
     root = root_of(path.value)
     if not isinstance(root, Parameter):
         return Harm.shown()
-    is_direct = store.frame.caller is None and root.scope.formals[root.name].kind not in "**"
-    if is_used_as_object(root) + is_direct + accumulates(module, store) < 2:
+    if root in module.calls.returned(store.frame.root):
+        return Harm.unseen(f"`{root.name}` is given back as it came, as a decorator's function is")
+    if is_used_as_object(root):
+        return Harm.shown()
+    if root.scope.formals[root.name].kind in "**" or not accumulates(module, store):
         return Harm.unseen(
             f"nothing shows that `{root.name}` is an object, and that entries pile up"
         )
-    if (store.key or store.frame.caller) and "register" in words_in(root.scope.name):
-        return Harm.unseen(f"by its name, `{root.scope.name}` fills a table that is meant to stay")
-    if root in module.calls.returned(store.frame.root):
-        return Harm.unseen(f"`{root.name}` is given back as it came, as a decorator's function is")
-    return worth_freeing(root)
+    assert root.scope.definition
+    return Harm.shown(
+        Step(root.scope.definition, f"`{root.name}` may be any object", Basis.GUESSED)
+    )
 
 
 def accumulates(module: Module, store: Change) -> bool:
     """Whether each call adds an entry, rather than perhaps replacing one of a few named ones."""
-    if store.key is None or isinstance(store.place, Item):
+    if store.key is None:
         return True
-    parts = module.events.ingredients(store.key)
+    outer = (base.key for base in bases_of(store.place) if isinstance(base, Item))
+    parts = module.events.ingredients(store.key, *outer)
     calls = (part.call for part in parts if isinstance(part, Result))
     is_fresh = any(words_in(call.name) & _FRESH_WORDS for call in calls)
     is_counted = any(

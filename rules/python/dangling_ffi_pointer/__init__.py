@@ -30,20 +30,27 @@ def play(library, samples):
     return library.send(packed.ctypes.data, packed.nbytes)
 ```
 
+## Confidence
+
+- High: the address is that of a buffer which is sure to be new, or of memory from an FFI object
+  that is seen to be cffi's.
+- Medium: the call copies only some arguments, as `numpy.asarray` does; the FFI object comes from a
+  compiled module; or a callback goes to a function that is named like a registration, or gives a
+  handle that is kept.
+- Low: a callback for any other function, or in a variable of a function that goes on to serve it
+  in a loop, or to take it back.
+
 ## Not reported
 
 - `.ctypes.data_as(...)`, which keeps the array, and addresses that are only compared or printed.
 - Views such as `.reshape()` or `.detach()`, whose memory belongs to another object.
 - A callback that is stored or returned.
-- At low confidence only: a callback for a function that is not named like a registration, and
-  gives no handle that is kept; and one in a variable of a function that goes on to serve it in a
-  loop, or to take it back.
 """
 
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Basis, Harm, Step
-from lintlife.core.finding import Effect
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.names import words_in
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import is_mutation
@@ -187,5 +194,6 @@ def _of_address(module: Module, address: Address) -> Iterator[Hazard]:
             if is_certain
             else Step(maker or owner, "may make a new buffer", Basis.GUESSED),
         ),
+        proof=Proof.BROKEN_CONTRACT,
         help="keep the buffer in a variable for as long as native code uses the address",
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Step, Trail
+from lintlife.core.finding import Proof
 from lintlife.core.rule import Hazard
 from lintlife.python.heap.changes import Kind
 from lintlife.python.heap.module import Module
@@ -66,6 +67,7 @@ def _hazard(module: Module, at: Node, memory: Result, when: str, *trail: Step) -
         label="a C pointer keeps nothing alive",
         trail=steps,
         basis=basis,
+        proof=Proof.BROKEN_CONTRACT,
         help=f"keep each result of `{memory.call.function}` in a variable, list or attribute "
         "for as long as C uses the pointer",
         cause=memory.call,

@@ -34,6 +34,11 @@ class Chart:
         return "redrawn"
 ```
 
+## Confidence
+
+- Medium: code out of sight may keep the object, or the reference may be meant to be dead.
+- Low: a helper also returns the callable, or hands it to something else.
+
 ## Not reported
 
 - A wrapper that tests the reference and then calls it, or that handles the error.
@@ -90,6 +95,7 @@ def _dead_at_once(module: Module, weak: WeakTemporary) -> Hazard:
         else "keep a strong reference too",
         harm=unless_shared(module, weak),
         cause=weak.node,
+        origin=weak.node,
     )
 
 

@@ -42,12 +42,16 @@ class Journal:
             os.close(self.folder)
 ```
 
+## Confidence
+
+- Medium: the constructor can fail in ordinary use, after it has acquired something.
+- Low: it has acquired nothing by then, so that the only harm is the message; or only a call of
+  unknown behaviour could interrupt it.
+
 ## Not reported
 
 - An attribute with a default on the class, or a class with `__getattr__`.
 - A read under `hasattr`, a handler for `AttributeError`, or a flag that is set after the attribute.
-- At low confidence only: a constructor that has acquired nothing by then, so that the only harm is
-  the message; and one that only a call of unknown behaviour could interrupt.
 """
 
 from collections.abc import Iterator

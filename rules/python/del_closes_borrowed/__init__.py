@@ -33,13 +33,17 @@ def write_menu(dishes, stream):
         text.detach()
 ```
 
+## Confidence
+
+- Medium: whether it matters depends on whether the caller uses the object again.
+- Low: a class is always given the object, or it is a bare descriptor, since these are usually
+  handed over for good; only the project's own code passes it in; or the wrapper goes to a call
+  that may keep it.
+
 ## Not reported
 
 - A release under a test of who made the object.
 - A wrapper that is detached, closed on purpose, returned or stored, or has `closefd=False`.
-- At low confidence only: an object that a class is always given, and a bare descriptor, since
-  these are usually handed over for good; what only the project's own code passes in; and a
-  wrapper given to a call that may keep it.
 """
 
 from lintlife.core.finding import Effect

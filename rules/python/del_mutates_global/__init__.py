@@ -39,18 +39,24 @@ class Plugin:
 
 The test matters: by the time an instance is collected, a newer one may have taken its key.
 
+## Confidence
+
+- High: the change is seen, or a function whose source is out of sight is named like a reset and
+  takes nothing from the instance.
+- Low: its own module makes the class once; a helper makes the state on first use, or sweeps it; the
+  change is to an object that the instance was only handed; or it puts back what was saved, and
+  only if `__exit__` has not.
+
 ## Not reported
 
 - Reads, warnings and logging; queueing work for later; a balanced counter.
 - Removing the instance's own entry, and state that is put back at once.
 - A release by the last user, or under a check that this instance is the owner.
 - An effect behind a parameter that the destructor switches off.
-- At low confidence only: a class with few instances; state that a helper makes on first use, or
-  sweeps; and a change to an object that the instance was only handed.
 """
 
 from lintlife.core.evidence import Basis, Harm
-from lintlife.core.finding import Effect
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.changes import Change
 from lintlife.python.heap.destructors import Destructor, destructors
@@ -101,8 +107,10 @@ def _certain(module: Module, destructor: Destructor, change: Change, resets: Har
         else change.label(change.action),
         trail=(*destructor.heading(), *change.trail, *module.places.declaration(change.place)),
         help=HELP,
-        harm=resets and module.repetition.unless_few(destructor.cls),
+        harm=resets and module.repetition.instances(destructor.cls),
+        proof=Proof.KNOWN_SHAPE,
         cause=change.node,
+        origin=change.node,
     )
 
 
@@ -115,6 +123,8 @@ def _suspected(module: Module, destructor: Destructor, call: Invoked, name: str)
         trail=(*destructor.heading(), *call.route(action)),
         help=HELP,
         basis=Basis.GUESSED,
-        harm=module.repetition.unless_few(destructor.cls),
+        harm=module.repetition.instances(destructor.cls),
+        proof=Proof.KNOWN_SHAPE,
         cause=call.node,
+        origin=call.node,
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lintlife.core.evidence import Harm
+from lintlife.core.evidence import Harm, Step
 from lintlife.python.heap.changes import Change, Kind
 from lintlife.python.heap.destructors import Destructor
 from lintlife.python.heap.events import Event
@@ -75,11 +75,26 @@ class Sharing:
             return Harm.unseen("a distant decorator keeps its books, as on any call")
         if any(frame.scope.name == "__exit__" for frame in foreign):
             return Harm.unseen("it leaves a context that the instance entered")
+        if cleared := self._undone_on_exit(change):
+            return Harm.unseen("leaving a `with` block has done it before", cleared)
         holders = bases_of(change.place)[1:]
         if holders[-1:] == [self._instance]:
             if not any(map(module.places.is_permanent, (change.place, *holders))):
                 return Harm.unseen("the object may be this instance's own")
         return Harm.shown()
+
+    def _undone_on_exit(self, change: Change) -> Step | None:
+        """It puts back what the instance saved, under a flag that `__exit__` resets."""
+        module = self._module
+        leave = module.objects.method(self._cls, "__exit__")
+        if not (leave and change.guards and self.is_own(change.value)):
+            return None
+        tested = module.events.guard_ingredients(change)
+        events = module.events.walk(module.objects.frame_on(leave.scope, self._instance))
+        for reset in module.changes.among(events):
+            if reset.place in tested and module.calls.literal(reset.value):
+                return Step(reset.node, "switches the destructor off")
+        return None
 
     def _makes_on_first_use(self, change: Change) -> bool:
         module = self._module

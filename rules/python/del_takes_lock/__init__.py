@@ -49,12 +49,16 @@ class Ticket:
         CLOSED.append(id(self))
 ```
 
+## Confidence
+
+- Medium: it hangs only if an instance is collected while the lock is held.
+- Low: an instance sets the finalizer on itself, and the lock is not global. Whoever holds such a
+  lock usually keeps the instance alive too.
+
 ## Not reported
 
 - An `RLock`, a `SimpleQueue`, or an acquisition that does not block or has a timeout.
 - A lock that the dying instance made for itself, or that no other code takes.
-- At low confidence only: a finalizer that an instance sets on itself, if the lock is not global.
-  Whoever holds such a lock usually keeps the instance alive too.
 """
 
 from collections.abc import Iterator
@@ -146,4 +150,5 @@ def _verdict(
         else "append the work to a `collections.deque`, and do it in ordinary code under the lock",
         harm=module.bounds.once_guard(taken),
         cause=taken.node,
+        origin=taken.node,
     )

@@ -29,12 +29,17 @@ def notify(work):
     task.add_done_callback(RUNNING.discard)
 ```
 
+## Confidence
+
+- Medium: the task runs a caller's coroutine, or is seen to wait on a stream, or on a future, event
+  or queue that it has made and given to nobody.
+- Low: any other coroutine of the project; an optional callback's; and a `create_task` of an object
+  that is not seen to be an event loop.
+
 ## Not reported
 
 - A task that is awaited, stored, returned or passed on, or that a task group starts.
 - Lines marked `# noqa: RUF006`.
-- At low confidence only: an optional callback's coroutine; and the project's own, unless it is seen
-  to wait on a stream, or on a future, event or queue that it has made and given to nobody.
 """
 
 from lintlife.core.evidence import Basis, Harm, Step
@@ -85,4 +90,5 @@ def _hazard(task: Event, waits: list[Wait], is_unkept: Harm) -> Hazard:
         help="await it, or keep it in a set until it is done",
         harm=is_unkept and harm,
         cause=task.node,
+        origin=task.node,
     )

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from lintlife.core.names import words_in
 from lintlife.python.heap.changes import Kind
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax import nodes
@@ -15,12 +14,13 @@ from lintlife.python.values.kinds import (
     Frame,
     Invocation,
     Member,
+    Parameter,
     Result,
     Value,
-    describe,
 )
 
 _LOOP_GETTERS = {"asyncio.get_event_loop", "asyncio.get_running_loop", "asyncio.new_event_loop"}
+_LOOP_TYPES = {"AbstractEventLoop", "BaseEventLoop"}
 _WOKEN_BY_LOOP = ("asyncio.sleep", "asyncio.to_thread")
 _PRIMITIVES = {f"asyncio.{name}" for name in ("Event", "Future", "Queue", "Condition")}
 _WAITS = ("wait", "get", "join")
@@ -39,8 +39,10 @@ class Wait(NamedTuple):
 
 
 def is_event_loop(module: Module, value: Value) -> bool:
-    is_made_so = bool(module.objects.makers(value) & _LOOP_GETTERS)
-    return is_made_so or "loop" in words_in(describe(value).rpartition(".")[2])
+    """By what made it, or by the annotation of the parameter that it comes from."""
+    given = (alias for alias in module.objects.aliases(value) if isinstance(alias, Parameter))
+    types = (nodes.spelled_words(p.scope.formals[p.name].annotation) for p in given)
+    return bool(module.objects.makers(value) & _LOOP_GETTERS) or any(_LOOP_TYPES & t for t in types)
 
 
 def waits_of(module: Module, awaited: Expression, frame: Frame) -> Iterator[Wait]:
@@ -65,7 +67,7 @@ def _waits_inside(module: Module, frame: Frame) -> Iterator[Wait]:
     for event in frame.scope.events:
         if isinstance(event, nodes.Enter):
             yield Wait(event, Keeper.UNKNOWN)
-        elif isinstance(event, nodes.Suspend) and module.calls.can_run(event, frame):
+        elif isinstance(event, nodes.Suspend) and module.evaluator.conditions.can_run(event, frame):
             values = module.evaluator.evaluate(event.value, frame)
             is_named = not isinstance(event.value, Call)
             keepers = {_keeper_of(module, value) for value in values} if is_named else set()

@@ -24,13 +24,19 @@ def reserve(order):
     raise LookupError("out of stock")
 ```
 
+## Confidence
+
+- High: one shared exception object is raised again and again; or the cycle delays a `__del__` or
+  finalizer, of an instance that keeps the exception or whose method's frame has a resource.
+- Medium: a local variable keeps it, in any other frame that has a handle or a large buffer.
+- Low: nothing of the kind is in sight. The frames of a caller's code that failed may hold
+  anything, so look at these when memory is slow to come back.
+
 ## Not reported
 
 - A variable that is deleted, emptied or set to `None` on every way out, and the name that
   `except ... as` binds, which Python deletes itself.
 - Only the exception's type or text is kept.
-- At low confidence only: a cycle with no handle, large buffer or destructor in sight. The frames of
-  a caller's code that failed may hold anything, so look at these when memory is slow to come back.
 """
 
 from lintlife.core.finding import Effect

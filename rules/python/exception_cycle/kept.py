@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step, Trail
+from lintlife.core.finding import Proof
 from lintlife.core.rule import Hazard
 from lintlife.flow import graph as flow
 from lintlife.flow.solver import solve
@@ -40,14 +41,16 @@ def kept_exceptions(module: Module, function: Scope) -> Iterator[Hazard]:
     for kept in (*_caught(module, function), *_raised(module, function)):
         if _is_kept_to_the_end(kept):
             on_instance = isinstance(kept.place, nodes.Attribute)
+            harm = _harm(module, kept)
+            delayed = _delayed_clean_up(module, function) if harm else None
             yield Hazard(
                 f"`{kept.place}` keeps an exception whose traceback leads back to it, so the "
                 "frames and their variables wait for the cycle collector",
                 at=kept.store,
                 label="the traceback holds this frame",
-                trail=kept.trail,
-                basis=Basis.SEEN if on_instance else Basis.GUESSED,  # what the frames hold
-                harm=_harm(module, kept),
+                trail=(*kept.trail, *filter(None, [delayed])),
+                harm=harm,
+                proof=Proof.DEFEATED_CLEAN_UP if delayed else None,
                 help="keep only the exception's text, or a `traceback.TracebackException`"
                 if on_instance
                 else f"set `{kept.place} = None` in a `finally` around the rest of the function",
@@ -206,6 +209,12 @@ def _harm(module: Module, kept: Kept) -> Harm:
     if resource is None:
         return Harm.unseen("the frames are not seen to hold a resource")
     return Harm.shown(resource)
+
+
+def _delayed_clean_up(module: Module, function: Scope) -> Step | None:
+    """A method's frame holds its instance."""
+    cls = function.owner
+    return clean_up(module, cls) if cls and function.takes_instance else None
 
 
 def _is_cleared(module: Module, cls: Scope, field: str) -> bool:

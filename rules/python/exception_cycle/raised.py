@@ -4,6 +4,7 @@ import builtins
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Step
+from lintlife.core.finding import Proof
 from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard
 from lintlife.python.heap.events import Event
@@ -31,7 +32,9 @@ def raised_objects(module: Module, function: Scope) -> Iterator[Hazard]:
                     trail=(Step(made.call, "is made once"),),
                     harm=module.repetition.of(Event(event, module.evaluator.root(event.scope))),
                     help="raise a new exception each time",
+                    proof=Proof.GROWTH,
                     cause=function.file,
+                    origin=made.call,
                 )
 
 

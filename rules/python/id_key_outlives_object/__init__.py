@@ -35,14 +35,18 @@ def size_of(document):
 This also works for arrays and tensors, which a `WeakKeyDictionary` cannot take as keys. A list,
 dict or tuple has no weak references: store it in the entry, so that its id stays taken.
 
+## Confidence
+
+- Medium: it goes wrong only if an object dies while the table is still in use.
+- Low: the table is not read as a cache of an argument; it is an instance's, and the project's own
+  code fills it, which usually keeps the objects; the key has two other parts; or something outside
+  the project made the entry from the object.
+
 ## Not reported
 
 - An entry that holds the object, or a weak reference to it, and a sibling table that does.
 - An entry that a finalizer, the object's own class or the same function removes.
 - A memo in a local variable, and a table keyed by classes or functions.
-- At low confidence only: a table that is not read as a cache of an argument; an instance's table
-  that only the project's own code fills, since that usually keeps the objects; a key with two other
-  parts; and an entry that something outside the project made from the object.
 """
 
 from lintlife.core.evidence import Step

@@ -10,7 +10,7 @@ from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.python.heap.changes import Change, Kind
 from lintlife.python.heap.hooks import COLLECTION_HOOKS
 from lintlife.python.heap.module import Module
-from lintlife.python.heap.parameters import is_plain, may_be_object, worth_freeing
+from lintlife.python.heap.parameters import is_plain, may_be_object
 from lintlife.python.heap.removal import removals
 from lintlife.python.syntax.nodes import Call, Expression, Scope, spelled_words
 from lintlife.python.values.kinds import (
@@ -90,7 +90,7 @@ class IdKey:
         if not self.is_shared and any(r.call for r in module.usage.references(function)):
             return Harm.unseen("the table's owner serves one task, whose caller keeps the objects")
         label = f"nothing keeps `{self.subject}`, so a later object can find its entry"
-        return worth_freeing(objects[0]) and Harm.shown(Step(self.store.node, label, Basis.GUESSED))
+        return Harm.shown(Step(self.store.node, label, Basis.GUESSED))
 
     @property
     def is_one_detail(self) -> bool:

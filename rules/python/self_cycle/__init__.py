@@ -49,16 +49,19 @@ class Raster:
         return self.pixels[offset]
 ```
 
+## Confidence
+
+- High: the cycle delays the class's own `__del__` or finalizer.
+- Medium: the class has neither, and every instance has the cycle and a handle or a large buffer.
+- Low: nothing of the kind is in sight, or a `close()` releases it; its own module makes the class
+  once; or an exit hook or a global holds the instance anyway. Also a plain link back from a part,
+  with no callable on the way; an instance that gives itself to a library's object which it keeps,
+  as in `self.button.clicked.connect(self.save)`; and a recursive closure over anything else.
+
 ## Not reported
 
 - A weak reference or proxy, and a link that another method of the class takes out.
 - A thread's hold on its target, which ends with the thread: see `thread-pins-owner`.
-- At low confidence only: a class with no clean-up of its own and no handle or large buffer in
-  sight; one whose resource a `close()` releases; and one whose instances are not seen to come
-  and go, or are held by an exit hook or a global anyway.
-- Also at low confidence: a plain link back from a part, with no callable on the way;
-  an instance that gives itself to a library's object which it keeps, as in
-  `self.button.clicked.connect(self.save)`; and a recursive closure over anything but an instance.
 """
 
 from collections.abc import Iterator
@@ -86,7 +89,7 @@ from lintlife.python.values.kinds import (
     describe,
 )
 
-from .cycles import HELP, harm_of, path_back
+from .cycles import HELP, harm_of, path_back, proof_for
 from .handing import handed_over, may_hand_itself_over
 from .recursion import recursive_closure
 
@@ -139,6 +142,7 @@ def _stored(module: Module, method: Scope, cls: Scope) -> Iterator[Hazard]:
             label="makes a cycle",
             trail=(*change.trail, *path.trail),
             harm=_is_unmeant(method, len(fields), path) and harm_of(module, cls, is_certain),
+            proof=proof_for(module, cls),
             help=HELP + for_weak_references(module, cls),
             cause=cls,
         )
@@ -166,11 +170,11 @@ def _stores_strongly(module: Module, change: Change) -> bool:
         return module.places.keeps_values(change.place) and bool(
             module.objects.origins(change.place)
         )
-    return change.kind is Kind.SET and not _has_setter(module, change.place)
+    return change.kind is Kind.SET and not _is_descriptor(module, change.place)
 
 
-def _has_setter(module: Module, field: Value) -> bool:
-    """A property or another descriptor decides what is stored."""
+def _is_descriptor(module: Module, field: Value) -> bool:
+    """It decides what is stored. A setter that can be read has stores of its own."""
     cls = module.objects.class_of(field.base) if isinstance(field, Member) else None
     name = getattr(field, "name", "")
     definer = module.objects.definer(cls, name) if cls else None
@@ -205,6 +209,8 @@ def _is_taken_out(module: Module, cls: Scope, store: Change) -> bool:
     users = (s for s in cls.file.scopes_mentioning(name) if s.enclosing_class is cls)
     for user in (s for s in users if s.name not in (*CONSTRUCTORS, "__del__")):
         for change in module.changes.written_in(module.evaluator.root(user)):
+            if change.node is store.node:  # a setter, seen without its caller
+                continue
             is_reset = (
                 change.kind is Kind.SET and path_back(module, change.value, Receiver(cls)) is None
             )

@@ -1,6 +1,7 @@
 """What every form of the cycle asks: does it lead back, and does anything wait with it?"""
 
 from lintlife.core.evidence import Harm, Step
+from lintlife.core.finding import Proof
 from lintlife.python.heap.holding import Held
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.resources import clean_up, owned_resource
@@ -39,6 +40,10 @@ def harm_of(module: Module, cls: Scope, is_certain: bool) -> Harm:
     if not is_certain:
         return Harm.unseen("only some instances get the cycle", step)
     return _delays(module, cls, step)
+
+
+def proof_for(module: Module, cls: Scope) -> Proof | None:
+    return Proof.DEFEATED_CLEAN_UP if clean_up(module, cls) else None
 
 
 def _delays(module: Module, cls: Scope, waiting: Step) -> Harm:

@@ -7,7 +7,7 @@ from lintlife.python.heap.parameters import may_be_object
 from lintlife.python.syntax.nodes import Scope
 from lintlife.python.values.kinds import Container, Operand, Receiver, Value
 
-from .cycles import harm_of, path_back
+from .cycles import harm_of, path_back, proof_for
 
 
 def recursive_closure(module: Module, function: Scope) -> Hazard | None:
@@ -36,5 +36,6 @@ def recursive_closure(module: Module, function: Scope) -> Hazard | None:
         label="makes a cycle on each call",
         trail=(Step(calls[0], f"`{name}` captures itself"), *path.trail),
         harm=harm,
+        proof=proof_for(module, cls) if cls else None,
         help=remedy,
     )

@@ -35,30 +35,45 @@ def rehearse(job):
         DRY_RUN = before
 ```
 
+## Confidence
+
+- High: the patch puts a closure, or another of the call's objects under a computed name, in a
+  module's globals.
+- Medium: any other patch. Whether it matters depends on whether a caller survives the exception.
+- Low: no ordinary way out lies between, which is a `yield`, an `await`, a `raise`, a `return`,
+  input and output, or a call that leads to one of them or to unknown code; `except Exception`
+  covers the undo; the patch is under a switch that is off, is a style for plots or printing, or is
+  made by a script's entry point.
+
 ## Not reported
 
 - An undo in `finally`, in a handler for `BaseException`, on an `ExitStack`, or by a context manager
   around the change.
 - A change that the function never undoes, or undoes only under a further test.
-- At low confidence only: no ordinary way out lies between, which is a `yield`, an `await`, a
-  `raise`, a `return`, input and output, or a call that leads to one of them or to unknown code; an
-  undo that `except Exception` covers; a patch under a switch that is off, as for debugging; a
-  style for plots or printing; and a patch whose callers, as far as they are seen, neither catch
-  the exception nor are called by the project's users, so that it may end the process anyway.
 """
 
 from lintlife.core.evidence import Basis, Harm, Step
-from lintlife.core.finding import Effect
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.names import listed
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.changes import Kind
+from lintlife.python.heap.changes import Change, Kind
 from lintlife.python.heap.module import Module
 from lintlife.python.syntax.nodes import Call, Return
-from lintlife.python.values.kinds import Literal, Operand, Variable, bases_of, describe
+from lintlife.python.values.kinds import (
+    External,
+    Literal,
+    Member,
+    ModuleObject,
+    Operand,
+    Parameter,
+    Receiver,
+    Variable,
+    bases_of,
+    describe,
+)
 
 from .exits import Skip, way_past_undo
 from .patches import Patch, patches
-from .survival import is_survived
 from .undoing import is_conditional, is_saved_original
 
 
@@ -80,19 +95,25 @@ def unguarded_global_patch(module: Module) -> Verdicts:
                     label=change.label(change.action),
                     trail=(*change.trail, Step(patch.undo.site, "this undo never runs")),
                     help="undo the change in a `finally` block, or use a context manager",
-                    harm=skip.harm and _harm(module, patch, skip),
+                    harm=skip.harm
+                    and _is_felt(module, patch) & _is_temporary(module, patch, skip) & skip.harm,
+                    proof=Proof.KNOWN_SHAPE if _parks_closure(module, change) else None,
                     cause=skip.node,
                 )
 
 
-def _harm(module: Module, patch: Patch, skip: Skip) -> Harm:
-    harm = _is_felt(module, patch) & _is_temporary(module, patch, skip) & skip.harm
-    if not harm or isinstance(skip.node, Return):
-        return harm
-    survived = is_survived(module, patch.change.site.scope.outermost_function)
-    is_guessed = any(step.basis is Basis.GUESSED for step in harm.steps)
-    # Both guesses are about code that is out of sight, so they count as one.
-    return harm if survived and is_guessed else harm & survived
+def _parks_closure(module: Module, change: Change) -> bool:
+    """In a module's globals. What goes there under a computed name is made for the call too."""
+    match change.place:
+        case Member(ModuleObject() | External(), "__dict__"):
+            parts = module.events.ingredients(change.value)
+            if any(isinstance(part, Receiver | Parameter) for part in parts):
+                return True
+        case Variable(scope) if scope.kind != "module":
+            return False
+        case Member(base) if not isinstance(base, ModuleObject):
+            return False
+    return any(held.through_callable for held in module.holding.held_by([change.value]))
 
 
 def _is_felt(module: Module, patch: Patch) -> Harm:
