@@ -78,14 +78,16 @@ class Repetition:
             return True
         once = self._bounds.once_guard(Event(made, self._evaluator.root(made.scope)))
         is_kept = made.scope.kind == "function" and not (once and self._bounds.memoised(made))
-        return not is_kept and bool(self._at(made, _DEPTH))
+        is_renewed = made.scope.kind == "function" and _is_looped(made)
+        return not is_kept and (is_renewed or bool(self._at(made, _DEPTH)))
 
     def _is_trial(self, use: Node) -> bool:
         """What a library's module does when it is run as a script says nothing of its users."""
-        if self._usage.is_script(use.scope.file):
-            return False
-        function = use.scope.outermost_function
-        return is_in_script_block(use) or (
+        return not self._usage.is_script(use.scope.file) and self._is_in_script(use)
+
+    def _is_in_script(self, node: Node) -> bool:
+        function = node.scope.outermost_function
+        return is_in_script_block(node) or (
             function.kind == "function" and self.ends_process(function)
         )
 
@@ -93,11 +95,11 @@ class Repetition:
         scope = site.scope
         while scope.kind == "class" and scope.parent:
             scope = scope.parent
-        is_looped = any(block.kind == "loop" for block in site.block.chain())
-        if scope.kind != "module":
-            return Harm.shown() if is_looped or not depth else self._of_function(scope, depth - 1)
-        if is_looped and (is_in_script_block(site) or is_counted(site)):
+        # Any other loop at import goes over a table.
+        if _is_looped(site) and (is_counted(site) or self._is_in_script(site)):
             return Harm.shown()
+        if scope.kind != "module":
+            return self._of_function(scope, depth - 1) if depth else Harm.shown()
         return Harm.unseen("it runs only at import", Step(site, "runs once"))
 
     def _of_function(self, function: Scope, depth: int) -> Harm:
@@ -131,5 +133,9 @@ class Repetition:
 def _fill_table(uses: list[Node]) -> bool:
     """They are a decorator's, or come one after another at import."""
     decorators = (d for use in uses for child in use.scope.children for d in child.decorators)
-    is_repeated = len(uses) > 1 or any(block.kind == "loop" for block in uses[0].block.chain())
+    is_repeated = len(uses) > 1 or _is_looped(uses[0])
     return is_repeated or any(decorator.contains(use) for decorator in decorators for use in uses)
+
+
+def _is_looped(site: Node) -> bool:
+    return any(block.kind == "loop" for block in site.block.chain())

@@ -38,8 +38,8 @@ no longer be pickled, and a deep copy goes on calling the original.
 
 - Medium: whether it matters depends on how many instances a program makes, and on their size.
 - Low: its own module makes the class once; the cache is cleared, or has one entry; or it is
-  bounded, and the instances are equal by value. Also an unbounded cache on a plain function that
-  takes an object.
+  bounded, and the instances hold little or are equal by value. Also an unbounded cache on a plain
+  function that takes an object.
 
 ## Not reported
 
@@ -55,9 +55,11 @@ from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.parameters import is_plain, is_used_as_object
 from lintlife.python.syntax.nodes import Scope
-from lintlife.python.values.kinds import Parameter
+from lintlife.python.values.kinds import Literal, Parameter
 
 from .caches import caches_in
+
+_EMPTY_BASES = ("builtins.", "abc.", "typing.")
 
 
 @rule(
@@ -138,4 +140,16 @@ def _pins_many(module: Module, cls: Scope, method: Scope, size: object) -> Harm:
         return Harm.shown()
     if size == 1 or module.objects.definer(cls, "__eq__") or module.objects.fields(cls):
         return Harm.unseen("the cache is bounded, and equal instances share their entries")
+    if _holds_little(module, cls):
+        return Harm.unseen("the cache is bounded, and the instances hold little")
     return Harm.shown()
+
+
+def _holds_little(module: Module, cls: Scope) -> bool:
+    """All its fields are in sight, and are given only constants and plain arguments."""
+    if not all(base.startswith(_EMPTY_BASES) for base in module.objects.foreign_bases(cls)):
+        return False
+    methods = (method for base in module.objects.lineage(cls) for method in base.children)
+    stores = (s for m in methods for stores in m.attribute_stores.values() for s in stores)
+    values = (v for s in stores if s.value for v in module.evaluator.where_written(s.value))
+    return all(isinstance(v, Literal) or (isinstance(v, Parameter) and is_plain(v)) for v in values)

@@ -21,6 +21,10 @@ from lintlife.python.values.kinds import (
 
 _LOOP_GETTERS = {"asyncio.get_event_loop", "asyncio.get_running_loop", "asyncio.new_event_loop"}
 _LOOP_TYPES = {"AbstractEventLoop", "BaseEventLoop"}
+_LOOP_METHODS = (
+    *("call_soon", "call_soon_threadsafe", "call_later", "create_future", "run_in_executor"),
+    *("run_forever", "run_until_complete"),
+)
 _WOKEN_BY_LOOP = ("asyncio.sleep", "asyncio.to_thread")
 _PRIMITIVES = {f"asyncio.{name}" for name in ("Event", "Future", "Queue", "Condition")}
 _WAITS = ("wait", "get", "join")
@@ -39,10 +43,15 @@ class Wait(NamedTuple):
 
 
 def is_event_loop(module: Module, value: Value) -> bool:
-    """By what made it, or by the annotation of the parameter that it comes from."""
+    """By what made it, by a parameter's annotation, or by the methods that its file calls on it."""
     given = (alias for alias in module.objects.aliases(value) if isinstance(alias, Parameter))
     types = (nodes.spelled_words(p.scope.formals[p.name].annotation) for p in given)
-    return bool(module.objects.makers(value) & _LOOP_GETTERS) or any(_LOOP_TYPES & t for t in types)
+    uses = (use for name in _LOOP_METHODS for use in module.file.attributes(name))
+    return (
+        bool(module.objects.makers(value) & _LOOP_GETTERS)
+        or any(_LOOP_TYPES & words for words in types)
+        or any(value in module.evaluator.where_written(use.base) for use in uses)
+    )
 
 
 def waits_of(module: Module, awaited: Expression, frame: Frame) -> Iterator[Wait]:
