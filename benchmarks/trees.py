@@ -17,9 +17,11 @@ PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 UNEARTH = [sys.executable, "-m", "unearth", "--no-binary"]
 PYTHONS = ("3.12", "3.11", "3.13", "3.14")
 Site = tuple[str, int, str]  # path, line, rule
+Label = dict[str, str]
+Recipe = dict[str, list[str] | str | bool]
 
 
-def lay_out(folder: Path, recipe: dict[str, list[str] | str | bool]) -> None:
+def lay_out(folder: Path, recipe: Recipe) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent) as name:
         scratch = Path(name)
         if isinstance(wheels := recipe.get("wheels"), list):
@@ -55,13 +57,12 @@ def _download_source(pin: str, folder: str) -> None:
     sys.exit(f"cannot download the source of {pin}: {attempt.stderr.strip()}")
 
 
-def findings_in(folder: Path) -> dict[Site, lintlife.Finding]:
+def findings_in(folder: Path, paths: list[str]) -> dict[Site, lintlife.Finding]:
     """Low ones too. A finding also stands at each site that was merged into it."""
     os.chdir(folder)
-    result = lintlife.check(".", min_confidence="low")
+    result = lintlife.check(paths, min_confidence="low", jobs=1)
     for error in result.internal_errors:
-        print(f"internal error in {folder.name}: {error}")
-    print(f"{folder.name}: {result.files} files, {len(result.not_checked)} not checked", flush=True)
+        print(f"internal error in {folder.name}: {error}", file=sys.stderr)
     return {
         (at.path, at.line, finding.rule): finding
         for finding in sorted(result.findings, key=lambda finding: finding.confidence.rank)
@@ -69,10 +70,14 @@ def findings_in(folder: Path) -> dict[Site, lintlife.Finding]:
     }
 
 
-def read_labels(path: Path) -> list[dict[str, str]]:
+def read_labels(path: Path) -> list[Label]:
     with path.open(encoding="utf-8") as file:
         return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
-def site_of(label: dict[str, str]) -> Site:
+def site_of(label: Label) -> Site:
     return label["path"], int(label["line"]), label["rule"]
+
+
+def language_of(label: Label) -> str:
+    return "Python" if label["path"].endswith(".py") else "C and C++"

@@ -159,18 +159,20 @@ def test_the_speed_benchmark_runs(example):
 
 
 @pytest.mark.parametrize(
-    ("code", "status", "totals"),
+    ("code", "status", "row"),
     [
-        ("import asyncio\ndef start(job): asyncio.create_task(job)", 0, "1 shown, 0 low, 0 absent"),
-        ("import asyncio\ndef start(job): return job", 1, "0 shown, 0 low, 1 absent"),
+        ("import asyncio\ndef start(job): asyncio.create_task(job)", 0, "1 of 1 100% 0 wrong"),
+        ("import asyncio\ndef start(job): return job", 1, ""),
     ],
 )
-def test_the_corpus_benchmark_misses_a_real_finding_that_is_gone(tmp_path, code, status, totals):
+def test_the_precision_benchmark_misses_a_real_finding_that_is_gone(tmp_path, code, status, row):
     rows = [r.split("\t") for r in (CHECKOUT / "benchmarks/labels.tsv").read_text().splitlines()]
     alone = (row for row in rows if sum(other[0] == row[0] for other in rows) == 1)
     project, path, line, *_ = next(row for row in alone if row[3:5] == ["dropped-task", "real"])
-    file = tmp_path / project / path
+    file = tmp_path / "corpus" / project / path
     file.parent.mkdir(parents=True)
     file.write_text("\n" * (int(line) - 2) + code)
-    corpus = benchmark("corpus.py", tmp_path, project)
-    assert (corpus.returncode, corpus.stdout.splitlines()[-1]) == (status, f"real: {totals}")
+    run = benchmark("precision.py", tmp_path, "corpus", "--only", project)
+    lines = {" ".join(line.split()) for line in run.stdout.splitlines()}
+    assert run.returncode == status, run.stderr
+    assert {f"{group} {row}".strip() for group in ("dropped-task", "none", "all")} <= lines

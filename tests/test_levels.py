@@ -1,0 +1,154 @@
+"""What each level shows, and that nobody loses by the default's being high."""
+
+import json
+
+import pytest
+from samples import PINNED, PINNED_RULE, UNPINNED
+
+from lintlife import Confidence, Proof
+from lintlife.core.evidence import Basis, Harm, Step, weigh
+
+UNPROVED = """\
+import atexit
+
+
+class Journal:
+    def __init__(self):
+        atexit.register(self.flush)
+
+    def flush(self): ...
+"""
+UNPROVED_RULE = "exit-hook-pins-instance"
+BOUNDED = UNPROVED + "\n\nJOURNAL = Journal()\n"
+LEVELS = {"high.py": PINNED, "medium.py": UNPROVED, "low.py": BOUNDED}
+
+BUS = "LISTENERS = []\n\n\ndef listen(callback):\n    LISTENERS.append(callback)\n"
+VIEW = """\
+import bus
+
+
+class View{0}:
+    def __init__(self):
+        bus.listen(self.redraw)
+
+    def redraw(self): ...
+"""
+VIEWS = {"bus.py": BUS, **{f"view{n:02}.py": VIEW.format(n) for n in range(16)}}
+
+
+def shown(workspace, *arguments):
+    return sorted(f["location"]["path"] for f in workspace.report(*arguments)["findings"])
+
+
+@pytest.mark.parametrize(
+    ("proof", "in_mechanism", "in_harm", "expected"),
+    [
+        (Proof.GROWTH, 0, 0, Confidence.HIGH),
+        (Proof.GROWTH, 1, 0, Confidence.MEDIUM),
+        (Proof.BROKEN_CONTRACT, 0, 1, Confidence.MEDIUM),
+        (None, 0, 0, Confidence.MEDIUM),
+        (None, 1, 1, Confidence.LOW),
+        (Proof.KNOWN_SHAPE, 1, 0, Confidence.HIGH),
+        (Proof.KNOWN_SHAPE, 1, 1, Confidence.LOW),
+    ],
+)
+def test_proofs_and_guesses_decide_the_confidence(proof, in_mechanism, in_harm, expected):
+    guess = Step(None, "", Basis.GUESSED)
+    assert weigh([guess] * in_mechanism, Harm.shown(*[guess] * in_harm), proof)[0] is expected
+    assert weigh([], Harm.unseen("it is bounded"), proof) == (Confidence.LOW, "it is bounded")
+
+
+def test_the_default_shows_only_what_has_a_proof(workspace):
+    result = workspace.write(LEVELS).check()
+    assert [(f.location.path, f.proof) for f in result.findings] == [
+        ("high.py", Proof.DEFEATED_CLEAN_UP)
+    ]
+    assert (result.below_confidence, result.hidden_medium) == (2, 1)
+    proofs = [f["proof"] for f in workspace.report("--min-confidence", "low")["findings"]]
+    assert proofs == ["defeated-clean-up", None, None]
+
+
+def test_one_line_says_how_to_see_more(workspace):
+    def offers(*arguments):
+        lines = workspace.run("check", *arguments).stdout.splitlines()
+        return [line.partition(": ")[2] for line in lines if "--min-confidence" in line]
+
+    workspace.write(LEVELS)
+    assert offers() == ["1 more with --min-confidence medium, or 2 more with --min-confidence low"]
+    assert offers("medium.py") == ["1 more with --min-confidence medium"]
+    assert offers("--min-confidence", "medium") == ["1 more with --min-confidence low"]
+    assert offers("--min-confidence", "low") == offers("high.py") == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "flags", "expected"),
+    [
+        ("", f"--select {UNPROVED_RULE}", ["medium.py"]),
+        ("", "--select leak", ["high.py"]),
+        ("", f"--select ALL,{UNPROVED_RULE}", ["high.py", "medium.py"]),
+        ("", f"--select ALL,{PINNED_RULE}", ["high.py"]),
+        ("", f"--select {UNPROVED_RULE} --min-confidence high", []),
+        ("", f"--select {UNPROVED_RULE} --min-confidence low", ["low.py", "medium.py"]),
+        (f'select = ["{UNPROVED_RULE}"]', "", ["medium.py"]),
+        (f'select = ["{UNPROVED_RULE}"]', "--select leak", ["high.py"]),
+        ('min-confidence = "high"', f"--select {UNPROVED_RULE}", []),
+        ('min-confidence = "medium"', "", ["high.py", "medium.py"]),
+    ],
+)
+def test_a_rule_that_is_named_is_shown_from_medium(workspace, settings, flags, expected):
+    assert shown(workspace.write(LEVELS | {"lintlife.toml": settings}), *flags.split()) == expected
+
+
+def test_a_baseline_keeps_what_the_default_does_not_show(workspace):
+    def write(*arguments):
+        assert workspace.run("check", "--write-baseline", "b.json", *arguments).returncode == 0
+        entries = json.loads((workspace.root / "b.json").read_text())["findings"]
+        return [entry["path"] for entry in entries]
+
+    workspace.write(LEVELS)
+    assert write("--min-confidence", "low") == write() == sorted(LEVELS)
+    assert workspace.check(baseline="b.json").stale_baseline_entries == 0
+    assert shown(workspace, "--baseline", "b.json", "--min-confidence", "low") == []
+    workspace.write({"medium.py": UNPINNED, "new.py": UNPROVED})
+    assert write() == ["high.py", "low.py"]
+
+
+def test_a_needless_suppression_fails_only_a_strict_run(workspace):
+    workspace.write({"a.py": f"x = 1  # lintlife: ignore[{PINNED_RULE}]: was needed\n"})
+    run = workspace.run("check")
+    assert (run.returncode, "warning[unused-suppression]" in run.stdout) == (0, True)
+    assert workspace.run("check", "--strict").returncode == 1
+    assert workspace.run("check", "--strict", "--warn", "unused-suppression").returncode == 0
+    assert workspace.write({"lintlife.toml": "strict = true"}).run("check").returncode == 1
+
+
+def test_a_misspelt_suppression_still_fails(workspace):
+    workspace.write({"a.py": "x = 1  # lintlife: ignore[finalise-pins-referent]\n"})
+    assert workspace.run("check").returncode == 1
+
+
+def test_a_suppression_of_a_hidden_finding_is_needed(workspace):
+    source = UNPROVED.replace("flush)", f"flush)  # lintlife: ignore[{UNPROVED_RULE}]")
+    assert shown(workspace.write({"a.py": source}), "--strict") == []
+
+
+def test_one_cause_is_one_finding_in_the_text_report(workspace):
+    for _ in ("cold", "cached"):
+        text = workspace.write(VIEWS).run("check").stdout
+        assert text.count("error[closure-in-global]") == 1
+        assert all(f"view{n:02}.py:6:9" in text for n in range(16))
+        assert "Found 16 hazards from 1 cause in 17 files" in text
+    findings = workspace.report()["findings"]
+    assert len({f["fingerprint"] for f in findings}) == 16
+    assert len({f["cause"] for f in findings}) == 1
+
+
+def test_each_site_of_a_cause_has_its_own_baseline_entry(workspace):
+    workspace.write(VIEWS).run("check", "--write-baseline", "b.json")
+    workspace.write({"late.py": VIEW.format(99)})
+    assert shown(workspace, "--baseline", "b.json") == ["late.py"]
+
+
+def test_other_causes_stay_apart(workspace):
+    workspace.write({"a.py": PINNED, "b.py": PINNED, "bus.py": BUS, "view.py": VIEW.format(0)})
+    assert workspace.run("check").stdout.count("error[") == 3
