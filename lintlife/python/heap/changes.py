@@ -100,15 +100,17 @@ class Changes:
         return (change for event in events for change in self.of(event))
 
     def written_in(self, frame: Frame) -> list[Change]:
-        """Stores that are spelled as such in the frame's own scope, and what their setters do."""
-        changes = []
-        for event in frame.scope.events:
-            if isinstance(event, Assign) or (isinstance(event, Call) and is_mutation(event)):
-                if self._evaluator.conditions.can_run(event, frame):
-                    changes += self.of(Event(event, frame))
-                    for setter in self._evaluator.calls.setters(event, frame):
-                        changes += self.written_in(setter)
-        return changes
+        """Stores that are spelled as such in the frame's own scope; no callee is looked up."""
+        events = (e for e in frame.scope.events if not isinstance(e, Call) or is_mutation(e))
+        live = (event for event in events if self._evaluator.conditions.can_run(event, frame))
+        return list(self.among(Event(event, frame) for event in live))
+
+    def with_setters(self, frame: Frame) -> list[Change]:
+        """Those that are written in the frame, and in each setter that they run."""
+        own = self.written_in(frame)
+        stores = dict.fromkeys(change.node for change in own)
+        setters = (run for store in stores for run in self._evaluator.calls.setters(store, frame))
+        return own + [change for setter in setters for change in self.with_setters(setter)]
 
     def of(self, event: Event) -> list[Change]:
         node, frame = event.node, event.frame

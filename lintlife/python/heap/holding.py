@@ -200,7 +200,7 @@ class Holding:
     def _stored_into(self, value: Value, frame: Frame) -> Iterator[Held]:
         """What the function that made a value goes on to put in it."""
         if frame.scope.kind == "function":
-            for change in self._changes.written_in(frame):
+            for change in self._changes.with_setters(frame):
                 if root_of(change.place) == value and self._stores_strongly(
                     change.kind, change.place
                 ):

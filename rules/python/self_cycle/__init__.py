@@ -119,7 +119,7 @@ def self_cycle(module: Module) -> Verdicts:
 
 def _stored(module: Module, method: Scope, cls: Scope) -> Iterator[Hazard]:
     instance = Receiver(cls)
-    changes = module.changes.written_in(module.evaluator.root(method))
+    changes = module.changes.with_setters(module.evaluator.root(method))
     # Where it matters most, the search goes on into helpers and libraries' wrappers.
     is_thorough = method.name in CONSTRUCTORS and "__del__" in cls.bindings
     if is_thorough:
