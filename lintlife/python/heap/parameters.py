@@ -36,7 +36,9 @@ def may_be_object(objects: Objects, value: Value) -> bool:
     if isinstance(value, Result):
         return objects.class_of(value) is not None
     if isinstance(root, Parameter):
-        return all(isinstance(base, Item) for base in bases_of(value)[:-1]) and not is_plain(root)
+        if not all(isinstance(base, Item) for base in bases_of(value)[:-1]) or is_plain(root):
+            return False
+        return "Callable" not in objects.annotated_words(root.scope.formals[root.name].annotation)
     return isinstance(value, Receiver)
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Assign, Expression, Scope
-from lintlife.python.values.kinds import ClassObject, External, Function, Receiver, Value
+from lintlife.python.values.kinds import ClassObject, External, Function, Receiver, Value, Variable
 from lintlife.python.values.namespaces import Namespaces
 
 _QUALIFIERS = ("Optional", "Final", "ClassVar")
+_ALIASES = 3  # of one another
 
 
 class Classes:
@@ -94,6 +95,16 @@ class Classes:
                 return self.annotated_class(one)
         classes = (v for v in self._names.with_installed(named) if isinstance(v, ClassObject))
         return next((cls.scope for cls in classes), None)
+
+    def annotated_words(self, annotation: Expression | None, depth: int = _ALIASES) -> set[str]:
+        """Its identifiers, and those behind the project's type aliases and type variables."""
+        words = nodes.spelled_words(annotation)
+        parts = nodes.subexpressions(annotation) if annotation and depth else ()
+        for part in (p for p in parts if isinstance(p, nodes.Name | nodes.Attribute)):
+            for alias in (v for v in self._names.where_written(part) if isinstance(v, Variable)):
+                for store in alias.scope.bindings.get(alias.name, ()):
+                    words |= self.annotated_words(store.value, depth - 1)
+        return words
 
 
 def _is_first_parameter(name: nodes.Name) -> bool:
