@@ -38,6 +38,8 @@ class Facts:
     macros: Names = ()
     resultless_methods: Names = ()
     improbable_exceptions: Names = ()
+    value_exceptions: Names = ()
+    type_exceptions: Names = ()
     slot_tables: Names = ()
     type_slots: Names = ()
     set_up_functions: Names = ()

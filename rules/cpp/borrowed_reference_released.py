@@ -47,11 +47,9 @@ import tomllib
 from collections.abc import Iterator
 from os.path import join
 
-from lintlife.core.evidence import Harm, Step
+from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.cpp.domains.references.certainty import basis_of
-from lintlife.cpp.domains.references.doubts import is_commented
 from lintlife.cpp.domains.references.faults import Found
 from lintlife.cpp.domains.references.ledger import Fault
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
@@ -61,7 +59,6 @@ from lintlife.cpp.file import CppFile
 from lintlife.project.questions import Project, query
 
 _IMMORTAL_FROM = 12
-_KNOWING_WORDS = {"borrowed", "weak", "uncounted", "cycle", "circular"}
 _MISUSES = {
     Fault.RELEASED: ("released", "remove the release, or take a reference first"),
     Fault.STOLEN: ("given away", "take a reference with `Py_INCREF` before handing it over"),
@@ -97,22 +94,31 @@ def _hazard(found: Found, at: Term, lost: set[Term | None]) -> Hazard:
         harm &= Harm.unseen("it may undo an increment that keeps the object alive")
     elif fault is Fault.RELEASED and cell.origin in at.parts and _is_in_loop(at):
         harm &= Harm.unseen("releasing each item may undo an increment from when it was added")
-    elif fault is Fault.RELEASED and is_commented(at.node, _KNOWING_WORDS):
-        harm &= Harm.unseen("a comment suggests that a holder is meant to keep it uncounted")
     elif at.name == "PyUnicode_InternInPlace":
         harm &= Harm.unseen("a name is most likely interned already, and then nothing is released")
     elif cell.parent and cell.parent[0] in lost:
         harm &= Harm.unseen("its container is leaked, so this spends the container's reference")
     subject = found.name or (str(source.node) if source and source.op is not Op.CALL else "")
+    # A steal is found to be unpaid only later, on branches that have nothing to do with it.
+    branches = found.path(source, at if fault is Fault.STOLEN else None)
     return Hazard(
         f"{f'`{subject}`' if subject else 'this'} is only borrowed, but is {verb}",
         at=at.node,
         label="spends a reference that it does not own",
-        trail=(*([Step(source.node, label)] if source else []), *found.path(source)),
-        basis=basis_of(found, is_sure=not found.body.contract.is_guessed),
+        trail=(*([Step(source.node, label)] if source else []), *branches),
+        basis=Basis.GUESSED if found.body.contract.is_guessed else Basis.SEEN,
+        proof=found.proof(is_certain=fault is not Fault.RELEASED or _is_used(found, source, at)),
         harm=harm,
         help=help_,
     )
+
+
+def _is_used(found: Found, source: Term | None, release: Term) -> bool:
+    """If an object is fetched only to be released, that may undo an increment made elsewhere."""
+    released = {part.spelling for part in release.parts}
+    steps = filter(None, (found.body.terms.get(move.node) for move in found.since(source)))
+    calls = (term for step in steps for term in step.walk() if term.op in (Op.CALL, Op.METHOD))
+    return any(p.spelling in released for call in calls if call is not release for p in call.parts)
 
 
 def _is_in_loop(call: Term) -> bool:

@@ -43,7 +43,6 @@ from collections.abc import Iterator
 
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.cpp.domains.references.certainty import basis_of
 from lintlife.cpp.domains.references.ledger import Fault
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
 from lintlife.cpp.domains.references.state import Source
@@ -65,7 +64,7 @@ def _hazards(references: References) -> Iterator[Hazard]:
                 at=cell.origin.node,
                 label="acquires the buffer",
                 trail=(*found.path(cell.origin), found.loss()),
-                basis=basis_of(found),
+                proof=found.proof(),
                 harm=found.leak_harm(),
                 help="call `PyBuffer_Release` on every way out",
             )

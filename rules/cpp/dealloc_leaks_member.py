@@ -66,7 +66,7 @@ PyType_Slot slots[] = {{Py_tp_init, (void *)box_init}, {Py_tp_dealloc, (void *)b
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lintlife.core.evidence import Basis, Harm, Step, Trail
+from lintlife.core.evidence import Harm, Step, Trail
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.core.signatures import Role
@@ -134,7 +134,6 @@ def _hazard(dealloc: Definition, omissions: list[_Omission]) -> Hazard:
         at=dealloc.function.name,
         label="frees the object",
         trail=[step for omission in omissions for step in omission.trail],
-        basis=Basis.GUESSED,  # what the field owns is inferred from other functions
         harm=Harm.unseen(doubt) if doubt else Harm.shown(),
         help="release the field here, or in the `tp_clear` that this calls",
     )

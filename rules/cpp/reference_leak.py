@@ -49,8 +49,6 @@ from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.names import listed, words_in
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.cpp.domains.references.certainty import basis_of
-from lintlife.cpp.domains.references.doubts import is_commented
 from lintlife.cpp.domains.references.faults import Found, callee_of
 from lintlife.cpp.domains.references.ledger import Fault
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
@@ -58,22 +56,13 @@ from lintlife.cpp.domains.references.presumed import presumed_leaks
 from lintlife.cpp.domains.references.state import Cell, Life, Source
 from lintlife.cpp.domains.references.takers import taker_on_success
 from lintlife.cpp.domains.references.terms import Op, Term, type_name
+from lintlife.cpp.domains.references.witnesses import Occasion
 from lintlife.cpp.file import CppFile
 from lintlife.flow.graph import Kind
 
 _TRUTH_TESTS = {"PyObject_IsTrue", "PyObject_Not"}
-_KNOWING_WORDS = {
-    "intentional",
-    "intentionally",
-    "deliberate",
-    "deliberately",
-    "immortal",
-    "uncounted",
-}
-_SMALL_WORDS = {
-    *("mode", "type", "kind", "family", "level", "state", "status", "bits", "fd"),
-    *("err", "errno", "ret", "rc"),
-}
+_NUMBER_READERS = (*_TRUTH_TESTS, "PyLong_*", "*_Check", "*_CheckExact", "Py_TYPE")
+_LOOK_UPS = ("*GetAttr*", "*GetOptionalAttr*", "*GetItemString*")
 
 
 @rule(effect=Effect.LEAK, triggers=TRIGGERS, low_in_tests=True)
@@ -88,7 +77,10 @@ def _hazards(references: References) -> Iterator[Hazard]:
         cell = found.event.cell
         if cell.source is not Source.BUFFER and cell.taken and not _is_for_a_field(cell):
             source = cell.origin if cell.source is Source.NEW and cell.origin else cell.taken
-            yield _lost(found, source, self_releasing)
+            hazard = _lost(found, source, self_releasing)
+            is_macros_fault = found.is_within_macro(source)
+            origin = references.macro_that_makes(source) if is_macros_fault else None
+            yield replace(hazard, origin=origin)
     for found, call in presumed_leaks(references):
         doubt = f"only a release on another path says that {callee_of(call)} gives a new reference"
         yield replace(_lost(found, call, self_releasing), harm=Harm.unseen(doubt))
@@ -98,7 +90,6 @@ def _hazards(references: References) -> Iterator[Hazard]:
                 f"`{field.node}` is overwritten without releasing what it held",
                 at=store.node,
                 label="the field may already own a reference",
-                basis=Basis.GUESSED,
                 harm=_replacement_harm(found, field),
                 help="use `Py_XSETREF`, which releases the old value after storing the new one",
             )
@@ -133,17 +124,12 @@ def _lost(found: Found, source: Term, self_releasing: set[str]) -> Hazard:
         harm &= Harm.unseen("only an error leaks it, and its owner most likely keeps it anyway")
     elif found.ends_in_success and found.type_name in self_releasing:
         harm &= Harm.unseen("a method of its type releases `self`, and may be meant to end it")
-    elif is_commented(source.node, _KNOWING_WORDS):
-        harm &= Harm.unseen("a comment suggests that it is meant to stay")
     elif _is_unread(found, source):
         harm &= Harm.unseen("nothing looks at the result, which is most likely `None` or a status")
     elif _is_call(source) and (uses := _uses(found, source)) and uses <= _TRUTH_TESTS:
         harm &= Harm.unseen("only its truth is asked, so it is most likely `True` or `False`")
-    elif (number := _number_in(source)) and _is_small(number):
-        harm &= Harm.unseen(
-            "the number looks small, and CPython keeps one object for each of those"
-        )
-    is_fresh = is_new and cell.life is Life.FRESH and not (_number_in(source) or _is_call(source))
+    elif (number := _number_in(source)) and number.op in (Op.COMPARE, Op.NOT):
+        harm &= Harm.unseen("the number is 0 or 1, and CPython keeps one object for each of those")
     borrower = _borrower(found, source)
     if found.name or not borrower:
         subject = f"`{found.name}`" if found.name else f"the result of {callee_of(source)}"
@@ -172,7 +158,9 @@ def _lost(found: Found, source: Term, self_releasing: set[str]) -> Hazard:
         message,
         at=source.node,
         label="gives a new reference" if is_new else "takes a reference",
-        basis=basis_of(found, is_sure=is_fresh and not found.body.contract.lends_field),
+        basis=Basis.GUESSED if found.body.contract.lends_field else Basis.SEEN,
+        # A call with the wrong kind of object is seldom made often enough for a leak to grow.
+        proof=found.proof(is_certain=not _may_live_anyway(found, source), up_to=Occasion.BAD_VALUE),
         trail=trail,
         harm=harm,
         cause=found.leak_cause(source),
@@ -180,13 +168,21 @@ def _lost(found: Found, source: Term, self_releasing: set[str]) -> Hazard:
     )
 
 
+def _may_live_anyway(found: Found, source: Term) -> bool:
+    """Whether it depends on use if the leak keeps anything that would otherwise be freed."""
+    if _is_held_anyway(found, source) or _number_in(source):
+        return True
+    if found.helper:
+        return found.event.cell.life is not Life.FRESH
+    return _is_call(source) and all(listed(use, _NUMBER_READERS) for use in _uses(found, source))
+
+
 def _is_held_anyway(found: Found, source: Term) -> bool:
     """Whether it is the caller's own object, an attribute or a dtype that was looked up."""
     cell = found.event.cell
     if cell.source is not Source.NEW:
         return True
-    is_named = listed(source.name, ("*GetAttr*", "*GetOptionalAttr*", "*GetItemString*"))
-    return is_named or source.name.startswith("PyArray_DescrConverter")
+    return listed(source.name, (*_LOOK_UPS, "PyArray_DescrConverter*"))
 
 
 def _is_unread(found: Found, source: Term) -> bool:
@@ -205,11 +201,6 @@ def _number_in(source: Term) -> Term | None:
         if source.parts and (is_narrow or source.name == "PyLong_FromLong")
         else None
     )
-
-
-def _is_small(number: Term) -> bool:
-    is_truth = number.op in (Op.COMPARE, Op.NOT) or number.name == "&"
-    return is_truth or not _SMALL_WORDS.isdisjoint(words_in(number.name))
 
 
 def _is_call(source: Term) -> bool:

@@ -45,12 +45,11 @@ PyObject *boxed(PyObject *self, PyObject *item) {
 
 from collections.abc import Iterator
 
-from lintlife.core.evidence import Harm, Step
+from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.names import listed
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.core.signatures import Role
-from lintlife.cpp.domains.references.certainty import basis_of
 from lintlife.cpp.domains.references.faults import Found, callee_of
 from lintlife.cpp.domains.references.ledger import Fault
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
@@ -127,7 +126,9 @@ def _hazard(found: Found, at: Term) -> Hazard:
         f"{subject} {verb} after its reference was given up",
         at=at.node,
         label="no reference is owned here",
-        basis=basis_of(found, is_sure=cell.source is Source.NEW),
+        # Of any other object, the function may own references that it is not seen to take.
+        basis=Basis.SEEN if cell.source in (Source.NEW, Source.BORROWED) else Basis.GUESSED,
+        proof=found.proof(is_certain=not found.may_have_left(cell.given)),
         trail=(*trail, *found.path(cell.given or cell.origin)),
         harm=harm,
         cause=cell.given.node.locate() if cell.given else None,

@@ -5,14 +5,19 @@ from dataclasses import dataclass, field
 
 from lintlife.cpp.domains.references.body import Body, Step
 from lintlife.cpp.domains.references.calls import invoke, may_leave
-from lintlife.cpp.domains.references.detours import Detours, Occurrence, Witness
 from lintlife.cpp.domains.references.evaluation import Evaluation, Infeasible
 from lintlife.cpp.domains.references.exits import unlikely_ways
-from lintlife.cpp.domains.references.ledger import Event
+from lintlife.cpp.domains.references.prospects import sign_of_raising
 from lintlife.cpp.domains.references.relevance import Relevance
-from lintlife.cpp.domains.references.state import NULL, POINTER, Cell, Odds, Source, State
+from lintlife.cpp.domains.references.state import POINTER, Cell, Odds, Sign, Source, State
 from lintlife.cpp.domains.references.summaries import RESULT, Outcome, argument_place, outcome_of
 from lintlife.cpp.domains.references.terms import Op, Term, is_number, type_name
+from lintlife.cpp.domains.references.witnesses import (
+    Occurrence,
+    Witness,
+    Witnesses,
+    reports_failure,
+)
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow.graph import Kind, Way
 from lintlife.flow.solver import Move, Solution, every_way, solve
@@ -29,6 +34,7 @@ class Analysis:
     outcomes: list[Outcome] | None = None  # None unless all paths were followed at once
     filled: dict[Term, Source] = field(default_factory=dict)  # fields given something to own
     is_complete: bool = True
+    signs: set[Sign | None] = field(default_factory=set)  # of the steps of its ordinary paths
 
 
 def analyse(body: Body) -> Analysis:
@@ -39,7 +45,8 @@ def analyse(body: Body) -> Analysis:
         relevance = Relevance(body, flags_only=flags_only)
         whole = _Run(body, relevance, unlikely)
         if whole.is_complete:
-            return Analysis(body, list(whole.witnesses()), whole.outcomes, whole.filled)
+            witnesses = list(whole.witnesses())
+            return Analysis(body, witnesses, whole.outcomes, whole.filled, signs=whole.signs)
     analysis = Analysis(body, filled=whole.filled)
     pointers = relevance.carriers - body.returned
     others = pointers | {name for name in relevance.steering if not _is_constant(body, name)}
@@ -50,12 +57,6 @@ def analyse(body: Body) -> Analysis:
             analysis.is_complete = False
             break
     return analysis
-
-
-def reports_failure(body: Body, state: State) -> bool:
-    """Whether the result, by convention, says so."""
-    values = state.cell(state.places.get(RESULT)).range
-    return values.high < 0 or (values == NULL and body.function.result_pointers > 0)
 
 
 def _is_constant(body: Body, name: str) -> bool:
@@ -90,6 +91,7 @@ class _Run:
         self._transitions: dict[tuple[Step, State], list[tuple[Way, State]]] = {}
         self._best_odds: dict[object, Odds] = {}
         self._is_cut = False
+        self.signs: set[Sign | None] = set()
         self.filled: dict[Term, Source] = {}
         self.outcomes: list[Outcome] = []
         is_crowded = not relevance.flags_only and len(relevance.steering) > _MANY_NUMBERS
@@ -102,11 +104,14 @@ class _Run:
         self.is_complete = self._solution.is_complete and not self._is_cut
 
     def witnesses(self) -> Iterator[Witness]:
-        detours = Detours(self._body, self._initial(), self._transitions)
+        if not self._events:
+            return
+        witnesses = Witnesses(self._body, self._initial(), self._transitions)
         for occurrences in self._events.values():
-            event, last = occurrences[0]
-            moves = [*self._solution.path_to(last.node, last.state), last]
-            yield detours.instead_of(detours.witness(event, moves), occurrences)
+            last = occurrences[0].move
+            shortest = [*self._solution.path_to(last.node, last.state), last]
+            if witness := witnesses.likeliest(occurrences, shortest):
+                yield witness
 
     def _initial(self) -> State:
         body, state = self._body, State()
@@ -167,7 +172,8 @@ class _Run:
                 live = self._live[step]
                 path.tidy(live - self._ignored if self._ignored else live, term)
                 path.state.error = path.state.error if body.tests_error else None
-                self._note(path.events, step, state, way)
+                self._note(path, Move(step, state, way))
+                self.signs.add(None if path.state.odds else path.state.sign)
                 self.filled |= path.filled
                 yield way, path.state
 
@@ -180,8 +186,11 @@ class _Run:
     def _evaluate(self, path: Evaluation, step: Step, term: Term) -> Way:
         if step.kind is Kind.STEP:
             if term.op is Op.GLOBAL and may_leave(term):
-                raise Infeasible
+                path.raise_odds(Odds.BROKEN)
             path.value(term)
+            if term.node.kind == "throw_statement":
+                thrown = term.parts[0].name if term.parts else ""
+                path.state.sign = sign_of_raising(thrown, self._body.around.facts)
             return Way.NEXT
         is_true = path.truth(term)
         way = Way.TRUE if is_true else Way.FALSE
@@ -214,11 +223,11 @@ class _Run:
         for symbol, cell in state.cells.items():
             if cell.source is not Source.PARAMETER:
                 path.settle(symbol, None)
-        self._note(path.events, step, state, Way.NEXT)
+        self._note(path, Move(step, state, Way.NEXT))
 
-    def _note(self, events: list[Event], step: Step, state: State, way: Way) -> None:
+    def _note(self, path: Evaluation, move: Move[Node, State]) -> None:
         """Groups them by fault and odds, the one with the shortest path first."""
-        for event in events:
+        for event in path.events:
             key = (
                 event.fault,
                 event.at,
@@ -226,6 +235,6 @@ class _Run:
                 event.cell.origin,
                 event.cell.life,
                 event.odds,
-                step.kind is Kind.RETURN and not reports_failure(self._body, state),
+                move.node.kind is Kind.RETURN and not reports_failure(self._body, move.state),
             )
-            self._events.setdefault(key, []).append((event, Move(step, state, way)))
+            self._events.setdefault(key, []).append(Occurrence(event, move, path.state))

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from lintlife.core.facts import Facts
 from lintlife.core.signatures import Returns, Role, Signature
+from lintlife.cpp.domains.references.fields import ANY_STRUCT
 from lintlife.cpp.domains.references.summaries import Summary
 from lintlife.cpp.domains.references.terms import Lowering, Op, Term, declared_type
 from lintlife.cpp.domains.references.wrappers import Wrapper
@@ -33,8 +34,13 @@ class Surroundings(Protocol):
 
     def wrapper(self, type_: Node | None) -> Wrapper | None: ...
 
-    def is_owning(self, field: str) -> bool:
-        """Whether code somewhere in the file releases a field or global of this name."""
+    def is_owning(self, name: str, struct: str = ANY_STRUCT) -> bool:
+        """Whether code somewhere in the file releases this field or global."""
+
+
+Constants = frozenset[
+    tuple[int, int | str]
+]  # arguments by position: a number, or a constant's name
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,7 @@ class Contract:
     is_guessed: bool = False  # `returns_new` rests only on what its other paths return
     lends_field: bool = False  # it returns a field as it is, and no caller releases the result
     has_live_self: bool = False  # its first argument is an object whose fields may be filled
+    constants: Constants = frozenset()  # what its callers give to its switches
 
 
 class Body:
@@ -69,6 +76,48 @@ class Body:
         # A term for each value that a call writes through an argument, made when first needed.
         self.outputs: dict[tuple[Term, Term], Term] = {}
         self.signatures = {call: around.signature(call) for call in self.calls}
+        for index, constant in contract.constants:
+            self._substitute(self.parameters[index].name, constant)
+
+    def _substitute(self, parameter: str, constant: int | str) -> None:
+        for term in self.all_terms:
+            if term.op is Op.LOCAL and term.name == parameter:
+                term.variable = None
+                if isinstance(constant, int):
+                    term.op, term.name, term.number = Op.CONSTANT, "", constant
+                else:
+                    term.op, term.name = Op.GLOBAL, constant
+
+    @cached_property
+    def switches(self) -> list[int]:
+        """The positions of the parameters that it never changes, and tests against constants."""
+        tested = set()
+        for step, test in self.terms.items():
+            if step.kind is Kind.TEST:
+                operands = test.parts if test.op in (Op.COMPARE, Op.NOT) else (test,)
+                variables = [o for o in operands if o.op not in (Op.CONSTANT, Op.GLOBAL)]
+                tested |= {v.name for v in variables if v.op is Op.LOCAL and len(variables) == 1}
+        tested -= self.assigned.keys() | self.hidden
+        return [
+            index
+            for index, parameter in enumerate(self.parameters)
+            if parameter.name in tested and parameter.variable
+            if not parameter.variable.is_indirect
+        ]
+
+    def is_type_checked(self, call: Term) -> bool:
+        """Whether the function asks if the call's first argument is of the call's own family."""
+        family = call.name.partition("_")[0]
+        subjects = self._type_tests.get(family, ())
+        return bool(subjects and call.parts) and call.parts[0].spelling in subjects
+
+    @cached_property
+    def _type_tests(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for call in self.calls:
+            if family := family_tested_by(call):
+                found.setdefault(family, set()).add(call.parts[0].spelling)
+        return found
 
     def is_counting(self, call: Term) -> bool:
         """Whether it can give, take or lend a reference."""
@@ -214,7 +263,7 @@ class Body:
         tests = [term for step, term in self.terms.items() if step.kind is Kind.TEST]
         tests += [term for term in self.all_terms if term.op is Op.COMPARE]
         tests += [term.parts[0] for term in self.all_terms if term.op is Op.NOT]
-        found = {term: _condition_key(term) for term in tests if self._is_repeatable(term)}
+        found = {term: condition_key(term) for term in tests if self._is_repeatable(term)}
         counts = Counter(key for key, _ in found.values())
         return {term: entry for term, entry in found.items() if counts[entry[0]] > 1}
 
@@ -235,7 +284,14 @@ class Body:
         return found
 
 
-def _condition_key(test: Term) -> tuple[str, bool]:
+def family_tested_by(call: Term) -> str:
+    """ "PyList" for `PyList_Check(o)`."""
+    family, _, verb = call.name.partition("_")
+    is_test = call.op is Op.CALL and len(call.parts) == 1 and verb in ("Check", "CheckExact")
+    return family if is_test else ""
+
+
+def condition_key(test: Term) -> tuple[str, bool]:
     opposite = {"!=": "==", ">=": "<", "<=": ">"}.get(test.name) if test.op is Op.COMPARE else None
     plain = Term(test.op, test.node, test.parts, opposite) if opposite else test
     return plain.spelling, bool(opposite)

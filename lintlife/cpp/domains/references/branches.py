@@ -4,6 +4,7 @@ from lintlife.cpp.domains.references.terms import Op, Term
 from lintlife.cpp.syntax.nodes import Node
 
 _JUMPS = ("return", "goto", "throw", "break", "continue")
+_CHOICES = ("case_statement", "if_statement")
 
 
 def plain(test: Term, is_true: bool) -> tuple[Term, bool]:
@@ -27,6 +28,21 @@ def if_around(test: Node) -> Node | None:
     """The one whose condition it is a part of."""
     statement = statement_around(test)
     return statement if statement and statement.kind == "if_statement" else None
+
+
+def is_past_named_cases(node: Node) -> bool:
+    """Whether it is the default of a switch over named values, which no input need reach."""
+    case = next((n for n in node.ancestors() if n.kind in _CHOICES), None)
+    if not (case and case.kind == "case_statement" and case.parent) or case.field("value"):
+        return False
+    values = filter(None, (other.field("value") for other in case.parent.children))
+    return all(value.kind.endswith("identifier") for value in values)
+
+
+def ends_block(term: Term) -> bool:
+    """Whether it is a statement of its own, and the last."""
+    statement = term.node.parent if term.is_discarded else None
+    return statement is not None and statement.raw.next_named_sibling is None
 
 
 def arms_of(statement: Node) -> list[Node]:

@@ -1,6 +1,7 @@
 """A call: to a function with a signature, a helper with a summary, a wrapper, or the unknown."""
 
 from lintlife.core.names import words_in
+from lintlife.cpp.domains.references.branches import ends_block
 from lintlife.cpp.domains.references.declared_calls import DeclaredCall, disturb
 from lintlife.cpp.domains.references.evaluation import Evaluation, Infeasible
 from lintlife.cpp.domains.references.state import NULL, TRUE, Cell, Life, Odds, Source, Value
@@ -62,7 +63,7 @@ def _unknown(path: Evaluation, call: Term) -> Value:
     for value in values:
         path.escape(value)
     if may_leave(call) and (call.name.isupper() or not path.body.around.is_c):
-        raise Infeasible
+        path.raise_odds(Odds.BROKEN)
     words = words_in(call.name)
     if call.parts and call.parts[0].op is Op.ADDRESS and not _GROWING_WORDS.isdisjoint(words):
         if call.is_discarded or not path.choose(2):
@@ -75,9 +76,7 @@ def _unknown(path: Evaluation, call: Term) -> Value:
 
 def may_leave(term: Term) -> bool:
     """Whether an unknown name that ends a block sounds like a way out of the function."""
-    if _LEAVING_WORDS.isdisjoint(words_in(term.name)) or not term.is_discarded:
-        return False
-    return (statement := term.node.parent) is not None and statement.raw.next_named_sibling is None
+    return not _LEAVING_WORDS.isdisjoint(words_in(term.name)) and ends_block(term)
 
 
 def _wrapper_method(path: Evaluation, call: Term, wrapper: Wrapper) -> Value:
@@ -138,7 +137,12 @@ def _summarised(path: Evaluation, call: Term, summary: Summary) -> Value:
     if result.range.has(-1) and not summary.raises and _fills_new_object(path, call, values):
         result = result._replace(failure=(-1, Odds.NO_MEMORY))
         path.raise_odds(Odds.NO_MEMORY if result.range.high < 0 else Odds.ORDINARY)
-    return _received(path, call, result, values)
+    value = _received(path, call, result, values)
+    if summary.is_failure(outcome):
+        path.state.sign = summary.on_failure or path.state.sign
+    elif len(summary.outcomes) == 1 and result.source is not Source.PARAMETER:
+        path.state.put(value, path.state.cell(value)._replace(on_failure=summary.on_failure))
+    return value
 
 
 def _fills_new_object(path: Evaluation, call: Term, values: list[Value]) -> bool:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from lintlife.cpp.domains.references.body import Contract
+from lintlife.cpp.domains.references.body import Constants, Contract
+from lintlife.cpp.domains.references.fields import variable_named
 from lintlife.cpp.domains.references.program import Definition, Program
 from lintlife.cpp.domains.references.slots import Slot
 from lintlife.cpp.syntax.constructs import Call, Function, function_around
@@ -107,6 +108,24 @@ class Contracts:
         is_taken = self._returns_new(defined, 0) or self.is_result_released(defined)
         return bool(self._calls(defined)) and not is_taken
 
+    def constant_arguments(self, defined: Definition, positions: list[int]) -> Constants:
+        """Those on which all calls agree, if the function has no user that is out of sight."""
+        calls = [call for _, call in self._calls(defined)] if defined.function.is_static else []
+        given = [constants_in(call, positions) for call in calls]
+        agreed = frozenset.intersection(*given) if given else frozenset()
+        return agreed if agreed and self._is_only_called(defined, calls) else frozenset()
+
+    def _is_only_called(self, defined: Definition, calls: list[Call]) -> bool:
+        name, callees = defined.function.identifier, {call.name for call in calls}
+        for unit, _ in self._units(defined):
+            code = unit.tree.prepared.scanned.masked
+            if any(name in code[branch.start : branch.stop] for branch in unit.tree.inactive):
+                return False
+            others = (m.parent for m in unit.tree.mentions(name) if m not in callees)
+            if not all(parent and parent.kind == "function_declarator" for parent in others):
+                return False
+        return True
+
     def runs_once(self, defined: Definition, depth: int = 0) -> bool:
         """Whether only a module's set-up reaches it."""
         if defined.unit.is_set_up(defined.function):
@@ -120,6 +139,16 @@ class Contracts:
     ) -> bool:
         calls = self._calls(defined) if depth < _DEEPEST_CALLER else []
         return bool(calls) and all(test(caller, call) for caller, call in calls)
+
+
+def constants_in(call: Call, positions: list[int]) -> Constants:
+    found: dict[int, int | str] = {}
+    for index, argument in enumerate(argument.bare for argument in call.arguments):
+        if index in positions and (number := argument.integer) is not None:
+            found[index] = number
+        elif index in positions and argument.kind == "identifier" and argument.text.isupper():
+            found |= {} if variable_named(argument) else {index: argument.text}
+    return frozenset(found.items())
 
 
 def _is_returned(call: Call) -> bool:

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 
 from lintlife.core.signatures import Returns, Role, Signature, Trait
+from lintlife.cpp.domains.references.branches import is_past_named_cases
 from lintlife.cpp.domains.references.evaluation import Evaluation, Infeasible
 from lintlife.cpp.domains.references.formats import build_roles, parse_units
-from lintlife.cpp.domains.references.prospects import Prospects
+from lintlife.cpp.domains.references.prospects import Prospects, sign_of_raising
 from lintlife.cpp.domains.references.state import (
+    BLANK,
     NOT_NULL,
     NULL,
     POINTER,
@@ -14,6 +16,7 @@ from lintlife.cpp.domains.references.state import (
     Cell,
     Odds,
     Range,
+    Sign,
     Source,
     Symbol,
     Value,
@@ -61,7 +64,10 @@ class DeclaredCall:
         self._first = self._values[0] if arguments else None
         subject, facts = self._state.cell(self._first), path.body.around.facts
         is_self = path.body.contract.is_entry and subject.origin in path.body.parameters[:1]
-        self._prospects = Prospects(call.name, signature, arguments, subject, facts, is_self)
+        is_checked = path.body.is_type_checked(call)
+        self._prospects = Prospects(
+            call.name, signature, arguments, subject, facts, is_self, is_checked
+        )
 
     def _all_roles(self) -> list[Role]:
         roles = list(self._signature.roles)
@@ -86,6 +92,7 @@ class DeclaredCall:
                     Odds.BROKEN if self._call.is_discarded else self._prospects.of_failure()
                 )
                 self._state.error = True
+                self._state.sign = self._prospects.sign_of_failure()
         succeeds = result is None or result == results[0]
         if self._roles.count(Role.OUT_NEW) > 1:  # an exception's parts: none, or at least the first
             succeeds = not path.choose(2)
@@ -134,6 +141,12 @@ class DeclaredCall:
             place, target = path.place(argument), argument
         else:
             place, target = path.pointee(argument)
+        if role is Role.UPDATES and Trait.SHARED in self._traits:
+            old = self._state.cell(path.read(place, target))
+            if old.source is Source.PARAMETER and not old.owned:
+                # It seldom replaces the object, and then only in this copy of the caller's pointer.
+                disturb(path, argument, call)
+                return
         if role in (Role.CLEARS, Role.REPLACES, Role.UPDATES, Role.RELEASES_BUFFER):
             path.release(path.read(place, target), call)
         new: Value = 0
@@ -201,8 +214,13 @@ class DeclaredCall:
         if Trait.RAISES in self._traits:
             state.error = True
             self._path.raise_odds(self._prospects.of_raising())
+            is_blaming = bool(self._arguments) and not is_past_named_cases(self._call.node)
+            exception = self._arguments[0].name if is_blaming else ""
+            state.sign = sign_of_raising(exception, self._path.body.around.facts)
         elif Trait.CLEARS_ERROR in self._traits:
             state.error = False
+            if not self._signature.is_counting:  # it discards an exception, so there was one
+                state.sign = Sign.RAISED
         elif returns is not Returns.ERROR_STATE and (state.error is False or may_restore):
             state.error = None
 
@@ -267,6 +285,8 @@ class DeclaredCall:
                 range=Range(min(results), max(results)),
                 failure=self._prospects.failure(results[-1]),
             )
+        if sign := self._prospects.sign_of_failure():
+            cell = (cell or BLANK)._replace(on_failure=sign)
         return self._state.add(call, cell) if cell else None
 
     def _error_state(self) -> int:
@@ -277,4 +297,6 @@ class DeclaredCall:
             is_untested = cell.source is Source.NEW and cell.range.has(0)
             if is_untested and (state.error or cell.sets_error):
                 state.narrow(symbol, NULL if state.error else NOT_NULL)
+        if state.error and not state.sign:
+            state.sign = Sign.PENDING
         return int(state.error)

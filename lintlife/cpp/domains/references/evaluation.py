@@ -3,9 +3,11 @@
 from collections.abc import Callable
 
 from lintlife.cpp.domains.references.body import Body
+from lintlife.cpp.domains.references.fields import struct_behind
 from lintlife.cpp.domains.references.memory import Memory
 from lintlife.cpp.domains.references.state import (
     BLANK,
+    NEGATED,
     NOT_NULL,
     NULL,
     TRUE,
@@ -13,6 +15,7 @@ from lintlife.cpp.domains.references.state import (
     Life,
     Odds,
     Place,
+    Sign,
     Source,
     State,
     Symbol,
@@ -23,7 +26,6 @@ from lintlife.cpp.domains.references.summaries import RESULT
 from lintlife.cpp.domains.references.terms import Op, Term, declared_type, is_number
 from lintlife.cpp.domains.references.wrappers import Action, Wrapper
 
-_NEGATED = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _PLACES = (Op.LOCAL, Op.GLOBAL, Op.MEMBER, Op.ELEMENT)
 
@@ -120,7 +122,9 @@ class Evaluation(Memory):
             return old
         if target.name == "ob_refcnt" and place:
             self.escape(place[0])
-        self.write(place, None, target, term)
+        is_pointer = target.op is Op.LOCAL and target.variable and target.variable.pointers
+        moved = self.state.add(term, Cell(range=NOT_NULL)) if is_pointer else None
+        self.write(place, moved, target, term)
         return None
 
     def _assign(self, term: Term) -> Value:
@@ -220,12 +224,14 @@ class Evaluation(Memory):
     def _is_kept(self, value: Value) -> bool:
         """Whether this path has put it in a field that owns it."""
         state = self.state
-        names = [
-            str(name)
+        fields = [
+            (str(name), struct_behind(owner.origin.variable if owner.origin else None))
             for (base, name), held in state.places.items()
-            if held == value and state.cell(base).source is not Source.UNKNOWN  # no local struct
+            if held == value
+            and (owner := state.cell(base)).source is not Source.UNKNOWN  # no local struct
         ]
-        return self.state.cell(value).is_stored and any(map(self.body.around.is_owning, names))
+        is_owning = self.body.around.is_owning
+        return state.cell(value).is_stored and any(is_owning(*field) for field in fields)
 
     # ---- Conditions ----
 
@@ -233,8 +239,10 @@ class Evaluation(Memory):
         if term.op is Op.NOT:
             return not self.truth(term.parts[0])
         is_true = not self.choose(2)
+        if self._turns_on_constant(term):
+            self.state.sign = Sign.ASSUMED
         if term.op is Op.COMPARE:
-            sign = term.name if is_true else _NEGATED[term.name]
+            sign = term.name if is_true else NEGATED[term.name]
             left, right = map(self.value, term.parts)
             is_feasible = self._relate(left, sign, right)
         else:
@@ -247,6 +255,13 @@ class Evaluation(Memory):
         if not is_feasible:
             raise Infeasible
         return is_true
+
+    def _turns_on_constant(self, test: Term) -> bool:
+        """Whether it tests against a number a variable that holds a named constant."""
+        is_compared = test.op is Op.COMPARE and test.parts[1].op is Op.CONSTANT
+        subject = test.parts[0] if is_compared else test
+        held = self.state.places.get((None, subject.name)) if subject.op is Op.LOCAL else None
+        return self.state.cell(held).source is Source.CONSTANT
 
     def _relate(self, left: Value, sign: str, right: Value) -> bool:
         state = self.state

@@ -1,4 +1,4 @@
-"""The error exits of a function that nothing a user supplies can lead to."""
+"""The branches into a function's error exits, and what it takes to get there."""
 
 from collections.abc import Iterator
 
@@ -13,36 +13,31 @@ from lintlife.cpp.domains.references.branches import (
     statement_around,
     statements_of,
 )
-from lintlife.cpp.domains.references.state import Odds
+from lintlife.cpp.domains.references.prospects import sign_of_raising
+from lintlife.cpp.domains.references.state import Odds, Sign
 from lintlife.cpp.domains.references.terms import Op, Term, is_number, type_name
 from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow.graph import Kind, Way
 
 _CALLS = (Op.CALL, Op.METHOD)
-_ROUTINE_WORDS = {"create", "new", "init", "alloc", "gen", "clone", "copy", "map", "get", "set"}
-_FALLIBLE_WORDS = {"open", "read", "write", "connect", "load", "parse", "file", "find", "from"}
-# Calls that meet the outside world, or judge what they are given.
-_EXPOSED_WORDS = _FALLIBLE_WORDS | {
-    *("send", "recv", "receive", "accept", "bind", "listen", "fetch", "request", "query", "search"),
-    *("lookup", "seek", "stat", "ioctl", "fopen", "fread", "fwrite", "save", "wait", "poll"),
-    *("decode", "encode", "decompress", "inflate", "unpack", "deserialize", "decrypt", "convert"),
-    *("compile", "exec", "execute", "eval", "run", "call", "callback", "scan", "match", "next"),
-    *("check", "verify", "validate", "valid", "is", "has", "contains", "empty", "size", "length"),
-}
-_ERROR_WORDS = {"err", "error", "exception", "fail", "failed", "failure", "raise", "throw"}
-# An exception of these kinds blames the input or the system, and so does occur.
-_BLAMING_WORDS = {"errno", "os", "io", "windows", "value", "type", "key", "index", "invalid"}
+_BAILING = ("return_statement", "goto_statement", "throw_statement")
 _SIZE_TYPES = ("size_t", "ssize_t", "Py_ssize_t", "npy_intp")
 
 
 def unlikely_ways(body: Body) -> dict[tuple[Step, Way], Odds]:
-    """Those that need an allocation or a library call to fail, or a size of gigabytes."""
+    """Those that need an allocation or a call on its own data to fail, or a size of gigabytes."""
     exits = _Exits(body)
     tests = [step for step in body.terms if step.kind is Kind.TEST]
     starved = {way: Odds.NO_MEMORY for step in tests for way in exits.without_memory(step)}
     seldom = {way: Odds.SELDOM for step in tests for way in exits.seldom(step)}
     return seldom | starved | {way: Odds.BROKEN for step in tests for way in exits.after(step)}
+
+
+def failing_ways(body: Body) -> set[tuple[Step, Way]]:
+    """Those that are most likely taken when a call with no signature has failed."""
+    exits = _Exits(body)
+    return {way for step in body.terms if step.kind is Kind.TEST for way in exits.failing(step)}
 
 
 class _Exits:
@@ -62,9 +57,8 @@ class _Exits:
         test = self._body.terms[step]
         if self._is_negative_size(test):
             yield step, Way.TRUE
-        is_huge = self._is_bounded_size(test)
-        if is_huge or self._is_routine(test):
-            yield from self._ways_out(step, is_any=is_huge)
+        if self._is_bounded_size(test):
+            yield from self._ways_out(step, is_any=True)
 
     def seldom(self, step: Step) -> Iterator[tuple[Step, Way]]:
         test = self._body.terms[step]
@@ -75,22 +69,49 @@ class _Exits:
         givers = [] if calls else [self._giver(place, test) for place in places]
         if all(giver and giver.op in _CALLS for giver in givers):
             calls += filter(None, givers)
-            if calls and all(self._is_sheltered(c) or self._works_on_own(c) for c in calls):
+            if calls and all(map(self._works_on_own, calls)):
                 yield from self._ways_out(step, is_any=False)
+
+    def failing(self, step: Step) -> Iterator[tuple[Step, Way]]:
+        """Into an arm that bails out; or past a release, where no result can show a failure."""
+        test = self._body.terms[step]
+        statement = if_around(test.node)
+        if statement is None or not self._asks_undeclared(test):
+            return
+        condition = statement.field("condition") or statement
+        for arm in arms_of(statement):
+            is_needed = not self._body.function.result_pointers and self._spends_in(arm)
+            for way, target in step.edges:
+                if _lies_in(target, condition):
+                    continue
+                if self._bails_out(arm) if _lies_in(target, arm) else is_needed and not leaves(arm):
+                    yield step, way
+
+    def _asks_undeclared(self, test: Term) -> bool:
+        terms = list(test.walk())
+        if all(term.op not in _CALLS for term in terms):
+            terms += filter(None, [self._giver(t, test) for t in terms if t.op is Op.LOCAL])
+        return any(term.op in _CALLS and not self._body.signatures[term] for term in terms)
+
+    def _spends_in(self, arm: Node) -> bool:
+        return any(s and s.is_counting and c.node in arm for c, s in self._body.signatures.items())
+
+    def _bails_out(self, arm: Node) -> bool:
+        """Whether it leaves the function, with no object to show for it."""
+        if not any(statement.kind in _BAILING for statement in statements_of(arm)):
+            return False
+        results = [t.parts[0] for t in self._body.terms.values() if _returns_in(t, arm)]
+        is_object = (r.op is Op.LOCAL or self._body.signatures.get(r) for r in results)
+        return not (self._body.function.result_pointers and any(is_object))
 
     def _ways_out(self, step: Step, *, is_any: bool) -> Iterator[tuple[Step, Way]]:
         """Into an arm that leaves: any, or else one that fails without blaming the input."""
         statement = if_around(self._body.terms[step].node)
         arm = arms_of(statement)[0] if statement else None
-        if arm and leaves(arm) and (is_any or self._is_blameless_error(arm)):
-            for way, target in step.edges:
-                if target.syntax and target.syntax in arm:
+        for way, target in step.edges if arm and leaves(arm) else ():
+            if arm and _lies_in(target, arm):
+                if is_any or self._is_blameless_error(arm, target):
                     yield step, way
-
-    def _is_sheltered(self, call: Term) -> bool:
-        """Whether it is another library's, and does not sound like input, output or a check."""
-        is_quiet = bool(call.name) and _EXPOSED_WORDS.isdisjoint(words_in(call.name))
-        return is_quiet and self._is_foreign(call)
 
     def _works_on_own(self, call: Term) -> bool:
         """Whether the C API is given only numbers and a built-in object that was made here."""
@@ -162,44 +183,30 @@ class _Exits:
         ]
         return max(earlier, key=lambda term: term.node.start, default=None)
 
-    def _is_routine(self, test: Term) -> bool:
-        terms = list(test.walk())
-        places = [term for term in terms if term.op in (Op.LOCAL, Op.MEMBER)]
-        is_direct = any(term.op is Op.ASSIGN or self._sounds_routine(term) for term in terms)
-        terms += [] if is_direct else filter(None, (self._giver(p, test) for p in places))
-        calls = [term for term in terms if term.op in _CALLS]
-        return any(map(self._sounds_routine, calls)) and all(map(self._is_foreign, calls))
-
-    def _sounds_routine(self, term: Term) -> bool:
-        words = words_in(term.name) if term.op in _CALLS else set()
-        return bool(words & _ROUTINE_WORDS) and not words & _FALLIBLE_WORDS
-
-    def _is_foreign(self, call: Term) -> bool:
-        """Whether its code is out of sight, and it is given no Python object."""
-        if "Py" in call.name or self._body.signatures[call] or self._body.around.summary(call):
-            return False
-        given = (part.variable for part in call.parts)
-        return not any(variable and "Py" in type_name(variable) for variable in given)
-
-    def _is_blameless_error(self, arm: Node) -> bool:
-        calls = [call for call in self._body.calls if call.node in arm]
+    def _is_blameless_error(self, arm: Node, start: Step) -> bool:
+        """Whether it raises what does not blame the input, or can end only in a failing return."""
+        body = self._body
         raising = [
             call
-            for call in calls
-            if words_in(call.name) & _ERROR_WORDS
-            or ((signature := self._body.signatures[call]) and Trait.RAISES in signature.traits)
+            for call, signature in body.signatures.items()
+            if signature and Trait.RAISES in signature.traits and call.node in arm
         ]
-        named = (term for call in raising for term in (call, *call.parts[:1]))
-        if any(t.op is not Op.STRING and words_in(t.name) & _BLAMING_WORDS for t in named):
-            return False
-        results = [t.parts[0] for t in self._body.terms.values() if _returns_in(t, arm)]
-        is_pointer = self._body.function.result_pointers > 0
-        labels = (word for jump in arm.find("goto_statement") for word in words_in(jump.text))
-        return (
-            bool(raising)
-            or not _ERROR_WORDS.isdisjoint(labels)
-            or any(r.op is Op.CONSTANT and (r.number < 0 or is_pointer) for r in results)
+        if raising:
+            exceptions = (part.name for call in raising for part in call.parts[:1])
+            return all(sign_of_raising(e, body.around.facts) is Sign.RAISED for e in exceptions)
+        following = filter(None, map(body.terms.get, body.graph.reachable(start)))
+        results = [term.parts[0] for term in following if term.op is Op.RETURN and term.parts]
+        is_pointer = body.function.result_pointers > 0
+        return bool(results) and all(
+            result.op is Op.CONSTANT and (result.number < 0 or is_pointer) for result in results
         )
+
+
+def _lies_in(step: Step, part: Node) -> bool:
+    """The head of a macro's `do { } while (0)` stands for its first statement."""
+    if step.kind is Kind.JOIN and step.syntax is None and step.edges:
+        step = step.edges[0].target
+    return step.syntax is not None and step.syntax in part
 
 
 def _is_named_case(test: Term) -> bool:

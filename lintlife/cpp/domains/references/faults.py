@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lintlife.core.evidence import Basis, Harm, Step, Trail
+from lintlife.core.finding import Proof
 from lintlife.core.names import words_in
 from lintlife.core.signatures import Role
-from lintlife.cpp.domains.references.analysis import reports_failure
 from lintlife.cpp.domains.references.body import Body
-from lintlife.cpp.domains.references.detours import Witness
+from lintlife.cpp.domains.references.branches import ends_block
 from lintlife.cpp.domains.references.doubts import ownership_test
 from lintlife.cpp.domains.references.ledger import Event, Fault
 from lintlife.cpp.domains.references.state import Life, Odds, Source, State
 from lintlife.cpp.domains.references.terms import Op, Term, type_name
 from lintlife.cpp.domains.references.trails import EXITS, branches_in
+from lintlife.cpp.domains.references.witnesses import Occasion, Witness, reports_failure
 from lintlife.cpp.syntax.nodes import Node, Stretch
 from lintlife.cpp.syntax.preprocessor import Inactive
 from lintlife.flow.graph import Kind, Way
@@ -39,6 +40,13 @@ class Found:
     @property
     def event(self) -> Event:
         return self.witness.event
+
+    def proof(
+        self, *, is_certain: bool = True, up_to: Occasion = Occasion.BAD_OBJECT
+    ) -> Proof | None:
+        """`is_certain`: the rule sees that the fault does harm whenever its path is taken."""
+        is_ordinary = self.witness.occasion <= up_to and not self.event.odds
+        return Proof.BROKEN_CONTRACT if is_certain and is_ordinary else None
 
     @property
     def is_borrowed(self) -> bool:
@@ -89,13 +97,26 @@ class Found:
             for subject in retained
         )
 
+    def may_have_left(self, start: Term | None) -> bool:
+        """Whether an arm on the path from there ends in an unread call, which may not come back."""
+        body = self.body
+        steps = filter(None, (body.terms.get(move.node) for move in self.since(start)[1:-1]))
+        return any(
+            (step.op is Op.GLOBAL or (step.op is Op.CALL and not body.signatures[step]))
+            and ends_block(step)
+            and not body.around.summary(step)
+            for step in steps
+        )
+
+    def is_within_macro(self, source: Term) -> bool:
+        """Whether a macro makes the value, and gives it to no variable of its user's."""
+        variables = filter(None, (term.variable for term in self.body.all_terms))
+        is_own = not self.name or any(v.identifier == self.name and v.macro for v in variables)
+        return bool(source.node.macro) and is_own
+
     def leak_cause(self, source: Term) -> Hashable:
         """The same for each use of a macro at fault, and for one variable lost at one place."""
-        variables = filter(None, (term.variable for term in self.body.all_terms))
-        is_macros_own = not self.name or any(
-            v.identifier == self.name and v.macro for v in variables
-        )
-        if source.node.macro and is_macros_own:
+        if self.is_within_macro(source):
             return source.node.macro, source.name, self.name
         return (self.name, self.loss().site.locate()) if self.name else None
 
@@ -128,7 +149,7 @@ class Found:
     def path(self, start: Term | None, stop: Term | None = None) -> Trail:
         """The branches taken between two terms."""
         moves = self.since(start)[:-1]
-        moves = moves[: len(moves) + 1 - len(self.since(stop))] if stop else moves
+        moves = moves[: max(len(moves) + 1 - len(self.since(stop)), 0)] if stop else moves
         return branches_in(moves)
 
     @cached_property
@@ -216,7 +237,7 @@ class Found:
     def crash_harm(self) -> Harm:
         odds = self.event.odds
         is_lasting = self.event.cell.life >= Life.LASTING
-        if odds is Odds.BROKEN or (odds and (self.runs_once or is_lasting or self.is_dtype)):
+        if odds >= Odds.NO_MEMORY or (odds and (self.runs_once or is_lasting or self.is_dtype)):
             return Harm.unseen(_NEEDS[odds])
         if self.runs_once and (is_lasting or self.event.fault is Fault.STOLEN):
             return Harm.unseen(

@@ -5,10 +5,11 @@ from dataclasses import replace
 from lintlife.core.names import words_in
 from lintlife.core.signatures import Role, Signature, Trait, parse_signature
 from lintlife.cpp.domains.references.analysis import Analysis, analyse
-from lintlife.cpp.domains.references.body import Body
-from lintlife.cpp.domains.references.contracts import Contracts
+from lintlife.cpp.domains.references.body import Body, Constants
+from lintlife.cpp.domains.references.contracts import Contracts, constants_in
+from lintlife.cpp.domains.references.fields import ANY_STRUCT
 from lintlife.cpp.domains.references.program import Definition, Program
-from lintlife.cpp.domains.references.state import NULL, POINTER, Odds, Source
+from lintlife.cpp.domains.references.state import NULL, POINTER, Odds, Sign, Source
 from lintlife.cpp.domains.references.summaries import Effect, Given, Outcome, Summary, merged
 from lintlife.cpp.domains.references.terms import Op, Term
 from lintlife.cpp.domains.references.wrappers import Wrapper, infer_wrapper
@@ -18,6 +19,7 @@ from lintlife.project.questions import Project
 
 _MAKING_WORDS = {"new", "create", "make", "alloc", "wrap"}
 _CONVERTING_WORDS = {"to", "from"}
+_LONGEST_SPECIALISED = 200  # steps of a helper that is analysed again for each constant argument
 _, _GIVES_NEW = parse_signature("presumed -> new")
 
 
@@ -29,10 +31,12 @@ class Helpers:
         self.program = Program(project)
         self.contracts = Contracts(self.program)
 
-    def analysis(self, defined: Definition, *, is_shallow: bool = False) -> Analysis:
+    def analysis(
+        self, defined: Definition, *, is_shallow: bool = False, constants: Constants = frozenset()
+    ) -> Analysis:
         def compute() -> Analysis:
             around = _Around(self, defined, is_shallow)
-            contract = self.contracts.of(defined)
+            contract = replace(self.contracts.of(defined), constants=constants)
             analysis = analyse(Body(defined.function, around, contract))
             if _is_inconsistent(analysis) and self.contracts.is_result_released(defined):
                 contract = replace(contract, returns_new=True, is_guessed=True)
@@ -41,26 +45,36 @@ class Helpers:
                 return analyse(Body(defined.function, around, replace(contract, lends_field=True)))
             return analysis
 
-        return self.program.remembered(("analysis", defined, is_shallow), compute)
+        return self.program.remembered(("analysis", defined, is_shallow, constants), compute)
+
+    def analysis_as_called(self, defined: Definition) -> Analysis:
+        """Without the branches that the constant arguments of all its callers rule out."""
+        analysis = self.analysis(defined)
+        switches = analysis.body.switches if analysis.witnesses else []
+        constants = self.contracts.constant_arguments(defined, switches) if switches else None
+        return self.analysis(defined, constants=constants) if constants else analysis
 
     def presuming_new(self, defined: Definition, calls: set[Node]) -> Analysis:
         """As if these calls gave new references. No summary rests on it."""
         around = _Around(self, defined, False, frozenset(calls))
         return analyse(Body(defined.function, around, self.contracts.of(defined)))
 
-    def summary(self, defined: Definition, *, is_shallow: bool) -> Summary | None:
+    def summary(
+        self, defined: Definition, *, is_shallow: bool, constants: Constants = frozenset()
+    ) -> Summary | None:
         def compute() -> Summary | None:
             if defined.function.error:
                 return None
-            analysis = self.analysis(defined, is_shallow=is_shallow)
+            analysis = self.analysis(defined, is_shallow=is_shallow, constants=constants)
             outcomes = None if analysis.outcomes is None else merged(_weighed(analysis))
             if outcomes is None:
                 return None
             body = analysis.body
             raises = any(s and Trait.RAISES in s.traits for s in body.signatures.values())
-            return Summary(outcomes, body.all_writes, body.parameters, raises)
+            sign = next((s for s in (Sign.REFUSED, Sign.FAILED) if s in analysis.signs), None)
+            return Summary(outcomes, body.all_writes, body.parameters, raises, sign)
 
-        return self.program.remembered(("summary", defined, is_shallow), compute)
+        return self.program.remembered(("summary", defined, is_shallow, constants), compute)
 
     def callee(self, caller: Definition, name: str, arity: int) -> Definition | None:
         is_declared = not name.isidentifier() or caller.unit.library.is_named(name)
@@ -142,7 +156,17 @@ class _Around:
         is_circular = self._defined in self._helpers.reached_from(callee)
         if self._is_shallow and is_circular:
             return _conventional(callee)
-        return self._helpers.summary(callee, is_shallow=is_circular)
+        constants = frozenset() if is_circular else self._constants(call, callee)
+        return self._helpers.summary(callee, is_shallow=is_circular, constants=constants)
+
+    def _constants(self, call: Term, callee: Definition) -> Constants:
+        if not isinstance(call.node, Call) or callee.function.error:
+            return frozenset()
+        if call.node.identifier != call.name:
+            return frozenset()  # a converter, which the parser of arguments calls
+        body = self._helpers.analysis(callee).body
+        is_short = len(body.terms) <= _LONGEST_SPECIALISED
+        return constants_in(call.node, body.switches if is_short else [])
 
     def wrapper(self, type_: Node | None) -> Wrapper | None:
         if type_ is None or type_.kind in ("primitive_type", "placeholder_type_specifier"):
@@ -154,8 +178,8 @@ class _Around:
             self._wrappers[type_] = None if is_standard else found
         return self._wrappers[type_]
 
-    def is_owning(self, field: str) -> bool:
-        return field in self._defined.unit.released
+    def is_owning(self, name: str, struct: str = ANY_STRUCT) -> bool:
+        return self._defined.unit.is_owning(name, struct)
 
 
 def _weighed(analysis: Analysis) -> list[Outcome]:

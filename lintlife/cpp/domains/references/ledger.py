@@ -58,9 +58,8 @@ class Ledger:
 
     def escape(self, value: Value) -> None:
         if cell := self._counted(value):
-            self.state.put(
-                value, Cell(cell.source, cell.range, failure=cell.failure, is_escaped=True)
-            )
+            kept = Cell(cell.source, cell.range, failure=cell.failure, on_failure=cell.on_failure)
+            self.state.put(value, kept._replace(is_escaped=True))
 
     def hold(self, value: Value) -> None:
         if (cell := self._counted(value)) and cell.source in (Source.NEW, Source.PARAMETER):

@@ -1,13 +1,13 @@
 """Reads and writes variables and fields along one path."""
 
-from lintlife.core.names import listed, words_in
+from lintlife.core.names import listed
 from lintlife.cpp.domains.references.body import Body
+from lintlife.cpp.domains.references.fields import struct_of
 from lintlife.cpp.domains.references.ledger import Fault, Ledger
 from lintlife.cpp.domains.references.state import (
     BLANK,
     NOT_NULL,
     NULL,
-    TRUE,
     Cell,
     Life,
     Place,
@@ -19,8 +19,6 @@ from lintlife.cpp.domains.references.state import (
 from lintlife.cpp.domains.references.summaries import READ, TOUCHED, WRITTEN, argument_place
 from lintlife.cpp.domains.references.terms import ELEMENTS, Op, Term
 
-_SUCCESS_WORDS = {"ok", "success"}
-_FAILURE_WORDS = {"err", "error", "fail", "failed", "failure"}
 STIRRED = "?stirred"  # a mark on an object: a call may have changed any of its fields
 
 
@@ -45,6 +43,7 @@ class Memory(Ledger):
             value = self.state.places[place] = self._first_value(place, term)
             if place[1] == "*":
                 self.state.places.setdefault((place[0], TOUCHED), READ)
+                self._stir(place[0])  # a copy of the whole struct moves its fields
         return value
 
     def _first_value(self, place: Place, term: Term) -> int | Symbol:
@@ -55,10 +54,7 @@ class Memory(Ledger):
             if listed(term.name, self.body.around.facts.immortal_objects):
                 cell = Cell(Source.BORROWED, NOT_NULL, life=Life.SINGLETON)
             elif term.name.isupper() and not self.body.around.is_owning(term.name):
-                words = words_in(term.name)
-                if words & _SUCCESS_WORDS and not words & _FAILURE_WORDS:
-                    return 0
-                cell = Cell(Source.CONSTANT, TRUE if words & _FAILURE_WORDS else BLANK.range)
+                cell = Cell(Source.CONSTANT)
             elif self._is_steady(term.name):
                 cell = Cell(Source.FIELD, life=Life.LASTING)
         elif owner.source is Source.BUFFER and name == "buf":
@@ -135,7 +131,8 @@ class Memory(Ledger):
             base == state.places.get(argument_place(0)) and (base, STIRRED) not in state.places
         )
         if is_self and state.cell(value).owned > 0:
-            if target.op is Op.MEMBER and self.body.around.is_owning(target.name):
+            is_owning = self.body.around.is_owning
+            if target.op is Op.MEMBER and is_owning(target.name, struct_of(target.node)):
                 old = state.add(at, Cell(Source.FIELD, origin=target))
                 self.report(Fault.REPLACED, at, old)
 
@@ -152,9 +149,15 @@ class Memory(Ledger):
                     if name == "*":
                         state.places[base, TOUCHED] = READ
         subject = state.places.get(argument_place(0))
-        if isinstance(subject, tuple) and subject in bases and self.body.contract.has_live_self:
-            if subject == bases[0] if names is None else names & self.body.writes:
-                state.places[subject, STIRRED] = 1
+        if subject in bases and (
+            subject == bases[0] if names is None else names & self.body.writes
+        ):
+            self._stir(subject)
+
+    def _stir(self, value: Value) -> None:
+        is_self = value == self.state.places.get(argument_place(0))
+        if isinstance(value, tuple) and is_self and self.body.contract.has_live_self:
+            self.state.places[value, STIRRED] = 1
 
     def tidy(self, live: frozenset[str], at: Term | None) -> None:
         """Forgets what nothing will read, so that paths merge, and settles what is lost."""

@@ -2,38 +2,39 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from lintlife.core.errors import WITHOUT_HEADER
-from lintlife.core.evidence import Harm
+from lintlife.core.evidence import Site
+from lintlife.core.language import Language
 from lintlife.core.rule import Hazard, Unjudged, Verdicts
 from lintlife.cpp.domains.references.configurations import Coverage, cover
-from lintlife.cpp.domains.references.copies import is_spare_copy
 from lintlife.cpp.domains.references.faults import Found
 from lintlife.cpp.domains.references.helpers import Helpers
 from lintlife.cpp.domains.references.ledger import Fault
 from lintlife.cpp.domains.references.missing_headers import first_missing, needs_macros
 from lintlife.cpp.domains.references.program import Definition
+from lintlife.cpp.domains.references.terms import Term
 from lintlife.cpp.domains.references.units import Unit
 from lintlife.cpp.syntax.constructs import Call, Function, function_around
-from lintlife.cpp.syntax.directives import WORD
+from lintlife.cpp.syntax.directives import WORD, masked
 from lintlife.cpp.syntax.nodes import Stretch
+from lintlife.cpp.syntax.parsed import macro_context, tree_of
 from lintlife.cpp.syntax.preprocessor import Inactive
 from lintlife.cpp.syntax.repairs import errors
 from lintlife.project.questions import Project
 
 TRIGGERS = ("Py[A-Z_]*", "_Py[A-Z_]*", "*steal", "inc_ref", "dec_ref")
 _FEWEST_CALLERS, _HABIT = 5, 0.8  # the share of a helper's callers that make a fault a habit
-_NOT_BUILT = Harm.unseen("the file looks like a spare copy, which may not be built")
 _DEFINE_MACROS = "define its macros with -D, `cpp.defines` or a compile database"
 _UNPARSED = (
     "name the folder of the header that defines its macros with -I, or list them in `facts.macros`"
 )
 
 
-def _rank(found: Found) -> tuple[int, bool, int]:
-    """A leak is best shown on a path on which nothing goes wrong."""
-    return found.event.odds, found.is_on_error_exit, len(found.witness.moves)
+def _rank(found: Found) -> tuple[bool, int, int, bool, int]:
+    """A fault is best shown on a path on which nothing goes wrong."""
+    event, moves, occasion, contradiction = found.witness
+    return bool(contradiction), event.odds, occasion, found.is_on_error_exit, len(moves)
 
 
 def references_of(project: Project, path: str) -> "References":
@@ -58,9 +59,7 @@ class References:
         self._note_lost_functions()
 
     def verdicts(self, hazards: Iterable[Hazard]) -> Verdicts:
-        for hazard in hazards:
-            is_spare = is_spare_copy(self.helpers.program.project, self.unit.tree.path)
-            yield replace(hazard, harm=hazard.harm & _NOT_BUILT) if is_spare else hazard
+        yield from hazards
         yield from self._unjudged
 
     def found(self, *faults: Fault) -> Iterator[Found]:
@@ -68,13 +67,27 @@ class References:
         wanted = (found for found in self._found if found.event.fault in faults)
         return iter(sorted(wanted, key=_rank))
 
+    def macro_that_makes(self, call: Term) -> Site | None:
+        """The `#define` in whose own text the call is written."""
+        if not (macro := call.node.macro):
+            return None
+        project, path = self.helpers.program.project, self.unit.tree.path
+        headers = set(macro_context(project, path).includes)
+        defining = (other for other in project.mentioning(Language.CPP, macro) if other in headers)
+        for tree in (self.unit.tree, *(tree_of(project, other) for other in defining)):
+            for directive in tree.prepared.scanned.directives:
+                words = WORD.findall(directive.rest) if directive.keyword == "define" else []
+                if words[:1] == [macro] and call.name in words:
+                    return Stretch(tree.root, directive.start, directive.stop)
+        return None
+
     def _counts(self, word: str) -> bool:
         """Whether a call to it can change a count."""
         signature = self.unit.library.signature(word) or self.unit.library.signature(f".{word}")
         return signature is not None and signature.is_counting
 
     def _uses_api(self, function: Function) -> bool:
-        words = set(WORD.findall(function.text))
+        words = set(WORD.findall(masked(function.text)))
         return any(word.startswith(("Py", "_Py")) or self._counts(word) for word in words)
 
     def _check(self, unit: Unit, uses: set[int] | None) -> None:
@@ -103,7 +116,7 @@ class References:
             cause = f"`{function.identifier}` does not parse"
             self._unjudged.append(Unjudged(function.error or function.name, cause, _UNPARSED))
             return
-        analysis = self.helpers.analysis(defined)
+        analysis = self.helpers.analysis_as_called(defined)
         if not analysis.is_complete:
             cause = f"`{function.identifier}` has too many paths to follow"
             self._unjudged.append(Unjudged(function.name, cause, "split it into smaller functions"))

@@ -66,7 +66,9 @@ class Program:
             )
             is_part = other in included or is_includer
             if is_part or not only_parts:
-                yield self.unit(other), is_part
+                unit = self.unit(other)
+                if "PyObject" in unit.tree.prepared.scanned.masked:  # not just in a string
+                    yield unit, is_part
 
     def definition(self, caller: Definition, name: str, arity: int) -> Definition | None:
         """None if there is none, or several that the call could mean."""

@@ -3,18 +3,20 @@
 from dataclasses import dataclass
 
 from lintlife.core.facts import Facts
-from lintlife.core.names import listed, words_in
+from lintlife.core.names import listed
 from lintlife.core.signatures import Returns, Signature, Trait
-from lintlife.cpp.domains.references.state import Cell, Life, Odds, Source
+from lintlife.cpp.domains.references.state import Cell, Life, Odds, Sign, Source
 from lintlife.cpp.domains.references.terms import Op, Term
 
 _SMALL_NUMBERS = range(-5, 257)  # CPython keeps one of each
-_BUG_WORDS = {"unexpected", "internal", "impossible", "unreachable", "bug", "never"}
-_FAMILIES = ("PyTuple", "PyList", "PyDict", "PyLong", "PyFloat", "PyBytes", "PyUnicode", "PySlice")
-_MEMORY_WORDS = {"malloc", "allocate", "allocating", "allocation"}
-_BUILD_WORDS = {"version", "compiled", "built", "platform"}
-_ENVIRONMENT_ERRORS = ("PyExc_RuntimeError", "PyExc_NotImplementedError")
+FAMILIES = ("PyTuple", "PyList", "PyDict", "PyLong", "PyFloat", "PyBytes", "PyUnicode", "PySlice")
 _TEXT_MAKERS = ("PyUnicode_FromString", "PyBytes_FromString")
+
+
+def sign_of_raising(exception: str, facts: Facts) -> Sign:
+    if listed(exception, facts.value_exceptions):
+        return Sign.REFUSED
+    return Sign.FAILED if listed(exception, facts.type_exceptions) else Sign.RAISED
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Prospects:
     subject: Cell  # the first argument
     facts: Facts
     is_self: bool  # the first argument is the object whose method this is
+    is_type_checked: bool  # the function tests that argument for the type that the call needs
 
     def family(self) -> str:
         """Of the built-in type that it makes, if its name says."""
@@ -36,12 +39,12 @@ class Prospects:
             return "PyBytes"
         prefix, _, verb = self.name.partition("_")
         made = prefix if verb.startswith(("New", "From", "Pack")) else f"Py{verb}"
-        return made if made in _FAMILIES and prefix in (made, "PySequence") else ""
+        return made if made in FAMILIES and prefix in (made, "PySequence") else ""
 
     def type_test(self) -> int | None:
         """The answer, if it asks for the type of an object whose type is known."""
         asked, _, verb = self.name.partition("_")
-        is_known = self.subject.family and asked in _FAMILIES and verb == "Check"
+        is_known = self.subject.family and asked in FAMILIES and verb == "Check"
         return int(asked == self.subject.family) if is_known else None
 
     def checks_fixture(self) -> bool:
@@ -84,16 +87,14 @@ class Prospects:
         if self.signature.traits & {Trait.ALLOCATES, Trait.INFALLIBLE}:
             return self.of_failure()
         exception = self.arguments[0].name if self.arguments else ""
-        message = self.arguments[1].node.text if len(self.arguments) > 1 else ""
-        if exception == "PyExc_RuntimeError" and words_in(message) & _BUG_WORDS:
-            return Odds.BROKEN
-        if exception in _ENVIRONMENT_ERRORS and words_in(message) & _BUILD_WORDS:
-            return Odds.SELDOM
-        if words_in(message) & _MEMORY_WORDS:
-            return Odds.NO_MEMORY
         if not listed(exception, self.facts.improbable_exceptions):
             return Odds.ORDINARY
         return Odds.NO_MEMORY if "Memory" in exception else Odds.BROKEN
+
+    def sign_of_failure(self) -> Sign | None:
+        """None if its result does not show a failure."""
+        is_silent = self.signature.returns is Returns.UNKNOWN
+        return None if is_silent or Trait.MAY_END in self.signature.traits else Sign.FAILED
 
     def failure(self, result: int) -> tuple[int, Odds] | None:
         """For a cell that is `result` if the call has failed."""
@@ -107,11 +108,14 @@ class Prospects:
             if self.is_self or self.arguments[0].name == "Py_TYPE":
                 return True
         is_made_here = subject.source is Source.NEW and subject.life is Life.FRESH
+        if self.is_type_checked and self.name in ("PyBytes_AsString", "PyByteArray_AsString"):
+            return True
         if returns is Returns.POINTER:  # of an object that was just encoded
             maker = subject.origin.name if subject.origin else ""
             return is_made_here and maker.startswith("PyUnicode_")
         if self.name == "PyBytes_AsStringAndSize":  # without a size, it refuses a null byte
-            return subject.family == "PyBytes" and self.arguments[-1].op is not Op.CONSTANT
+            is_bytes = subject.family == "PyBytes" or self.is_type_checked
+            return is_bytes and self.arguments[-1].op is not Op.CONSTANT
         if returns is Returns.STATUS:
             return is_made_here and not self.signature.is_counting
         has_arguments = any(a.number or a.op is not Op.CONSTANT for a in self.arguments[1:])

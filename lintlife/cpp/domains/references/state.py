@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from enum import IntEnum, auto
+from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 from lintlife.cpp.domains.references.terms import Term
@@ -25,6 +25,10 @@ class Range(NamedTuple):
     def only(self) -> int | None:
         return self.low if self.low == self.high else None
 
+    def is_failure_of(self, results: Range) -> bool:
+        """By convention: a negative result, or else zero where none is negative."""
+        return self.high < 0 or (self.only == 0 and results.low >= 0)
+
     def meet(self, other: Range) -> Range | None:
         low, high = max(self.low, other.low), min(self.high, other.high)
         gaps = [gap for gap in (self.gap, other.gap) if gap is not None]
@@ -36,6 +40,9 @@ class Range(NamedTuple):
     def join(self, other: Range) -> Range:
         low, high = min(self.low, other.low), max(self.high, other.high)
         return Range(low, high, 0 if low < 0 < high and not (self.has(0) or other.has(0)) else None)
+
+
+NEGATED = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
 
 def where(sign: str, number: int) -> Range:
@@ -61,6 +68,16 @@ class Odds(IntEnum):
     SELDOM = 1  # a call must fail that no input is seen to upset
     NO_MEMORY = 2
     BROKEN = 3  # something must happen that is not seen to occur in a working program
+
+
+class Sign(Enum):
+    """What one step shows of how its path is going."""
+
+    REFUSED = auto()  # an exception blames a value
+    FAILED = auto()  # one blames a type, or a call with a signature fails
+    RAISED = auto()  # another exception is set
+    PENDING = auto()  # `PyErr_Occurred` finds one
+    ASSUMED = auto()  # a branch turns on the value of a constant that is out of sight
 
 
 class Source(IntEnum):
@@ -107,6 +124,7 @@ class Cell(NamedTuple):
     is_exposed: bool = False  # unknown code has the address of a member, and can find it by that
     is_escaped: bool = False  # its count is no longer known
     family: str = ""  # such as "PyTuple", if it was made as one
+    on_failure: Sign | None = None  # what it shows, if it turns out to mean failure
 
 
 BLANK = Cell()
@@ -115,7 +133,7 @@ BLANK = Cell()
 class State:
     """Changed only while one step is evaluated, on a copy."""
 
-    __slots__ = ("_key", "cells", "error", "odds", "places", "truths")
+    __slots__ = ("_key", "cells", "error", "odds", "places", "sign", "truths")
 
     def __init__(self) -> None:
         self.places: dict[Place, int | Symbol] = {}
@@ -123,6 +141,7 @@ class State:
         self.truths: dict[str, bool] = {}  # of conditions that are tested again
         self.error: bool | None = None  # whether an exception is set
         self.odds = Odds.ORDINARY
+        self.sign: Sign | None = None  # of the step that led here; a copy has none
         self._key: frozenset[Hashable] | None = None
 
     def copy(self) -> State:
@@ -133,7 +152,7 @@ class State:
 
     @property
     def key(self) -> frozenset[Hashable]:
-        """All but the odds."""
+        """All but the odds and the sign."""
         if self._key is None:
             items = (*self.places.items(), *self.cells.items(), *self.truths.items())
             self._key = frozenset((*items, self.error))
@@ -172,10 +191,14 @@ class State:
                 self.odds = max(self.odds, cell.failure[1])
             if left == NULL and cell.sets_error:
                 self.error = True
+            if cell.on_failure and left.is_failure_of(cell.range):
+                self.sign = cell.on_failure
             is_open = left.only is None and left.has(cell.failure[0] if cell.failure else 0)
             if left == NULL:
                 cell = Cell(Source.PARAMETER) if cell.source is Source.PARAMETER else BLANK
             elif not is_open:
                 cell = cell._replace(failure=None, sets_error=False)
-            self.put(value, cell._replace(range=left))
+            may_fail = left.only is None and left.low <= 0 <= left.high + 1
+            on_failure = cell.on_failure if may_fail else None
+            self.put(value, cell._replace(range=left, on_failure=on_failure))
         return True

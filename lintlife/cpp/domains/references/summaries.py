@@ -13,6 +13,7 @@ from lintlife.cpp.domains.references.state import (
     Life,
     Odds,
     Range,
+    Sign,
     Source,
     State,
     Value,
@@ -67,6 +68,7 @@ class Summary:
     writes: frozenset[str] = frozenset()  # fields and globals
     parameters: tuple[Term, ...] = ()
     raises: bool = True  # it may refuse its arguments with an exception of its own
+    on_failure: Sign | None = None  # how bad input is seen to make it fail
 
     def is_failure(self, outcome: Outcome) -> bool:
         """By convention: a negative result, or else zero where others are positive."""
@@ -87,6 +89,8 @@ def outcome_of(state: State, arity: int, *, lends_fields: bool) -> tuple[Outcome
     `lends_fields`: no increment could have been meant for a field's value, under another symbol.
     """
     arguments = [state.places.get(argument_place(index)) for index in range(arity)]
+    # A caller tells its outputs apart by this status, whose value is out of sight.
+    is_opaque = state.cell(state.places.get(RESULT)).source is Source.CONSTANT
     handed: list[Value] = []
 
     def given(value: Value) -> Given:
@@ -106,6 +110,7 @@ def outcome_of(state: State, arity: int, *, lends_fields: bool) -> tuple[Outcome
             return Effect(None, output=Given(), needs=cell.range)
         is_touched = (value, TOUCHED) in state.places
         output = given(state.places.get((value, "*"))) if is_touched else None
+        output = Given() if output and is_opaque else output
         is_read = state.places.get((value, TOUCHED)) == READ
         return Effect(cell.owned, cell.is_held, cell.is_stored, output, cell.range, is_read)
 
