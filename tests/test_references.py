@@ -40,6 +40,14 @@ def test_libclang_is_not_needed(workspace, monkeypatch):
     assert ([f.rule for f in result.findings], result.not_checked) == (["reference-leak"], ())
 
 
+def test_the_leaks_of_a_shared_macro_have_one_cause(workspace):
+    header = "#include <Python.h>\n#define ADD(to, o) PyList_Append(to, PyObject_Str(o))\n"
+    user = '#include "add.h"\nvoid f(PyObject *list) { ADD(list, list); }\n'
+    workspace.write({"add.h": header, "a.c": user, "b.c": user, "c.c": LEAK})
+    first, second, other = workspace.check().findings
+    assert first.cause == second.cause != other.cause
+
+
 def test_a_cached_result_follows_a_helper_in_another_file(workspace):
     caller = "#include <Python.h>\nvoid f(PyObject *o) { get(o); }\n"
     helper = "#include <Python.h>\nPyObject *get(PyObject *o) {{ return {}(o, 0); }}\n"

@@ -36,6 +36,8 @@ PyObject *size_of(PyObject *self, PyObject *args) {
 
 - A buffer that is kept in a field, filled for a caller, or passed to a function which lintlife
   cannot read.
+- By default, a buffer is shown on a path that succeeds, or that bad input takes.
+- At medium confidence only: any other error exit, and code for another platform or version.
 - At low confidence only: a path on which an allocation has failed, and code that runs once.
 """
 

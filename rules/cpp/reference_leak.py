@@ -35,14 +35,18 @@ PyObject *names(PyObject *self, PyObject *item) {
 
 - A reference that is passed to a function which lintlife cannot read. One that such a function
   returns is reported at low confidence, if another path releases it.
+- By default, a leak is shown on a path that succeeds or that refuses a value, as with `ValueError`.
+- At medium confidence only: any other error exit; an object that may live on anyway, such as an
+  attribute, a C `long`, or a Python call's result that is read only as a number; an owning field
+  that is overwritten; code for another platform or version.
 - At low confidence only: module set-up and other code that runs once; a path on which an allocation
-  or a call that seldom fails has failed; an object that lives until exit anyway, such as a module,
-  `None` or a number that looks small; an argument, attribute or dtype that only an error leaks; an
-  increment that looks deliberate; a release that depends on a condition which may say whether the
-  object is owned; the result of a Python call that is thrown away, or only asked for its truth.
+  has failed; an object that lives until exit, such as a module or `None`; an argument, attribute or
+  dtype that only an error leaks; an increment that may be meant to keep the object; a release under
+  a condition which may say whether the object is owned; the result of a Python call that is thrown
+  away, or only asked for its truth.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from lintlife.core.evidence import Basis, Harm, Step
@@ -61,7 +65,7 @@ from lintlife.cpp.file import CppFile
 from lintlife.flow.graph import Kind
 
 _TRUTH_TESTS = {"PyObject_IsTrue", "PyObject_Not"}
-_NUMBER_READERS = (*_TRUTH_TESTS, "PyLong_*", "*_Check", "*_CheckExact", "Py_TYPE")
+_NUMBER_READERS = (*_TRUTH_TESTS, "PyLong_*", "*_Check", "*_CheckExact")
 _LOOK_UPS = ("*GetAttr*", "*GetOptionalAttr*", "*GetItemString*")
 
 
@@ -174,7 +178,9 @@ def _may_live_anyway(found: Found, source: Term) -> bool:
         return True
     if found.helper:
         return found.event.cell.life is not Life.FRESH
-    return _is_call(source) and all(listed(use, _NUMBER_READERS) for use in _uses(found, source))
+    steps = filter(None, (found.body.terms.get(move.node) for move in found.since(source)))
+    uses = _uses(found, source, (term for step in steps for term in step.walk()))
+    return _is_call(source) and all(listed(use, _NUMBER_READERS) for use in uses)
 
 
 def _is_held_anyway(found: Found, source: Term) -> bool:
@@ -208,11 +214,11 @@ def _is_call(source: Term) -> bool:
     return not {"call", "vectorcall"}.isdisjoint(words_in(source.name))
 
 
-def _uses(found: Found, source: Term) -> set[str]:
+def _uses(found: Found, source: Term, terms: Iterable[Term] | None = None) -> set[str]:
     """The functions that are given the result, and "" for any other use."""
     return {
         term.name if term.op is Op.CALL else ""
-        for term in found.body.all_terms
+        for term in terms or found.body.all_terms
         if term.op not in (Op.COMPARE, Op.NOT)
         for part in term.parts[term.op in (Op.ASSIGN, Op.DECLARE) :]
         if (part.op is Op.LOCAL and part.name == found.name) or (part is source and not found.name)

@@ -67,6 +67,10 @@ class Prepared:
                 position = stop
         self._add(code[position:], Piece(position, None))
 
+    def has_macro(self, name: str) -> bool:
+        """Whether anything in sight defines or undefines it."""
+        return name in self._history
+
     def _macro(self, name: str, at: int) -> Macro | None:
         if name not in self._history or self._configuration.is_kept(name):
             return None

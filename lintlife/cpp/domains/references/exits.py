@@ -94,7 +94,17 @@ class _Exits:
         return any(term.op in _CALLS and not self._body.signatures[term] for term in terms)
 
     def _spends_in(self, arm: Node) -> bool:
-        return any(s and s.is_counting and c.node in arm for c, s in self._body.signatures.items())
+        """Whether it gives up a reference that was taken before it."""
+        body = self._body
+        calls = (c for c, s in body.signatures.items() if s and s.is_counting and c.node in arm)
+        given = (
+            part.parts[0] if part.op is Op.ADDRESS else part for c in calls for part in c.parts
+        )
+        return any(
+            giver.node.stop <= arm.start and giver.op in _CALLS
+            for variable in given
+            if (giver := self._giver(variable, variable))
+        )
 
     def _bails_out(self, arm: Node) -> bool:
         """Whether it leaves the function, with no object to show for it."""

@@ -12,6 +12,7 @@ from lintlife.cpp.domains.references.body import Body
 from lintlife.cpp.domains.references.branches import ends_block
 from lintlife.cpp.domains.references.doubts import ownership_test
 from lintlife.cpp.domains.references.ledger import Event, Fault
+from lintlife.cpp.domains.references.missing_headers import blind_comparison
 from lintlife.cpp.domains.references.state import Life, Odds, Source, State
 from lintlife.cpp.domains.references.terms import Op, Term, type_name
 from lintlife.cpp.domains.references.trails import EXITS, branches_in
@@ -211,11 +212,15 @@ class Found:
             return Harm.unseen(
                 f"nearly every caller treats {callee_of(self.helper)} so, which may be its contract"
             )
+        function = self.body.function
         if self.branch is None:
+            offsets = [m.node.syntax.extent[0] for m in self.witness.moves if m.node.syntax]
+            if blind := blind_comparison(function.prepared, offsets):
+                site = Stretch(function, blind.start, blind.stop)
+                return Harm.shown(Step(site, "in a build that lacks this macro", Basis.GUESSED))
             return Harm.shown()
         if any(_DEBUGGING_WORDS & words_in(macro) for macro in self.branch.macros):
             return Harm.unseen("it needs a debugging switch")
-        function = self.body.function
         start = function.prepared.original.rfind("#", 0, self.branch.start)
         site = Stretch(function, start, self.branch.start)
         return Harm.shown(Step(site, "in a build that takes this branch", Basis.GUESSED))

@@ -3,6 +3,8 @@
 from lintlife.cpp.build.parse_setup import setup_of
 from lintlife.cpp.domains.references.body import Body
 from lintlife.cpp.domains.references.terms import Op
+from lintlife.cpp.syntax.directives import WORD, Directive
+from lintlife.cpp.syntax.prepared import Prepared
 from lintlife.cpp.syntax.preprocessor import Inactive
 from lintlife.cpp.syntax.tree import Tree
 from lintlife.project.questions import Project, derived
@@ -20,6 +22,27 @@ def first_missing(project: Project, tree: Tree) -> str | None:
     """Of those that the active code includes. The rest are for other platforms or builds."""
     missing = _not_found(project, tree.path)
     return next((header for header in tree.prepared.unread if header in missing), None)
+
+
+def blind_comparison(prepared: Prepared, offsets: list[int]) -> Directive | None:
+    """An `#if LIB_VERSION < 3` on an unknown macro, which chose the code at one of the offsets."""
+    groups: list[Directive | None] = []
+    for directive in prepared.scanned.directives:
+        if directive.keyword.startswith("if"):
+            groups.append(None)
+        if groups and directive.keyword in ("if", "elif") and _is_blind(prepared, directive):
+            groups[-1] = groups[-1] or directive
+        elif groups and directive.keyword == "endif" and (blind := groups.pop()):
+            if any(blind.stop <= offset < directive.start for offset in offsets):
+                return blind
+    return None
+
+
+def _is_blind(prepared: Prepared, directive: Directive) -> bool:
+    words = WORD.findall(directive.rest)
+    is_comparison = "defined" not in words and any(sign in directive.rest for sign in "<>")
+    names = (word for word in words if word.isidentifier() and not word.startswith(_RESERVED))
+    return is_comparison and not all(map(prepared.has_macro, names))
 
 
 def needs_macros(body: Body, branch: Inactive | None) -> bool:
