@@ -47,6 +47,7 @@ class Returns(StrEnum):
     NULL = "null"
     STATUS = "status"
     FOUND = "found"
+    ANSWER = "answer"
     SUCCESS = "success"
     ERROR_STATE = "error-state"
 

@@ -27,7 +27,12 @@ _OUTPUTS = (Role.OUT_NEW, Role.OUT_BORROWED, Role.OUT_POINTER, Role.UPDATES, Rol
 _ON_PLACES = (*_OUTPUTS, Role.RELEASES_BUFFER, Role.CLEARS, Role.REPLACES)
 _FORKING = {*_OUTPUTS, Role.STEALS_ON_SUCCESS, Role.PARSE_FORMAT}
 # The results that a call can have: success first, failure last.
-_RESULTS = {Returns.STATUS: (0, -1), Returns.FOUND: (1, 0, -1), Returns.SUCCESS: (1, 0)}
+_RESULTS = {
+    Returns.STATUS: (0, -1),
+    Returns.FOUND: (1, 0, -1),
+    Returns.ANSWER: (1, 0, -1),
+    Returns.SUCCESS: (1, 0),
+}
 
 
 def disturb(path: Evaluation, argument: Term, at: Term) -> None:
@@ -93,7 +98,8 @@ class DeclaredCall:
                 )
                 self._state.error = True
                 self._state.sign = self._prospects.sign_of_failure()
-        succeeds = result is None or result == results[0]
+        succeeding = results[:-1] if signature.returns is Returns.ANSWER else results[:1]
+        succeeds = result is None or result in succeeding
         if self._roles.count(Role.OUT_NEW) > 1:  # an exception's parts: none, or at least the first
             succeeds = not path.choose(2)
         parsed = len(self._arguments)

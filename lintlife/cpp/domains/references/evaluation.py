@@ -122,9 +122,7 @@ class Evaluation(Memory):
             return old
         if target.name == "ob_refcnt" and place:
             self.escape(place[0])
-        is_pointer = target.op is Op.LOCAL and target.variable and target.variable.pointers
-        moved = self.state.add(term, Cell(range=NOT_NULL)) if is_pointer else None
-        self.write(place, moved, target, term)
+        self.write(place, None, target, term)
         return None
 
     def _assign(self, term: Term) -> Value:

@@ -9,7 +9,7 @@ _UNIT = re.compile(r"e[st]#?|[A-Za-z][#*!&]?|\|")
 
 
 def build_roles(format_: str) -> Iterator[Role]:
-    for unit in _UNIT.findall(format_):
+    for unit in _UNIT.findall(format_.replace("\\t", " ")):  # escapes are as written
         if unit.endswith("&"):
             yield from (Role.BORROWS, Role.ESCAPES)
         else:
