@@ -36,6 +36,8 @@ PyObject *size_of(PyObject *self, PyObject *args) {
 
 - A buffer that is kept in a field, filled for a caller, or passed to a function which lintlife
   cannot read.
+- By default, a buffer is shown on a path that succeeds, or that bad input takes.
+- At medium confidence only: any other error exit, and code for another platform or version.
 - At low confidence only: a path on which an allocation has failed, and code that runs once.
 """
 
@@ -43,7 +45,6 @@ from collections.abc import Iterator
 
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.cpp.domains.references.certainty import basis_of
 from lintlife.cpp.domains.references.ledger import Fault
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
 from lintlife.cpp.domains.references.state import Source
@@ -65,7 +66,7 @@ def _hazards(references: References) -> Iterator[Hazard]:
                 at=cell.origin.node,
                 label="acquires the buffer",
                 trail=(*found.path(cell.origin), found.loss()),
-                basis=basis_of(found),
+                proof=found.proof(),
                 harm=found.leak_harm(),
                 help="call `PyBuffer_Release` on every way out",
             )

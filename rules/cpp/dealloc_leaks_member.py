@@ -59,6 +59,8 @@ PyType_Slot slots[] = {{Py_tp_init, (void *)box_init}, {Py_tp_dealloc, (void *)b
 
 - A field that only ever borrows, or that a `tp_finalize` deals with when `tp_dealloc` calls that.
 - A `tp_dealloc` that passes the object to code which lintlife cannot read, such as its base's.
+- Nothing is shown by default, since another method may always empty the field first. A field that
+  the type's own functions fill is reported at medium confidence.
 - At low confidence only: a field that is released under a condition on other fields, which may say
   whether it is owned; a member that only an assignment from Python fills.
 """
@@ -66,7 +68,7 @@ PyType_Slot slots[] = {{Py_tp_init, (void *)box_init}, {Py_tp_dealloc, (void *)b
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lintlife.core.evidence import Basis, Harm, Step, Trail
+from lintlife.core.evidence import Harm, Step, Trail
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.core.signatures import Role
@@ -134,7 +136,6 @@ def _hazard(dealloc: Definition, omissions: list[_Omission]) -> Hazard:
         at=dealloc.function.name,
         label="frees the object",
         trail=[step for omission in omissions for step in omission.trail],
-        basis=Basis.GUESSED,  # what the field owns is inferred from other functions
         harm=Harm.unseen(doubt) if doubt else Harm.shown(),
         help="release the field here, or in the `tp_clear` that this calls",
     )
