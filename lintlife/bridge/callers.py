@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator, Sequence
 
 from lintlife.bridge.exports import Export, find_exports
@@ -25,9 +26,8 @@ _MOST_FILES = 20
 def first_caller(project: Project, export: Export) -> Trail:
     """A line that calls it; in the product rather than its tests, if there is one."""
     paths = project.mentioning(Language.PYTHON, last_part(export.binding.name) or "\0")
-    for module in _modules(
-        project, sorted(paths, key=lambda path: "test" in path[len(project.root) :])
-    ):
+    ordered = sorted(paths, key=lambda path: is_test_code(relative_to(path, project.root)))
+    for module in _modules(project, ordered[:_MOST_FILES]):
         for scope in module.scopes:
             for event in module.events.walk(scope, no_call):
                 for call in module.events.invoked(event):
@@ -59,14 +59,28 @@ def runs_at_exit(project: Project, exports: Sequence[Export]) -> bool:
     return False
 
 
-def is_imported(project: Project, dotted: str) -> bool:
-    """Whether the project's own Python code, apart from its tests, has the module's package."""
-    users = (relative_to(path, project.root) for path, _ in users_of(project, dotted.split(".")[0]))
+def is_used(project: Project, name: str) -> bool:
+    """Whether the project's own Python code, apart from its tests, has the name."""
+    users = (relative_to(path, project.root) for path, _ in users_of(project, name))
     return not all(map(is_test_code, users))
 
 
+def is_star_imported(project: Project, module: str) -> bool:
+    """Whether that code passes on all of a module's names."""
+    for path in project.mentioning(Language.PYTHON, f"{module} import"):
+        if not is_test_code(relative_to(path, project.root)):
+            try:
+                nodes = ast.walk(ast.parse(project.text(path)))
+            except (SyntaxError, ValueError, CannotCheck):
+                continue  # that file says so when it is checked
+            starred = (n for n in nodes if isinstance(n, ast.ImportFrom) and n.names[0].name == "*")
+            if any(last_part(statement.module or "") == module for statement in starred):
+                return True
+    return False
+
+
 def _modules(project: Project, paths: Sequence[str]) -> Iterator[Module]:
-    for path in paths[:_MOST_FILES]:
+    for path in paths:
         try:
             yield Module(
                 project, project.service(SourceFiles).get(path), ProjectNativeCode(project)

@@ -10,7 +10,7 @@ from lintlife.bridge.stores import Stores, Touch
 from lintlife.core.language import Language
 from lintlife.cpp.domains.bindings import Binding, bindings, bound_class, implementations
 from lintlife.cpp.syntax.constructs import Function
-from lintlife.cpp.syntax.directives import TOKEN, WORD, Scanned, occurrences
+from lintlife.cpp.syntax.directives import TOKEN, WORD, Scanned, literals, occurrences
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.program import Program
 from lintlife.project.questions import Project, derived
@@ -69,7 +69,10 @@ def find_exports(project: Project, wanted: ExportName) -> Iterator[Export]:
     homes = module_files(project, wanted.modules) if wanted.modules else []
     if wanted.modules and not homes:
         return
-    paths = project.mentioning(Language.CPP, f'"{wanted.name}"')
+    quoted = f'"{wanted.name}"'
+    paths = [
+        p for p in project.mentioning(Language.CPP, quoted) if quoted in literals(project.code(p))
+    ]
     others = extension_modules(project).values() if wanted.modules else ()
     chosen = [path for path in paths if path in homes] or [p for p in paths if p not in others]
     for path in chosen[:_MOST_FILES]:

@@ -7,22 +7,24 @@ from functools import cached_property
 
 from lintlife.bridge.callers import first_caller, runs_at_exit
 from lintlife.bridge.exports import Export, exports_of
-from lintlife.bridge.stores import Stores, Touch
+from lintlife.bridge.stores import Stores, Touch, can_carry_python
 from lintlife.core.evidence import Step, Trail
-from lintlife.core.language import HEADER_SUFFIXES, suffix_of
+from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.names import listed
 from lintlife.cpp.domains.bindings import bindings
+from lintlife.cpp.domains.handles import Handles, wraps_functions_unsafely
 from lintlife.cpp.domains.statics import is_only_read
 from lintlife.cpp.domains.values import carriers, is_same, uses
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around, variables_of
 from lintlife.cpp.syntax.directives import WORD
-from lintlife.cpp.syntax.expressions import arguments_of, calls_in
+from lintlife.cpp.syntax.expressions import arguments_of, calls_in, consumer
 from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.model import Form
 from lintlife.cpp.types.program import Program
 from lintlife.cpp.types.spelling import whole_name
 
 _MOST_FILES = 10
-_HOOK_WORDS = ("capsule", "PyCapsule_New", "atexit")
+_CAPSULE_WORDS = ("capsule", "PyCapsule_New")
 
 
 class Traffic:
@@ -31,13 +33,13 @@ class Traffic:
     def __init__(self, program: Program, static: Variable) -> None:
         self._program = program
         self._static = static
+        self._handles = Handles(program)
         self._programs = {program.tree.path: program}
 
-    def filler(self, needs_pybind11: bool) -> Trail | None:
+    def filler(self, needs_wrapper: bool) -> Trail | None:
         """How an exported function stores one of its arguments there."""
         for export, touch in self._touches:
-            is_wrapped = any(s.startswith("pybind11/") for s in export.program.setup.spellings)
-            if touch.arguments and (is_wrapped or not needs_pybind11):
+            if touch.arguments and (not needs_wrapper or wraps_functions_unsafely(export.program)):
                 label = f"exported as `{export.binding.name or '__init__'}`"
                 caller = first_caller(self._program.project, export)
                 return (*touch.trail[::-1], Step(export.binding.header, label), *caller)
@@ -101,21 +103,26 @@ class Traffic:
         return [(e, touch) for e in exports for touch in e.touches() if self._is_ours(touch)]
 
     def _is_ours(self, touch: Touch) -> bool:
-        return is_same(self._program, touch.static, self._static)
+        """A change to a member that holds no Python object neither fills nor empties it."""
+        if not is_same(self._program, touch.static, self._static):
+            return False
+        found = self._program.types.of_variable(touch.member) if touch.member else None
+        if found is None or found.form is Form.GENERIC:
+            return True
+        return can_carry_python(found) if found.is_indirect else bool(self._handles.of(found))
 
     def _distant_hooks(self) -> Iterator[str]:
         """Files with an exit hook that names a function which uses the static, or its accessor."""
         near = {function.identifier for function in self._users}
         functions = self._program.tree.functions
         near |= {f.identifier for f in functions if any(c.identifier in near for c in f.calls)}
-        for word in _HOOK_WORDS:
-            paths = {
-                p: None
-                for name in sorted(near)
-                if name.isidentifier()
-                for p in self._program.files.anywhere(word, name)
-            }
+        files, names = self._program.files, sorted(filter(str.isidentifier, near))
+        for word in _CAPSULE_WORDS:
+            paths = dict.fromkeys(p for name in names for p in files.anywhere(word, name))
             yield from list(paths)[:_MOST_FILES]
+        for path in self._program.project.mentioning(Language.CPP, '"atexit"'):
+            if not files.tree(path).words.isdisjoint((*names, self._static.identifier)):
+                yield path
 
     @cached_property
     def _cleaners(self) -> list[Export]:
@@ -129,20 +136,15 @@ def _attribute(call: Call) -> str | None:
 
 def _exit_hooks(program: Program) -> Iterator[Node]:
     tree = program.tree
-    if "atexit" in tree.words:
-        for register in (call for call in tree.calls_to("attr") if _attribute(call) == "register"):
-            calls = (carrier.parent for carrier in carriers(program, register))
-            yield from (
-                hook for call in calls if isinstance(call, Call) for hook in call.arguments[:1]
-            )
-        if any(
-            a.string == "register"
-            for c in tree.calls_to("PyObject_CallMethod")
-            for a in c.arguments
-        ):
+    for name in tree.strings("register") if any(tree.strings("atexit")) else ():
+        if (taken := consumer(name)) is None or not isinstance(fetch := taken[0], Call):
+            continue
+        if fetch.identifier == "PyObject_CallMethod":
             # With the plain C API, the hook is a function object made from a `PyMethodDef`.
             yield from (binding.target for binding in bindings(program) if binding.style == "table")
-    for word in (m for name in _HOOK_WORDS[:2] if name in tree.words for m in tree.mentions(name)):
+        calls = (carrier.parent for carrier in carriers(program, fetch))
+        yield from (hook for call in calls if isinstance(call, Call) for hook in call.arguments[:1])
+    for word in (m for name in _CAPSULE_WORDS if name in tree.words for m in tree.mentions(name)):
         name = whole_name(word)
         outer = name.parent
         if outer and listed(program.names.full_name(name), program.facts.capsule_constructors):

@@ -8,8 +8,17 @@ from typing import Literal, NamedTuple
 
 from lintlife.core.evidence import Site, Step, Trail
 from lintlife.core.names import words_in
+from lintlife.cpp.domains.conditions import NO_CONSTANTS, Constants
+from lintlife.cpp.domains.paths import constants_passed, path_to
 from lintlife.cpp.domains.statics import has_static_storage
-from lintlife.cpp.domains.values import is_deduced, is_local, is_member
+from lintlife.cpp.domains.values import (
+    is_automatic,
+    is_deduced,
+    is_local,
+    is_member,
+    named_variable,
+    target_of,
+)
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
 from lintlife.cpp.syntax.expressions import assignments, calls_in, head, object_of, returned
 from lintlife.cpp.syntax.nodes import Node
@@ -29,6 +38,7 @@ _BY_WORD: tuple[tuple[Kind, set[str]], ...] = (
     ("sets", {"reset", "assign", "setref", "xsetref", "exchange", "store"}),
 )
 _ON_FIRST_ARGUMENT = ("Py", "setattr", "exchange", "erase_if")
+_ASSIGNING = ("Py_CLEAR", "Py_SETREF", "Py_XSETREF", "exchange")
 _PARSERS = ("PyArg_ParseTuple", "PyArg_ParseTupleAndKeywords", "PyArg_UnpackTuple")
 _VERBS = {
     "keeps": "stores into",
@@ -44,6 +54,7 @@ class Touch(NamedTuple):
     arguments: Arguments  # those whose values are stored
     keys: Arguments
     trail: Trail
+    member: Variable | None = None  # the innermost part of the static that is meant
 
 
 @dataclass
@@ -54,6 +65,7 @@ class Context:
     plain: dict[str, Arguments] = field(default_factory=dict)  # arguments that can only be keys
     places: dict[str, Variable] = field(default_factory=dict)
     instance: Variable | None = None  # the static that `this` is part of
+    constants: Constants = NO_CONSTANTS
 
 
 def can_carry_python(found: Type) -> bool:
@@ -85,17 +97,16 @@ class Stores:
     ) -> Iterator[Touch]:
         self._bind_locals(function, context)
         for site, target, value in assignments(function):
-            if static := self._static(target, context):
+            if static := self._changed(target, context):
                 is_keyed = "subscript_expression" in (n.kind for n in _way_down(target))
                 keys = self._arguments(target, context, keys=True)
-                yield _touch(
-                    "keeps" if is_keyed else "sets",
-                    static,
-                    self._arguments(value, context),
-                    keys,
-                    site,
-                )
+                carried = self._arguments(value, context)
+                kind: Kind = "keeps" if is_keyed else "sets"
+                if self._can_run(site, context):
+                    yield _touch(kind, static, carried, keys, site, self._member(target))
         for call in calls_in(function):
+            if call.qualifier == "std" and call.identifier == "move":
+                yield from self._of_move(call, context)
             if call.qualifier == "std" and call.identifier not in ("swap", "exchange", "erase_if"):
                 continue
             receiver = self._static(call.receiver, context) if call.receiver else None
@@ -110,9 +121,33 @@ class Stores:
                 inner = self._run(
                     callee, self._enter(call, callee, context, receiver), (*active, callee)
                 )
-                yield from (touch._replace(trail=(step, *touch.trail)) for touch in inner)
+                for touch in (touch for touch in inner if self._can_run(call, context)):
+                    yield touch._replace(trail=(step, *touch.trail))
             if not callees:
-                yield from self._of_opaque(call, receiver, context)
+                opaque = self._of_opaque(call, receiver, context)
+                yield from (touch for touch in opaque if self._can_run(call, context))
+
+    def _can_run(self, node: Node, context: Context) -> bool:
+        return not context.constants or path_to(self._program, node, context.constants) is not None
+
+    def _changed(self, target: Node, context: Context) -> Variable | None:
+        """The static that a write goes to. A pointer that was copied from it is another place."""
+        variable = named_variable(self._program, target)
+        if variable and is_automatic(variable) and not variable.is_reference:
+            return None
+        return self._static(target, context)
+
+    def _member(self, place: Node) -> Variable | None:
+        variables = map(self._types.variable, _way_down(place))
+        return next((found for found in variables if found and is_member(found)), None)
+
+    def _of_move(self, call: Call, context: Context) -> Iterator[Touch]:
+        """Into a local, which then dies with what the static held."""
+        target = target_of(call)
+        if isinstance(target, Variable) and is_local(target) and not target.is_indirect:
+            for source in call.arguments:
+                if static := self._changed(source, context):
+                    yield _touch("empties", static, _NONE, _NONE, call, self._member(source))
 
     def _bind_locals(self, function: Function, context: Context) -> None:
         for call in (call for call in function.calls if call.identifier in _PARSERS):
@@ -190,6 +225,7 @@ class Stores:
             )
         elif self._types.constructed(call):
             inner.instance = None
+        inner.constants = constants_passed(self._program, call, callee, context.constants)
         for parameter, argument in zip(callee.parameters, call.arguments, strict=False):
             if (carried := self._arguments(argument, context)) and self._can_carry(parameter):
                 inner.carried[parameter.identifier] = carried
@@ -201,11 +237,13 @@ class Stores:
     def _of_opaque(
         self, call: Call, receiver: Variable | None, context: Context
     ) -> Iterator[Touch]:
-        arguments, name = call.arguments, call.identifier
+        arguments, name, place = call.arguments, call.identifier, call.receiver
         if name == "swap" and arguments and receiver is None:
             receiver = next(filter(None, (self._static(a, context) for a in arguments)), None)
         elif call.receiver is None and arguments and name.startswith(_ON_FIRST_ARGUMENT):
-            receiver, arguments = self._static(arguments[0], context), arguments[1:]
+            place, *arguments = arguments
+            find = self._changed if name in _ASSIGNING else self._static
+            receiver = find(place, context)
         words = words_in(name) | {name.lower()}
         kind = next((kind for kind, known in _BY_WORD if words & known), None)
         if receiver is None or kind is None or name.startswith("PyErr"):
@@ -216,7 +254,7 @@ class Stores:
         carried = _NONE.union(*(self._arguments(argument, context) for argument in stored))
         keyed = arguments if kind == "removes" else arguments[:-1]
         keys = _NONE.union(*(self._arguments(argument, context, keys=True) for argument in keyed))
-        yield _touch(kind, receiver, carried, keys, call)
+        yield _touch(kind, receiver, carried, keys, call, self._member(place) if place else None)
 
 
 def _way_down(expression: Node) -> list[Node]:
@@ -228,8 +266,12 @@ def _way_down(expression: Node) -> list[Node]:
 
 
 def _touch(
-    kind: Kind, static: Variable, arguments: Arguments, keys: Arguments, site: Site
+    kind: Kind,
+    static: Variable,
+    arguments: Arguments,
+    keys: Arguments,
+    site: Site,
+    member: Variable | None,
 ) -> Touch:
-    return Touch(
-        kind, static, arguments, keys, (Step(site, f"{_VERBS[kind]} `{static.identifier}`"),)
-    )
+    step = Step(site, f"{_VERBS[kind]} `{static.identifier}`")
+    return Touch(kind, static, arguments, keys, (step,), member)

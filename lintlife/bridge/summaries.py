@@ -31,7 +31,7 @@ def _effects(project: Project, name: ExportName) -> list[NativeEffect] | None:
             continue
         effects = effects or []
         exported = Step(export.binding.header, f"exported as `{name.name}`")
-        for kind, static, arguments, keys, trail in export.touches():
+        for kind, static, arguments, keys, trail, _ in export.touches():
             can_keep = can_carry_python(export.program.types.of_variable(static))
             kept = arguments if can_keep else frozenset()
             named = [

@@ -14,6 +14,7 @@ from lintlife.cpp.build.parse_setup import setup_of
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax import directives
 from lintlife.cpp.syntax.parsed import tree_of
+from lintlife.cpp.types.visible import files_naming
 from lintlife.project.questions import Project
 
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
@@ -89,9 +90,7 @@ class CppFrontEnd:
         places = ((function, function.locate()) for function in tree_of(project, path).functions)
         functions = (f for f, at in places if not line or at.line <= line <= at.end_line)
         names = {f.owner or f.identifier for f in functions} - {"main"}
-        return any(
-            user != path for name in names for user in project.mentioning(Language.CPP, name)
-        )
+        return any(user != path for name in names for user in files_naming(project, name))
 
     def describe(self, path: str) -> Sequence[str]:
         setup = setup_of(self._project, path)

@@ -40,6 +40,9 @@ no guard, and assign it if it is still null.
 
 ## Not reported
 
+Nothing is shown by default, since two threads must reach the static for the first time together.
+Findings are of medium confidence.
+
 - `gil_safe_call_once_and_store`, and `thread_local` variables, which have no shared guard.
 - A static or `std::call_once` that is reached with the GIL given up.
 - At low confidence only: a static in the code that builds the module, which one thread runs; and
@@ -49,7 +52,7 @@ no guard, and assign it if it is still null.
 from collections.abc import Iterator
 from functools import partial
 
-from lintlife.bridge.callers import is_imported
+from lintlife.bridge.callers import is_used
 from lintlife.core.evidence import Harm, Site, Step
 from lintlife.core.finding import Effect
 from lintlife.core.names import listed
@@ -93,16 +96,17 @@ def _under_lock(
     file: CppFile, guard: Node, site: Site, subject: str, codes: list[Node]
 ) -> Iterator[Hazard]:
     hazards = []
-    for action, search in (("imports a module", _import_in), ("calls Python", _python_call_in)):
-        runs = (reach.find(file, code, partial(search, file)) for code in codes)
-        if (found := next(filter(None, runs), None)) and not _waits_without_gil(file, guard):
+    for action, search in (("imports a module", _imports_in), ("calls Python", _python_calls_in)):
+        runs = (reach.likeliest(file, code, partial(search, file)) for code in codes)
+        if (run := next(filter(None, runs), None)) and not _waits_without_gil(file, guard):
+            found, path = run
             hazards.append(
                 Hazard(
                     f"{subject} {action} under a C++ lock, so two threads can deadlock",
                     at=site,
                     label="other threads wait here, holding the GIL",
                     trail=found.trail(f"{action}, which can give up the GIL"),
-                    harm=_harm(file, guard) and _runs_code(file, found.node),
+                    harm=_harm(file, guard) & path & _runs_code(file, found.node),
                     help=HELP_FOR_PYBIND11 if file.binding_library == "pybind11" else HELP,
                 )
             )
@@ -114,7 +118,7 @@ def _runs_code(file: CppFile, callee: Node) -> Harm:
     call = next(node for node in (callee, *callee.ancestors()) if isinstance(node, Call))
     is_import = "import" in call.identifier.lower()
     name = call.arguments[0].string if is_import and call.arguments else None
-    if name and is_imported(file.project, name):
+    if name and is_used(file.project, name.partition(".")[0]):
         return Harm.unseen(f"the project's Python code seems to load `{name}` first")
     return Harm.shown()
 
@@ -137,7 +141,7 @@ def _run_at_start(file: CppFile, variable: Variable) -> Iterator[Node]:
         yield from file.calls.definitions(variable)
 
 
-def _import_in(file: CppFile, code: Node) -> Node | None:
+def _imports_in(file: CppFile, code: Node) -> Iterator[Node]:
     def imports(call: Call) -> bool:
         if call.identifier in ("import", "import_") and call.qualifier:
             name = file.names.full_name(call.callee)
@@ -146,17 +150,17 @@ def _import_in(file: CppFile, code: Node) -> Node | None:
             )
         return listed(call.identifier, file.facts.importing_calls)
 
-    return next((call.name for call in calls_in(code) if imports(call)), None)
+    return (call.name for call in calls_in(code) if imports(call))
 
 
-def _python_call_in(file: CppFile, code: Node) -> Node | None:
+def _python_calls_in(file: CppFile, code: Node) -> Iterator[Node]:
     def runs_python(call: Call) -> bool:
         if isinstance(call.callee, Call):
             return call.callee.identifier == "attr"
         name = file.names.full_name(call.callee) if call.qualifier else call.identifier
         return listed(name, file.facts.python_running_calls)
 
-    return next(filter(runs_python, calls_in(code)), None)
+    return filter(runs_python, calls_in(code))
 
 
 def _waits_without_gil(file: CppFile, guard: Node) -> bool:

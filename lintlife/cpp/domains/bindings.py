@@ -10,7 +10,7 @@ from lintlife.core.evidence import Harm, Site
 from lintlife.core.finding import Location
 from lintlife.core.names import listed
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
-from lintlife.cpp.syntax.expressions import head, object_of, unwrapped
+from lintlife.cpp.syntax.expressions import arguments_of, head, object_of, unwrapped
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.tree import Tree
 from lintlife.cpp.types.declarations import Alias
@@ -145,16 +145,31 @@ def policy_words(program: Program, extra: Node, depth: int = 0) -> Iterator[Node
 
 def bound_class(program: Program, binding: Binding) -> Type | None:
     """The `T` of the `class_<T>` to which a method belongs."""
-    root, types = binding.owner, program.types
-    if root is None or (binding.call and listed(binding.call.identifier, _NOT_METHODS)):
+    if binding.owner is None or (binding.call and listed(binding.call.identifier, _NOT_METHODS)):
         return None
-    variable = types.variable(root)
-    if variable and len(variable.arguments) == 1 and isinstance(variable.arguments[0], Call):
-        root = _root(variable.arguments[0])
+    root, types = _made_by(program, binding.owner), program.types
     if isinstance(root, Call) and root.identifier in _CLASSES and root.generics:
         return types.read(root.generics[0])
     wrappers = (t for t in types.of(root).lineage() if t.short_name in _CLASSES and t.arguments)
     return next((wrapper.arguments[0] for wrapper in wrappers), None)
+
+
+def class_name(program: Program, binding: Binding) -> str | None:
+    """Python's name for the class to which a method belongs, if it is spelled out."""
+    if binding.owner is None or bound_class(program, binding) is None:
+        return None
+    made = _made_by(program, binding.owner)
+    given = arguments_of(program.types.variable(made) or made)
+    index = 0 if program.binding_library == "boost::python" else 1  # the others take a scope first
+    return given[index].string if index < len(given) else None
+
+
+def _made_by(program: Program, root: Node) -> Node:
+    """For a variable that is set to a chain of calls, the first of them."""
+    variable = program.types.variable(root)
+    if variable and len(variable.arguments) == 1 and isinstance(variable.arguments[0], Call):
+        return _root(variable.arguments[0])
+    return root
 
 
 class Registration(NamedTuple):
@@ -163,7 +178,7 @@ class Registration(NamedTuple):
     site: Node
     type: Type
     options: list[Node]  # the names in its other template arguments, and in its extras
-    has_own_holder: bool  # one that is not a standard pointer with the standard deleter
+    own_holder: Type | None  # one that is not a standard pointer with the standard deleter
 
 
 def registrations_in(program: Program, tree: Tree, name: str = "") -> Iterator[Registration]:
@@ -185,11 +200,9 @@ def registrations_in(program: Program, tree: Tree, name: str = "") -> Iterator[R
             for other in map(program.types.read, rest)
             if other.arguments and other.arguments[0].name == bound.name and other.name not in bases
         )
-        is_own = any(
-            len(holder.arguments) > 1 or not holder.is_among(program.facts.smart_pointers)
-            for holder in holders
-        )
-        yield Registration(word, bound, options, is_own)
+        standard = program.facts.smart_pointers
+        own = (h for h in holders if len(h.arguments) > 1 or not h.is_among(standard))
+        yield Registration(word, bound, options, next(own, None))
 
 
 def registrations(program: Program, bound: Type) -> Iterator[Registration]:
@@ -211,7 +224,9 @@ def implementations(program: Program, binding: Binding) -> list[Function]:
     target = binding.target
     if binding.role != "constructor" or not isinstance(target, Call):
         return program.calls.callables(target)
-    factories = [given for given in target.arguments if not target.generics]
+    factories = [
+        given for given in target.arguments if not target.generics and given.string is None
+    ]
     if factories:
         return program.calls.callables(factories[0])
     owner = bound_class(program, binding)

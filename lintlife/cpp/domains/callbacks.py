@@ -6,21 +6,17 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step
-from lintlife.core.names import last_part, listed, words_in
+from lintlife.core.names import last_part, listed
 from lintlife.cpp.domains.values import carriers, is_local, only_value, target_of
 from lintlife.cpp.syntax.constructs import Call, Function, Record
 from lintlife.cpp.syntax.expressions import calls_in, consumer, object_of, returned
 from lintlife.cpp.syntax.nodes import Node
-from lintlife.cpp.types.model import Form
+from lintlife.cpp.types.model import Form, pointee
 from lintlife.cpp.types.program import Program
 from lintlife.cpp.types.spelling import whole_name
 
-Role = Literal["deleter", "capsule destructor", "release callback", "thread"]
+Role = Literal["deleter", "capsule destructor", "release callback", "exit handler", "thread"]
 
-_RELEASE_WORDS = {
-    *("deleter", "release", "free", "destroy", "destructor", "dtor"),
-    *("cleanup", "dispose", "finalize", "finalizer", "delete"),
-}
 _SLOTS_THAT_PYTHON_CALLS = ("tp_", "m_", "bf_")
 _FORWARDING_METHODS = ("emplace_back", "emplace", "reset")
 
@@ -31,6 +27,7 @@ class Callback(NamedTuple):
     site: Node  # where it is handed over
     basis: Basis = Basis.SEEN
     harm: Harm = Harm.shown()
+    is_lent: bool = False  # to a library, which may run it only when it is called itself
 
     def step(self, label: str) -> Step:
         return Step(self.site, label, self.basis)
@@ -89,6 +86,8 @@ def _given(program: Program, function: Function, value: Node) -> Callback | None
     if listed(name, facts.thread_starters):
         is_deferred = any(object_of(a).last_name.text == "deferred" for a in _before(taker, value))
         return None if is_deferred else Callback(function, "thread", site)
+    if name in facts.late_exit_hooks:
+        return Callback(function, "exit handler", site, Basis.DECLARED)
     if listed(name, facts.capsule_constructors):
         return Callback(function, "capsule destructor", site)
     if listed(name, facts.smart_pointers):
@@ -100,15 +99,12 @@ def _given(program: Program, function: Function, value: Node) -> Callback | None
     is_in_table = any(node and node.kind == "initializer_list" for node in around)
     if is_in_table or not _looks_like_a_release(program, function):
         return None
-    names = [
-        f.parameters[index].identifier
-        for f in program.calls.signatures(taker)
-        if index < len(f.parameters)
-    ]
-    is_opaque = not program.calls.definitions(taker) and any(
-        p.type and p.type.text == "void" for p in function.parameters
-    )
-    return _release(function, site, is_opaque or any(words_in(n) & _RELEASE_WORDS for n in names))
+    is_opaque = not program.calls.definitions(taker) and _takes_context(function)
+    return _release(function, site, is_opaque)._replace(is_lent=True)
+
+
+def _takes_context(function: Function) -> bool:
+    return any(p.pointers and p.type and p.type.text == "void" for p in function.parameters)
 
 
 def _completed(name: str, known: tuple[str, ...]) -> str:
@@ -124,14 +120,22 @@ def _assigned(program: Program, function: Function, value: Node) -> Callback | N
     target = target_of(value)
     if target is None or target.kind != "field_expression":
         return None
-    field = target.last_name.text
-    is_named = bool(words_in(field) & _RELEASE_WORDS)
-    if field.startswith(_SLOTS_THAT_PYTHON_CALLS) or not (
-        is_named or _looks_like_a_release(program, function)
-    ):
+    if target.last_name.text.startswith(_SLOTS_THAT_PYTHON_CALLS):
         return None
-    # One that answers is an operation, such as deleting a file, which a caller waits for.
-    return _release(function, target, is_named and not returned(function))
+    if not _looks_like_a_release(program, function):
+        return None
+    if _takes_its_holder(program, function, target):
+        return _release(function, target, is_likely=True)
+    return _release(function, target, _takes_context(function))._replace(is_lent=True)
+
+
+def _takes_its_holder(program: Program, function: Function, field: Node) -> bool:
+    """A structure that carries its own deleter goes to other owners, as in DLPack and Arrow."""
+    if len(function.parameters) != 1 or _takes_context(function):
+        return False
+    holder = program.types.object_type(field.children[0])
+    taken = pointee(program.types.of_variable(function.parameters[0]), program.facts)
+    return holder.name in (taken.name, "")
 
 
 def _release(function: Function, site: Node, is_likely: bool) -> Callback:
@@ -141,17 +145,21 @@ def _release(function: Function, site: Node, is_likely: bool) -> Callback:
     )
 
 
-def _looks_like_a_release(program: Program, function: Function) -> bool:
+def _looks_like_a_release(program: Program, function: Function, depth: int = 2) -> bool:
     """It takes a pointer, returns nothing, and frees something that it was given."""
     if returned(function) or not any(parameter.pointers for parameter in function.parameters):
         return False
     facts, calls = program.facts, calls_in(function)
     freed = [deletion.children[-1] for deletion in function.find("delete_expression")]
-    freed += [
-        a for c in calls if listed(c.identifier, facts.reference_releasers) for a in c.arguments[:1]
-    ]
+    for call in calls:
+        is_release = listed(call.identifier, (*facts.reference_releasers, *facts.freeing_calls))
+        freed += call.arguments[:1] if is_release else []
     restarts = any(listed(call.identifier, facts.interpreter_starters) for call in calls)
-    return restarts or any(_is_given(program, function, subject) for subject in freed)
+    if restarts or any(_is_given(program, function, subject) for subject in freed):
+        return True
+    handing = (c for c in calls if any(_is_given(program, function, a) for a in c.arguments))
+    helpers = (f for call in handing for f in program.calls.definitions(call)) if depth else ()
+    return any(_looks_like_a_release(program, helper, depth - 1) for helper in helpers)
 
 
 def _is_given(program: Program, function: Function, value: Node) -> bool:
@@ -174,8 +182,5 @@ def _as_deleter_class(program: Program, record: Record, function: Function) -> I
             if found.form is Form.CLASS and found.is_among(program.facts.smart_pointers):
                 yield Callback(function, "deleter", site)
                 return
-    if words_in(record.identifier) & _RELEASE_WORDS:
+    if _looks_like_a_release(program, function):
         yield Callback(function, "deleter", site, Basis.GUESSED)
-    elif _looks_like_a_release(program, function):
-        unseen = Harm.unseen("nothing here uses the class as a deleter")
-        yield Callback(function, "deleter", site, Basis.GUESSED, unseen)

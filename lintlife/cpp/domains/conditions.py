@@ -1,22 +1,31 @@
-"""What a path knows of the conditions that a function tests more than once."""
+"""What a path knows of conditions that are constant, or are tested more than once."""
 
 from collections import Counter
 from collections.abc import Callable
 
 from lintlife.cpp.syntax.constructs import Call, Variable
 from lintlife.cpp.syntax.directives import WORD
+from lintlife.cpp.syntax.grammar import BINARY
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow.graph import Graph, Kind
 
 Known = frozenset[tuple[str, bool]]
+Constants = frozenset[tuple[str, int]]  # parameters, with the values that a call gives them
 
+NO_CONSTANTS: Constants = frozenset()
 _MOST_TRACKED = 6
 
 
 class Conditions:
     """Follows only those that decide whether something which `matters` runs."""
 
-    def __init__(self, graph: Graph[Node], matters: Callable[[Node], bool]) -> None:
+    def __init__(
+        self,
+        graph: Graph[Node],
+        matters: Callable[[Node], bool],
+        constants: Constants = NO_CONSTANTS,
+    ) -> None:
+        self._constants = dict(constants)
         tests = dict.fromkeys(n.syntax for n in graph.nodes if n.kind is Kind.TEST and n.syntax)
         counts = Counter(_reading(test)[0] for test in tests)
         deciding = (_reading(test)[0] for test in tests if matters(decided_by(test)))
@@ -25,6 +34,8 @@ class Conditions:
 
     def assuming(self, known: Known, test: Node, outcome: bool) -> Known | None:
         """None if the path cannot go that way."""
+        if self._constants and (value := self._value(test)) is not None:
+            return known if bool(value) == outcome else None
         key, is_positive = _reading(test)
         if key not in self._words:
             return known
@@ -33,6 +44,20 @@ class Conditions:
             if (key, outcome != is_positive) in known
             else known | {(key, outcome == is_positive)}
         )
+
+    def _value(self, expression: Node) -> int | None:
+        node = expression.bare
+        operands, sign = [node.field("left"), node.field("right")], node.operator
+        if node.kind == "case_statement":
+            switch = next((n for n in node.ancestors() if n.kind == "switch_statement"), node)
+            clause = switch.field("condition")
+            operands, sign = [clause and clause.field("value"), node.field("value")], "=="
+        elif node.kind != "binary_expression":
+            return self._constants.get(node.text, node.integer)
+        left, right = (self._value(operand) if operand else None for operand in operands)
+        if left is None or right is None or sign not in BINARY:
+            return None
+        return BINARY[sign](left, right)
 
     def after(self, known: Known, node: Node, is_never_null: Callable[[Call], bool]) -> Known:
         """Once a node has been evaluated."""
@@ -59,14 +84,20 @@ def _text(node: Node) -> str:
     return "".join(node.bare.text.split())
 
 
-def _reading(test: Node) -> tuple[str, bool]:
-    """`x != 0` and `x == NULL` both ask about `x`."""
+def subject_of(test: Node) -> tuple[Node, bool]:
+    """`x != 0` and `x == NULL` both ask about `x`. With whether a true test means a true `x`."""
     if test.kind == "binary_expression" and test.operator in ("==", "!="):
-        left, right = test.children[0], test.children[-1]
-        if 0 in (left.bare.integer, right.bare.integer):
-            return _text(right if left.bare.integer == 0 else left), test.operator == "!="
-        return f"{_text(left)}=={_text(right)}", test.operator == "=="
-    return _text(test), True
+        left, right = test.children[0].bare, test.children[-1].bare
+        if 0 in (left.integer, right.integer):
+            return right if left.integer == 0 else left, test.operator == "!="
+    return test.bare, True
+
+
+def _reading(test: Node) -> tuple[str, bool]:
+    subject, is_positive = subject_of(test)
+    if subject == test and test.operator in ("==", "!="):
+        return f"{_text(test.children[0])}=={_text(test.children[-1])}", test.operator == "=="
+    return _text(subject), is_positive
 
 
 def is_loop_test(test: Node) -> bool:

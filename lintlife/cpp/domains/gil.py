@@ -8,11 +8,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lintlife.cpp.build.parse_setup import is_c
-from lintlife.cpp.domains.conditions import Conditions, Known, decided_by, is_loop_test
+from lintlife.cpp.domains.conditions import (
+    NO_CONSTANTS,
+    Conditions,
+    Constants,
+    Known,
+    decided_by,
+    is_loop_test,
+)
 from lintlife.cpp.domains.guards import Change, Guards
 from lintlife.cpp.domains.values import is_deduced
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
-from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.graphs import graph_of
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.operands import evaluated
@@ -62,13 +68,15 @@ class Gil:
         self.words = frozenset(
             (*program.facts.gil_acquirers, *program.facts.gil_releasers, RESTORE, CHECK)
         )
-        self._traces: dict[tuple[Function, Hold, int], Trace] = {}
+        self._traces: dict[tuple[Function, Hold, int, Constants], Trace] = {}
 
-    def trace(self, function: Function, entry: Hold, depth: int = 0) -> Trace:
+    def trace(
+        self, function: Function, entry: Hold, depth: int = 0, constants: Constants = NO_CONSTANTS
+    ) -> Trace:
         """At `CALL_DEPTH`, callees are taken to leave the GIL as they found it."""
-        key = function, entry, depth
+        key = function, entry, depth, constants
         if key not in self._traces:
-            self._traces[key] = Trace(self, function, entry, depth)
+            self._traces[key] = Trace(self, *key)
         return self._traces[key]
 
     def may_release(self, function: Function) -> bool:
@@ -97,12 +105,14 @@ class Gil:
 class Trace:
     """One function, from one state at its entry."""
 
-    def __init__(self, gil: Gil, function: Function, entry: Hold, depth: int) -> None:
+    def __init__(
+        self, gil: Gil, function: Function, entry: Hold, depth: int, constants: Constants
+    ) -> None:
         self._gil = gil
         self._program = gil.program
         self._depth = depth
         self._graph = graph_of(function, gil.program.facts.never_returning_calls)
-        self._conditions = Conditions(self._graph, self._mentions_gil)
+        self._conditions = Conditions(self._graph, self._mentions_gil, constants)
         self._evaluated: dict[Node, list[Node]] = {}
         self._solution = solve(self._graph, State(Status(entry)), self._transfer)
         self.is_complete = self._solution.is_complete
@@ -146,7 +156,7 @@ class Trace:
         return True
 
     def _mentions_gil(self, code: Node) -> bool:
-        return not self._gil.words.isdisjoint(WORD.findall(code.text))
+        return not self._gil.words.isdisjoint(code.words)
 
     def _nodes_of(self, step: flow.Node[Node]) -> list[Node]:
         syntax = step.syntax

@@ -3,17 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from os.path import basename
 
 from lintlife.core.evidence import Step, Trail
 from lintlife.core.names import listed
 from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.ownership import Owned, Ownership, Owns
 from lintlife.cpp.syntax.constructs import Call, Function, Record, Variable
+from lintlife.cpp.syntax.directives import Scanned
 from lintlife.cpp.syntax.expressions import calls_in, object_of, unwrapped
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Part, Type
+from lintlife.cpp.types.program import Program
 
+FUNCTION_CASTERS = ("pybind11/functional.h", "nanobind/stl/function.h")
 _DEEPEST_MEMBER = 4
+_FIRST_CAREFUL_NANOBIND = [2, 13]
+
+
+def wraps_functions_unsafely(program: Program) -> bool:
+    """Whether a `std::function` that its library makes of a callable ignores shutdown."""
+    if any(spelling.startswith("pybind11/") for spelling in program.setup.spellings):
+        return True
+    for path in program.setup.headers:
+        if basename(path) == "nanobind.h":
+            lines = (d.rest.split() for d in Scanned(program.project.code(path)).directives)
+            defined = {line[0]: line[1] for line in lines if len(line) == 2}
+            numbers = [defined.get(f"NB_VERSION_{part}", "") for part in ("MAJOR", "MINOR")]
+            if all(map(str.isdigit, numbers)):
+                return list(map(int, numbers)) < _FIRST_CAREFUL_NANOBIND
+    return False
 
 
 class Handles(Ownership):
@@ -81,7 +100,7 @@ class Handles(Ownership):
         is_careful = (
             current.record
             and self._may_touch_python(current.record)
-            and any(map(self._lets_go, self._destructor(current.record)))
+            and any(map(self._gives_up_references, self._destructor(current.record)))
         )
         return [] if is_careful else None
 
@@ -92,24 +111,30 @@ class Handles(Ownership):
             is_own and any(w.startswith("Py") for w in program.files.tree_at(record).words)
         )
 
-    def _lets_go(self, function: Function) -> bool:
-        """It gives up its reference, or asks whether the interpreter is still there."""
-
+    def _gives_up_references(self, function: Function) -> bool:
         def search(code: Node) -> Node | None:
-            return next(filter(is_careful, calls_in(code)), None)
+            return next(filter(leaks, calls_in(code)), None)
 
-        def is_careful(call: Call) -> bool:
-            if call.identifier == "release" and call.receiver and not call.arguments:
-                # A method of the project's own is read instead, unless it hands the pointer out.
-                return all(f.result_pointers for f in self._program.calls.overloads(call))
-            return listed(call.identifier, self._facts.shutdown_checks)
+        def leaks(call: Call) -> bool:
+            # A method of the project's own is read instead, unless it hands the pointer out.
+            is_named = call.identifier in ("release", "inc_ref") and not call.arguments
+            declared = self._program.calls.overloads(call) if is_named else []
+            return bool(is_named and call.receiver) and all(f.result_pointers for f in declared)
 
         is_own = not self._program.files.is_library(function)
         return is_own and reach.find(self._program, function, search, depth=2) is not None
 
+    def _checks_for_shutdown(self, function: Function) -> bool:
+        """That spares what its body would drop. A destructor's members are still destroyed."""
+        program, checks = self._program, self._facts.shutdown_checks
+        is_own = not program.files.is_library(function)
+        return is_own and reach.find_call(program, function, checks, depth=2) is not None
+
     def _by_destructor(self, record: Record) -> tuple[Owns, Trail] | None:
         program = self._program
         for destructor in self._destructor(record) if self._may_touch_python(record) else ():
+            if self._checks_for_shutdown(destructor):
+                continue
             if found := reach.find_call(program, destructor, self._facts.reference_releasers):
                 return Owns.REFERENCE, self._evidence(found, "the destructor drops a reference")
             for deletion in destructor.find("delete_expression"):
@@ -122,7 +147,9 @@ class Handles(Ownership):
     def _through_deleters(
         self, deleters: list[Function], pointer: Type, parts: tuple[Part, ...]
     ) -> Iterator[Owned]:
-        for deleter in (function for function in deleters if not self._lets_go(function)):
+        for deleter in deleters:
+            if self._gives_up_references(deleter) or self._checks_for_shutdown(deleter):
+                continue
             if found := reach.find_call(self._program, deleter, self._facts.reference_releasers):
                 evidence = self._evidence(found, "the deleter drops a reference")
                 yield Owned(Owns.REFERENCE, pointer, parts, evidence)

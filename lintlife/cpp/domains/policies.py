@@ -105,20 +105,11 @@ class Policies:
     def unread_extra(self) -> Harm:
         """A name that nothing in sight declares may be any policy or guard."""
         for extra in self._binding.extras:
-            name = extra.callee if isinstance(extra, Call) and not extra.arguments else extra
+            is_tag = isinstance(extra, Call) and all(a.integer is not None for a in extra.arguments)
+            name = extra.callee if isinstance(extra, Call) and is_tag else extra
             is_unknown = name.kind == "identifier" and not self._program.names.find(name)
             if is_unknown or extra.kind == "parameter_pack_expansion":
                 return Harm.unseen("an extra is out of sight", Step(extra, "may be a policy"))
-        return Harm.shown()
-
-    @property
-    def doubt(self) -> Harm:
-        """An extra whose meaning is out of sight may be the tie."""
-        for extra in self._binding.extras:
-            name = extra.callee if isinstance(extra, Call) else extra
-            is_named_so = "keep" in name.last_name.text.lower() and not _is_tie(extra)
-            if (is_named_so and not self._ties) or extra.kind == "parameter_pack_expansion":
-                return Harm.unseen("an extra may be the tie", Step(extra, "is out of sight"))
         return Harm.shown()
 
 

@@ -1,12 +1,14 @@
 """What running a piece of code leads to, through calls."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-from lintlife.core.evidence import Site, Step, Trail
+from lintlife.core.evidence import Harm, Site, Step, Trail
 from lintlife.core.names import listed
-from lintlife.cpp.syntax.constructs import Call, Variable, variables_of
-from lintlife.cpp.syntax.expressions import calls_in, head
+from lintlife.cpp.domains.conditions import NO_CONSTANTS
+from lintlife.cpp.domains.paths import constants_passed, path_to
+from lintlife.cpp.syntax.constructs import Call, Variable, function_around, variables_of
+from lintlife.cpp.syntax.expressions import arguments_of, calls_in, head
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.program import Program
 
@@ -58,15 +60,54 @@ def invocations(code: Node) -> Iterator[Node]:
 
 def bodies(program: Program, start: Node, depth: int = CALL_DEPTH) -> Iterator[Reached]:
     """The code itself, then the functions that it calls, nearest first."""
-    found, seen = [Reached(start)], {start}
+    return _bodies(program, start, depth, lambda _: ())
+
+
+def _bodies(
+    program: Program, start: Node, depth: int, variant: Callable[[Node], Hashable]
+) -> Iterator[Reached]:
+    """A function comes once for each variant of the invocations that lead to it."""
+    found = [Reached(start)]
+    seen: set[tuple[Node, Hashable]] = set()
     for current in found:
         yield current
         if len(current.route) < depth and len(found) <= _MOST_BODIES:
             for invocation in invocations(current.node):
                 for function in program.calls.definitions(invocation):
-                    if function not in seen:
-                        seen.add(function)
+                    if function != start and (key := (function, variant(invocation))) not in seen:
+                        seen.add(key)
                         found.append(Reached(function, (*current.route, invocation)))
+
+
+def likeliest(
+    program: Program, start: Node, search: Callable[[Node], Iterable[Node]]
+) -> tuple[Reached, Harm] | None:
+    """The nearest of what a search finds that can run; if any can, with memory to spare."""
+
+    def literals(invocation: Node) -> Hashable:
+        return tuple(given.bare.integer for given in arguments_of(invocation))
+
+    unlikely = None
+    for code, route in _bodies(program, start, CALL_DEPTH, literals):
+        for hit in (Reached(node, route) for node in search(code)):
+            if path := _path_along(program, hit):
+                return hit, path
+            if path is not None:
+                unlikely = unlikely or (hit, path)
+    return unlikely
+
+
+def _path_along(program: Program, found: Reached) -> Harm | None:
+    harm, constants = Harm.shown(), NO_CONSTANTS
+    for invocation, node in zip((None, *found.route), (*found.route, found.node), strict=True):
+        if invocation and (callee := function_around(node)):
+            is_called = callee in program.calls.definitions(invocation)  # else it is a lambda there
+            passed = constants_passed(program, invocation, callee, constants)
+            constants = passed if is_called else NO_CONSTANTS
+        if (path := path_to(program, node, constants)) is None:
+            return None
+        harm &= path
+    return harm
 
 
 def find(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lintlife.core.evidence import Site
+from lintlife.core.evidence import Harm, Site
 from lintlife.cpp.domains.values import is_member, uses
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around, variables_of
 from lintlife.cpp.syntax.expressions import consumer, outermost, unwrapped
@@ -54,6 +54,18 @@ def is_thread_local(variable: Variable) -> bool:
 
 def has_static_storage(variable: Variable) -> bool:
     return variable.is_static or not (is_member(variable) or function_around(variable))
+
+
+def doubt_about_storage(variable: Variable) -> Harm:
+    """The block after an unknown `MACRO(...)` may be a namespace, or the body of a function."""
+    block = next((n for n in variable.ancestors() if n.kind == "compound_statement"), None)
+    if (
+        block
+        and not variable.is_static
+        and variable.prepared.text[: block.start].rstrip()[-1:] == ")"
+    ):
+        return Harm.unseen("an unknown macro may make it a function's local")
+    return Harm.shown()
 
 
 def stored_type(program: Program, variable: Variable, declared: Type) -> Type:

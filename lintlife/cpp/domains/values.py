@@ -6,6 +6,7 @@ from lintlife.core.names import listed
 from lintlife.cpp.syntax.constructs import Call, Variable, function_around
 from lintlife.cpp.syntax.expressions import assignments, consumer, declared_by, outermost, unwrapped
 from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.syntax.tree import Tree
 from lintlife.cpp.types.program import Program
 from lintlife.cpp.types.spelling import is_name, whole_name
 
@@ -57,15 +58,30 @@ def is_same(program: Program, one: Variable, other: Variable) -> bool:
     return not (first or second) and "extern" in one.specifiers | other.specifiers
 
 
-def uses(program: Program, variable: Variable) -> Iterator[Node]:
-    """The expressions that name it in its own file, in order."""
+def uses(program: Program, variable: Variable, tree: Tree | None = None) -> Iterator[Node]:
+    """The expressions that name it in a file, by default its own, in order."""
     function = function_around(variable)
-    for word in program.files.tree_at(variable).mentions(variable.identifier):
+    for word in (tree or program.files.tree_at(variable)).mentions(variable.identifier):
         if word != variable and (function is None or word in function):
             node = word.parent if word.kind == "field_identifier" else whole_name(word)
             named = program.types.variable(node) if node else None
             if node and named and named != word and is_same(program, named, variable):
                 yield node
+
+
+def is_lent(program: Program, use: Node) -> bool:
+    """Whether its address is taken, or a reference that can change it is bound to it."""
+    if taken := consumer(use):
+        taker, index = taken
+        if isinstance(taker, Call) and taker.identifier in ("swap", "exchange", "tie", "ref"):
+            return True
+        receivers = [p for f in program.calls.signatures(taker) for p in f.parameters[index:][:1]]
+    else:
+        receivers = list(filter(None, [declared_by(use)]))
+    if any(found.is_reference and "const" not in found.specifiers for found in receivers):
+        return True
+    outer = use.parent
+    return outer is not None and outer.kind == "pointer_expression" and outer.operator == "&"
 
 
 def assigned_to(program: Program, variable: Variable, inside: Node) -> list[Node]:

@@ -15,6 +15,7 @@ _LITERAL = (
     r"|'(?<![0-9a-fA-F]')(?:[^'\\\n]|\\[^\n][^'\n]{0,8}){1,4}'"
 )
 _COMMENT_OR_LITERAL = re.compile(rf"//(?:[^\n\\]++|\\.)*+|/\*.*?(?:\*/|\Z)|{_LITERAL}", re.DOTALL)
+_ONLY_LITERAL = re.compile(_LITERAL, re.DOTALL)
 _DIRECTIVE = re.compile(r"\n[ \t\f]*+#[ \t]*+(\w*+)((?:[^\n\\]++|\\[ \t]*+.)*+)", re.DOTALL)
 _SIGNS_TO_SPACES = dict.fromkeys(map(ord, string.punctuation.replace("_", "")), ord(" "))
 _SPLICE = re.compile(r"\\[ \t]*+\n")
@@ -75,6 +76,16 @@ class Scanned:
 def words_of_code(text: str) -> frozenset[str]:
     """As `WORD` finds them. Most repeat, so it first splits the text, which is far quicker."""
     return frozenset(WORD.findall(" ".join(set(text.translate(_SIGNS_TO_SPACES).split()))))
+
+
+def literals(code: str) -> list[str]:
+    """Of a text without comments, with their quotes."""
+    return [match[0] for match in _ONLY_LITERAL.finditer(code)]
+
+
+def without_literals(code: str) -> str:
+    """Of a text without comments. Offsets are not kept."""
+    return _ONLY_LITERAL.sub(" ", code)
 
 
 def without_splices(text: str) -> str:

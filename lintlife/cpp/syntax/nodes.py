@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from lintlife.core.finding import Location
-from lintlife.cpp.syntax.directives import without_layout
+from lintlife.cpp.syntax.directives import WORD, without_layout, without_literals
 from lintlife.cpp.syntax.grammar import Raw, constant
 from lintlife.cpp.syntax.prepared import Prepared
 
@@ -127,6 +127,11 @@ class Node:
     def text(self) -> str:
         """With macros expanded."""
         return self.prepared.text[self.raw.start_byte : self.raw.end_byte]
+
+    @property
+    def words(self) -> list[str]:
+        """Its names and keywords."""
+        return WORD.findall(without_literals(self.text))
 
     @property
     def operator(self) -> str:

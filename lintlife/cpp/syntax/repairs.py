@@ -130,12 +130,28 @@ def _filling(pattern: re.Pattern[str], filler: str) -> Callable[[str, Raw], str]
     def repair(code: str, root: Raw) -> str:
         ranges: list[tuple[int, int]] = []
         for error in errors(root):
-            start = code.rfind("\n", 0, max(0, error.start_byte - 1)) + 1
-            start = max(code.rfind("\n", 0, max(0, start - 1)) + 1, error.start_byte - _REACH)
+            before = _end_of_code(code, error.start_byte)
+            start = code.rfind("\n", 0, before) + 1
+            if "\n" not in code[before : error.start_byte]:
+                start = code.rfind("\n", 0, _end_of_code(code, start)) + 1
+            start = max(start, before - _REACH)
             stop = code.find("\n", error.end_byte) % (len(code) + 1)
             for match in pattern.finditer(code, start, error.end_byte + _REACH):
-                if match.start(1) < stop and (not ranges or match.start(1) >= ranges[-1][1]):
+                is_next = not ranges or match.start(1) >= ranges[-1][1]
+                if match.start(1) < stop and is_next and not _is_quoted(root, match.start(1)):
                     ranges.append(match.span(1))
         return blanked(code, ranges, filler)
 
     return repair
+
+
+def _end_of_code(code: str, offset: int) -> int:
+    """Before any blanks, which is what comments have become."""
+    while offset and code[offset - 1].isspace():
+        offset -= 1
+    return offset
+
+
+def _is_quoted(root: Raw, offset: int) -> bool:
+    token = root.descendant_for_byte_range(offset, offset + 1)
+    return token is not None and token.type.endswith("string_content")

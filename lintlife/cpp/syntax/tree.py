@@ -5,7 +5,7 @@ from functools import cached_property
 
 from lintlife.core.language import suffix_of
 from lintlife.cpp.syntax.constructs import Call, Function, Record, Variable, variables_of
-from lintlife.cpp.syntax.directives import Scanned, occurrences, words_of_code
+from lintlife.cpp.syntax.directives import Scanned, occurrences, without_literals, words_of_code
 from lintlife.cpp.syntax.nodes import FUNCTION_KINDS, Node
 from lintlife.cpp.syntax.prepared import Prepared
 from lintlife.cpp.syntax.preprocessor import Configuration
@@ -33,8 +33,8 @@ class Tree:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """Those of the prepared text, its literals included."""
-        return words_of_code(self.prepared.text)
+        """Those of the prepared text, outside its literals."""
+        return words_of_code(without_literals(self.prepared.text))
 
     @cached_property
     def root(self) -> Node:
@@ -85,6 +85,13 @@ class Tree:
             node = self._covering(at, at + len(word))
             if (node.start, node.stop) == (at, at + len(word)) and "string" not in node.kind:
                 yield node
+
+    def strings(self, content: str) -> Iterator[Node]:
+        """Each literal that is this word, and nothing else."""
+        for at in occurrences(content, self.prepared.text):
+            if (literal := self._covering(at, at + len(content)).parent) is not None:
+                if literal.string == content:
+                    yield literal
 
     def calls_to(self, *identifiers: str) -> list[Call]:
         found = []

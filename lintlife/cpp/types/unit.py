@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from lintlife.core.errors import CannotCheck
 from lintlife.core.language import HEADER_SUFFIXES, suffix_of
 from lintlife.cpp.build.parse_setup import Sources, includer_of, setup_of
+from lintlife.cpp.syntax.directives import masked
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.parsed import Lines
 from lintlife.cpp.types import libclang
@@ -18,7 +19,7 @@ from lintlife.cpp.types.libclang import path_of
 from lintlife.project.questions import Project
 
 _ERROR = 3
-_KERNEL_LAUNCH = re.compile(r"<<<[^;]{0,500}?>>>")
+_KERNEL_LAUNCH = re.compile(r"<<<[^;]*?>>>")
 _DECLARATIONS = ("VAR_DECL", "PARM_DECL", "FIELD_DECL")
 _EXPRESSIONS = ("CALL_EXPR", "CXX_NEW_EXPR")
 _REFERENCES = ("DECL_REF_EXPR", "MEMBER_REF_EXPR")
@@ -57,7 +58,7 @@ class Unit:
             cause = f"includes `{name}`, which is not a regular file"
             raise CannotCheck(cause, "remove the #include")
         # One byte for each character, so that libclang's offsets are the tree's.
-        text = _KERNEL_LAUNCH.sub(lambda m: re.sub(".", " ", m[0]), sources.covered(self._path))
+        text = _without_kernel_launches(sources.covered(self._path))
         text = text if text.isascii() else re.sub(r"[^\0-\x7f]", "_", text)
         contents = [(self._path, text.encode())]
         for header in dict.fromkeys((main, *setup.headers)):
@@ -159,6 +160,13 @@ class Unit:
                 visit(top, None, None)
                 cindex.conf.lib.clang_visitChildren(top, callback, [])
         return found
+
+
+def _without_kernel_launches(text: str) -> str:
+    for launch in _KERNEL_LAUNCH.finditer(masked(text)) if "<<<" in text else ():
+        start, stop = launch.span()
+        text = text[:start] + re.sub(".", " ", text[start:stop]) + text[stop:]
+    return text
 
 
 def _first_bytes(path: str) -> bytes:

@@ -8,14 +8,14 @@ from os.path import basename, splitext
 
 from lintlife.core.language import Language
 from lintlife.cpp.build.parse_setup import Sources, context_of
-from lintlife.cpp.syntax.directives import Scanned, words_of_code
+from lintlife.cpp.syntax.directives import WORD, Scanned, words_of_code
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.parsed import tree_of
 from lintlife.cpp.syntax.tree import Tree
 from lintlife.cpp.types.declarations import Declarations, declarations_of
 from lintlife.project.files import is_within
 from lintlife.project.ignore import TOOL_FOLDERS
-from lintlife.project.questions import Project
+from lintlife.project.questions import Project, derived
 
 MOST_FILES_SEARCHED = 30
 # Pairs of tokens that count as words, since `new` alone stands in nearly every header.
@@ -61,6 +61,19 @@ class Vocabulary:
             is_known = any(f in known or f == "numpy" or f.startswith("python3") for f in folders)
             self._is_described[path] = is_known and self.is_library(path)
         return self._is_described[path]
+
+
+@derived
+def files_naming(project: Project, *phrases: str) -> tuple[str, ...]:
+    """A string does not count, since it may be documentation."""
+    first, *rest = (project.mentioning(Language.CPP, phrase) for phrase in phrases)
+    words = {word for phrase in phrases for word in WORD.findall(phrase)}
+    vocabulary, common = project.service(Vocabulary), set(first).intersection(*rest)
+    return tuple(
+        path
+        for path in first
+        if path in common and project.content(path) and words <= vocabulary.words(path)
+    )
 
 
 def _parts(path: str) -> list[str]:
@@ -114,10 +127,8 @@ class Visible:
         return self._naming[unit, words]
 
     def anywhere(self, *words: str) -> list[str]:
-        """The project's own files in which all the words stand, if only in a comment."""
-        first, *rest = (self.project.mentioning(Language.CPP, word) for word in words)
-        others = [set(paths) for paths in rest]
-        return [path for path in first if all(path in paths for paths in others)]
+        """The project's own files in whose code all the words stand."""
+        return list(files_naming(self.project, *words))
 
     def elsewhere(self, near: Node, *words: str) -> Iterator[str]:
         """Those out of sight from a place, starting with the likeliest to define it."""

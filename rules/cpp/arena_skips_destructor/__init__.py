@@ -53,6 +53,10 @@ void plan() {
 
 ## Not reported
 
+By default, an object is shown if its destructor releases something. One link may be a guess: that
+an allocator out of sight is an arena, or that a destructor or call out of sight releases something.
+With both guessed, confidence is low.
+
 - A factory that registers the destructor, an owner that calls `p->~T()`, and a smart pointer
   whose deleter does.
 - Types that own nothing. At low confidence only: a destructor that releases nothing, and
@@ -63,7 +67,7 @@ void plan() {
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Harm, Step
-from lintlife.core.finding import Effect
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
 from lintlife.cpp.domains.ownership import Owned, Owns
 from lintlife.cpp.file import CppFile
@@ -124,5 +128,7 @@ def _hazard(construction: Construction, made: Type, owned: Owned, memory: Memory
         harm=harm,
         basis=arena.basis,
         cause=(made.name, name, arena.name),
+        origin=construction.trail[-1].site if construction.factory and construction.trail else None,
+        proof=Proof.KNOWN_SHAPE,
         help=HELP,
     )

@@ -91,10 +91,7 @@ class Allocators:
         if call and self._program.calls.overloads(call):
             name = found.short_name if call.receiver else call.identifier
         elif found.form is Form.UNKNOWN and self._program.setup.missing:
-            name = (
-                found.short_name
-                or (holder.name if isinstance(holder, Call) else holder.last_name).text
-            )
+            name = found.short_name or (holder.identifier if isinstance(holder, Call) else "")
         else:
             return None
         return Arena(name, Basis.GUESSED) if words_in(name) & _ARENA_WORDS else None
@@ -160,9 +157,7 @@ class Allocators:
             or (variable and is_parameter(variable))
         ):
             return False
-        is_sized = any(
-            word == "sizeof" or word.startswith("align") for word in WORD.findall(function.text)
-        )
+        is_sized = any(word == "sizeof" or word.startswith("align") for word in function.words)
         return is_sized and bool(function.owner or function.generics) and self.advances(function, 0)
 
     def advances(self, function: Function, depth: int = 2) -> bool:

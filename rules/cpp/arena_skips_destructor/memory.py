@@ -1,10 +1,10 @@
 """Which types own memory that only their destructor gives back."""
 
 from lintlife.core.evidence import Basis, Step, Trail
-from lintlife.core.names import words_in
+from lintlife.core.names import listed, words_in
 from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.ownership import Owned, Ownership, Owns
-from lintlife.cpp.syntax.constructs import Call, Record
+from lintlife.cpp.syntax.constructs import Record
 from lintlife.cpp.syntax.expressions import calls_in
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Part, Type
@@ -53,15 +53,21 @@ class Memory(Ownership):
         for destructor in calls.defined([declared]):
             if found := reach.find(self._program, destructor, self._release_in):
                 return Owns.MEMORY, self._evidence(found, "what the destructor would release")
+            if found := reach.find(self._program, destructor, self._named_release_in):
+                *route, last = found.trail("is named like a release")
+                return Owns.PERHAPS, (*route, last._replace(basis=Basis.GUESSED))
             return Owns.NOTHING, ()
         return Owns.PERHAPS, (
             Step(declared.name, "a destructor whose body is out of sight", Basis.GUESSED),
         )
 
     def _release_in(self, code: Node) -> Node | None:
-        def frees(call: Call) -> bool:
-            is_named_so = words_in(call.identifier) & _FREEING_WORDS
-            return bool(is_named_so) and not self._program.calls.definitions(call)
+        names = (*self._facts.freeing_calls, *self._facts.reference_releasers)
+        freeing = (c for c in calls_in(code) if not c.receiver and listed(c.identifier, names))
+        return next(
+            iter((*code.find("delete_expression"), *destructor_calls(code), *freeing)), None
+        )
 
-        found = (*code.find("delete_expression"), *destructor_calls(code))
-        return next(iter(found), None) or next(filter(frees, calls_in(code)), None)
+    def _named_release_in(self, code: Node) -> Node | None:
+        named = (call for call in calls_in(code) if words_in(call.identifier) & _FREEING_WORDS)
+        return next((call for call in named if not self._program.calls.definitions(call)), None)

@@ -53,6 +53,9 @@ PYBIND11_MODULE(example, m) {
 
 ## Not reported
 
+By default, a result is shown if a member, an element or a static is seen to own it.
+
+- At medium confidence only: the `second` of something whose type is out of sight.
 - A reference or copy policy, which is a property's default; a fresh `new`; a pointer that its
   holder gives up; `this` or an argument, for which Python already has a wrapper.
 - A class whose holder is `nodelete`, or that shares ownership by `enable_shared_from_this`.
@@ -65,7 +68,7 @@ PYBIND11_MODULE(example, m) {
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Harm, Step
-from lintlife.core.finding import Effect
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.cpp.domains.bindings import Binding, bound_class, registrations, settled
 from lintlife.cpp.domains.policies import Policies
@@ -123,6 +126,7 @@ def _of_binding(file: CppFile, binding: Binding) -> Iterator[Hazard]:
                 label="takes ownership of the result",
                 trail=owner.trail,
                 harm=owner.harm & deletes & is_sure & policies.unread_extra,
+                proof=Proof.BROKEN_CONTRACT,
                 help=_help(file, binding, owner),
             )
             return
@@ -140,7 +144,7 @@ def _deletes(file: CppFile, result: Type) -> Harm | None:
     words = {word.text for word in registration.options}
     if words & {"nodelete", "never_destruct"}:
         return None
-    if "intrusive_ptr" in words or registration.has_own_holder:
+    if "intrusive_ptr" in words or registration.own_holder:
         return Harm.unseen(
             "its holder may count references", Step(registration.site, "chooses the holder")
         )

@@ -116,11 +116,22 @@ class _Search(NamedTuple):
             is_entry = node.kind == "field_expression" and node.last_name.text == "second"
             return Owner((Step(node, "is an entry of a map", Basis.GUESSED),)) if is_entry else None
         if not is_automatic(variable):
-            return None if variable.is_reference else _owned_by(variable)
+            return self._of_lasting(variable, node)
         if is_local(variable) and variable.is_reference:
             source = variable.declaration.field("right") or next(iter(variable.arguments), None)
             return self.of_object(source) if source and node not in source else None
         return None
+
+    def _of_lasting(self, variable: Variable, use: Node) -> Owner | None:
+        """A member whose type is a template's parameter, or an alias, may be a reference."""
+        types, is_access = self.file.types, use.kind == "field_expression"
+        bindings = types.object_type(use.children[0]).bindings if is_access else None
+        found = types.of_variable(variable, bindings)
+        if found.form is Form.REFERENCE:
+            return None
+        unseen = Harm.unseen("the member may be a reference to an object that Python has")
+        owner = _owned_by(variable)
+        return owner._replace(harm=unseen) if found.form is Form.GENERIC else owner
 
     def _of_call(self, call: Call) -> Owner | None:
         file = self.file

@@ -53,6 +53,9 @@ PYBIND11_MODULE(example, m) {
 
 ## Not reported
 
+By default, a new object is shown if it is returned under a policy, in a cast, or as an array's
+base, that leaves it to C++.
+
 - `take_ownership`; a smart pointer; a pointer that is also stored, or passed to other code.
 - At low confidence only: a class that is out of sight, has a holder of the project's own, or may
   hand out `this`; a cast or capsule that its function does not return, which may be made once.
@@ -62,7 +65,7 @@ PYBIND11_MODULE(example, m) {
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Harm, Step
-from lintlife.core.finding import Effect
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.cpp.domains.bindings import Binding, settled
 from lintlife.cpp.domains.policies import Policies
@@ -108,6 +111,7 @@ def _of_binding(file: CppFile, binding: Binding) -> Iterator[Hazard]:
             label="does not give Python the ownership",
             trail=found.trail,
             harm=found.harm(file) & is_sure & policies.unread_extra,
+            proof=Proof.BROKEN_CONTRACT,
             help=f"bind it with `{'manage_new_object' if is_boost else 'take_ownership'}`",
         )
 
@@ -127,6 +131,7 @@ def _of_casts(file: CppFile) -> Iterator[Hazard]:
                 label="only refers to the object",
                 trail=found.trail,
                 harm=found.harm(file) & _repeats(file, call),
+                proof=Proof.BROKEN_CONTRACT,
                 help="cast a `std::unique_ptr`, or pass the policy `take_ownership`",
             )
 
@@ -148,6 +153,7 @@ def _of_capsules(file: CppFile) -> Iterator[Hazard]:
                 label="frees nothing",
                 trail=found.trail,
                 harm=_is_base(file, capsule),
+                proof=Proof.BROKEN_CONTRACT,
                 help="give the capsule a function that deletes the object",
             )
 

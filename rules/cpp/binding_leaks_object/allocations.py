@@ -34,7 +34,7 @@ class Allocation(NamedTuple):
             is_special = bool(file.files.anywhere("PYBIND11_DECLARE_HOLDER_TYPE"))
         else:
             words = {word.text for word in registration.options}
-            is_special = registration.has_own_holder or "intrusive_ptr" in words
+            is_special = registration.own_holder is not None or "intrusive_ptr" in words
         return Harm.unseen("its holder may count references") if is_special else Harm.shown()
 
 

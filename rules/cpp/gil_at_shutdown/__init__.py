@@ -2,9 +2,11 @@
 
 ## Why it matters
 
-Native code decides when a deleter runs, and that can be during or after Python's shutdown.
-Taking the GIL then crashes, or parks the thread for good. `Py_IsInitialized()` is already false
-while shutdown collects garbage, so calling `Py_Initialize()` there hangs instead of helping.
+Static destructors, and functions given to `Py_AtExit` or C's `atexit`, run after Python's shutdown,
+and taking the GIL there crashes. Native code decides when a deleter runs, and that can be as late.
+A thread that takes the GIL during shutdown is ended, or in later releases parked for good, so that
+joining it hangs. `Py_IsInitialized()` is already false while shutdown collects garbage, so calling
+`Py_Initialize()` there hangs instead of helping.
 
 The tests run the deleter after shutdown. The race with a thread that runs it just as shutdown
 begins cannot be forced, and the check below narrows that race without closing it: join such
@@ -47,30 +49,51 @@ std::shared_ptr<void> share(py::object value) {
 
 ## Not reported
 
-- Code that every path reaches only after asking whether the interpreter is finalising. At low
-  confidence only: code behind a flag that is named for that.
-- A capsule's destructor that takes the GIL, since Python runs it with the GIL held.
-- At low confidence only: the destructor of a class that is neither a functor nor part of one, and
-  has no static or thread-local instance in the same file; a function that returns a value, and
-  is taken for a deleter only by the name of the field that holds it.
+By default, these are shown: the destructor of a static or of its members; a function given to
+`Py_AtExit` or C's `atexit`; a deleter or capsule destructor that starts the interpreter again.
+
+- At medium confidence only, since they may always run in time: a smart pointer's deleter; a
+  structure's own deleter, as in DLPack; the destructor of a functor, of a thread-local, or of what
+  a static points to; a thread that a static's destructor joins; the default forms in a file that
+  starts Python itself.
+- At low confidence only: a callback that is lent to a library, which may run it synchronously; the
+  destructor of any other class; a detached thread; code behind a static flag that the project sets,
+  or behind a test that is out of sight.
+- Code that every path reaches only after asking whether the interpreter is finalising, and code
+  that finalises it.
+- What the finalising thread runs as it frees objects: a capsule's destructor, and the callbacks of
+  `synchronous-calls` in the facts, such as SQLite's. A thread that a Python `atexit` hook joins.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from lintlife.bridge.statics import Traffic
 from lintlife.core.evidence import Basis, Harm, Site, Step
-from lintlife.core.finding import Effect
+from lintlife.core.finding import Effect, Proof
+from lintlife.core.names import listed
 from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
 from lintlife.cpp.domains import reach
-from lintlife.cpp.domains.reach import Reached
-from lintlife.cpp.domains.statics import site_of
+from lintlife.cpp.domains.callbacks import Callback
+from lintlife.cpp.domains.statics import doubt_about_storage, site_of
+from lintlife.cpp.domains.threads import awaited_by, run_by
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.syntax.constructs import Function
+from lintlife.cpp.syntax.constructs import Function, Variable
 
-from .acquisitions import first_unchecked
-from .destructors import of_instances, of_statics, outlives_python
+from .acquisitions import Acquisition, first_unchecked
+from .destructors import of_instances, of_statics, outlives_python, surely_runs
 
 HELP = "return early, leaking the object, if `!Py_IsInitialized()`"
+
+
+class Occasion(NamedTuple):
+    """A function that may run during or after shutdown."""
+
+    function: Function
+    actor: str
+    site: Site  # stands for code of the function that lies in another file
+    when: Harm
+    proof: Proof | None = None
 
 
 def _has_late_code(file: CppFile) -> bool:
@@ -88,55 +111,102 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
     if not file.can_take_gil:
         return
     for callback in (c for c in file.callbacks if c.role != "thread"):
-        when = callback.harm & Harm.shown(
-            callback.step(f"may run this {callback.role} during shutdown")
-        )
-        has_gil = callback.role == "capsule destructor"
-        yield from _of_function(
-            file, callback.function, f"this {callback.role}", when, has_gil, callback.site
-        )
+        yield from _of_callback(file, callback)
     for variable, destructor in file.once(of_statics):
-        when = Harm.shown(Step(variable, "destroyed after the interpreter has gone"))
-        actor = f"the destructor of `{variable.identifier}`"
-        verdicts = list(_of_function(file, destructor, actor, when, False, site_of(variable)))
-        # A hook can release what the static points to, but cannot skip its own destructor.
-        is_own = destructor.owner == file.types.of_variable(variable).short_name
-        is_certain = is_own and not any(destructor.find("if_statement"))
-        if verdicts and (is_certain or not Traffic(file, variable).is_cleaned_up()):
-            yield from verdicts
+        yield from _of_static(file, variable, destructor)
     for destructor, record in file.once(of_instances):
         actor, when = f"the destructor of `{record.identifier}`", outlives_python(file, record)
-        found = _of_function(file, destructor, actor, when, False, destructor.name)
+        found = _of_occasion(file, Occasion(destructor, actor, destructor.name, when))
         yield from (verdict for verdict in found if when or isinstance(verdict, Hazard))
+    for call in file.tree.calls_to("detach", "pthread_detach"):
+        when = Harm.unseen("the thread may have ended by then", Step(call.name, "detaches it"))
+        for thread in [call.receiver] if call.receiver else call.arguments:
+            for _, function in run_by(file, thread):
+                found = _acquisition(file, Occasion(function, "a detached thread", call.name, when))
+                yield from (verdict for verdict in found if isinstance(verdict, Hazard))
 
 
-def _of_function(
-    file: CppFile, function: Function, actor: str, when: Harm, has_gil: bool, fallback: Site
+def _of_callback(file: CppFile, callback: Callback) -> Iterator[Hazard | Unjudged]:
+    function, role, site = callback.function, callback.role, callback.site
+    if role == "exit handler":
+        when = Harm.shown(callback.step("runs it after the interpreter has gone"))
+        yield from _of_occasion(file, Occasion(function, f"this {role}", site, when, _proof(file)))
+        return
+    when = callback.harm & Harm.shown(callback.step(f"may run this {role} during shutdown"))
+    occasion = Occasion(function, f"this {role}", site, when)
+    if restart := _restart(file, occasion):
+        yield restart
+    elif role != "capsule destructor" and not listed(site.text, file.facts.synchronous_calls):
+        if callback.is_lent:
+            when &= Harm.unseen("the library may run it only on the thread that finalises")
+        yield from _acquisition(file, occasion._replace(when=when))
+
+
+def _of_static(
+    file: CppFile, variable: Variable, destructor: Function
 ) -> Iterator[Hazard | Unjudged]:
-    def hazard(
-        found: Reached, site: Site, action: str, result: str, harm: Harm, basis: Basis
-    ) -> Hazard:
-        is_here = file.is_here(found.origin)
-        return Hazard(
-            f"{actor} {action}, which {result} during shutdown",
-            at=site if is_here else fallback,
-            label=action if is_here and not found.route else f"leads to code that {action}",
-            trail=found.trail(action),
-            harm=harm,
-            basis=basis,
-            cause=found.node,
-            help=HELP,
-        )
+    when = Harm.shown(Step(variable, "destroyed after the interpreter has gone"))
+    when &= doubt_about_storage(variable)
+    proof = _proof(file) if surely_runs(file, variable, destructor) else None
+    actor, site = f"the destructor of `{variable.identifier}`", site_of(variable)
+    verdicts = list(_of_occasion(file, Occasion(destructor, actor, site, when, proof)))
+    for call in destructor.calls:
+        for _, function in run_by(file, thread) if (thread := awaited_by(call)) else ():
+            joined = when & Harm.shown(Step(call, "waits for the thread only then"))
+            actor = f"a thread that `{variable.identifier}` joins at exit"
+            verdicts += _acquisition(file, Occasion(function, actor, site, joined))
+    # A hook can release what the static points to, but cannot skip its own destructor.
+    is_own = destructor.owner == file.types.of_variable(variable).short_name
+    is_certain = is_own and not any(destructor.find("if_statement"))
+    if verdicts and (is_certain or not Traffic(file, variable).is_cleaned_up()):
+        yield from verdicts
 
-    if restart := reach.find_call(file, function, file.facts.interpreter_starters, depth=2):
-        yield hazard(
-            restart, restart.site, "starts the interpreter again", "hangs", when, Basis.SEEN
-        )
-    elif not has_gil and (taken := first_unchecked(file, function)):
-        if file.is_here(function) and (error := file.parse_error(function)):
+
+def _proof(file: CppFile) -> Proof | None:
+    """A program that starts Python itself decides when it stops, if ever."""
+    is_embedding = file.has_word(*file.facts.interpreter_starters, "initialize_interpreter")
+    return None if is_embedding else Proof.BROKEN_CONTRACT
+
+
+def _of_occasion(file: CppFile, occasion: Occasion) -> Iterator[Hazard | Unjudged]:
+    if restart := _restart(file, occasion):
+        yield restart
+    elif not reach.find_call(file, occasion.function, file.facts.interpreter_stoppers, depth=2):
+        yield from _acquisition(file, occasion)
+
+
+def _restart(file: CppFile, occasion: Occasion) -> Hazard | None:
+    """The call shows that its author expects the code to run when Python has gone."""
+    found = reach.find_call(file, occasion.function, file.facts.interpreter_starters, depth=2)
+    if found is None:
+        return None
+    start = Acquisition(found, found.site, Basis.DECLARED, Harm.shown())
+    proved = occasion._replace(proof=Proof.BROKEN_CONTRACT)
+    return _hazard(file, proved, start, "starts the interpreter again", "hangs")
+
+
+def _acquisition(file: CppFile, occasion: Occasion) -> Iterator[Hazard | Unjudged]:
+    if taken := first_unchecked(file, occasion.function):
+        if file.is_here(occasion.function) and (error := file.parse_error(occasion.function)):
             yield file.unparsed(taken.site, error)
         else:
-            harm = taken.harm & when
-            yield hazard(
-                taken.found, taken.site, "takes the GIL", "crashes or hangs", harm, taken.basis
-            )
+            yield _hazard(file, occasion, taken, "takes the GIL", "crashes or hangs")
+
+
+def _hazard(
+    file: CppFile, occasion: Occasion, taken: Acquisition, action: str, result: str
+) -> Hazard:
+    found = taken.found
+    is_here = file.is_here(found.origin)
+    return Hazard(
+        f"{occasion.actor} {action}, which {result} during shutdown",
+        at=taken.site if is_here else occasion.site,
+        label=action if is_here and not found.route else f"leads to code that {action}",
+        trail=found.trail(action),
+        harm=taken.harm & occasion.when,
+        basis=taken.basis,
+        cause=found.node,
+        origin=found.node,
+        proof=occasion.proof,
+        help=HELP,
+    )

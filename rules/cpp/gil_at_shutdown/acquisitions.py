@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Site, Step
 from lintlife.core.finding import Location
-from lintlife.core.names import listed, words_in
+from lintlife.core.names import listed
 from lintlife.cpp.domains import reach
+from lintlife.cpp.domains.conditions import NO_CONSTANTS, Constants
 from lintlife.cpp.domains.guards import Change
+from lintlife.cpp.domains.paths import constants_passed, path_to
 from lintlife.cpp.domains.reach import Reached
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
-from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.graphs import graph_of
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.operands import evaluated
@@ -22,10 +23,9 @@ from lintlife.flow import graph as flow
 from lintlife.flow.graph import Kind, Way
 from lintlife.flow.solver import every_way, solve
 
+from .flags import may_be_flag
+
 _CALL_DEPTH = 2
-_ENDING_WORDS = {"finalizing", "finalized", "finalising", "shutdown", "shutting", "exiting", "exit"}
-_LIVING_WORDS = {"alive", "initialized", "running"}
-_PYTHON_WORDS = {"py", "python", "interpreter", "runtime", "is"}
 
 
 class Acquisition(NamedTuple):
@@ -35,31 +35,42 @@ class Acquisition(NamedTuple):
     harm: Harm
 
 
-def first_unchecked(file: CppFile, function: Function, depth: int = 0) -> Acquisition | None:
-    """A path's state is the flag, if any, that by its name may have been the check."""
+def first_unchecked(
+    file: CppFile, function: Function, depth: int = 0, constants: Constants = NO_CONSTANTS
+) -> Acquisition | None:
+    """The first of the likeliest. A path's state is the test, if any, that may be the check."""
     graph = graph_of(function, file.facts.never_returning_calls)
 
-    def transfer(step: flow.Node[Node], flag: Node | None) -> Iterator[tuple[Way, Node | None]]:
-        for way, _ in every_way(step, flag):
+    def transfer(step: flow.Node[Node], test: Node | None) -> Iterator[tuple[Way, Node | None]]:
+        for way, _ in every_way(step, test):
             if step.syntax is None or step.kind is Kind.LEAVE:
-                yield way, flag
+                yield way, test
             elif not _has_checked(file, step, step.syntax, way):
-                is_flag = step.kind is Kind.TEST and _is_named_for_shutdown(file, step.syntax)
-                yield way, flag or (step.syntax if is_flag else None)
+                is_flag = step.kind is Kind.TEST and not test and may_be_flag(file, step.syntax)
+                yield way, step.syntax if is_flag else test
 
-    solution = solve(graph, None, transfer)
-    for step in graph.nodes:
-        flags = solution.states_at(step)
-        if flags and step.syntax and step.kind is not Kind.LEAVE:
-            for node in evaluated(step.syntax):
-                if found := _acquisition(file, function, node, depth):
-                    if None in flags or (flag := flags[0]) is None:
-                        return found
-                    doubt = Harm.unseen(
-                        "a flag may stand for the check", Step(flag, "tested first")
-                    )
-                    return found._replace(harm=doubt)
-    return None
+    def acquisitions() -> Iterator[Acquisition]:
+        solution = solve(graph, None, transfer)
+        for step in graph.nodes:
+            tests = solution.states_at(step)
+            for node in (
+                evaluated(step.syntax)
+                if tests and step.syntax and step.kind is not Kind.LEAVE
+                else ()
+            ):
+                found = _acquisition(file, function, node, depth, constants)
+                if found and (path := path_to(file, node, constants)) is not None:
+                    if None not in tests and tests[0]:
+                        step_before = Step(tests[0], "tested first")
+                        path = Harm.unseen("a flag may stand for the check", step_before)
+                    yield found._replace(harm=found.harm & path)
+
+    unlikely = None
+    for acquisition in acquisitions():
+        if acquisition.harm:
+            return acquisition
+        unlikely = unlikely or acquisition
+    return unlikely
 
 
 def _has_checked(file: CppFile, step: flow.Node[Node], syntax: Node, way: Way) -> bool:
@@ -74,17 +85,9 @@ def _has_checked(file: CppFile, step: flow.Node[Node], syntax: Node, way: Way) -
     return any(reach.find_call(file, call, facts.shutdown_checks, _CALL_DEPTH) for call in calls)
 
 
-def _is_named_for_shutdown(file: CppFile, test: Node) -> bool:
-    names = (
-        words_in(w) for w in WORD.findall(test.text) if not listed(w, file.facts.shutdown_checks)
-    )
-    return any(
-        n & _ENDING_WORDS or (n & _LIVING_WORDS and (n & _PYTHON_WORDS or len(n) == 1))
-        for n in names
-    )
-
-
-def _acquisition(file: CppFile, function: Function, node: Node, depth: int) -> Acquisition | None:
+def _acquisition(
+    file: CppFile, function: Function, node: Node, depth: int, constants: Constants
+) -> Acquisition | None:
     guards = file.gil.guards
     if isinstance(node, Variable) and node.type:
         change = guards.of_variable(node)
@@ -101,7 +104,9 @@ def _acquisition(file: CppFile, function: Function, node: Node, depth: int) -> A
             return None
         return Acquisition(Reached(node.name), node.name, _basis(change), Harm.shown())
     for callee in file.calls.definitions(node) if depth < _CALL_DEPTH else ():
-        if inner := first_unchecked(file, callee, depth + 1):
+        if inner := first_unchecked(
+            file, callee, depth + 1, constants_passed(file, node, callee, constants)
+        ):
             found = inner.found.via(node)
             return inner._replace(found=found, site=found.site)
     return None
@@ -114,7 +119,7 @@ def _basis(change: Change | None) -> Basis:
 def _checks_itself(file: CppFile, guard: Variable) -> bool:
     record, checks = file.types.of_variable(guard).record, file.facts.shutdown_checks
     # By its words, since it may make the call through a macro or a table of pointers.
-    if record and any(listed(word, checks) for word in WORD.findall(record.text)):
+    if record and any(listed(word, checks) for word in record.words):
         return True
     return any(reach.find_call(file, made, checks, 1) for made in file.calls.definitions(guard))
 

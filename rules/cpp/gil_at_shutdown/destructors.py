@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.cpp.domains.statics import is_thread_local
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Function, Record, Variable
 from lintlife.cpp.types.model import Type
@@ -13,6 +14,14 @@ def of_statics(file: CppFile) -> list[tuple[Variable, Function]]:
     return [
         (v, found) for v in statics for found in file.handles.destructors(file.types.of_variable(v))
     ]
+
+
+def surely_runs(file: CppFile, static: Variable, destructor: Function) -> bool:
+    """At exit: not when a thread ends, nor only if a pointer or a container has been filled."""
+    record, waiting = file.names.class_of(destructor), [file.types.of_variable(static)]
+    for found in waiting:
+        waiting += [p.type for p in found.parts if all(p.type.name != t.name for t in waiting)]
+    return not is_thread_local(static) and any(found.record == record for found in waiting)
 
 
 def of_instances(file: CppFile) -> list[tuple[Function, Record]]:

@@ -56,13 +56,21 @@ and `with_custodian_and_ward_postcall` for a result.
 
 ## Not reported
 
+By default, these are shown: an iterator from `make_iterator` or its kin, and a method or setter
+that stores a pointer to its argument.
+
+- At medium confidence only, since users mostly keep the other object: a constructor that stores a
+  pointer; any other result that points into the instance or an argument. Also a converted argument,
+  a `shared_ptr` to a class that Python can subclass, and any binding of a private class, or a class
+  in a private module, that the project's Python code neither uses nor imports.
 - A matching `keep_alive` or `with_custodian_and_ward`; a copy; shared ownership of a class with no
   trampoline, or under `smart_holder`.
 - At low confidence only: a function that seems to count a reference, that replaces the pointer
   before it returns, or that also passes on the array itself; a writable pointer member; what is
   given to a constructor that is out of sight; an object of a class that no binding constructs or
   returns for Python to own; a binding with a private name, whose Python callers may keep the
-  object; a result that points into an argument and is tied to the instance.
+  object; a result that points into an argument and is tied to the instance; a class whose holder
+  frees nothing; an extra that is out of sight, and may be the tie.
 - `reference_internal` on a returned reference. It has no effect on an iterator, or on anything
   else returned by value.
 """
@@ -76,7 +84,7 @@ from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.file import CppFile
 
 from .borrows import borrows
-from .freeing import is_public
+from .privacy import is_offered, is_public
 
 HELP_FOR_TEMPORARIES = "store a copy: the converted argument is freed when the call returns"
 
@@ -99,9 +107,10 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
         unkept = [b for b in found if not any(policies.keeps(*pair) for pair in b.remedies)]
         if not unkept:
             continue
-        first = min(unkept, key=lambda borrow: not borrow.harm)
+        first = min(unkept, key=lambda borrow: (not borrow.harm, not borrow.proof))
         name = f"`{binding.name}`" if binding.name else "the constructor"
         pairs = dict.fromkeys(borrow.remedies[0] for borrow in unkept)
+        harm = first.harm & policies.unread_extra & is_public(binding)
         yield Hazard(
             f"{first.what} of {name} points into an object that Python may free first"
             if first.is_result
@@ -109,7 +118,8 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
             at=binding.header,
             label="passes a temporary" if first.is_temporary else "has no `keep_alive` for it",
             trail=first.trail,
-            harm=first.harm & policies.doubt & is_public(binding),
+            harm=harm,
+            proof=first.proof if harm and first.proof and is_offered(file, binding) else None,
             help=HELP_FOR_TEMPORARIES if first.is_temporary else _help(file, binding, list(pairs)),
         )
 

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from lintlife.cpp.domains.conditions import NO_CONSTANTS, Constants
 from lintlife.cpp.domains.deletions import deletion_of
+from lintlife.cpp.domains.paths import constants_passed, path_to
 from lintlife.cpp.domains.values import assigned_to, is_local, is_member, named_variable, only_value
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
@@ -38,6 +40,10 @@ class Frame:
     given: dict[Variable, Place]
     instance: Place | None
     depth: int = 0
+    constants: Constants = NO_CONSTANTS
+
+    def can_run(self, node: Node) -> bool:
+        return not self.constants or path_to(self.file, node, self.constants) is not None
 
     def lies_in(self, expression: Node) -> Place | None:
         """For an object."""
@@ -110,8 +116,10 @@ class Frame:
             if self.file.calls.has_instance(callee):
                 receiver = invocation.receiver
                 instance = self.either(receiver) if receiver else self.instance
-        is_reached = given or instance
-        return Frame(self.file, callee, given, instance, self.depth + 1) if is_reached else None
+        if not (given or instance):
+            return None
+        constants = constants_passed(self.file, invocation, callee, self.constants)
+        return Frame(self.file, callee, given, instance, self.depth + 1, constants)
 
     def _passed(self, invocation: Node, callee: Function) -> Iterator[tuple[Variable, Place]]:
         for parameter, argument in zip(callee.parameters, arguments_of(invocation), strict=False):
@@ -178,7 +186,7 @@ class Frame:
                 inner := self.enter(call, callee)
             ):
                 find = inner.points_into if form is Form.POINTER else inner.lies_in
-                return next(filter(None, map(find, returned(callee))), None)
+                return next(filter(None, map(find, filter(inner.can_run, returned(callee)))), None)
         return None
 
 

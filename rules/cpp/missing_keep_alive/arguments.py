@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.evidence import Harm, Step
 from lintlife.cpp.domains.bindings import registrations
 from lintlife.cpp.domains.values import uses
 from lintlife.cpp.file import CppFile
@@ -49,12 +49,12 @@ def trampoline_of(file: CppFile, shared: Type) -> Step | None:
     registration = next(registrations(file, shared), None)
     if registration is None or registration.site.text == "classh":
         return None
-    if registration.has_own_holder or any(w.text == "smart_holder" for w in registration.options):
+    if registration.own_holder or any(w.text == "smart_holder" for w in registration.options):
         return None
     for word in registration.options:
         bases = list(file.types.read(whole_name(word)).lineage())[1:]
         if any(base.name == shared.name for base in bases):
-            return Step(word, "lets Python subclass it, and override its methods", Basis.GUESSED)
+            return Step(word, "lets Python subclass it, and override its methods")
     return None
 
 

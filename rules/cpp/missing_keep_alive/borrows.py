@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step, Trail
+from lintlife.core.finding import Proof
 from lintlife.cpp.domains.bindings import Binding, bound_class, settled
 from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.domains.values import is_local, named_variable, only_value
@@ -29,6 +30,7 @@ class Borrow(NamedTuple):
     is_result: bool = False
     harm: Harm = Harm.shown()
     is_temporary: bool = False  # what it points to is a conversion, which no tie keeps
+    proof: Proof | None = None
 
 
 def borrows(file: CppFile, binding: Binding, policies: Policies) -> Iterator[Borrow]:
@@ -76,7 +78,10 @@ def _of_function(
     for kept in _kept_arguments(frame, binding, is_constructor) if owner and has_arguments else ():
         if (position := kept.place.position) > 1 and (parameter := positions.get(position)):
             what = f"`{parameter.identifier}`"
-            borrow = Borrow(_ties(binding, position), what, kept.trail, harm=kept.harm)
+            # What an object is built on, its user mostly keeps; what is added to it, seldom.
+            is_built_on = binding.role == "constructor" or binding.name == "__init__"
+            proof = None if is_built_on else Proof.BROKEN_CONTRACT
+            borrow = Borrow(_ties(binding, position), what, kept.trail, harm=kept.harm, proof=proof)
             yield from _of_argument(file, borrow, parameter)
 
 
@@ -88,7 +93,7 @@ def _of_argument(file: CppFile, borrow: Borrow, parameter: Variable) -> Iterator
         case Passed.SHARE:
             shared = declared.value.arguments[0]
             if (trampoline := trampoline_of(file, shared)) and not _is_converted(file, shared):
-                yield borrow._replace(harm=borrow.harm & Harm.shown(trampoline))
+                yield borrow._replace(harm=borrow.harm & Harm.shown(trampoline), proof=None)
         case Passed.BUFFER:
             yield borrow._replace(harm=borrow.harm & is_not_held(file, parameter))
         case Passed.TEMPORARY:
@@ -190,6 +195,7 @@ def _of_iterator(frame: Frame, call: Call, positions: dict[int, Variable]) -> It
             "the iterator",
             (step,),
             is_result=True,
+            proof=Proof.BROKEN_CONTRACT,
         )
 
 

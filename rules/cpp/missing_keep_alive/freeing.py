@@ -11,8 +11,12 @@ from lintlife.cpp.domains.bindings import (
     registrations,
 )
 from lintlife.cpp.domains.policies import Policies
+from lintlife.cpp.domains.values import is_member
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.types.model import Type, pointee
+from lintlife.cpp.syntax.constructs import Function
+from lintlife.cpp.types.model import Form, Type, pointee
+
+_RAW = (Form.POINTER, Form.PLAIN)
 
 
 def can_be_freed(file: CppFile, instance: Type) -> Harm:
@@ -20,6 +24,10 @@ def can_be_freed(file: CppFile, instance: Type) -> Harm:
     registration = next(registrations(file, instance), None)
     if registration is None:
         return Harm.shown()
+    if registration.own_holder and _frees_nothing(file, registration.own_holder):
+        return Harm.unseen(
+            "its holder frees nothing", Step(registration.site, "chooses the holder")
+        )
     words = {word.text for word in registration.options}
     if file.binding_library == "boost::python":  # which adds a default constructor
         return Harm.shown()
@@ -53,8 +61,22 @@ def _owned(file: CppFile, binding: Binding) -> Iterator[Type]:
             yield pointee(result, file.facts)
 
 
-def is_public(binding: Binding) -> Harm:
-    """What is private is called by the package's own Python, which may keep the owner."""
-    if binding.name.startswith("_") and not binding.name.endswith("__"):
-        return Harm.unseen("the name is private, and its Python callers may keep the object")
-    return Harm.shown()
+def _frees_nothing(file: CppFile, holder: Type) -> bool:
+    """It is all in sight, keeps only raw pointers, and its destructor does nothing with them."""
+    if holder.record is None or any(part.type.form not in _RAW for part in holder.parts):
+        return False
+    declared = file.calls.destructor(holder.record)
+    defined = file.calls.defined([declared])
+    if declared and not defined:
+        return declared.child("default_method_clause") is not None
+    return not any(any(f.find("delete_expression")) or _passes_on_member(file, f) for f in defined)
+
+
+def _passes_on_member(file: CppFile, destructor: Function) -> bool:
+    for call in destructor.calls:
+        if file.calls.overloads(call) and not call.receiver and not call.arguments:
+            return True
+        named = (file.types.variable(word) for word in call.find("identifier", "field_expression"))
+        if any(variable and is_member(variable) for variable in named):
+            return True
+    return False

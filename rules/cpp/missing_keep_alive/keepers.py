@@ -91,7 +91,7 @@ def kept_by_result(frame: Frame, result: Node) -> Iterator[Kept]:
     yield from kept_by_new(frame, _without_holder(frame, made))
     for callee in file.calls.defined(file.calls.overloads(made)) if isinstance(made, Call) else ():
         if inner := frame.enter(made, callee):
-            for value in returned(callee):
+            for value in filter(inner.can_run, returned(callee)):
                 yield from _passed_on(made, kept_by_result(inner, value))
 
 
@@ -123,15 +123,16 @@ def _stores(frame: Frame, nurse: int) -> Iterator[Kept]:
         for initialiser in frame.function.find("field_initializer", lambdas=False):
             yield from _by_initialiser(frame, initialiser)
     for site, target, value in assignments(frame.function, lambdas=False):
-        if field := _field_of(frame, target, nurse):
+        if (field := _field_of(frame, target, nurse)) and frame.can_run(site):
             for kept in _by_storing(frame, site, field, value):
                 yield kept._replace(harm=kept.harm & _not_undone(frame, site, target))
     for call in frame.function.calls:
         if call.identifier in _INSERTERS and call.receiver and not file.calls.overloads(call):
-            if field := _field_of(frame, call.receiver, nurse):
+            if (field := _field_of(frame, call.receiver, nurse)) and frame.can_run(call):
                 yield from _by_inserting(frame, call, field)
         elif _is_on(frame, call.receiver, nurse) and any(map(frame.reaches, call.arguments)):
-            for callee in file.calls.defined(file.calls.overloads(call)):
+            declared = file.calls.overloads(call) if frame.can_run(call) else []
+            for callee in file.calls.defined(declared):
                 if file.names.class_of(callee) and (inner := frame.enter(call, callee)):
                     yield from _passed_on(call, kept_by_instance(inner, nurse))
 

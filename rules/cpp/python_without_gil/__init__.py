@@ -45,19 +45,26 @@ void crunch(const py::function& report) {
 
 ## Not reported
 
-- Code that takes the GIL first, and a handle that is only passed by reference.
+By default, a use is shown where the function, its `call_guard` or a caller gives the GIL up, and in
+a native thread's entry.
+
+- At medium confidence only: accessors such as `PyBytes_AsString`, which need the interpreter only
+  for an unusual argument; a native library's release callback; code after a failed
+  `PyGILState_Check`; a move into a handle that may be empty.
+- Code that takes the GIL first, a handle that is only passed by reference or moved, and a branch
+  that a constant argument or an earlier test rules out.
 - Parts of the C API that need no GIL, and accessors that only read a field.
 - A smart pointer's deleter, which usually runs where its owner holds the GIL.
-- At low confidence only: code that some paths reach with the GIL, where a branch lies between the
-  release and the use; and code after a guard or call that only its name ties to the GIL; code
-  outside a function's own guard, unless a caller is seen to lack the GIL; a helper that is called
-  when `PyGILState_Check` fails, which is usually there to abort.
+- At low confidence only: a path that needs memory to run out; code that some paths reach with the
+  GIL, where a branch lies between the release and the use; code after a guard or call that only its
+  name ties to the GIL; code outside a function's own guard, unless a caller is seen to lack the
+  GIL; a helper that is called when `PyGILState_Check` fails, which is usually there to abort.
 """
 
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Harm, Site, Step
-from lintlife.core.finding import Effect
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
 from lintlife.cpp.domains.bindings import Binding, settled
 from lintlife.cpp.domains.gil import CHECK, Hold
@@ -157,10 +164,15 @@ def _is_foreign(file: CppFile, slot: Node) -> Harm:
     return Harm.shown()
 
 
+def _is_check(cause: Node | None) -> bool:
+    """Whether that path is taken then depends on a caller who lacks the GIL."""
+    return isinstance(cause, Call) and cause.identifier == CHECK
+
+
 def _why(cause: Node | None) -> Iterator[Step]:
     if cause:
-        is_check = isinstance(cause, Call) and cause.identifier == CHECK
-        yield Step(cause, "finds that the GIL is not held" if is_check else "gives up the GIL")
+        label = "finds that the GIL is not held" if _is_check(cause) else "gives up the GIL"
+        yield Step(cause, label)
 
 
 def _gap(file: CppFile, function: Function, entry: Hold) -> Unjudged | None:
@@ -197,5 +209,7 @@ def _hazard(use: Use, site: Site, why: Harm) -> Hazard:
         harm=use.harm & why,
         basis=use.basis,
         cause=use.found.node,
+        origin=use.found.node,
+        proof=None if use.only_reads or _is_check(use.cause) else Proof.BROKEN_CONTRACT,
         help=HELP,
     )

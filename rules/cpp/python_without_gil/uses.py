@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Site, Step
 from lintlife.core.names import listed
+from lintlife.cpp.domains.conditions import NO_CONSTANTS, Constants
 from lintlife.cpp.domains.gil import CALL_DEPTH, Hold, Moment, reports_failure
 from lintlife.cpp.domains.guards import Change
 from lintlife.cpp.domains.ownership import Owns
+from lintlife.cpp.domains.paths import constants_passed, path_to
 from lintlife.cpp.domains.reach import Reached
-from lintlife.cpp.domains.values import is_local, is_parameter, named_variable, uses
+from lintlife.cpp.domains.values import assigned_to, is_local, is_parameter, named_variable, uses
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.expressions import arguments_of
@@ -24,6 +26,7 @@ from .objects import Objects
 
 _C_API = re.compile(r"_?Py(?:[A-Z][A-Za-z]*_\w|_[A-Z])\w*")
 _DROPPING_METHODS = ("clear", "reset", "erase", "pop_back", "pop_front", "pop")
+_NULL_BY_DEFAULT = ("object", "function", "callable")
 _COPYING_METHODS = ("push_back", "emplace_back", "push", "insert", "emplace")
 
 
@@ -33,6 +36,7 @@ class Use(NamedTuple):
     basis: Basis = Basis.SEEN
     harm: Harm = Harm.shown()
     cause: Node | None = None  # what gave the GIL up, if that is in the function
+    only_reads: bool = False  # unless its argument is unusual
 
     @property
     def site(self) -> Site:
@@ -45,34 +49,46 @@ class Uses:
         self._facts = file.facts
         self._types = file.types
         self.objects = Objects(file)
-        self._first: dict[tuple[Function, int], Use | None] = {}
+        self._first: dict[tuple[Function, int, Constants], Use | None] = {}
 
-    def first(self, function: Function, depth: int = 0) -> Use | None:
+    def first(
+        self, function: Function, depth: int = 0, constants: Constants = NO_CONSTANTS
+    ) -> Use | None:
         """In a function that is entered without the GIL."""
-        if (function, depth) not in self._first:
-            found = self.first_of_each(function, Hold.RELEASED, depth)
-            self._first[function, depth] = next((use for use in found if use.cause is None), None)
-        return self._first[function, depth]
+        if (key := (function, depth, constants)) not in self._first:
+            found = self.first_of_each(function, Hold.RELEASED, depth, constants)
+            self._first[key] = next((use for use in found if use.cause is None), None)
+        return self._first[key]
 
-    def first_of_each(self, function: Function, entry: Hold, depth: int = 0) -> list[Use]:
+    def first_of_each(
+        self, function: Function, entry: Hold, depth: int = 0, constants: Constants = NO_CONSTANTS
+    ) -> list[Use]:
         """One for each place where the GIL is given up: the first of the surest."""
         found: dict[Node | None, Use] = {}
-        for moment in self._file.gil.trace(function, entry, depth).without_gil:
+        for moment in self._file.gil.trace(function, entry, depth, constants).without_gil:
             cause = moment.status.cause
-            if not (cause in found and found[cause].harm) and (
-                use := self._at(moment, function, depth)
-            ):
-                use = use._replace(harm=use.harm & _feasibility(moment), cause=cause)
-                if use.harm or cause not in found:
-                    found[cause] = use
+            first = found.get(cause)
+            if first and first.harm and not first.only_reads:
+                continue
+            use = self._at(moment, function, depth, constants)
+            if use is None or (path := path_to(self._file, moment.node, constants)) is None:
+                continue
+            use = use._replace(harm=use.harm & _feasibility(moment) & path, cause=cause)
+            if first is None or (use.harm and not first.harm):
+                found[cause] = use
+            elif use.harm and not use.only_reads:
+                later = Harm.shown(Step(use.site, f"also {use.action}", use.basis))
+                found[cause] = first._replace(harm=first.harm & later, only_reads=False)
         return list(found.values())
 
-    def _at(self, moment: Moment, function: Function, depth: int) -> Use | None:
+    def _at(
+        self, moment: Moment, function: Function, depth: int, constants: Constants
+    ) -> Use | None:
         node = moment.node
         if isinstance(node, Variable):
             return self._of_death(node, depth) if moment.is_leaving else self._of_birth(node, depth)
         if isinstance(node, Call):
-            return self._of_call(node) or self._of_invocation(node, depth)
+            return self._of_call(node) or self._of_invocation(node, depth, constants)
         if node.kind == "new_expression":
             made = self._types.read(node.field("type"))
             return (
@@ -82,6 +98,8 @@ class Uses:
             )
         if node.kind == "delete_expression":
             return self._of_deletion(node, depth)
+        if node.operator == "=" and _is_move(node.children[-1]):
+            return self._of_move_into(node.children[0], function)
         if node.kind == "subscript_expression" or node.operator == "=":
             return self._of_handle(node.children[0], borrowed=node.operator != "=")
         if node.kind == "return_statement" and (value := node.child()):
@@ -102,6 +120,8 @@ class Uses:
         if listed(found.short_name, self._facts.gil_releasers):
             return _use(variable, "gives the GIL up a second time")
         if self.objects.is_handle(found):
+            if _costs_nothing_at_first(variable, found) and self._may_be_emptied(variable):
+                return None
             return _use(variable, f"makes and drops the Python object `{variable.identifier}`")
         return (
             None
@@ -120,7 +140,7 @@ class Uses:
         )
         if not file.handles.is_counted(found):
             return None
-        if any(map(_may_empty, uses(file, variable) if variable.identifier else ())):
+        if self._may_be_emptied(variable):
             return None
         if self.objects.is_handle(found):
             what = "its parameter" if is_parameter(variable) else "the Python object"
@@ -129,6 +149,22 @@ class Uses:
                 f"drops {what} `{name}`",
             )
         return self._of_destruction(name, found, depth)
+
+    def _may_be_emptied(self, variable: Variable) -> bool:
+        return bool(variable.identifier) and any(map(_may_empty, uses(self._file, variable)))
+
+    def _of_move_into(self, target: Node, function: Function) -> Use | None:
+        """A move counts nothing. Only what the target held before is dropped."""
+        use = self._of_handle(target, borrowed=False)
+        variable = named_variable(self._file, target)
+        if use and variable and is_local(variable):
+            values = (*variable.arguments, *assigned_to(self._file, variable, function))
+            if any(value.start < target.start for value in values):
+                return use
+            if self._types.of_variable(variable).short_name in _NULL_BY_DEFAULT:
+                return None
+        step = Step(target, "may hold an object, which the move drops", Basis.GUESSED)
+        return use and use._replace(harm=Harm.shown(step))
 
     def _of_deletion(self, deletion: Node, depth: int) -> Use | None:
         subject = deletion.children[-1]
@@ -172,9 +208,8 @@ class Uses:
             is_free = (
                 listed(name, facts.gil_free_calls) or file.gil.guards.of_call(call) is Change.TAKES
             )
-            return (
-                None if is_free else Use(Reached(call.name), f"calls `{call.name}`", Basis.DECLARED)
-            )
+            use = Use(Reached(call.name), f"calls `{call.name}`", Basis.DECLARED)
+            return None if is_free else use._replace(only_reads=listed(name, facts.reading_calls))
         if call.qualifier and (full := file.names.full_name(call.callee)).startswith(
             facts.binding_namespaces
         ):
@@ -208,13 +243,20 @@ class Uses:
                 )
         return None
 
-    def _of_invocation(self, invocation: Node, depth: int) -> Use | None:
+    def _of_invocation(
+        self, invocation: Node, depth: int, constants: Constants = NO_CONSTANTS
+    ) -> Use | None:
         """It copies a handle, or every function that it may reach needs the GIL."""
         file = self._file
         if copied := next(self._copied(invocation), None):
             return _use(invocation, f"copies the Python object `{copied}`")
         declared = file.calls.signatures(invocation) if depth < CALL_DEPTH else []
-        found = {callee: self.first(callee, depth + 1) for callee in file.calls.defined(declared)}
+        found = {
+            callee: self.first(
+                callee, depth + 1, constants_passed(file, invocation, callee, constants)
+            )
+            for callee in file.calls.defined(declared)
+        }
         if (
             any(found.values())
             and not all(found.values())
@@ -251,6 +293,15 @@ def _use(site: Node, action: str) -> Use:
     return Use(Reached(site), action)
 
 
+def _is_move(value: Node) -> bool:
+    return isinstance(value, Call) and value.identifier == "move" and not value.receiver
+
+
+def _costs_nothing_at_first(variable: Variable, found: Type) -> bool:
+    given = variable.arguments
+    return all(map(_is_move, given)) if given else found.short_name in _NULL_BY_DEFAULT
+
+
 def _may_empty(use: Node) -> bool:
     outer = use.parent
     call = outer and outer.parent
@@ -264,6 +315,14 @@ def _feasibility(moment: Moment) -> Harm:
         return Harm.unseen("the GIL may have been taken back", Step(doubt, "may take the GIL"))
     if isinstance(moment.node, Call) and reports_failure(moment.node, moment.status):
         return Harm.unseen("the call may only report that a caller broke the rules")
+    if isinstance(moment.node, Call) and _reports_no_memory(moment.node):
+        return Harm.unseen("it needs memory to run out")
     if not moment.is_certain:
         return Harm.unseen("the GIL is held on other paths, and this one may not be feasible")
     return Harm.shown()
+
+
+def _reports_no_memory(call: Call) -> bool:
+    return call.identifier == "PyErr_NoMemory" or any(
+        given.text == "PyExc_MemoryError" for given in call.arguments[:1]
+    )

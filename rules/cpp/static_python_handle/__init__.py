@@ -4,8 +4,9 @@
 
 Destructors of statics run after Python has shut down. Dropping the last reference to an object
 then calls into a dead interpreter, so the process crashes or aborts at exit, after all its work
-seemed to succeed. Confidence is high if Python code can fill the static, and otherwise medium,
-since something else may still hold the object.
+seemed to succeed. What is stored decides: instances, containers, lambdas, bound methods and
+modules crash there, and so do strings and large integers from Python 3.13. Singletons, classes and
+module-level Python functions are not freed by the static's release, and nothing happens.
 
 ## Example
 
@@ -41,32 +42,35 @@ PYBIND11_MODULE(example, m) {
 
 ## Not reported
 
+By default, a static is shown if it holds a Python reference, unless all that is seen stored in it
+is harmless. A type-erased callable is shown if an exported function can fill it.
+
+- At low confidence only: a class; an attribute of a module or class, which may be a class or a
+  module-level function; an object that is leaked by an `inc_ref()` after the store; a handle that
+  nothing fills; a type-erased callable that no exported function can fill.
 - Pointers, references and borrowed handles; a leaked `new`; `.release()`; a wrapper or deleter
-  that destroys nothing; `gil_safe_call_once_and_store`; nanobind's `std::function`; a constant
-  that nothing initialises; a handle that only ever holds `None`, `True` or `False`.
+  that destroys nothing; `gil_safe_call_once_and_store`; nanobind's `std::function`, from 2.13; a
+  constant that nothing initialises; a handle that only ever holds `None` or another singleton.
 - A static that a callback clears, registered with Python's `atexit` or as a module capsule, on
   either side of the boundary. An exported `clear()` that nothing registers is no fix, and neither
-  is `m_free` or `Py_AtExit`.
-- At low confidence only: a type-erased callable that no exported function can fill; an object
-  whose initialiser takes an extra reference, so that it is never freed; and an exception class or
-  an imported class, whose count does not reach zero there. pybind11 still aborts on those in a
-  build without `NDEBUG`.
+  is `m_free` or `Py_AtExit`. Nor is a destructor that returns early, since its members are still
+  destroyed: release them first.
 """
 
 from collections.abc import Iterator
 
 from lintlife.bridge.statics import Traffic
-from lintlife.core.evidence import Basis, Harm, Step
-from lintlife.core.finding import Effect
+from lintlife.core.evidence import Harm, Step
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
 from lintlife.cpp.domains.ownership import Owned, Owns
-from lintlife.cpp.domains.statics import is_thread_local, site_of
+from lintlife.cpp.domains.statics import doubt_about_storage, is_thread_local, site_of
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Variable
 from lintlife.cpp.syntax.expressions import calls_in
 
 from .candidates import candidates, held_in, unparsed_statics
-from .contents import extra_reference, holds_nothing_mortal, imported_class, is_exception_class
+from .contents import Content, Stored, content_of, holds_only_classes
 
 HELP = "leak it on purpose (`static auto& x = *new T`), or clear it from a Python `atexit` hook"
 HELP_FOR_IMPORTS = "import it on each call"
@@ -84,38 +88,38 @@ def static_python_handle(file: CppFile) -> Verdicts:
 
 def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
     yield from unparsed_statics(file)
-    for variable, spelled in file.once(candidates):
-        traffic = Traffic(file, variable)
-        if holds_nothing_mortal(file, variable):
+    for variable, declared, spelled in file.once(candidates):
+        traffic, content = Traffic(file, variable), content_of(file, variable, declared)
+        is_constant = "const" in variable.specifiers
+        if content.kind is Stored.SINGLETON or (content.kind is Stored.NOTHING and is_constant):
             continue
         # What can only be a low finding is not worth a parse.
-        is_settled = spelled.what is Owns.CALLABLE and not _harm(file, variable, spelled, traffic)
+        is_settled = spelled.what is Owns.CALLABLE and not _harm(content, spelled, traffic)
         resolved = None if is_settled else file.compiler.type_of_variable(variable)
         owned = held_in(file, variable, resolved) if resolved else spelled
         if owned and owned.what is Owns.UNKNOWN:
             if file.unit.problems:
                 yield file.unjudged(site_of(variable), variable.identifier)
         elif owned and not traffic.is_cleaned_up():
-            is_guessed = not (is_settled or resolved) and file.unit.problems
-            basis = Basis.GUESSED if is_guessed else Basis.SEEN
-            yield _hazard(file, variable, owned, _harm(file, variable, owned, traffic), basis)
+            if resolved and holds_only_classes(file, resolved):
+                content = Content(Stored.CLASS, variable)
+            harm = _harm(content, owned, traffic) & doubt_about_storage(variable)
+            yield _hazard(file, variable, owned, harm)
 
 
-def _harm(file: CppFile, variable: Variable, owned: Owned, traffic: Traffic) -> Harm:
-    if extra := extra_reference(variable):
-        return Harm.unseen("the object is never freed", Step(extra, "takes an extra reference"))
-    if name := imported_class(variable):
-        return Harm.unseen("a class outlives its last reference", Step(name, "named like a class"))
-    is_whole = all(part.is_base for part in owned.parts)
-    if is_whole and is_exception_class(file, variable, owned.type):
-        return Harm.unseen("a class outlives its last reference, so only a debug build aborts")
-    filler = traffic.filler(needs_pybind11=owned.type.name == "std::function")
-    if filler is None and owned.what is Owns.CALLABLE:
+def _harm(content: Content, owned: Owned, traffic: Traffic) -> Harm:
+    if content.kind is Stored.LEAKED:
+        return content.harm
+    if content.kind is Stored.CLASS and isinstance(content.site, Variable):  # by its type
+        return content.harm
+    if filler := traffic.filler(needs_wrapper=owned.type.name == "std::function"):
+        return Harm.shown(*filler)
+    if owned.what is Owns.CALLABLE:
         return Harm.unseen("no exported function is seen to store a Python callable there")
-    return Harm.shown(*filler or [Step(site_of(variable), "may be the last owner", Basis.GUESSED)])
+    return content.harm
 
 
-def _hazard(file: CppFile, variable: Variable, owned: Owned, harm: Harm, basis: Basis) -> Hazard:
+def _hazard(file: CppFile, variable: Variable, owned: Owned, harm: Harm) -> Hazard:
     held = "a Python reference"
     if owned.what is Owns.CALLABLE:
         held = "Python callables" if harm else "a callable that may be Python's"
@@ -133,7 +137,7 @@ def _hazard(file: CppFile, variable: Variable, owned: Owned, harm: Harm, basis: 
         else "destroyed at process exit",
         trail=(*blame, *owned.evidence),
         harm=harm,
-        basis=basis,
+        proof=Proof.KNOWN_SHAPE,
         # The uses of a macro share one, and so do the names of a structured binding.
         cause=(variable.macro, variable.identifier) if variable.macro else variable.initializer,
         help=for_imports if imports else HELP,

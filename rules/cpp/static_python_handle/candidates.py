@@ -1,35 +1,46 @@
 """The statics whose declarations lead to a Python object, or to something out of sight."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from lintlife.core.language import Language
 from lintlife.core.names import listed
 from lintlife.core.rule import Unjudged
-from lintlife.cpp.build.parse_setup import is_c
+from lintlife.cpp.build.parse_setup import context_of, is_c
+from lintlife.cpp.domains.handles import FUNCTION_CASTERS, wraps_functions_unsafely
 from lintlife.cpp.domains.ownership import Owned, Owns
 from lintlife.cpp.domains.statics import STORAGE_WORDS, stored_type
 from lintlife.cpp.domains.values import is_deduced
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Function, Record, Variable
 from lintlife.cpp.types.model import Form, Type
+from lintlife.cpp.types.program import Program
 from lintlife.cpp.types.visible import MOST_FILES_SEARCHED
+from lintlife.project.questions import Project, derived
 
 
-def candidates(file: CppFile) -> list[tuple[Variable, Owned]]:
+class Candidate(NamedTuple):
+    variable: Variable
+    type: Type  # for a template's parameter, one that is given to it
+    owned: Owned
+
+
+def candidates(file: CppFile) -> list[Candidate]:
     found = []
     for variable in [] if is_c(file.tree.path) else file.statics:  # C has no destructors
         if variable.pointers and not variable.is_reference:
             continue
         declared = file.types.of_variable(variable)
-        owned = _instantiated(file, variable, declared) or held_in(file, variable, declared)
+        declared = _instantiated(file, variable, declared) or declared
+        owned = held_in(file, variable, declared)
         if owned and (
             owned.what is not Owns.UNKNOWN or _may_hide_python(file, variable, owned.type)
         ):
-            found.append((variable, owned))
+            found.append(Candidate(variable, declared, owned))
     return found
 
 
 def held_in(file: CppFile, variable: Variable, declared: Type) -> Owned | None:
-    """nanobind's wrapper for `std::function` checks for shutdown; pybind11's does not."""
     owned = file.handles.held_by(variable, stored_type(file, variable, declared))
     return (
         None
@@ -39,8 +50,21 @@ def held_in(file: CppFile, variable: Variable, declared: Type) -> Owned | None:
 
 
 def _wraps_functions(file: CppFile) -> bool:
-    header = "pybind11/functional.h"
-    return header in file.setup.spellings or bool(file.files.anywhere(header))
+    """In this file, or in any other of the project."""
+    for header in FUNCTION_CASTERS:
+        if header in file.setup.spellings and wraps_functions_unsafely(file):
+            return True
+        if _unsafe_includer(file.project, header):
+            return True
+    return False
+
+
+@derived
+def _unsafe_includer(project: Project, header: str) -> tuple[str, ...]:
+    """One at most. A project has one version of its binding library."""
+    paths = project.mentioning(Language.CPP, header)
+    first = next((path for path in paths if header in context_of(project, path).spellings), None)
+    return (first,) if first and wraps_functions_unsafely(Program(project, first)) else ()
 
 
 def _may_hide_python(file: CppFile, variable: Variable, unknown: Type) -> bool:
@@ -53,8 +77,8 @@ def _may_hide_python(file: CppFile, variable: Variable, unknown: Type) -> bool:
     return setup.uses_python and (is_deduced(variable) or lacks_headers or is_unlisted)
 
 
-def _instantiated(file: CppFile, variable: Variable, declared: Type) -> Owned | None:
-    """For `static T instance;` in a template: what a type that is given as `T` holds."""
+def _instantiated(file: CppFile, variable: Variable, declared: Type) -> Type | None:
+    """For `static T instance;` in a template: a type with a reference that is given as `T`."""
     if declared.form is not Form.GENERIC:
         return None
     for template in (n for n in variable.ancestors() if isinstance(n, Function | Record)):
@@ -72,12 +96,14 @@ def _instantiated(file: CppFile, variable: Variable, declared: Type) -> Owned | 
             lists = (word.parent.field("arguments") for word in words if word.parent)
             given = (
                 n
-                for found in lists
-                if found
-                for n in found.children[generics.index(declared.name) :][:1]
+                for listing in lists
+                if listing
+                for n in listing.children[generics.index(declared.name) :][:1]
             )
-            held = (file.handles.of(file.types.read(written)) for written in given)
-            return next((owned for owned in held if owned and owned.what is Owns.REFERENCE), None)
+            for found in map(file.types.read, given):
+                if (owned := file.handles.of(found)) and owned.what is Owns.REFERENCE:
+                    return found
+            return None
     return None
 
 

@@ -40,6 +40,10 @@ py::array_t<double> ones(py::ssize_t count) {
 
 ## Not reported
 
+By default, a view of a local is shown if it is returned, or stored in what outlives the function.
+
+- At medium confidence only: a view of a local that is put in a local container; and a view with no
+  owner, or a base that keeps nothing, over memory which its users may keep alive.
 - A real base or capsule; a pybind11 array with no base, which copies; nanobind's `.cast()`.
 - A view of static memory, and one that never leaves the function.
 - A binding that ties the result to its owner with `keep_alive`.
@@ -49,8 +53,8 @@ py::array_t<double> ones(py::ssize_t count) {
 
 from collections.abc import Iterator
 
-from lintlife.core.evidence import Basis, Harm, Step
-from lintlife.core.finding import Effect
+from lintlife.core.evidence import Harm, Step
+from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
 from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.bindings import implementations
@@ -58,7 +62,7 @@ from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.file import CppFile
 
 from .lenders import stays_unowned
-from .views import View, constructor_names, escape_of, views
+from .views import View, constructor_names, escape_of, outlives, views
 
 
 def _makes_views(file: CppFile) -> bool:
@@ -88,6 +92,7 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
                 label="does not copy",
                 trail=(Step(view.local, "freed when the function returns"),),
                 harm=harm,
+                proof=Proof.BROKEN_CONTRACT if outlives(file, view.local, escape) else None,
                 help="copy the data, or move it to the heap "
                 "and give the view a capsule that frees it",
             )
@@ -107,7 +112,7 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
                     f"this view points into `{view.lender}`, and does not keep it alive",
                     at=view.site,
                     label="has no owner",
-                    trail=(Step(view.lender, "may be freed before the view", Basis.GUESSED),),
+                    trail=(Step(view.lender, "may be freed before the view"),),
                     harm=harm & unowned,
                     help="copy the data, or tie the view to its owner: `PyArray_SetBaseObject` "
                     "for an array, the buffer protocol for a memory view",

@@ -7,7 +7,7 @@ from lintlife.core.names import words_in
 from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.bindings import bindings, implementations
 from lintlife.cpp.domains.deletions import deletion_of
-from lintlife.cpp.domains.values import is_member, is_parameter, only_value
+from lintlife.cpp.domains.values import carriers, is_member, is_parameter, only_value
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
 from lintlife.cpp.syntax.expressions import assignments, object_of
@@ -99,9 +99,7 @@ def stays_unowned(file: CppFile, view: Node) -> Harm | None:
     if function is None or reach.find_call(file, function, file.facts.view_anchors, depth=2):
         return None
     fields = (a.field("left") for a in function.find("assignment_expression"))
-    if any(
-        f and f.kind == "field_expression" and f.last_name.text in _OWNING_FIELDS for f in fields
-    ):
+    if any(field and _is_owning_field(file, field, view) for field in fields):
         return None
     if any(word.text.endswith("OWNDATA") for word in function.find("identifier")):
         return None
@@ -113,6 +111,16 @@ def stays_unowned(file: CppFile, view: Node) -> Harm | None:
     if not _is_exported(file, function):
         return Harm.unseen("the function's caller may tie the view to its owner")
     return Harm.shown()
+
+
+def _is_owning_field(file: CppFile, field: Node, view: Node) -> bool:
+    """Of the view, or of a buffer's description. Any other structure may have one of that name."""
+    if field.kind != "field_expression" or field.last_name.text not in _OWNING_FIELDS:
+        return False
+    holder = field.children[0]
+    if file.types.object_type(holder).name == "Py_buffer":
+        return True
+    return any(carrier in holder for carrier in carriers(file, view))
 
 
 def _is_exported(file: CppFile, function: Function) -> bool:

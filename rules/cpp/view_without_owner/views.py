@@ -19,7 +19,7 @@ from lintlife.cpp.domains.values import (
     uses,
 )
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.syntax.constructs import Call, Variable
+from lintlife.cpp.syntax.constructs import Call, Variable, function_around
 from lintlife.cpp.syntax.expressions import arguments_of, consumer, object_of, statement_around
 from lintlife.cpp.syntax.nodes import Node
 
@@ -224,6 +224,18 @@ def escape_of(file: CppFile, view: View) -> Node | None:
             if variable is None or not is_automatic(variable):
                 return statement_around(value)
     return None
+
+
+def outlives(file: CppFile, memory: Variable, escape: Node) -> bool:
+    """Not surely, if the view only goes into a local, such as the arguments of a call."""
+    if function_around(escape) != function_around(memory):
+        return False
+    if not isinstance(escape, Call):
+        return True
+    container = named_variable(file, escape.receiver or escape.arguments[0])
+    if container is None or not is_local(container):
+        return container is not None
+    return any(map(is_returned, carriers(file, container, _PASSING)))
 
 
 def _is_cast_by_reference(value: Node) -> bool:

@@ -51,6 +51,10 @@ PYBIND11_MODULE(example, m) {
 
 ## Not reported
 
+By default, a wait for a thread or future that is seen to take the GIL is shown.
+
+- At medium confidence only: a mutex, at which two callers must meet; a thread that only calls a
+  `std::function` which Python can supply.
 - A wait with the GIL given up, by a guard, a `call_guard` or `Py_BEGIN_ALLOW_THREADS`.
 - A thread that is not seen to take the GIL, or to call a `std::function` that Python can supply.
 - Waits with a time limit, condition variables, promises, and the implicit join of a `std::jthread`.
@@ -67,8 +71,10 @@ from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.bindings import bindings, implementations, registrations_in
+from lintlife.cpp.domains.conditions import NO_CONSTANTS, Constants
 from lintlife.cpp.domains.gil import Hold
 from lintlife.cpp.domains.guards import Change
+from lintlife.cpp.domains.paths import constants_passed, path_to
 from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.domains.reach import Reached
 from lintlife.cpp.file import CppFile
@@ -78,7 +84,7 @@ from lintlife.cpp.syntax.nodes import Node
 from .waits import WAITING_WORDS, Wait, may_need_gil, may_wait, wait_at
 
 _DEALLOCATING_CALLS = ("tp_free", "PyObject_Del", "PyObject_GC_Del")
-_Searched = dict[tuple[Function, int], list[tuple[Reached, Wait, Harm]]]
+_Searched = dict[tuple[Function, int, Constants], list[tuple[Reached, Wait, Harm]]]
 
 
 class Entry(NamedTuple):
@@ -110,6 +116,8 @@ def _hazards(file: CppFile) -> list[Hazard]:
                 trail=(Step(entry.site, entry.label), *place.trail("waits"), *wait.trail),
                 harm=entry.harm & harm & wait.harm,
                 cause=place.node,
+                origin=place.node,
+                proof=wait.proof,
                 help=_help(file),
             )
             found.setdefault(place.node, hazard)
@@ -130,7 +138,7 @@ def _entries(file: CppFile) -> Iterator[Entry]:
         words = {word.text for word in bound.options}
         if not words & {"nodelete", "release_gil_before_calling_cpp_dtor"}:
             unseen = Harm.unseen("the class's holder may give up the GIL first")
-            harm = unseen if bound.has_own_holder else Harm.shown()
+            harm = unseen if bound.own_holder else Harm.shown()
             records = (base.record for base in bound.type.lineage() if base.record)
             for destructor in file.calls.defined(map(file.calls.destructor, records)):
                 yield Entry(destructor, bound.site, "is destroyed with the GIL held", harm)
@@ -140,12 +148,16 @@ def _entries(file: CppFile) -> Iterator[Entry]:
 
 
 def _waits(
-    file: CppFile, function: Function, depth: int, searched: _Searched
+    file: CppFile,
+    function: Function,
+    depth: int,
+    searched: _Searched,
+    constants: Constants = NO_CONSTANTS,
 ) -> list[tuple[Reached, Wait, Harm]]:
     """Those that it reaches without giving up the GIL."""
-    if (function, depth) in searched:
-        return searched[function, depth]
-    waits = searched[function, depth] = []
+    if (key := (function, depth, constants)) in searched:
+        return searched[key]
+    waits = searched[key] = []
     if not depth and not any(word in function.text for word in WAITING_WORDS):
         return waits
     for node in (n for n in reach.invocations(function) if function_around(n) == function):
@@ -155,15 +167,17 @@ def _waits(
         elif depth:
             for callee in file.calls.definitions(node):
                 inner = _waits(file, callee, depth - 1, searched)
+                if inner and (passed := constants_passed(file, node, callee, constants)):
+                    inner = _waits(file, callee, depth - 1, searched, passed)
                 found += [(place.via(node), wait, harm) for place, wait, harm in inner]
-        if found and (held := _is_held(file, function, node)) is not None:
+        if found and (held := _is_held(file, function, node, constants)) is not None:
             waits += [(place, wait, harm & held) for place, wait, harm in found]
     return waits
 
 
-def _is_held(file: CppFile, function: Function, node: Node) -> Harm | None:
-    """None if the GIL is given up on the way."""
-    trace = file.gil.trace(function, Hold.HELD)
+def _is_held(file: CppFile, function: Function, node: Node, constants: Constants) -> Harm | None:
+    """None if the GIL is given up on the way, or there is no way."""
+    trace = file.gil.trace(function, Hold.HELD, constants=constants)
     released = [moment.node for moment in trace.without_gil]
     if node in released:
         return None
@@ -175,7 +189,7 @@ def _is_held(file: CppFile, function: Function, node: Node) -> Harm | None:
         if file.gil.guards.of_variable(local) in (Change.UNSEEN, Change.MAY_TAKE):
             if local.type and local.type.last_name.text not in file.facts.lock_guards:
                 return Harm.unseen("a guard may give up the GIL", Step(local, "is out of sight"))
-    return Harm.shown()
+    return path_to(file, node, constants)
 
 
 def _help(file: CppFile) -> str:
