@@ -56,14 +56,14 @@ ALIASED = NANOBIND.replace("using namespace", "namespace bind =").replace("class
 )
 def test_policies_fit_the_library(workspace, module):
     source = module % CLASSES
-    findings = workspace.write({"demo.cpp": source}).check().findings
+    findings = workspace.write({"demo.cpp": source}).check(min_confidence="medium").findings
     advised = {finding.rule: re.findall("`(.*?)`", finding.help)[0] for finding in findings}
     tie = advised["missing-keep-alive"]
     setter = tie.replace("...", "&Desk::set") if "..." in tie else f"&Desk::set, {tie}"
     source = source.replace(", return_value_policy<manage_new_object>()", "")
     source = source.replace("&spare", f"&spare, {advised['binding-frees-borrowed']}")
     source = source.replace("&Desk::set", setter)
-    assert workspace.write({"demo.cpp": source}).check().findings == ()
+    assert workspace.write({"demo.cpp": source}).check(min_confidence="medium").findings == ()
 
     if not shutil.which("g++"):
         pytest.skip("needs g++")

@@ -56,8 +56,8 @@ and `with_custodian_and_ward_postcall` for a result.
 
 ## Not reported
 
-By default, these are shown: an iterator from `make_iterator` or its kin, and a method or setter
-that stores a pointer to its argument.
+By default, these are shown: an iterator, since a `for` loop drops what it was made from; and a
+method or setter that stores a pointer to its argument.
 
 - At medium confidence only, since users mostly keep the other object: a constructor that stores a
   pointer; any other result that points into the instance or an argument. Also a converted argument,

@@ -73,7 +73,9 @@ def _of_function(
     instance = Place(NEW if is_constructor else 1) if is_member else None
     frame = Frame(file, function, given, instance)
     if binding.role != "constructor" and binding.name != "__init__":
-        yield from _of_results(frame, positions, owner, policies)
+        for borrow in _of_results(frame, positions, owner, policies):
+            is_iterated = _gives_iterator(file, binding, function)
+            yield borrow._replace(proof=Proof.BROKEN_CONTRACT) if is_iterated else borrow
     has_arguments = any(place.position > 1 for place in given.values())
     for kept in _kept_arguments(frame, binding, is_constructor) if owner and has_arguments else ():
         if (position := kept.place.position) > 1 and (parameter := positions.get(position)):
@@ -83,6 +85,15 @@ def _of_function(
             proof = None if is_built_on else Proof.BROKEN_CONTRACT
             borrow = Borrow(_ties(binding, position), what, kept.trail, harm=kept.harm, proof=proof)
             yield from _of_argument(file, borrow, parameter)
+
+
+def _gives_iterator(file: CppFile, binding: Binding, function: Function) -> bool:
+    """A `for` loop keeps the iterator, and drops what it was made from."""
+    if binding.name in ("__iter__", "__reversed__"):
+        return True
+    result = pointee(file.types.result_of(function), file.facts)
+    iterators = (bound_class(file, other) for other in file.wrappers if other.name == "__next__")
+    return any(found and found.record and found.record == result.record for found in iterators)
 
 
 def _of_argument(file: CppFile, borrow: Borrow, parameter: Variable) -> Iterator[Borrow]:
