@@ -100,7 +100,8 @@ def errors(node: Raw) -> Iterator[Raw]:
 
 
 def _damage(root: Raw) -> int:
-    return sum(_REACH + error.end_byte - error.start_byte for error in errors(root))
+    """Blanks do not count, since they may have been comments."""
+    return sum(_REACH + len(b"".join((error.text or b"").split())) for error in errors(root))
 
 
 def _as_c(code: str, words: tuple[str, ...] = _ONLY_IN_CPP) -> str:
@@ -130,11 +131,7 @@ def _filling(pattern: re.Pattern[str], filler: str) -> Callable[[str, Raw], str]
     def repair(code: str, root: Raw) -> str:
         ranges: list[tuple[int, int]] = []
         for error in errors(root):
-            before = _end_of_code(code, error.start_byte)
-            start = code.rfind("\n", 0, before) + 1
-            if "\n" not in code[before : error.start_byte]:
-                start = code.rfind("\n", 0, _end_of_code(code, start)) + 1
-            start = max(start, before - _REACH)
+            start = _start_of_context(code, error.start_byte)
             stop = code.find("\n", error.end_byte) % (len(code) + 1)
             for match in pattern.finditer(code, start, error.end_byte + _REACH):
                 is_next = not ranges or match.start(1) >= ranges[-1][1]
@@ -143,6 +140,17 @@ def _filling(pattern: re.Pattern[str], filler: str) -> Callable[[str, Raw], str]
         return blanked(code, ranges, filler)
 
     return repair
+
+
+def _start_of_context(code: str, error: int) -> int:
+    """The two lines of code that end at an error, as far as they are in reach."""
+    end = _end_of_code(code, error)
+    line = code.rfind("\n", 0, end) + 1
+    room = _REACH - (end - line)
+    if room <= 0 or "\n" in code[end:error]:
+        return max(line, end - _REACH)
+    end = _end_of_code(code, line)
+    return max(code.rfind("\n", 0, end) + 1, end - room)
 
 
 def _end_of_code(code: str, offset: int) -> int:
