@@ -235,7 +235,7 @@ def test_host_code_in_cuda_files(workspace):
 
 def test_without_a_compilers_headers(workspace):
     node = "#include <vector>\nstruct Node { std::vector<int> edges; };\n"
-    static = "#include <pybind11/pybind11.h>\nstatic pybind11::object cached;\n"
+    static = "#include <pybind11/pybind11.h>\nstatic pybind11::dict cached;\n"
     workspace.write(ARENA_PROJECT | {"include/core/node.h": node, "src/static.cc": static})
     report = workspace.report(env={"LINTLIFE_NO_SYSTEM_HEADERS": "1"})
     assert [f["rule"] for f in report["findings"]] == [ARENA_RULE, "static-python-handle"]
