@@ -100,7 +100,8 @@ def errors(node: Raw) -> Iterator[Raw]:
 
 
 def _damage(root: Raw) -> int:
-    return sum(_REACH + error.end_byte - error.start_byte for error in errors(root))
+    """Blanks do not count, since they may have been comments."""
+    return sum(_REACH + len(b"".join((error.text or b"").split())) for error in errors(root))
 
 
 def _as_c(code: str, words: tuple[str, ...] = _ONLY_IN_CPP) -> str:
@@ -130,12 +131,35 @@ def _filling(pattern: re.Pattern[str], filler: str) -> Callable[[str, Raw], str]
     def repair(code: str, root: Raw) -> str:
         ranges: list[tuple[int, int]] = []
         for error in errors(root):
-            start = code.rfind("\n", 0, max(0, error.start_byte - 1)) + 1
-            start = max(code.rfind("\n", 0, max(0, start - 1)) + 1, error.start_byte - _REACH)
+            start = _start_of_context(code, error.start_byte)
             stop = code.find("\n", error.end_byte) % (len(code) + 1)
             for match in pattern.finditer(code, start, error.end_byte + _REACH):
-                if match.start(1) < stop and (not ranges or match.start(1) >= ranges[-1][1]):
+                is_next = not ranges or match.start(1) >= ranges[-1][1]
+                if match.start(1) < stop and is_next and not _is_quoted(root, match.start(1)):
                     ranges.append(match.span(1))
         return blanked(code, ranges, filler)
 
     return repair
+
+
+def _start_of_context(code: str, error: int) -> int:
+    """The two lines of code that end at an error, as far as they are in reach."""
+    end = _end_of_code(code, error)
+    line = code.rfind("\n", 0, end) + 1
+    room = _REACH - (end - line)
+    if room <= 0 or "\n" in code[end:error]:
+        return max(line, end - _REACH)
+    end = _end_of_code(code, line)
+    return max(code.rfind("\n", 0, end) + 1, end - room)
+
+
+def _end_of_code(code: str, offset: int) -> int:
+    """Before any blanks, which is what comments have become."""
+    while offset and code[offset - 1].isspace():
+        offset -= 1
+    return offset
+
+
+def _is_quoted(root: Raw, offset: int) -> bool:
+    token = root.descendant_for_byte_range(offset, offset + 1)
+    return token is not None and token.type.endswith("string_content")
