@@ -10,8 +10,9 @@ INTRODUCTION = """\
 
 <!-- Generated: python scripts/rule_docs.py > docs/rules.md -->
 
-Every rule is on by default. `lintlife explain RULE` prints the same page in a terminal. The tests
-run each example: the bad form really misbehaves, and the good form does not.
+Every rule runs by default, and its findings of high [confidence](output.md#confidence) are shown.
+`lintlife explain RULE` prints the same page in a terminal. The tests run each example: the bad form
+really misbehaves, and the good form does not.
 
 | Rule | Language | Finds |
 |---|---|---|

@@ -83,7 +83,10 @@ EDITS = {
         {"child.py": CHILD, "base.py": "class Base:\n    def end(self): ...\n"},
         {"base.py": STATIC_BASE},
     ),
-    "module that was absent": ({"child.py": CHILD}, {"base.py": STATIC_BASE}),
+    "module that was absent": (
+        {"child.py": CHILD, "lintlife.toml": 'min-confidence = "medium"'},
+        {"base.py": STATIC_BASE},
+    ),
     "native half": (
         BRIDGE_PROJECT,
         {"module.cc": BRIDGE_PROJECT["module.cc"].replace("PyDict_Clear(table);", "")},

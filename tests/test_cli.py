@@ -85,7 +85,7 @@ def test_statistics_and_quiet(workspace):
 def test_low_findings_are_counted_but_not_shown(workspace):
     workspace.write({"tests/test_a.py": PINNED})
     run = workspace.run("check")
-    assert (run.returncode, "1 of lower confidence" in run.stdout) == (0, True)
+    assert (run.returncode, "1 more with --min-confidence low" in run.stdout) == (0, True)
     assert f"note[{PINNED_RULE}]" in workspace.run("check", "--min-confidence", "low").stdout
 
 

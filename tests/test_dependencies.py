@@ -87,9 +87,9 @@ def test_a_method_is_reached_through_the_projects_own_reexport(project):
 
 def test_a_method_that_is_only_named_elsewhere_is_less_sure(project):
     project.write({"make.py": "import acme\n\n\ndef make():\n    return acme.Tracker()\n"})
-    assert project.check(follow_imports=True).findings == ()
+    assert project.check(follow_imports=True, min_confidence="medium").findings == ()
     project.write({"use.py": "def use(tracker, x):\n    tracker.track(x)\n"})
-    [finding] = project.check(follow_imports=True).findings
+    [finding] = project.check(follow_imports=True, min_confidence="medium").findings
     assert (finding.location.path, finding.confidence) == ("make.py", "medium")
 
 

@@ -8,7 +8,7 @@ from samples import ARENA_ALONE, PINNED, PINNED_RULE, UNPINNED
 CRASH_RULE = "static-python-handle"
 BOTH = {
     "a.py": PINNED,
-    "a.cc": "namespace acme { struct Ref { ~Ref(); }; }\nstatic acme::Ref cached;\n",
+    "a.cc": "namespace acme { struct Ref { ~Ref(); }; }\nstatic acme::Ref cached = make();\n",
 }
 FACTS = 'facts.handle-types = ["acme::Ref"]\n'
 

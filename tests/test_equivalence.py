@@ -262,6 +262,7 @@ def test_spelling_changes_no_finding_that_rests_on_evidence(workspace, change):
 
 def test_replacing_grown_workers_loses_nothing(workspace, monkeypatch):
     leak = "import atexit\nclass A:\n    def close(self):\n        atexit.register(self.close)\n"
+    leak += "    def __del__(self): ...\n"
     workspace.write({f"m{number}.py": leak for number in range(12)})
     expected = workspace.places(jobs=1)
     monkeypatch.setattr("lintlife.engine.workers.GROWTH_ALLOWED", -(1 << 40))

@@ -10,10 +10,10 @@ from lintlife.report import FORMATS
 
 ODD_NAME = "a b,%41{0}[x](1)é\n::error::\x1b[31m##[group].py"
 ODD_SOURCE = """\
-import weakref
+import functools, weakref
 def watch(handlers, k):
     note = "é\x1b[31m ##[group] \u202e"; weakref.finalize(handlers["[a](1) {0}"], \
-handlers["[a](1) {0}"].close)
+functools.partial(print, handlers["[a](1) {0}"]))
 """
 
 

@@ -58,7 +58,8 @@ def test_a_baseline_is_advised_only_until_it_is_set(workspace):
 def test_hidden_findings_are_counted_as_more(workspace):
     leak = "#include <Python.h>\nvoid f(PyObject *o) { PyObject_Str(o); }\n"
     workspace.write({"a.py": PINNED, "tests/a.c": leak})
-    assert "Found 1 hazard in 2 files (1 more of lower" in workspace.run("check").stdout
+    ending = "1 more with --min-confidence low\nFound 1 hazard in 2 files.\n"
+    assert workspace.run("check").stdout.endswith(ending)
 
 
 def test_the_reference_rules_are_listed_for_c_too(workspace):

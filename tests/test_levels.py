@@ -152,3 +152,10 @@ def test_each_site_of_a_cause_has_its_own_baseline_entry(workspace):
 def test_other_causes_stay_apart(workspace):
     workspace.write({"a.py": PINNED, "b.py": PINNED, "bus.py": BUS, "view.py": VIEW.format(0)})
     assert workspace.run("check").stdout.count("error[") == 3
+
+
+def test_namesakes_in_unrelated_files_do_not_lower_a_finding(workspace):
+    workspace.write({f"other{n}.py": "LISTENERS = []\n" for n in range(20)} | VIEWS)
+    assert shown(workspace, "view00.py") == ["view00.py"]
+    workspace.write({f"other{n}.py": "import bus\nprint(bus.LISTENERS)\n" for n in range(20)})
+    assert shown(workspace, "view00.py") == []

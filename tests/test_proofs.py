@@ -148,7 +148,7 @@ def precompiled_header(tmp_path_factory):
 
 @pytest.mark.parametrize("rule", all_rules())
 def test_bad_form_is_reported(workspace, rule):
-    result = workspace.write(example(rule, "bad")).check()
+    result = workspace.write(example(rule, "bad")).check(select=["ALL", rule])
     assert rule in {finding.rule for finding in result.findings}
     assert result.not_checked == ()
 

@@ -53,5 +53,5 @@ def test_a_cached_result_follows_a_helper_in_another_file(workspace):
     helper = "#include <Python.h>\nPyObject *get(PyObject *o) {{ return {}(o, 0); }}\n"
     workspace.write({"main.c": caller, "helper.c": helper.format("PyList_GetItem")})
     assert workspace.run("check", "main.c").returncode == 0
-    workspace.write({"helper.c": helper.format("PySequence_GetItem")})
+    workspace.write({"helper.c": helper.format("PySequence_Repeat")})
     assert "reference-leak" in workspace.run("check", "main.c").stdout

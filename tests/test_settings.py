@@ -95,7 +95,7 @@ OWN_FACTS = {
     "handles": (
         'handle-types = ["acme::PyRef"]',
         "a.cc",
-        "namespace acme { struct PyRef { ~PyRef(); }; }\nstatic acme::PyRef cached;\n",
+        "namespace acme { struct PyRef { ~PyRef(); }; }\nstatic acme::PyRef cached = make();\n",
         "static-python-handle",
     ),
     "calls": (

@@ -32,6 +32,7 @@ class Route(NamedTuple):
             at=self.entry,
             label=f"leads to `{hazard.at.symbol()}`",
             basis=self.basis,
+            proof=None if self.basis is Basis.GUESSED else hazard.proof,  # a guess about callers
             trail=(*self.steps, Step(hazard.at, hazard.label, hazard.basis), *hazard.trail),
             help=f"upgrade `{package}`, or tell its maintainers to {hazard.help}",
             cause=(hazard.message, hazard.at.symbol()),

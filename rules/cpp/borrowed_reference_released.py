@@ -33,18 +33,20 @@ PyObject *first(PyObject *self, PyObject *items) {
 PyMethodDef methods[] = {{"first", first, METH_O}, {}};
 ```
 
+## Confidence
+
+- High: the fault is on a path that succeeds, or that bad input takes.
+- Medium: a path that needs another library to fail; an object that is fetched only to be released;
+  a helper that returns a new reference on its other paths; code for another platform or version.
+- Low: a method that releases `self`, which may undo an earlier increment; a loop that only releases
+  each item of a container; an item of a container that is itself leaked; a path on which an
+  allocation has failed.
+
 ## Not reported
 
 - `None`, `True` and `False`, if `requires-python` in `pyproject.toml` is 3.12 or newer.
 - An item or field that the function also overwrites: its reference is being moved.
 - A helper that releases its argument or returns a borrowed reference. Its callers are checked.
-- By default, a fault is shown on a path that succeeds, or that bad input takes.
-- At medium confidence only: a path that needs another library to fail; an object that is fetched
-  only to be released; a helper that returns a new reference on its other paths; code for another
-  platform or version.
-- At low confidence only: a method that releases `self`, which may undo an earlier increment;
-  a loop that only releases each item of a container; an item of a container that is itself leaked;
-  a path on which an allocation has failed.
 """
 
 import re

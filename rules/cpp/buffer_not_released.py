@@ -32,13 +32,16 @@ PyObject *size_of(PyObject *self, PyObject *args) {
 }
 ```
 
+## Confidence
+
+- High: it is kept on a path that succeeds, or that bad input takes.
+- Medium: any other error exit, and code for another platform or version.
+- Low: a path on which an allocation has failed, and code that runs once.
+
 ## Not reported
 
 - A buffer that is kept in a field, filled for a caller, or passed to a function which lintlife
   cannot read.
-- By default, a buffer is shown on a path that succeeds, or that bad input takes.
-- At medium confidence only: any other error exit, and code for another platform or version.
-- At low confidence only: a path on which an allocation has failed, and code that runs once.
 """
 
 from collections.abc import Iterator

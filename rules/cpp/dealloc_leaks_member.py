@@ -55,14 +55,17 @@ static void box_dealloc(Box *self) {
 PyType_Slot slots[] = {{Py_tp_init, (void *)box_init}, {Py_tp_dealloc, (void *)box_dealloc}, {}};
 ```
 
+## Confidence
+
+- Medium: the type's own functions fill the field. It is never higher, since another method may
+  always empty the field first.
+- Low: a field that is released under a condition on other fields, which may say whether it is
+  owned; a member that only an assignment from Python fills.
+
 ## Not reported
 
 - A field that only ever borrows, or that a `tp_finalize` deals with when `tp_dealloc` calls that.
 - A `tp_dealloc` that passes the object to code which lintlife cannot read, such as its base's.
-- Nothing is shown by default, since another method may always empty the field first. A field that
-  the type's own functions fill is reported at medium confidence.
-- At low confidence only: a field that is released under a condition on other fields, which may say
-  whether it is owned; a member that only an assignment from Python fills.
 """
 
 from collections.abc import Iterator

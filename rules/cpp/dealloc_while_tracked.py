@@ -58,14 +58,17 @@ static void box_dealloc(Box *self) {
 PyType_Slot slots[] = {{Py_tp_init, (void *)box_init}, {Py_tp_dealloc, (void *)box_dealloc}, {}};
 ```
 
+## Confidence
+
+- Medium: a field holds an object of the caller's choice. It is never higher, since the crash
+  depends on what callers put there.
+- Low: fields that are not seen to hold an object of the caller's choice; a file that allocates with
+  `PyObject_GC_New` and never tracks.
+
 ## Not reported
 
 - A type that is not seen to take part in collection, by its flags or by how it is freed.
 - A release after the object has gone to code which lintlife cannot read, and which may untrack it.
-- Nothing is shown by default, since the crash depends on what callers put in the field. One that
-  holds an object of their choice is reported at medium confidence.
-- At low confidence only: fields that are not seen to hold an object of the caller's choice; a file
-  that allocates with `PyObject_GC_New` and never tracks.
 """
 
 from collections.abc import Iterator

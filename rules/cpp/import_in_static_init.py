@@ -38,15 +38,16 @@ const py::object& codec() {
 Only pybind11 has that class. Elsewhere, declare `static PyObject* module = nullptr;`, which needs
 no guard, and assign it if it is still null.
 
-## Not reported
+## Confidence
 
-Nothing is shown by default, since two threads must reach the static for the first time together.
-Findings are of medium confidence.
+- Medium: two threads must reach the static for the first time together, so it is never higher.
+- Low: a static in the code that builds the module, which one thread runs; and the import of a
+  package that the project's own Python code uses, and so has usually loaded.
+
+## Not reported
 
 - `gil_safe_call_once_and_store`, and `thread_local` variables, which have no shared guard.
 - A static or `std::call_once` that is reached with the GIL given up.
-- At low confidence only: a static in the code that builds the module, which one thread runs; and
-  the import of a package that the project's own Python code uses, and so has usually loaded.
 """
 
 from collections.abc import Iterator

@@ -31,19 +31,22 @@ PyObject *names(PyObject *self, PyObject *item) {
 }
 ```
 
+## Confidence
+
+- High: the leak is on a path that succeeds, or that refuses a value, as with `ValueError`.
+- Medium: any other error exit; an object that may live on anyway, such as a class's name, or a
+  Python call's result that is read only as a number; an owning field that is overwritten; code for
+  another platform or version.
+- Low: module set-up and other code that runs once; a path on which an allocation has failed; an
+  object that lives until exit, such as a module or `None`; an argument, attribute or dtype that
+  only an error leaks; an increment that may be meant to keep the object; a release under a
+  condition which may say whether the object is owned; the result of a Python call that is thrown
+  away, or only asked for its truth.
+
 ## Not reported
 
 - A reference that is passed to a function which lintlife cannot read. One that such a function
   returns is reported at low confidence, if another path releases it.
-- By default, a leak is shown on a path that succeeds or that refuses a value, as with `ValueError`.
-- At medium confidence only: any other error exit; an object that may live on anyway, such as an
-  attribute, a C `long`, or a Python call's result that is read only as a number; an owning field
-  that is overwritten; code for another platform or version.
-- At low confidence only: module set-up and other code that runs once; a path on which an allocation
-  has failed; an object that lives until exit, such as a module or `None`; an argument, attribute or
-  dtype that only an error leaks; an increment that may be meant to keep the object; a release under
-  a condition which may say whether the object is owned; the result of a Python call that is thrown
-  away, or only asked for its truth.
 """
 
 from collections.abc import Iterable, Iterator
@@ -66,6 +69,7 @@ from lintlife.flow.graph import Kind
 
 _TRUTH_TESTS = {"PyObject_IsTrue", "PyObject_Not"}
 _NUMBER_READERS = (*_TRUTH_TESTS, "PyLong_*", "*_Check", "*_CheckExact")
+_OF_CLASSES = {"__class__", "__module__", "__name__", "__qualname__", "__doc__"}
 _LOOK_UPS = ("*GetAttr*", "*GetOptionalAttr*", "*GetItemString*")
 
 
@@ -174,7 +178,8 @@ def _lost(found: Found, source: Term, self_releasing: set[str]) -> Hazard:
 
 def _may_live_anyway(found: Found, source: Term) -> bool:
     """Whether it depends on use if the leak keeps anything that would otherwise be freed."""
-    if _is_held_anyway(found, source) or _number_in(source):
+    names = (part.name for part in source.parts if part.op is Op.STRING)
+    if found.event.cell.source is not Source.NEW or not _OF_CLASSES.isdisjoint(names):
         return True
     if found.helper:
         return found.event.cell.life is not Life.FRESH

@@ -35,14 +35,17 @@ PyObject *boxed(PyObject *self, PyObject *item) {
 }
 ```
 
+## Confidence
+
+- High: the fault is on a path that succeeds, or that bad input takes.
+- Medium: a path that needs another library to fail; one past an unread call that may not come back;
+  an object from unread code; code for another platform or version.
+- Low: a use of an attribute, an item or a buffer, which its owner most likely still holds; an item
+  of a slice or a copy; a path on which an allocation has failed.
+
 ## Not reported
 
 - A use while something else is seen to hold the object, such as the container that it was put in.
-- By default, a fault is shown on a path that succeeds, or that bad input takes.
-- At medium confidence only: a path that needs another library to fail; one past an unread call
-  that may not come back; an object from unread code; code for another platform or version.
-- At low confidence only: a use of an attribute, an item or a buffer, which its owner most likely
-  still holds; an item of a slice or a copy; a path on which an allocation has failed.
 """
 
 from collections.abc import Iterator

@@ -61,7 +61,7 @@ WORKER.start()
 - High: only an exit hook, a finalizer or a `__del__` is seen to stop the thread.
 - Medium: an exit hook calls a method that is only named like the one that stops it.
 - Low: other code of its module stops it; it may also run out of work; or its `daemon` is decided
-  at run time.
+  at run time, or inherited from a daemon that makes it.
 
 ## Not reported
 
@@ -79,10 +79,11 @@ from lintlife.python.heap.events import Event
 from lintlife.python.heap.hooks import Hook, frames_of, hooks
 from lintlife.python.heap.module import Module
 from lintlife.python.heap.stopping import Stoppers, loop_of
-from lintlife.python.heap.threads import STARTING_WORDS, Launch, launches
+from lintlife.python.heap.threads import STARTING_WORDS, Launch, bodies, launches
 from lintlife.python.index.candidates import hands_to
-from lintlife.python.syntax.nodes import Scope
+from lintlife.python.syntax.nodes import Node, Scope
 
+_CALLERS = 3  # between a thread's target and the function that makes the next thread
 _TOO_LATE = "runs only after Python has waited for the thread"
 
 
@@ -138,9 +139,30 @@ def _exit_hooks(module: Module) -> list[Hook]:
 def _harm(module: Module, launch: Launch, stoppers: Stoppers) -> Harm:
     if launch.is_daemon is None:
         return Harm.unseen("whether the thread is a daemon is decided at run time")
+    if launch.inherits_daemon and (maker := _daemon_that_runs(module, launch.origin.scope)):
+        return Harm.unseen("a thread that a daemon makes is one too", Step(maker, "is a daemon"))
     if told := next(_ordinary_stoppers(module, launch, stoppers), None):
         return Harm.unseen("other code may always stop it in time", Step(told.site, "stops it"))
     return Harm.shown()
+
+
+def _daemon_that_runs(module: Module, function: Scope, depth: int = _CALLERS) -> Node | None:
+    """Where it is made, if the function's module runs the function on daemon threads alone."""
+    if function.kind != "function" or not depth:
+        return None
+    starters = module.file.scopes_mentioning("start")
+    running = [
+        launch
+        for scope in starters
+        for launch in launches(module, scope)
+        if any(body.scope is function for body in bodies(module, launch))
+    ]
+    targets = {launch.target.expression for launch in running if launch.target}
+    makers: list[Node | None] = [launch.origin if launch.is_daemon else None for launch in running]
+    for use, call in module.usage.own_references(function):
+        if use not in targets:
+            makers.append(_daemon_that_runs(module, use.scope, depth - 1) if call else None)
+    return makers[0] if makers and all(makers) else None
 
 
 def _ordinary_stoppers(module: Module, launch: Launch, stoppers: Stoppers) -> Iterator[Event]:

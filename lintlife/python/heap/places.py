@@ -136,9 +136,16 @@ class Places:
         if not self.is_permanent(place):
             return Harm.unseen(f"`{describe(place)}` may be replaced, with all that it holds")
         for made in (alias for alias in self._objects.aliases(place) if isinstance(alias, Result)):
-            if words_in(made.call.name) & _PASSING_CONTAINERS:
+            if words_in(made.call.name) & _PASSING_CONTAINERS and not self._is_plain(made):
                 return Harm.unseen(f"by its name, `{made.call.name}` lets its entries go")
         return Harm.shown()
+
+    def _is_plain(self, container: Result) -> bool:
+        """Of the project's own class, which adds no method to a built-in container."""
+        cls = self._objects.class_of(container)
+        if cls is None or any(base.children for base in self._objects.lineage(cls)):
+            return False
+        return all(base.startswith("builtins.") for base in self._objects.foreign_bases(cls))
 
     def is_restored_around(self, change: Change) -> bool:
         """By a library's context manager or decorator, which saves the state and puts it back."""

@@ -87,7 +87,9 @@ def is_undone(module: Module, store: Change, owner: Scope | None) -> bool:
 def stays(module: Module, store: Change) -> Harm:
     """Of an entry that nothing is seen to take out."""
     place = module.places.canonical(store.place)
-    if isinstance(place, Variable) and module.usage.is_widely_used(place.name, place.scope.file):
+    if isinstance(place, Variable) and module.usage.is_widely_imported(
+        place.name, place.scope.file
+    ):
         return Harm.unseen(f"too many files use `{describe(place)}` to see that none prunes it")
     return module.places.lasts(store.place)
 

@@ -49,6 +49,7 @@ class Launch(Event):
     is_daemon: bool | None = False  # None if that is decided at run time
     is_timer: bool = False
     subclass: Scope | None = None
+    inherits_daemon: bool = False  # nothing sets it, so it is that of the thread that makes it
 
     @property
     def origin(self) -> Node:
@@ -125,13 +126,15 @@ def _of_thread_object(module: Module, start: Event, thread: Result | Receiver) -
         return None
     given, is_timer = _constructor_arguments(module, thread), TIMER in types
     packed = given.get(3 - is_timer, "args"), given.get(4 - is_timer, "kwargs")
+    settings = [given.keywords.get("daemon"), *_daemon_settings(module, start, thread)]
     return Launch(
         start.node,
         start.frame,
         thread,
         target=given.get(1, "function" if is_timer else "target"),
         arguments=_unpacked(module, *packed),
-        is_daemon=_is_daemon(module, start, thread, given),
+        is_daemon=_is_daemon(module, settings, given),
+        inherits_daemon=not any(settings),
         is_timer=is_timer,
         subclass=subclass,
     )
@@ -166,10 +169,7 @@ def _unpacked(module: Module, args: Operand | None, kwargs: Operand | None) -> A
     return Arguments([operand for _, operand in positional], keywords)
 
 
-def _is_daemon(
-    module: Module, start: Event, thread: Result | Receiver, given: Arguments
-) -> bool | None:
-    settings = [given.keywords.get("daemon"), *_daemon_settings(module, start, thread)]
+def _is_daemon(module: Module, settings: list[Operand | None], given: Arguments) -> bool | None:
     literals = {module.calls.literal(setting) for setting in settings if setting}
     if None in literals or any(name.startswith("**") for name in given.keywords):
         return None

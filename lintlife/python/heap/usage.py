@@ -8,9 +8,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from lintlife.core.names import is_test_code
-from lintlife.project.files import relative_to
+from lintlife.project.files import ancestors, is_within, relative_to
 from lintlife.python.index.digests import users_of
-from lintlife.python.index.imports import is_package
+from lintlife.python.index.imports import is_package, stem_of
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Expression, Scope
 from lintlife.python.syntax.source import SourceFile
@@ -43,11 +43,27 @@ class Usage:
         """Whether `files_using` leaves some out."""
         return len(self._paths_using(name, home)) > MOST_FILES
 
+    def is_widely_imported(self, name: str, home: SourceFile) -> bool:
+        """Whether it leaves out some that may mean this module's variable, and not a namesake."""
+        paths = self._paths_using(name, home)
+        return len(paths) > MOST_FILES and paths[MOST_FILES] in self._importers(paths, home)
+
+    def _importers(self, paths: list[str], home: SourceFile) -> set[str]:
+        """Those in the same top-level package as the module, and those that name either."""
+        stem = stem_of(home.path)
+        parts = self._evaluator.importer.dotted_name(stem).split(".")
+        top = ancestors(stem)[len(parts) - 1]
+        naming = {p for word in (parts[0], parts[-1]) for p, _ in users_of(self._project, word)}
+        return {path for path in paths if path in naming or is_within(path, top)}
+
     def _paths_using(self, name: str, home: SourceFile) -> list[str]:
         root = self._project.root
         paths = [p for p, _ in users_of(self._project, name) if p != home.path]
         paths = [path for path in paths if not is_test_code(relative_to(path, root))]
-        return sorted(paths, key=lambda path: -len(os.path.commonpath((path, home.path))))
+        near = self._importers(paths, home) if len(paths) > MOST_FILES else set()
+        return sorted(
+            paths, key=lambda p: (p not in near, -len(os.path.commonpath((p, home.path))))
+        )
 
     def references(self, defined: Scope) -> Iterator[Reference]:
         if defined.is_local:

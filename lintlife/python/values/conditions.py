@@ -14,11 +14,11 @@ itself, with no caller, nothing is decided.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Block, Call, Expression, Node, constant_in
 from lintlife.python.syntax.reaching import Reach
+from lintlife.python.values.circles import Circles
 from lintlife.python.values.kinds import (
     ClassObject,
     Container,
@@ -33,9 +33,6 @@ from lintlife.python.values.kinds import (
     Values,
 )
 
-if TYPE_CHECKING:
-    from lintlife.python.values.evaluator import Evaluator
-
 Truth = bool | None  # None if it may be either
 
 _TESTS_OF_KIND = ("ismethod", "isfunction", "isinstance", "hasattr")
@@ -43,8 +40,9 @@ _OF_METHODS = ("__self__", "__func__")
 
 
 class Conditions:
-    def __init__(self, evaluator: Evaluator) -> None:
-        self._evaluator = evaluator
+    def __init__(self, evaluate: Callable[[Expression, Frame], Values], circles: Circles) -> None:
+        self._evaluate = evaluate
+        self._circles = circles
         self._entered: dict[tuple[Block, Frame], Truth] = {}
 
     def can_run(self, node: Node, frame: Frame) -> bool:
@@ -70,7 +68,7 @@ class Conditions:
             return None
         if (key := (block, frame)) in self._entered:
             return self._entered[key]
-        return self._evaluator.circles.answer(key, lambda: self._decide(*key), self._entered, None)
+        return self._circles.answer(key, lambda: self._decide(*key), self._entered, None)
 
     def _decide(self, block: Block, frame: Frame) -> Truth:
         if block.kind in ("try", "except"):
@@ -118,7 +116,7 @@ class Conditions:
     def _is_of_kind(self, test: Call, frame: Frame) -> Truth:
         subject, *rest = (argument.value for argument in test.arguments)
         is_method = self._agreed(_is_method, subject, frame)
-        match self._evaluator.evaluate(test.function, frame), rest:
+        match self._evaluate(test.function, frame), rest:
             case [External("inspect.ismethod")], []:
                 return is_method
             case [External("inspect.isfunction")], []:
@@ -126,7 +124,7 @@ class Conditions:
             case [External("builtins.hasattr")], [name] if constant_in(name) in _OF_METHODS:
                 return is_method
             case [External("builtins.isinstance")], [kind]:
-                if self._evaluator.evaluate(kind, frame) == (External("types.MethodType"),):
+                if self._evaluate(kind, frame) == (External("types.MethodType"),):
                     return is_method
         return None
 
@@ -137,11 +135,11 @@ class Conditions:
         """Of a variable, or of `getattr(callback, "__self__", None)`. No callee is looked up."""
         is_fetched = isinstance(subject, Call) and subject.name == "getattr"
         is_local = isinstance(subject, nodes.Name) and subject.scope.binder_of(subject.key).parent
-        return self._evaluator.evaluate(subject, frame) if is_fetched or is_local else ()
+        return self._evaluate(subject, frame) if is_fetched or is_local else ()
 
     def _is_object(self, value: Value) -> Truth:
         if isinstance(value, Result):
-            callees = self._evaluator.evaluate(value.call.function, value.frame)
+            callees = self._evaluate(value.call.function, value.frame)
             return _unanimous(isinstance(callee, ClassObject) for callee in callees) or None
         return isinstance(value, Receiver | Function | Method | ClassObject | Container) or None
 

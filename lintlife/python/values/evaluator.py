@@ -55,7 +55,7 @@ class Evaluator(Namespaces):
         self.circles = Circles()
         self.objects = Objects(self)
         self.calls = Calls(self)
-        self.conditions = Conditions(self)
+        self.conditions = Conditions(self.evaluate, self.circles)
         self._roots: dict[Scope, Frame] = {}
         self._values: dict[tuple[Expression, Frame], Values] = {}
         self._copied: dict[Result, Values] = {}

@@ -51,16 +51,18 @@ void plan() {
 }
 ```
 
+## Confidence
+
+- High: the destructor releases something. One link may be a guess: that an allocator out of sight
+  is an arena, or that a destructor or call out of sight releases something.
+- Low: both links are guessed; a destructor that releases nothing, and containers with an allocator
+  of their own, which may draw on the same arena.
+
 ## Not reported
 
-By default, an object is shown if its destructor releases something. One link may be a guess: that
-an allocator out of sight is an arena, or that a destructor or call out of sight releases something.
-With both guessed, confidence is low.
-
-- A factory that registers the destructor, an owner that calls `p->~T()`, and a smart pointer
-  whose deleter does.
-- Types that own nothing. At low confidence only: a destructor that releases nothing, and
-  containers with an allocator of their own, which may draw on the same arena.
+- A factory that registers the destructor, an owner that calls `p->~T()`, and a smart pointer whose
+  deleter does.
+- Types that own nothing.
 - An object that is given to a library's `OwnDestructor` or `addDestruction`.
 """
 

@@ -51,17 +51,19 @@ PYBIND11_MODULE(example, m) {
 }
 ```
 
+## Confidence
+
+- High: a member, an element or a static is seen to own the result.
+- Medium: the `second` of something whose type is out of sight.
+- Low: a raw pointer member that no destructor deletes; a class with a holder of the project's own,
+  or whose `class_` is not found; an extra that may be a policy; a list of pointers that may be
+  bound as a class.
+
 ## Not reported
 
-By default, a result is shown if a member, an element or a static is seen to own it.
-
-- At medium confidence only: the `second` of something whose type is out of sight.
 - A reference or copy policy, which is a property's default; a fresh `new`; a pointer that its
   holder gives up; `this` or an argument, for which Python already has a wrapper.
 - A class whose holder is `nodelete`, or that shares ownership by `enable_shared_from_this`.
-- At low confidence only: a raw pointer member that no destructor deletes; a class with a holder of
-  the project's own, or whose `class_` is not found; an extra that may be a policy; a list of
-  pointers that may be bound as a class.
 - The C API's form of this fault, which is `borrowed-reference-released`.
 """
 

@@ -51,15 +51,17 @@ PYBIND11_MODULE(example, m) {
 }
 ```
 
+## Confidence
+
+- High: a new object is returned under a policy, in a cast, or as an array's base, that leaves it to
+  C++.
+- Low: a class that is out of sight, has a holder of the project's own, or may hand out `this`; a
+  cast or capsule that its function does not return, which may be made once; members that the
+  collector cannot see, since no cycle is shown.
+
 ## Not reported
 
-By default, a new object is shown if it is returned under a policy, in a cast, or as an array's
-base, that leaves it to C++.
-
 - `take_ownership`; a smart pointer; a pointer that is also stored, or passed to other code.
-- At low confidence only: a class that is out of sight, has a holder of the project's own, or may
-  hand out `this`; a cast or capsule that its function does not return, which may be made once.
-- At low confidence only: members that the collector cannot see, since no cycle is shown.
 """
 
 from collections.abc import Iterator

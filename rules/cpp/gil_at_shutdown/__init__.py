@@ -47,18 +47,19 @@ std::shared_ptr<void> share(py::object value) {
 }
 ```
 
+## Confidence
+
+- High: the destructor of a static or of its members; a function given to `Py_AtExit` or C's
+  `atexit`; a deleter or capsule destructor that starts the interpreter again.
+- Medium, since they may always run in time: a smart pointer's deleter; a structure's own deleter,
+  as in DLPack; the destructor of a functor, of a thread-local, or of what a static points to; a
+  thread that a static's destructor joins; the default forms in a file that starts Python itself.
+- Low: a callback that is lent to a library, which may run it synchronously; the destructor of any
+  other class; a detached thread; code behind a static flag that the project sets, or behind a test
+  that is out of sight.
+
 ## Not reported
 
-By default, these are shown: the destructor of a static or of its members; a function given to
-`Py_AtExit` or C's `atexit`; a deleter or capsule destructor that starts the interpreter again.
-
-- At medium confidence only, since they may always run in time: a smart pointer's deleter; a
-  structure's own deleter, as in DLPack; the destructor of a functor, of a thread-local, or of what
-  a static points to; a thread that a static's destructor joins; the default forms in a file that
-  starts Python itself.
-- At low confidence only: a callback that is lent to a library, which may run it synchronously; the
-  destructor of any other class; a detached thread; code behind a static flag that the project sets,
-  or behind a test that is out of sight.
 - Code that every path reaches only after asking whether the interpreter is finalising, and code
   that finalises it.
 - What the finalising thread runs as it frees objects: a capsule's destructor, and the callbacks of

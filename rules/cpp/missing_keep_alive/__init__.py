@@ -54,25 +54,27 @@ pybind11 takes a property's `keep_alive` only inside the accessor's `cpp_functio
 inside `for_getter` or `for_setter`. Boost.Python's are `with_custodian_and_ward` for an argument
 and `with_custodian_and_ward_postcall` for a result.
 
+## Confidence
+
+- High: an iterator, since a `for` loop drops what it was made from; and a method or setter that
+  stores a pointer to its argument.
+- Medium, since users mostly keep the other object: a constructor that stores a pointer; any other
+  result that points into the instance or an argument. Also a converted argument, a `shared_ptr` to
+  a class that Python can subclass, and any binding of a private class, or a class in a private
+  module, that the project's Python code neither uses nor imports.
+- Low: a function that seems to count a reference, that replaces the pointer before it returns, or
+  that also passes on the array itself; a writable pointer member; what is given to a constructor
+  that is out of sight; an object of a class that no binding constructs or returns for Python to
+  own; a binding with a private name, whose Python callers may keep the object; a result that points
+  into an argument and is tied to the instance; a class whose holder frees nothing; an extra that is
+  out of sight, and may be the tie.
+
 ## Not reported
 
-By default, these are shown: an iterator, since a `for` loop drops what it was made from; and a
-method or setter that stores a pointer to its argument.
-
-- At medium confidence only, since users mostly keep the other object: a constructor that stores a
-  pointer; any other result that points into the instance or an argument. Also a converted argument,
-  a `shared_ptr` to a class that Python can subclass, and any binding of a private class, or a class
-  in a private module, that the project's Python code neither uses nor imports.
 - A matching `keep_alive` or `with_custodian_and_ward`; a copy; shared ownership of a class with no
   trampoline, or under `smart_holder`.
-- At low confidence only: a function that seems to count a reference, that replaces the pointer
-  before it returns, or that also passes on the array itself; a writable pointer member; what is
-  given to a constructor that is out of sight; an object of a class that no binding constructs or
-  returns for Python to own; a binding with a private name, whose Python callers may keep the
-  object; a result that points into an argument and is tied to the instance; a class whose holder
-  frees nothing; an extra that is out of sight, and may be the tie.
-- `reference_internal` on a returned reference. It has no effect on an iterator, or on anything
-  else returned by value.
+- `reference_internal` on a returned reference. It has no effect on an iterator, or on anything else
+  returned by value.
 """
 
 from collections.abc import Iterator

@@ -43,22 +43,24 @@ void crunch(const py::function& report) {
 }
 ```
 
+## Confidence
+
+- High: a use where the function, its `call_guard` or a caller gives the GIL up, or in a native
+  thread's entry.
+- Medium: accessors such as `PyBytes_AsString`, which need the interpreter only for an unusual
+  argument; a native library's release callback; code after a failed `PyGILState_Check`; a move into
+  a handle that may be empty.
+- Low: a path that needs memory to run out; code that some paths reach with the GIL, where a branch
+  lies between the release and the use; code after a guard or call that only its name ties to the
+  GIL; code outside a function's own guard, unless a caller is seen to lack the GIL; a helper that
+  is called when `PyGILState_Check` fails, which is usually there to abort.
+
 ## Not reported
 
-By default, a use is shown where the function, its `call_guard` or a caller gives the GIL up, and in
-a native thread's entry.
-
-- At medium confidence only: accessors such as `PyBytes_AsString`, which need the interpreter only
-  for an unusual argument; a native library's release callback; code after a failed
-  `PyGILState_Check`; a move into a handle that may be empty.
 - Code that takes the GIL first, a handle that is only passed by reference or moved, and a branch
   that a constant argument or an earlier test rules out.
 - Parts of the C API that need no GIL, and accessors that only read a field.
 - A smart pointer's deleter, which usually runs where its owner holds the GIL.
-- At low confidence only: a path that needs memory to run out; code that some paths reach with the
-  GIL, where a branch lies between the release and the use; code after a guard or call that only its
-  name ties to the GIL; code outside a function's own guard, unless a caller is seen to lack the
-  GIL; a helper that is called when `PyGILState_Check` fails, which is usually there to abort.
 """
 
 from collections.abc import Iterator

@@ -40,16 +40,18 @@ PYBIND11_MODULE(example, m) {
 }
 ```
 
+## Confidence
+
+- High: the static holds a Python reference, unless all that is seen stored in it is harmless; or a
+  type-erased callable that an exported function can fill.
+- Low: a class; an attribute of a module or class, which may be a class or a module-level function;
+  an object that is leaked by an `inc_ref()` after the store; a handle that nothing fills; a
+  type-erased callable that no exported function can fill.
+
 ## Not reported
 
-By default, a static is shown if it holds a Python reference, unless all that is seen stored in it
-is harmless. A type-erased callable is shown if an exported function can fill it.
-
-- At low confidence only: a class; an attribute of a module or class, which may be a class or a
-  module-level function; an object that is leaked by an `inc_ref()` after the store; a handle that
-  nothing fills; a type-erased callable that no exported function can fill.
-- Pointers, references and borrowed handles; a leaked `new`; `.release()`; a wrapper or deleter
-  that destroys nothing; `gil_safe_call_once_and_store`; nanobind's `std::function`, from 2.13; a
+- Pointers, references and borrowed handles; a leaked `new`; `.release()`; a wrapper or deleter that
+  destroys nothing; `gil_safe_call_once_and_store`; nanobind's `std::function`, from 2.13; a
   constant that nothing initialises; a handle that only ever holds `None` or another singleton.
 - A static that a callback clears, registered with Python's `atexit` or as a module capsule, on
   either side of the boundary. An exported `clear()` that nothing registers is no fix, and neither

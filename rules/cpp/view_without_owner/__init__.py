@@ -38,17 +38,19 @@ py::array_t<double> ones(py::ssize_t count) {
 }
 ```
 
+## Confidence
+
+- High: a view of a local is returned, or stored in what outlives the function.
+- Medium: a view of a local that is put in a local container; and a view with no owner, or a base
+  that keeps nothing, over memory which its users may keep alive.
+- Low: a view with no owner that a helper returns, since its caller may add one; one over a raw
+  pointer that nothing is seen to free.
+
 ## Not reported
 
-By default, a view of a local is shown if it is returned, or stored in what outlives the function.
-
-- At medium confidence only: a view of a local that is put in a local container; and a view with no
-  owner, or a base that keeps nothing, over memory which its users may keep alive.
 - A real base or capsule; a pybind11 array with no base, which copies; nanobind's `.cast()`.
 - A view of static memory, and one that never leaves the function.
 - A binding that ties the result to its owner with `keep_alive`.
-- At low confidence only: a view with no owner that a helper returns, since its caller may add one;
-  one over a raw pointer that nothing is seen to free.
 """
 
 from collections.abc import Iterator

@@ -49,18 +49,20 @@ PYBIND11_MODULE(example, m) {
 }
 ```
 
+## Confidence
+
+- High: a wait for a thread or future that is seen to take the GIL.
+- Medium: a mutex, at which two callers must meet; a thread that only calls a `std::function` which
+  Python can supply.
+- Low: a wait after a guard whose class is out of sight, or after an earlier wait without the GIL; a
+  mutex whose other holder may have had the GIL all along; the destructor of a class with a holder
+  of the project's own.
+
 ## Not reported
 
-By default, a wait for a thread or future that is seen to take the GIL is shown.
-
-- At medium confidence only: a mutex, at which two callers must meet; a thread that only calls a
-  `std::function` which Python can supply.
 - A wait with the GIL given up, by a guard, a `call_guard` or `Py_BEGIN_ALLOW_THREADS`.
 - A thread that is not seen to take the GIL, or to call a `std::function` that Python can supply.
 - Waits with a time limit, condition variables, promises, and the implicit join of a `std::jthread`.
-- At low confidence only: a wait after a guard whose class is out of sight, or after an earlier wait
-  without the GIL; a mutex whose other holder may have had the GIL all along; the destructor of a
-  class with a holder of the project's own.
 """
 
 from collections.abc import Iterator
