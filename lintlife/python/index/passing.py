@@ -75,10 +75,11 @@ class Passing:
         return python | {f: flows.union(python.get(f, ())) for f, flows in native.items()}
 
     def setters_among(self, left: Left) -> set[str]:
-        """The names of the properties in a search's result."""
+        """The names of the properties in a search's result whose setters leave their value."""
         if id(left) not in self._setters:
-            codes = (function.code for function, flows in left.items() if flows)
-            self._setters[id(left)] = left, {c.name for c in codes if c.kind == "property"}
+            setters = (f for f in left if f.code.kind == "property" and f.body.parameters)
+            names = {f.code.name for f in setters if _of_arguments(left[f])}
+            self._setters[id(left)] = left, names
         return self._setters[id(left)][1]
 
     def _into_python_containers(self) -> Left:
