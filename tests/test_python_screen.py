@@ -219,3 +219,27 @@ def test_a_circle_of_questions_has_one_answer_wherever_it_is_entered(size, first
     memo = Fixpoint(lambda n: {n % 3} | memo.ask((n + 1) % size), kept=2)
     assert memo.ask(first) == {0, 1, 2}
     assert all(memo.ask(n) == {0, 1, 2} for n in range(size))
+
+
+def test_a_setter_that_keeps_its_value_makes_candidates_and_a_getter_none():
+    base = """
+        HOOKS = []
+        class Widget:
+            @property
+            def size(self):
+                HOOKS.append(self)
+            @property
+            def action(self): ...
+            @action.setter
+            def action(self, hook):
+                HOOKS.append(hook)
+    """
+    main = """
+        from base import Widget
+        class Button(Widget):
+            def wire(self):
+                self.action = self.press
+            def press(self):
+                return self.size
+    """
+    assert met(Candidate.keeps_callable, main=main, base=base) == {"Button.wire"}
