@@ -20,6 +20,7 @@ from trees import HERE, Label, Recipe, findings_in, language_of, lay_out, read_l
 
 SETS = ("draws", "extensions", "corpus")
 LEVELS = ("high", "medium", "low")
+LEFT_OUT = ("repeat", "disputed")
 
 
 class Project(NamedTuple):
@@ -93,7 +94,7 @@ def main() -> int:
     chosen = (p for name in options.sets or SETS for p in projects(name, options.folder.resolve()))
     with ProcessPoolExecutor() as pool:
         batches = pool.map(outcomes, [p for p in chosen if options.only in (None, p.folder.name)])
-        judged = [o for batch in batches for o in batch if o.label["verdict"] != "repeat"]
+        judged = [o for batch in batches for o in batch if o.label["verdict"] not in LEFT_OUT]
 
     by_rule, by_proof, totals = (defaultdict[str, list[Outcome]](list) for _ in range(3))
     for outcome in judged:

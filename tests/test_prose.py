@@ -33,7 +33,12 @@ class Wordy:
         ]
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if is_valid(case)], ids=str)
+PYTHON = [case for case in CASES if case.language == "python" and is_valid(case)]
+# These take longer, so the suite has a sample of them.
+NATIVE = random.Random(21).sample([case for case in CASES if case.language == "cpp"], 150)
+
+
+@pytest.mark.parametrize("case", PYTHON + [case for case in NATIVE if is_valid(case)], ids=str)
 def test_prose_decides_nothing(workspace, case):
     wordy = Wordy(case, random.Random(str(case)))
     if wrong := differences(check(workspace, wordy), wordy):

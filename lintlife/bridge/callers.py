@@ -61,7 +61,7 @@ def runs_at_exit(project: Project, exports: Sequence[Export]) -> bool:
 
 def is_used(project: Project, name: str) -> bool:
     """Whether the project's own Python code, apart from its tests, has the name."""
-    users = (relative_to(path, project.root) for path, _ in users_of(project, name))
+    users = (relative_to(path, project.root) for path in users_of(project, name))
     return not all(map(is_test_code, users))
 
 

@@ -93,4 +93,4 @@ class Reach:
 
     def _is_used(self, method: Scope) -> bool:
         users = users_of(self._module.evaluator.project, method.name)
-        return any(not self._dependencies.is_followed(path) for path, *_ in users)
+        return any(not self._dependencies.is_followed(path) for path in users)

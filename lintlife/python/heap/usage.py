@@ -53,12 +53,12 @@ class Usage:
         stem = stem_of(home.path)
         parts = self._evaluator.importer.dotted_name(stem).split(".")
         top = ancestors(stem)[len(parts) - 1]
-        naming = {p for word in (parts[0], parts[-1]) for p, _ in users_of(self._project, word)}
+        naming = {p for word in (parts[0], parts[-1]) for p in users_of(self._project, word)}
         return {path for path in paths if path in naming or is_within(path, top)}
 
     def _paths_using(self, name: str, home: SourceFile) -> list[str]:
         root = self._project.root
-        paths = [p for p, _ in users_of(self._project, name) if p != home.path]
+        paths = [p for p in users_of(self._project, name) if p != home.path]
         paths = [path for path in paths if not is_test_code(relative_to(path, root))]
         near = self._importers(paths, home) if len(paths) > MOST_FILES else set()
         return sorted(

@@ -5,7 +5,6 @@ from __future__ import annotations
 from array import array
 from collections import defaultdict
 from functools import cached_property, partial
-from itertools import groupby
 from typing import NamedTuple
 
 from lintlife.core.language import Language, language_of
@@ -17,11 +16,8 @@ from lintlife.python.syntax.parts import Outline
 
 
 class Users(NamedTuple):
-    """The project's code, numbered, and the numbers of that which has each word."""
-
     paths: list[str]
-    titles: list[str]
-    by_word: dict[str, array[int]]
+    by_word: dict[str, array[int]]  # the numbers of the files that have it
 
 
 class Digests:
@@ -72,26 +68,22 @@ class Digests:
     @cached_property
     def users(self) -> Users:
         """It keeps no digest unpacked, since all of them would fill a worker."""
-        project, users = self._project, Users([], [], defaultdict(partial(array, "I")))
+        project, users = self._project, Users([], defaultdict(partial(array, "I")))
         project.fetch_digests(Language.PYTHON)
         for path in (*project.tree.own_files[Language.PYTHON], *self.followed_paths):
-            for code in self._unpack(path).code:
-                number = len(users.titles)
-                users.paths.append(path)
-                users.titles.append(code.title)
-                for word in code.words.split():
-                    users.by_word[word].append(number)
+            for word in {word for code in self._unpack(path).code for word in code.words.split()}:
+                users.by_word[word].append(len(users.paths))
+            users.paths.append(path)
         return users
 
 
 @derived
-def users_of(project: Project, name: str) -> list[tuple[str, list[str]]]:
-    """Each of the project's own files that uses the name, with the titles of the code that does."""
+def users_of(project: Project, name: str) -> list[str]:
+    """Each of the project's own files that uses the name."""
     all_digests(project)
     with project.recording():
-        paths, titles, by_word = project.service(Digests).users
-    by_file = groupby(by_word.get(name, ()), paths.__getitem__)
-    return [(path, [titles[number] for number in numbers]) for path, numbers in by_file]
+        paths, by_word = project.service(Digests).users
+    return [paths[number] for number in by_word.get(name, ())]
 
 
 @derived

@@ -89,15 +89,16 @@ def unguarded_global_patch(module: Module) -> Verdicts:
             if skip := way_past_undo(module, patch):
                 change = patch.change
                 leaving = "this `return`" if isinstance(skip.node, Return) else "an exception"
+                is_parked = _parks_closure(module, change)
+                temporary = Harm.shown() if is_parked else _is_temporary(module, patch, skip)
                 yield Hazard(
                     f"{leaving} leaves the change to `{describe(change.place)}` in place",
                     at=change.site,
                     label=change.label(change.action),
                     trail=(*change.trail, Step(patch.undo.site, "this undo never runs")),
                     help="undo the change in a `finally` block, or use a context manager",
-                    harm=skip.harm
-                    and _is_felt(module, patch) & _is_temporary(module, patch, skip) & skip.harm,
-                    proof=Proof.KNOWN_SHAPE if _parks_closure(module, change) else None,
+                    harm=skip.harm and _is_felt(module, patch) & temporary & skip.harm,
+                    proof=Proof.KNOWN_SHAPE if is_parked else None,
                     cause=skip.node,
                 )
 
