@@ -123,8 +123,7 @@ def _hazard(found: Found, at: Term, lost: set[Term | None]) -> Hazard:
 def _is_used(found: Found, source: Term | None, release: Term) -> bool:
     """If an object is fetched only to be released, that may undo an increment made elsewhere."""
     released = {part.spelling for part in release.parts}
-    steps = filter(None, (found.body.terms.get(move.node) for move in found.since(source)))
-    calls = (term for step in steps for term in step.walk() if term.op in (Op.CALL, Op.METHOD))
+    calls = (term for term in found.terms_since(source) if term.op in (Op.CALL, Op.METHOD))
     return any(p.spelling in released for call in calls if call is not release for p in call.parts)
 
 

@@ -83,7 +83,6 @@ from lintlife.cpp.domains.references.model import References, references_of
 from lintlife.cpp.domains.references.program import Definition
 from lintlife.cpp.domains.references.terms import Op, Term, type_name
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.syntax.directives import WORD, masked, words_of_code
 
 _UNTRACKERS = ("PyObject_GC_UnTrack", "_PyObject_GC_UNTRACK")
 _GC_FLAG, _GC_FREE = "Py_TPFLAGS_HAVE_GC", "PyObject_GC_Del"
@@ -114,7 +113,7 @@ def _hazards(references: References) -> Iterator[Hazard]:
         end = next((n for n, call in enumerate(calls) if call.may_untrack), len(calls))
         early = [call.term for call in calls[:end] if call.is_release]
         late = next((c.term for c in calls if c.term.name in (*_UNTRACKERS, _GC_FREE)), None)
-        is_flagged = any(_GC_FLAG in WORD.findall(masked(table.text)) for table in tables)
+        is_flagged = any(_GC_FLAG in table.words for table in tables)
         if early and (late or is_flagged):
             release, harm = _harm(references, early)
             trail = [Step(release.node, "may run Python code, and so the collector")]
@@ -159,7 +158,7 @@ def _calls_on(
 
 def _harm(references: References, releases: list[Term]) -> tuple[Term, Harm]:
     """With the release that shows it best."""
-    words = words_of_code(masked(references.unit.tree.prepared.text))
+    words = references.unit.tree.words
     is_made_by_hand = any(word.startswith("PyObject_GC_New") for word in words)
     if is_made_by_hand and words.isdisjoint(("PyObject_GC_Track", "_PyObject_GC_TRACK")):
         return releases[0], Harm.unseen("the object may never be tracked")

@@ -183,8 +183,7 @@ def _may_live_anyway(found: Found, source: Term) -> bool:
         return True
     if found.helper:
         return found.event.cell.life is not Life.FRESH
-    steps = filter(None, (found.body.terms.get(move.node) for move in found.since(source)))
-    uses = _uses(found, source, (term for step in steps for term in step.walk()))
+    uses = _uses(found, source, found.terms_since(source))
     return _is_call(source) and all(listed(use, _NUMBER_READERS) for use in uses)
 
 

@@ -98,9 +98,10 @@ def _verdict(module: Module, launch: Launch) -> Hazard | None:
     stoppers = Stoppers(module, loop, launch)
     if (path := _path_to(module, launch, loop, Receiver(cls))) is None or stoppers.by_starter():
         return None
-    if loop.has_other_end and not stoppers.when_collected(cls):
+    told = stoppers.when_collected(cls)
+    if loop.has_other_end and not told:
         return None
-    if told := stoppers.when_collected(cls):
+    if told:
         defeated: Trail = (Step(told.site, "would stop the thread, but cannot run before it ends"),)
         runs_on = unless_held_anyway(module, cls)
     else:

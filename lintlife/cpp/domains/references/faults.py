@@ -1,6 +1,6 @@
 """A fault as evidence: the path that leads to it, and whether it does harm."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -80,10 +80,7 @@ class Found:
 
     def may_be_paid(self) -> bool:
         """Whether the path increments the same field or item, as another value."""
-        steps = filter(None, (self.body.terms.get(move.node) for move in self.witness.moves))
-        calls = [
-            term for step in steps for term in step.walk() if term.op is Op.CALL and term.parts
-        ]
+        calls = [t for t in self._terms_of(self.witness.moves) if t.op is Op.CALL and t.parts]
         retained = [
             call.parts[0]
             for call in calls
@@ -101,12 +98,11 @@ class Found:
     def may_have_left(self, start: Term | None) -> bool:
         """Whether an arm on the path from there ends in an unread call, which may not come back."""
         body = self.body
-        steps = filter(None, (body.terms.get(move.node) for move in self.since(start)[1:-1]))
         return any(
             (step.op is Op.GLOBAL or (step.op is Op.CALL and not body.signatures[step]))
             and ends_block(step)
             and not body.around.summary(step)
-            for step in steps
+            for step in self._steps_of(self.since(start)[1:-1])
         )
 
     def is_within_macro(self, source: Term) -> bool:
@@ -141,6 +137,16 @@ class Found:
             term is not self.event.at and len(moves) - 1 in holding and not self._is_overwritten
         )
         return moves[-1:] if is_instant else moves[earlier[-1] if earlier else 0 :]
+
+    def terms_since(self, term: Term | None) -> Iterator[Term]:
+        """All that those moves evaluate, operands too."""
+        return self._terms_of(self.since(term))
+
+    def _steps_of(self, moves: Iterable[Move[Node, State]]) -> Iterator[Term]:
+        return filter(None, (self.body.terms.get(move.node) for move in moves))
+
+    def _terms_of(self, moves: Iterable[Move[Node, State]]) -> Iterator[Term]:
+        return (term for step in self._steps_of(moves) for term in step.walk())
 
     @property
     def _is_overwritten(self) -> bool:

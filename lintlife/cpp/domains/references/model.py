@@ -16,7 +16,7 @@ from lintlife.cpp.domains.references.program import Definition
 from lintlife.cpp.domains.references.terms import Term
 from lintlife.cpp.domains.references.units import Unit
 from lintlife.cpp.syntax.constructs import Call, Function, function_around
-from lintlife.cpp.syntax.directives import WORD, masked
+from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.nodes import Stretch
 from lintlife.cpp.syntax.parsed import macro_context, tree_of
 from lintlife.cpp.syntax.preprocessor import Inactive
@@ -87,7 +87,7 @@ class References:
         return signature is not None and signature.is_counting
 
     def _uses_api(self, function: Function) -> bool:
-        words = set(WORD.findall(masked(function.text)))
+        words = set(function.words)
         return any(word.startswith(("Py", "_Py")) or self._counts(word) for word in words)
 
     def _check(self, unit: Unit, uses: set[int] | None) -> None:

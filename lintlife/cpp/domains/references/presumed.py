@@ -46,6 +46,5 @@ def _released_results(body: Body) -> set[Node]:
 
 def _reads(found: Found, call: Term) -> bool:
     """Whether the path passes the result on. If not, a test may have shown that there is none."""
-    steps = filter(None, (found.body.terms.get(move.node) for move in found.since(call)))
-    inner = (term for step in steps for term in step.walk() if term.op is Op.CALL)
+    inner = (term for term in found.terms_since(call) if term.op is Op.CALL)
     return any(str(part.node) == found.name for term in inner for part in term.parts)

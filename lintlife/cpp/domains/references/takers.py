@@ -8,8 +8,7 @@ from lintlife.cpp.domains.references.terms import Op, Term
 
 def taker_on_success(found: Found, source: Term) -> Term | None:
     """Such a call on the path of a leak, which is given the leaked value."""
-    steps = filter(None, (found.body.terms.get(move.node) for move in found.since(source)))
-    for call in (term for step in steps for term in step.walk() if term.op is Op.CALL):
+    for call in (term for term in found.terms_since(source) if term.op is Op.CALL):
         for index, part in enumerate(call.parts):
             is_leaked = part is source or (part.op is Op.LOCAL and part.name == found.name)
             if is_leaked and _takes_on_success(found.body, call, index):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, variables_of
-from lintlife.cpp.syntax.directives import WORD, masked
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.operands import branches, operands
 
@@ -111,7 +110,7 @@ class Lowering:
             for v in vs
             if not v.is_static
         }
-        self._captured = {w for inner in function.lambdas for w in WORD.findall(masked(inner.text))}
+        self._captured = {word for inner in function.lambdas for word in inner.words}
         # An operand that is a step of its own leaves its value in a nameless variable.
         self.arms: dict[Node, Term] = {}
         self.deciders: dict[Node, tuple[Term, bool]] = {}  # and whether it is negated
