@@ -101,6 +101,6 @@ def test_a_loops_values_do_not_depend_on_which_is_asked_first(workspace):
         "        kept = x\n        x = y\n        y = kept\n    probe(x)"
     )
     module, _ = probed(workspace, source)
-    [function] = module.functions
+    [function] = list(module.functions)
     for read in (*function.reads["x"], *function.reads["y"], *function.reads["kept"]):
         assert set(map(describe, module.evaluator.where_written(read))) == {"a", "b"}

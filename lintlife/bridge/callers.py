@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator, Sequence
 
 from lintlife.bridge.exports import Export, find_exports
@@ -13,11 +12,11 @@ from lintlife.core.language import Language
 from lintlife.core.names import is_test_code, last_part
 from lintlife.project.files import relative_to
 from lintlife.project.questions import Project
-from lintlife.python.heap.events import no_call
-from lintlife.python.heap.hooks import frames_of, hooks
-from lintlife.python.heap.module import Module
-from lintlife.python.index.digests import users_of
+from lintlife.python.index.digests import Digests, users_of
 from lintlife.python.index.files import SourceFiles
+from lintlife.python.retention.hooks import frames_of, hooks
+from lintlife.python.retention.module import Module
+from lintlife.python.values.events import no_call
 from lintlife.python.values.kinds import Value
 
 _MOST_FILES = 20
@@ -67,16 +66,10 @@ def is_used(project: Project, name: str) -> bool:
 
 def is_star_imported(project: Project, module: str) -> bool:
     """Whether that code passes on all of a module's names."""
-    for path in project.mentioning(Language.PYTHON, f"{module} import"):
-        if not is_test_code(relative_to(path, project.root)):
-            try:
-                nodes = ast.walk(ast.parse(project.text(path)))
-            except (SyntaxError, ValueError, CannotCheck):
-                continue  # that file says so when it is checked
-            starred = (n for n in nodes if isinstance(n, ast.ImportFrom) and n.names[0].name == "*")
-            if any(last_part(statement.module or "") == module for statement in starred):
-                return True
-    return False
+    paths = project.mentioning(Language.PYTHON, f"{module} import")
+    own = (path for path in paths if not is_test_code(relative_to(path, project.root)))
+    stars = (project.service(Digests).of(path).aliases.get("*", ()) for path in own)
+    return any(last_part(name) == module for starred in stars for _, name in starred)
 
 
 def _modules(project: Project, paths: Sequence[str]) -> Iterator[Module]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -102,21 +101,3 @@ def extension_modules(project: Project) -> dict[str, str]:
             words = (word for word in WORD.findall(code) if word.startswith(_ENTRY_POINT))
             found |= {word.removeprefix(_ENTRY_POINT): path for word in words}
     return found
-
-
-@derived
-def exported_names(project: Project) -> tuple[str, ...]:
-    """Every string that may name an export. It serves the screen, so more costs only time.
-
-    Where no extension module is defined, only a registry's keys lead to C++. Each gets a dot in
-    front, so that none passes for a method.
-    """
-    words = (*project.facts.registries, *project.facts.registry_macros, "add_property")
-    callers = "|".join(map(re.escape, words))
-    if extension_modules(project):
-        opening, mark = rf"(?:def\w*+|{callers})\s*+\(|\{{", ""
-    else:
-        opening, mark = rf"(?:def(?!_r[ow]\b)\w*+|{callers})\s*+\(", "."
-    named = re.compile(rf'(?:{opening})\s*+"([\w.]+)"'.encode())
-    texts = (project.searchable(path) for path in project.own_code(Language.CPP)[::2])
-    return tuple(sorted({mark + name.decode() for text in texts for name in named.findall(text)}))

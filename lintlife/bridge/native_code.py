@@ -1,6 +1,6 @@
 """The project's C and C++, as the Python model sees it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from lintlife.project.questions import Project
 from lintlife.python.index.native import ExportName, NativeEffect
@@ -11,11 +11,6 @@ class ProjectNativeCode:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-
-    def exported_names(self) -> Collection[str]:
-        from lintlife.bridge.exports import exported_names
-
-        return exported_names(self._project)
 
     def effects(self, name: ExportName) -> Sequence[NativeEffect] | None:
         from lintlife.bridge.summaries import native_effects

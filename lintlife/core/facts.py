@@ -1,7 +1,9 @@
 """Facts about libraries. The built-in table and a project's settings have the same shape."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
+from lintlife.core.holders import Holder, Holders, Row, parse_row
 from lintlife.core.signatures import parse_signature
 from lintlife.core.toml_table import Table
 
@@ -88,8 +90,10 @@ class Facts:
     cosmetic_state: Names = ()
     restoring_contexts: Names = ()
     failing_calls: Names = ()
+    holders: Names = ()
     keeping_calls: Names = ()
     holding_calls: Names = ()
+    forgetting_calls: Names = ()
     weak_containers: Names = ()
     locks: Names = ()
     locked_queues: Names = ()
@@ -99,13 +103,20 @@ class Facts:
     address_accessors: Names = ()
     copying_calls: Names = ()
 
+    @cached_property
+    def holder_table(self) -> Holders:
+        entries = (Row(Holder.ENTRY, callee) for callee in self.keeping_calls)
+        caches = (Row(Holder.CACHE, callee) for callee in self.method_caches)
+        return Holders([*map(parse_row, self.holders), *entries, *caches])
+
     def extended(self, parent: Table, key: str) -> "Facts":
         keys = {field.name.replace("_", "-"): field.name for field in fields(self)}
         table = parent.table(key, keys)
-        for text in table.strings("signatures"):
-            try:
-                parse_signature(text)
-            except ValueError as error:
-                table.refuse("signatures", f"holds `{text}`, which {error}")
+        for rows, parse in (("signatures", parse_signature), ("holders", parse_row)):
+            for text in table.strings(rows):
+                try:
+                    parse(text)
+                except ValueError as error:
+                    table.refuse(rows, f"holds `{text}`, which {error}")
         added = {name: getattr(self, name) + table.strings(key) for key, name in keys.items()}
         return replace(self, **added)

@@ -70,6 +70,7 @@ class Finding:
     fingerprint of each further site in the trail that has the same cause. An `advisory`
     finding is a warning, which does not fail the run. A high finding has a `proof`. Findings
     with the same `cause`, if it is not empty, go back to one faulty line and have one fix.
+    A `minor` one is a cycle in which nothing is seen to be at stake.
     """
 
     rule: str
@@ -87,6 +88,7 @@ class Finding:
     advisory: bool = False
     proof: Proof | None = None
     cause: str = ""
+    minor: bool = False
 
     @property
     def locations(self) -> tuple[Location, ...]:
@@ -115,7 +117,7 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Result:
-    """Everything that a run found. Findings are sorted by place."""
+    """Everything that a run found. Findings are sorted by place, the minor ones last."""
 
     root: Path
     findings: tuple[Finding, ...]

@@ -1,9 +1,9 @@
 """What the engine asks of each language."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from lintlife.core.rule import Rule, Verdicts
+from lintlife.core.rule import Rule, Unjudged, Verdicts
 
 # For each rule that has a candidate, the names of the functions that do. None means everywhere.
 Focus = dict[str, tuple[str, ...]] | None
@@ -15,11 +15,8 @@ class Comment(NamedTuple):
 
 
 class FrontEnd(Protocol):
-    def digested_files(self) -> Sequence[str]:
-        """Those whose digests the engine should put in `Project.digests` before it screens."""
-
-    def followed_files(self) -> Sequence[str]:
-        """Further ones, in installed packages. They are known once the others have digests."""
+    def prepare(self, paths: Sequence[str]) -> None:
+        """Reads, before these are screened one by one, what is quicker to read at once."""
 
     def digest(self, text: str, parses: bool) -> bytes:
         """`parses` is False for a text that has killed the parser."""
@@ -30,9 +27,6 @@ class FrontEnd(Protocol):
     def narrow(self, path: str, rules: Sequence[Rule]) -> Focus:
         """Where in a screened file the digests still see candidates."""
 
-    def prepare_for_workers(self) -> None:
-        """Builds, before many files are analysed, what each worker would build for itself."""
-
     def model(self, path: str) -> Any:
         """What the rules receive. Raises CannotCheck."""
 
@@ -41,6 +35,9 @@ class FrontEnd(Protocol):
 
     def reached(self, model: Any, rule: Rule) -> Verdicts:
         """The rule's hazards in installed packages, at the file's calls that lead to them."""
+
+    def cut_offs(self, model: Any) -> Iterable[Unjudged]:
+        """Where the model stopped looking, whichever rule asked."""
 
     def headers(self, path: str, directly: bool) -> Sequence[str]:
         """The files that are part of this one's code, and so are checked with it."""

@@ -27,6 +27,7 @@ class Hazard:
     # The faulty line, where that lies in a helper which hazards in other files may share.
     origin: Site | None = None
     proof: Proof | None = None
+    is_minor: bool = False  # nothing is seen to be at stake, so it is listed last
 
     def weighed(self) -> tuple[Confidence, str]:
         mechanism = [Step(self.at, self.label, self.basis), *self.trail]

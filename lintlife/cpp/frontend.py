@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from lintlife.core.errors import BY_DESIGN, CannotCheck
 from lintlife.core.frontend import Comment, Focus
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
-from lintlife.core.rule import Rule, Verdicts
+from lintlife.core.rule import Rule, Unjudged, Verdicts
 from lintlife.cpp.build.compile_database import Database
 from lintlife.cpp.build.generated import is_generated
 from lintlife.cpp.build.parse_setup import setup_of
@@ -26,17 +26,17 @@ class CppFrontEnd:
         self._project = project
         self._screened: CppFile | None = None  # the model may take over the screen's work
 
-    def digested_files(self) -> Sequence[str]:
-        return ()
+    def prepare(self, paths: Sequence[str]) -> None:
+        pass
 
     def digest(self, text: str, parses: bool) -> bytes:
         return b""
 
-    def followed_files(self) -> Sequence[str]:
-        return ()
-
     def reached(self, model: object, rule: Rule) -> Verdicts:
         return iter(())
+
+    def cut_offs(self, model: object) -> Sequence[Unjudged]:
+        return ()  # its rules say so themselves
 
     def screen(self, path: str, rules: Sequence[Rule]) -> Sequence[Rule]:
         if is_generated(self._project, path):
@@ -48,9 +48,6 @@ class CppFrontEnd:
 
     def narrow(self, path: str, rules: Sequence[Rule]) -> Focus:
         return None  # the screen has already consulted the headers
-
-    def prepare_for_workers(self) -> None:
-        pass
 
     def model(self, path: str) -> CppFile:
         if is_generated(self._project, path):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lintlife.core.errors import CannotCheck
 from lintlife.core.finding import NotChecked
 from lintlife.core.frontend import Focus, FrontEnd
-from lintlife.core.rule import Hazard, Rule
+from lintlife.core.rule import Hazard, Rule, Unjudged
 from lintlife.engine.findings import findings_of, locate, most_specific
 from lintlife.engine.languages import front_end
 from lintlife.engine.outcome import Outcome
@@ -37,6 +37,9 @@ def analyse(project: Project, target: Target, rules: Sequence[Rule], plan: Plan)
                 if plan.focus is None or rule.name in plan.focus:
                     view = front.focused(model, plan.focus[rule.name]) if plan.focus else model
                     _apply(rule, front, view, project, path, outcome)
+            outcome.not_checked += (
+                (_gap(u, project) for u in front.cut_offs(model)) if rules else ()
+            )
         except CannotCheck as error:
             outcome.not_checked.append(NotChecked(path, error.line, error.cause, error.remedy))
     outcome.findings = most_specific(outcome.findings, rules)
@@ -52,6 +55,11 @@ def describe_bug(path: str, error: BaseException) -> str:
     return f"{path}: {error!r} at {os.path.basename(frame.filename)}:{frame.lineno}"
 
 
+def _gap(unjudged: Unjudged, project: Project, rule: str | None = None) -> NotChecked:
+    at = locate(unjudged.at, project.root)
+    return NotChecked(at.path, at.line, unjudged.cause, unjudged.remedy, rule)
+
+
 def _apply(
     rule: Rule, front: FrontEnd, model: object, project: Project, path: str, outcome: Outcome
 ) -> None:
@@ -59,11 +67,8 @@ def _apply(
         verdicts = [*rule.run(model), *front.reached(model, rule)]
         hazards = [verdict for verdict in verdicts if isinstance(verdict, Hazard)]
         outcome.findings += findings_of(rule, hazards, project.root)
-        for verdict in verdicts:
-            if not isinstance(verdict, Hazard):
-                at = locate(verdict.at, project.root)
-                gap = NotChecked(at.path, at.line, verdict.cause, verdict.remedy, rule.name)
-                outcome.not_checked.append(gap)
+        unjudged = (verdict for verdict in verdicts if isinstance(verdict, Unjudged))
+        outcome.not_checked += (_gap(site, project, rule.name) for site in unjudged)
     except (CannotCheck, MemoryError, RecursionError):
         raise
     except Exception as error:  # the other rules still get their turn

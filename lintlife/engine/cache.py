@@ -11,7 +11,6 @@ from importlib.util import find_spec
 from typing import Any, NoReturn
 
 from lintlife.core.errors import CannotCheck
-from lintlife.core.language import Language
 from lintlife.engine.anchors import Anchor, Anchors
 from lintlife.engine.cache_folder import CacheFolder
 from lintlife.engine.outcome import Outcome
@@ -118,13 +117,14 @@ class Cache:
         newest = dict(list(essences.items())[-2 * len(used) :])
         self._folder.write(self._name, (self._homes, self._origin, entries, derivations, newest))
 
-    def load_digests(self, language: Language) -> dict[str, bytes]:
-        return self._folder.read(f"{language}-{self._origin}") or {}
+    def load_digests(self) -> dict[str, tuple[str, bytes]]:
+        """By relative path, with the content that each was made from."""
+        return self._folder.read(f"digests-{self._origin}") or {}
 
-    def store_digests(self, language: Language, digests: dict[str, bytes]) -> None:
+    def store_digests(self, digests: dict[str, tuple[str, bytes]]) -> None:
         if not self._project.changed_underfoot:
             self._origin, self._is_changed = self._name, True
-            self._folder.write(f"{language}-{self._origin}", digests)
+            self._folder.write(f"digests-{self._origin}", digests)
 
     def _compact(self, grounds: Grounds) -> tuple[Any, Any]:
         """Each worker's copy of a question or a digest becomes one object, and is stored once."""

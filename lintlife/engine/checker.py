@@ -16,18 +16,24 @@ from lintlife.core.rule import Rule
 from lintlife.engine.analysis import Plan, describe_bug
 from lintlife.engine.cache import Cache
 from lintlife.engine.cache_folder import CacheFolder
-from lintlife.engine.digesting import prepare_digests
+from lintlife.engine.digesting import Digester
 from lintlife.engine.languages import front_end
 from lintlife.engine.outcome import Outcome
-from lintlife.engine.screening import focus_of, screen_apart
+from lintlife.engine.registry import all_rules
 from lintlife.engine.session import Session, Target
 from lintlife.engine.suppressions import MARKER
 from lintlife.project.answers import Grounds, Question
 from lintlife.project.files import relative_to
-from lintlife.project.questions import Project
+from lintlife.project.questions import Project, derived
 
-# For fewer, a process for Python's screen, or work shared among workers, costs more than it saves.
-MANY_FILES = 40
+MANY_FILES = 40  # for fewer, work that is shared among workers costs more than it saves
+
+
+@derived
+def focus_of(project: Project, path: str, language: str, rule_names: str) -> Focus:
+    """An edit of any file in sight may change the screen's verdict on a file, and few do."""
+    rules = [all_rules()[name] for name in rule_names.split()]
+    return front_end(project, Language(language)).narrow(path, rules)
 
 
 @dataclass
@@ -51,7 +57,6 @@ class Checker:
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     with_suppressions: list[Target] = field(default_factory=list)
     _caches: dict[Project, Cache] = field(default_factory=dict)
-    _digested: set[tuple[Project, Language]] = field(default_factory=set)
 
     def check(self, targets: Sequence[Target]) -> None:
         projects = {self.session.project_for(target.path) for target in targets}
@@ -59,8 +64,11 @@ class Checker:
         folder = CacheFolder(self.session.root, is_read_only=bool(self.session.tree.stand_ins))
         if self.cached and folder.is_usable:
             self._caches = {project: Cache(folder, project) for project in projects}
-        for project in projects:
-            project.fetch_digests = partial(self._fetch_digests, os.getpid(), project)
+        indexing = partial(self.progress, "Indexing")
+        digesters = [
+            Digester(self.session, project, self._caches.get(project), self.jobs, indexing)
+            for project in projects
+        ]
         try:
             outdated = self._outdated(targets)
             groups = Counter((c.project, c.target.language) for c in outdated)
@@ -72,6 +80,8 @@ class Checker:
                 if kept := self._screened([c for c in outdated if c.target.language is language]):
                     self._analyse(kept)
         finally:  # an interrupted run keeps what it has learnt
+            for digester in digesters:
+                digester.finish()
             for cache in self._caches.values():
                 cache.save()
 
@@ -84,11 +94,9 @@ class Checker:
         return candidates
 
     def _screened(self, candidates: list[Candidate]) -> list[Candidate]:
-        is_large = self.screened and len(candidates) >= MANY_FILES
         for project, language in dict.fromkeys((c.project, c.target.language) for c in candidates):
-            project.fetch_digests(language)
-        if is_large and self.jobs > 0 and candidates[0].target.language is Language.PYTHON:
-            self._screen_apart(candidates)
+            own = [c.target.path for c in candidates if c.project is project]
+            front_end(project, language).prepare(own)
         for done, candidate in enumerate(candidates):
             # The screen for C++ parses and follows calls, so it needs the workers' limits.
             if candidate.target.language is not Language.CPP or not self.screened:
@@ -96,17 +104,6 @@ class Checker:
                 with self._failures_of(candidate.target):
                     self._screen(candidate)
         return [c for c in candidates if c.target.path not in self.outcomes]
-
-    def _screen_apart(self, candidates: list[Candidate]) -> None:
-        # Following imports takes the screen in every worker, so they had better inherit it.
-        apart = [c for c in candidates if not c.project.settings.follow_imports]
-        subjects = [(c.target.path, c.target.language.value, _names(c.rules)) for c in apart]
-        progress = partial(self.progress, "Screening")
-        for question, focus, derivations in screen_apart(self.session, subjects, progress):
-            project = self.session.project_for(question[1])
-            project.adopt(question, focus)
-            if cache := self._caches.get(project):
-                cache.learn(derivations)
 
     @contextlib.contextmanager
     def _failures_of(self, target: Target) -> Iterator[None]:
@@ -137,13 +134,6 @@ class Checker:
             return None
         return Candidate(target, project, rules, variant, asked)
 
-    def _fetch_digests(self, parent: int, project: Project, language: Language) -> None:
-        if os.getpid() == parent and (project, language) not in self._digested:
-            self._digested.add((project, language))
-            cache, progress = self._caches.get(project), partial(self.progress, "Indexing")
-            with project.recording():
-                prepare_digests(self.session, project, language, cache, self.jobs, progress)
-
     def _screen(self, candidate: Candidate) -> None:
         (path, language), project = candidate.target, candidate.project
         with project.recording() as asked:
@@ -171,9 +161,6 @@ class Checker:
             plan = Plan(not candidate.is_screened, candidate.focus, is_cached)
             return Task(candidate.target, tuple(rule.name for rule in rules), plan)
 
-        if len(candidates) >= MANY_FILES:
-            for project in {candidate.project for candidate in candidates}:
-                front_end(project, candidates[0].target.language).prepare_for_workers()
         # They stay in the order of their paths, since neighbours read the same modules and headers.
         by_target = {candidate.target: candidate for candidate in candidates}
         tasks = [task(candidate) for candidate in candidates]
@@ -192,8 +179,7 @@ class Checker:
                     unread.append((candidate, outcome))
                 else:
                     self._record(candidate, outcome)
-        # Only a file with a candidate can be not checked. Under --no-screen, asking builds the
-        # screen, which must wait until no worker can inherit it.
+        # Only a file with a candidate can be not checked, also under --no-screen.
         for candidate, outcome in unread:
             if not (candidate.rules and self._narrow(candidate)):
                 outcome.not_checked = []

@@ -1,40 +1,62 @@
-"""Gives every file of a language its digest: from the cache, or else from a worker."""
+"""Gives Python files their digests as they are needed: from the cache, or else from a worker."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, as_completed
+from functools import cached_property
 
 from lintlife.core.language import Language
 from lintlife.engine.cache import Cache
 from lintlife.engine.languages import front_end
 from lintlife.engine.session import Session, Target
+from lintlife.project.files import relative_to
 from lintlife.project.questions import Project
 
 _BATCH = 40
 
 
-def prepare_digests(
-    session: Session,
-    project: Project,
-    language: Language,
-    cache: Cache | None,
-    jobs: int,
-    progress: Callable[[int, int], None],
-) -> None:
-    front = front_end(project, language)
-    by_content: dict[str, str] = {}
-    is_outdated = False
-    for files in (front.digested_files, front.followed_files):
-        by_content |= {project.content(path): path for path in files()}
-        if cache and not by_content.keys() <= session.digests.keys():
-            session.digests |= cache.load_digests(language)
-        if missing := [
-            Target(p, language) for c, p in by_content.items() if c not in session.digests
-        ]:
-            _make(session, missing, jobs, progress)
-            is_outdated = True
-    if cache and is_outdated:
-        kept = {c: session.digests[c] for c in by_content if c in session.digests}
-        cache.store_digests(language, kept)
+class Digester:
+    def __init__(
+        self,
+        session: Session,
+        project: Project,
+        cache: Cache | None,
+        jobs: int,
+        progress: Callable[[int, int], None],
+    ) -> None:
+        self._session = session
+        self._project = project
+        self._cache = cache
+        self._jobs = jobs
+        self._progress = progress
+        self._parent = os.getpid()
+        self._made: dict[str, str] = {}  # the content of each path that the cache lacked
+        project.fetch_digests = self._fetch
+
+    @cached_property
+    def _cached(self) -> dict[str, tuple[str, bytes]]:
+        cached = self._cache.load_digests() if self._cache else {}
+        self._session.digests |= dict(cached.values())
+        return cached
+
+    def _fetch(self, paths: Sequence[str]) -> None:
+        _ = self._cached
+        with self._project.recording():
+            contents = {path: self._project.content(path) for path in paths}
+        missing = {p: c for p, c in contents.items() if c not in self._session.digests}
+        if missing and os.getpid() == self._parent:
+            files = [Target(path, Language.PYTHON) for path in missing]
+            _make(self._session, files, self._jobs, self._progress)
+            self._made |= missing
+
+    def finish(self) -> None:
+        root, digests = self._project.root, self._session.digests
+        if self._cache and self._made:
+            kept = {p: d for p, d in self._cached.items() if os.path.lexists(os.path.join(root, p))}
+            made = {
+                relative_to(p, root): (c, digests[c]) for p, c in self._made.items() if c in digests
+            }
+            self._cache.store_digests(kept | made)
 
 
 def _make(

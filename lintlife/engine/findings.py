@@ -66,6 +66,7 @@ def _finding(rule: Rule, hazard: Hazard, root: str) -> Finding:
         missing_evidence=missing,
         proof=hazard.proof if confidence is Confidence.HIGH else None,
         cause=_fingerprint(rule, hazard.origin, root) if hazard.origin else "",
+        minor=hazard.is_minor,
     )
 
 

@@ -107,7 +107,7 @@ class Run:
             warnings.add("no Python, C or C++ file was found, so nothing was checked")
         return Result(
             root=Path(self.root),
-            findings=tuple(sorted(shown, key=lambda f: (f.location, f.rule, f.message))),
+            findings=tuple(sorted(shown, key=lambda f: (f.minor, f.location, f.rule, f.message))),
             not_checked=not_checked,
             files=len(targets),
             below_confidence=hidden.total(),

@@ -102,10 +102,6 @@ class Answers:
         """What the cache had. A derived query may bring that up to date, rather than start anew."""
         return self._cached.get((name_of(question), *arguments))
 
-    def adopt(self, question: Question, answer: object) -> None:
-        """Takes over what a worker has worked out."""
-        self._answers[question] = answer
-
     def depend_on(self, questions: set[Question]) -> None:
         """Records questions that were answered before, for a caller that reuses their outcome."""
         if self.recordings:
@@ -128,14 +124,6 @@ class Answers:
             yield self.recordings[-1]
         finally:
             self.recordings.pop()
-
-    @contextlib.contextmanager
-    def outermost_recording(self) -> Iterator[None]:
-        """For what is asked once in an analysis, though a query may be the first to need it."""
-        with self.recording() as asked:
-            yield
-        for outermost in self.recordings[:1]:
-            outermost |= asked
 
     def grounds(self, asked: Iterable[Question]) -> Grounds:
         """Cheap questions stand first, so that most outdated results are known by one of them."""

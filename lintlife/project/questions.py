@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from lintlife.core.errors import CannotCheck
@@ -35,8 +35,8 @@ class Project(Answers):
         self.changed_underfoot = False
         # The essence of each content that the cache knows. None if nothing will be cached.
         self.essences: dict[tuple[str, str], str] | None = None
-        # Fills `digests` for a whole language, from the cache or in parallel.
-        self.fetch_digests: Callable[[Language], None] = lambda _: None
+        # Fills `digests` for these files, from the cache or in parallel; in a worker, for none.
+        self.fetch_digests: Callable[[Sequence[str]], None] = lambda _: None
         # Wraps a parser that may kill the process; raises CannotCheck if it did so before.
         self.parsing: Callable[[str], contextlib.AbstractContextManager[object]] = (
             contextlib.nullcontext

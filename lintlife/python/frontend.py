@@ -5,16 +5,17 @@ from collections.abc import Iterator, Sequence
 
 from lintlife.core.frontend import Comment, Focus
 from lintlife.core.language import Language
-from lintlife.core.rule import Hazard, Rule, Verdicts
+from lintlife.core.rule import Hazard, Rule, Unjudged, Verdicts
 from lintlife.project.questions import Project
-from lintlife.python.heap.module import Module
 from lintlife.python.index.digesting import digest_of, words_only
 from lintlife.python.index.digests import Digests, dependencies_of
 from lintlife.python.index.files import SourceFiles
+from lintlife.python.index.import_graph import ImportGraph
 from lintlife.python.index.imports import stem_of
 from lintlife.python.index.native import NativeCode
-from lintlife.python.index.screening import Screening, outward_face
+from lintlife.python.index.triggers import titles_in
 from lintlife.python.reach import Reach
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import lexical
 from lintlife.python.syntax.source import SourceFile
 from lintlife.python.values.evaluator import Evaluator
@@ -25,16 +26,12 @@ class PythonFrontEnd:
         self._native = native
         self._project = project
         self._digests = project.service(Digests)
-        self._screening = project.service(Screening)
-        self._screening.native = native
         # For the file that is being checked: what it reaches, and the models of those files.
         self._followed: tuple[Evaluator, Reach, dict[SourceFile, Module]] | None = None
 
-    def digested_files(self) -> Sequence[str]:
-        return self._digests.paths
-
-    def followed_files(self) -> Sequence[str]:
-        return self._digests.followed_paths
+    def prepare(self, paths: Sequence[str]) -> None:
+        with self._project.recording():
+            self._project.service(ImportGraph).explore(paths)
 
     def digest(self, text: str, parses: bool) -> bytes:
         return (digest_of if parses else words_only)(text).pack()
@@ -43,21 +40,12 @@ class PythonFrontEnd:
         return rules
 
     def narrow(self, path: str, rules: Sequence[Rule]) -> Focus:
-        outward_face(self._project)
         digest = self._digests.of(path)
-        if not digest.is_parsed and any(
-            f" {w} " in digest.code[0].words for w in ("def", "lambda")
-        ):
-            return None
-        if path not in self._screening.digests:
-            return None  # a script with no suffix, or a file in a folder that is never searched
-        focus = self._screening.titles_in(path, {rule.name: rule.triggers for rule in rules})
+        if not digest.is_parsed:
+            return None if any(f" {word} " in digest.words for word in ("def", "lambda")) else {}
+        focus = titles_in(self._project, path, {rule.name: rule.triggers for rule in rules})
         leads_on = dependencies_of(self._project).are_used_by(path)
         return {rule: titles for rule, titles in focus.items() if titles or leads_on}
-
-    def prepare_for_workers(self) -> None:
-        with self._project.recording():
-            _ = self._digests.users
 
     def model(self, path: str) -> Module:
         return Module(self._project, self._project.service(SourceFiles).get(path), self._native)
@@ -83,6 +71,11 @@ class PythonFrontEnd:
                 for hazard in rule.run(models[file].focused_on(wanted)):
                     if isinstance(hazard, Hazard) and (route := reach.route_to(hazard.at)):
                         yield route.report(hazard, package)
+
+    def cut_offs(self, model: Module) -> Iterator[Unjudged]:
+        for scope, unknown in model.evaluator.cut_offs.met.items():
+            cause = f"`{scope.name or 'the module'}` was not followed to its end: {unknown.reason}"
+            yield Unjudged(scope.definition or scope.events[0], cause, "look it over yourself")
 
     def headers(self, path: str, directly: bool) -> Sequence[str]:
         return ()

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Step, Trail
 from lintlife.core.rule import Hazard
-from lintlife.python.heap.module import Module
 from lintlife.python.index.digests import users_of
 from lintlife.python.index.spelling import CONSTRUCTORS
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax.nodes import Call, Node, Scope
 from lintlife.python.values.kinds import ClassObject, Function, Method
 

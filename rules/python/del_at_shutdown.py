@@ -1,10 +1,11 @@
-"""A `__del__` imports, or schedules work on an event loop.
+"""A `__del__` imports, joins a thread, or schedules work on an event loop.
 
 ## Why it matters
 
 Objects that are still alive at exit are destroyed after the import system has been dismantled
 and the event loop closed. The destructor then fails half way, prints "Exception ignored", and
-leaves its clean-up undone.
+leaves its clean-up undone. Daemon threads no longer run by then, so joining one hangs on Python
+3.13 and raises from 3.14.
 
 ## Example
 
@@ -36,7 +37,8 @@ class Scratch:
 
 - Medium: it fails only if an instance is still alive at exit.
 - Low: the import is on a helper's error path, far from the destructor behind conditions, or in a
-  method that the class has also given to `atexit`.
+  method that the class has also given to `atexit`; or what is joined is not seen to be a daemon
+  thread.
 
 ## Not reported
 
@@ -44,14 +46,19 @@ class Scratch:
 - Code under a handler that covers the error.
 """
 
+from dataclasses import replace
+
 from lintlife.core.evidence import Harm
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.destructors import Destructor, destructors
-from lintlife.python.heap.events import Event, Invoked
-from lintlife.python.heap.module import Module
-from lintlife.python.index.candidates import run_by
+from lintlife.python.effects.destructors import Destructor, destructors
+from lintlife.python.index.triggers import has_destructor
+from lintlife.python.retention.module import Module
+from lintlife.python.retention.threads import threads_of
 from lintlife.python.syntax import nodes
+from lintlife.python.syntax.nodes import Use
+from lintlife.python.values.events import Event, Invoked
+from lintlife.python.values.kinds import Member, describe
 
 IMPORTERS = ("importlib.import_module", "builtins.__import__")
 SCHEDULERS = (
@@ -72,7 +79,7 @@ UNLIKELY = "the way there has conditions that seldom hold at exit"
 TRUE_AT_EXIT = ("is_finalizing", "is_closed")
 
 
-@rule(effect=Effect.CRASH, triggers=(run_by("__del__"),), low_in_tests=True)
+@rule(effect=Effect.CRASH, triggers=(has_destructor,), low_in_tests=True)
 def del_at_shutdown(module: Module) -> Verdicts:
     for destructor in destructors(module):
         imports = [e for e in destructor.events if isinstance(e.node, nodes.Import)]
@@ -85,6 +92,29 @@ def del_at_shutdown(module: Module) -> Verdicts:
             if not call.is_caught("RuntimeError") and not _is_guarded(module, call):
                 remedy = "close it explicitly, as with `async with`, and only warn in `__del__`"
                 yield _hazard(module, destructor, call, "needs the event loop", remedy)
+        for event in destructor.events:
+            if (harm := _joins_daemon(module, event)) is not None and not _is_guarded(
+                module, event
+            ):
+                remedy = "skip the `join` if `sys.is_finalizing()`"
+                hazard = _hazard(module, destructor, event, "joins a thread", remedy)
+                yield replace(hazard, harm=harm and hazard.harm)
+
+
+def _joins_daemon(module: Module, event: Event) -> Harm | None:
+    """Python has waited for any other thread before it destroys what is left."""
+    call = event.node
+    if not isinstance(call, nodes.Call) or call.name != "join" or call.use is not Use.DISCARDED:
+        return None
+    if threads := list(threads_of(module, event)):
+        kinds = {thread.is_daemon for thread in threads}
+        undecided = Harm.unseen("whether the thread is a daemon is decided at run time")
+        return Harm.shown() if True in kinds else undecided if None in kinds else None
+    for invoked in module.events.invoked(event):
+        callee = invoked.invocation.callee
+        if isinstance(callee, Member) and not module.objects.makers(callee.base):
+            return Harm.unseen(f"`{describe(callee.base)}` may be no daemon thread")
+    return None
 
 
 def _schedules(call: Invoked) -> bool:

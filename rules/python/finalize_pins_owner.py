@@ -46,57 +46,74 @@ class Tracker:
 
 ## Confidence
 
-- High: the callback is seen to hold the watcher.
+- High: the callback is seen to hold the watcher. Also a finalizer on an object that never dies,
+  which holds one that has a `__del__`.
+- Medium: such a lasting finalizer holds any other object.
 - Low: its own module makes the watcher's class once; the finalizer is under a switch that is off;
-  or the callback cannot be seen through.
+  other code may detach it; or the callback cannot be seen through.
 
 ## Not reported
 
 - A callback that holds only an id, a class or a weak reference to the watcher.
-- A handle that is detached, or returned to the caller.
+- A handle that is seen to be detached.
 """
 
 from lintlife.core.evidence import Harm
 from lintlife.core.finding import Effect, Proof
+from lintlife.core.holders import Holder
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.advice import for_weak_references
-from lintlife.python.heap.finalizers import MAY_FINALIZE, Finalizer, judge_finalizers
-from lintlife.python.heap.module import Module
-from lintlife.python.values.kinds import Parameter, Receiver, describe, root_of
+from lintlife.python.index.triggers import Candidate, has_destructor
+from lintlife.python.retention.advice import for_weak_references
+from lintlife.python.retention.finalizers import Finalizer
+from lintlife.python.retention.holds import Hold, judge_holds
+from lintlife.python.retention.module import Module
+from lintlife.python.retention.subjects import Origin
+from lintlife.python.values.kinds import Parameter, root_of
 
 
-@rule(
-    effect=Effect.LEAK,
-    triggers=(MAY_FINALIZE,),
-    low_in_tests=True,
-)
+@rule(effect=Effect.LEAK, triggers=(Candidate.hands_over, has_destructor), low_in_tests=True)
 def finalize_pins_owner(module: Module) -> Verdicts:
-    return judge_finalizers(module, lambda finalizer: _verdict(module, finalizer))
+    return judge_holds(module, _verdict, Holder.FINALIZER)
 
 
-def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
-    if not any(isinstance(root_of(value), Parameter) for value in finalizer.watched):
+def _verdict(hold: Hold[Finalizer]) -> Hazard | None:
+    module, finalizer, subject = hold.module, hold.store, hold.subject
+    is_callers = any(isinstance(root_of(value), Parameter) for value in finalizer.watched)
+    is_lasting = bool(finalizer.watched) and all(map(module.places.is_shared, finalizer.watched))
+    if not (is_callers or is_lasting) or hold.object in finalizer.watched:
         return None
-    path = finalizer.path_to(lambda value: isinstance(value, Receiver))
-    is_opaque = any(isinstance(value, Parameter) for value in module.values(finalizer.callback))
-    if not (path or is_opaque) or finalizer.may_be_detached:
-        return None
-    if path and isinstance(path.value, Receiver):
-        owner = describe(path.value)
-        message = f"`{owner}` lives as long as `{finalizer.name}`: the finalizer holds it"
-        harm = module.bounds.switch(finalizer) and module.repetition.instances(path.value.cls)
-    else:
+    proof, harm = hold.proof if is_lasting else None, hold.harm
+    if (
+        is_callers
+        and isinstance(hold.object, Parameter)
+        and hold.object in module.values(finalizer.callback)
+    ):
         message = f"whatever `{finalizer.callback}` holds lives as long as `{finalizer.name}`"
         harm = Harm.unseen("what the callback holds cannot be seen")
+    elif subject is None or hold.is_callers_affair or not (subject.cls or is_lasting):
+        return None
+    else:
+        message = f"`{subject.name}` lives as long as `{finalizer.name}`: the finalizer holds it"
+        if is_callers and subject.origin is Origin.INSTANCE and subject.cls:
+            proof = Proof.KNOWN_SHAPE
+            harm = (
+                hold.lasts
+                and module.bounds.switch(finalizer)
+                and module.repetition.instances(subject.cls)
+            )
+        elif is_callers:
+            harm = harm and Harm.unseen(f"`{subject.name}` may be meant to die with it")
     return Hazard(
         message,
         at=finalizer.site,
-        label=f"kept until the caller's `{finalizer.name}` dies",
-        trail=(*finalizer.route("registers the finalizer"), *(path.trail if path else ())),
+        label="kept for the life of the process"
+        if is_lasting
+        else f"kept until the caller's `{finalizer.name}` dies",
+        trail=hold.trail,
         help="keep the handle and detach it, or give the callback a weak reference to its owner"
-        + for_weak_references(module, module.objects.class_of(path.value) if path else None),
+        + for_weak_references(module, hold.cls),
         harm=harm,
-        proof=Proof.KNOWN_SHAPE,
+        proof=proof,
         cause=finalizer.node,
         origin=finalizer.node,
     )

@@ -48,50 +48,47 @@ class Spool:
 
 from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.core.finding import Effect, Proof
+from lintlife.core.holders import Holder
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.changes import Kind
-from lintlife.python.heap.finalizers import MAY_FINALIZE, Finalizer, judge_finalizers
-from lintlife.python.heap.hooks import weak_reference
-from lintlife.python.heap.module import Module
-from lintlife.python.values.kinds import Literal, Member, Receiver, Value, describe, root_of
+from lintlife.python.index.triggers import Candidate
+from lintlife.python.retention.entries import Entry
+from lintlife.python.retention.finalizers import Finalizer
+from lintlife.python.retention.holds import Hold, judge_holds, stores
+from lintlife.python.retention.module import Module
+from lintlife.python.values.kinds import Literal, Member, Receiver, describe, root_of
 
 HELP = "use a plain function, and pass it only the fields that it needs"
 
 
 @rule(
     effect=Effect.LEAK,
-    triggers=(MAY_FINALIZE,),
+    triggers=(Candidate.hands_over,),
     supersedes=("finalize-pins-owner", "finalizer-pileup"),
     low_in_tests=True,
 )
 def finalize_pins_referent(module: Module) -> Verdicts:
-    return judge_finalizers(module, lambda finalizer: _verdict(module, finalizer))
+    return judge_holds(module, _verdict, Holder.FINALIZER)
 
 
-def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
-    watched = {value for value in finalizer.watched if not isinstance(value, Literal)}
-    owners = _owners(module, finalizer, watched)
-    path = finalizer.path_to(watched.__contains__) or finalizer.path_to(owners.__contains__)
-    if path is None or finalizer.is_detached_here:
+def _verdict(hold: Hold[Finalizer]) -> Hazard | None:
+    finalizer, held = hold.store, hold.object
+    is_direct = held in finalizer.watched and not isinstance(held, Literal)
+    ownership = () if is_direct else _ownership(hold)
+    if ownership is None:
         return None
-    is_direct = path.value in watched
-    if not is_direct and finalizer.may_be_detached:
-        return None
-    cls = path.value.cls if isinstance(path.value, Receiver) else None
     # An entry of the owner's container may be taken out again, as a field seldom is.
-    is_field = all(isinstance(v, Member) and v.base == path.value for v in watched)
-    held = "it" if is_direct else f"its owner `{describe(path.value)}`"
+    is_field = all(isinstance(v, Member) and v.base == held for v in finalizer.watched)
+    instances = (
+        hold.module.repetition.instances(held.cls) if isinstance(held, Receiver) else Harm.shown()
+    )
     return Hazard(
-        f"`{finalizer.name}` can never be collected: its finalizer holds {held}",
+        f"`{finalizer.name}` can never be collected: its finalizer holds "
+        + ("it" if is_direct else f"its owner `{describe(held)}`"),
         at=finalizer.site,
         label=f"waits for `{finalizer.name}` to die",
-        trail=(
-            *finalizer.route("registers the finalizer"),
-            *path.trail,
-            *owners.get(path.value, ()),
-        ),
+        trail=(*finalizer.trail, *hold.path.trail, *ownership),
         help=HELP,
-        harm=module.repetition.instances(cls) if cls else Harm.shown(),
+        harm=hold.lasts and instances,
         proof=Proof.DEFEATED_CLEAN_UP,
         basis=Basis.SEEN if is_direct or is_field else Basis.GUESSED,
         cause=finalizer.node,
@@ -99,20 +96,14 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
     )
 
 
-def _owners(module: Module, finalizer: Finalizer, watched: set[Value]) -> dict[Value, Trail]:
-    owners: dict[Value, Trail] = {
-        value.base: ()
-        for value in watched
-        if isinstance(value, Member) and isinstance(value.base, Receiver)
-    }
-    for change in module.changes.written_in(finalizer.frame.root):
-        owner = root_of(change.place)
-        if change.kind in (Kind.SET, Kind.ADD) and isinstance(owner, Receiver):
-            is_strong = change.kind is Kind.SET or module.places.keeps_values(change.place)
-            held = module.holding.held_by([change.value])
-            is_strong = is_strong and not any(weak_reference(module, entry.value) for entry in held)
-            if is_strong and module.holding.strong_path([change.value], watched.__contains__):
-                owners[owner] = (
-                    Step(change.node, f"`{describe(owner)}` keeps `{finalizer.name}`"),
-                )
-    return owners
+def _ownership(hold: Hold[Finalizer]) -> Trail | None:
+    """How the held instance keeps the watched object, if it does."""
+    finalizer, owner = hold.store, hold.object
+    if not isinstance(owner, Receiver):
+        return None
+    watched = {value for value in finalizer.watched if not isinstance(value, Literal)}
+    for field in stores(hold.module, finalizer.site.scope, Holder.FIELD):
+        if isinstance(field, Entry) and root_of(field.place) == owner and not field.is_guessed:
+            if any(held.value in watched and not held.unknown for held in field.held()):
+                return (Step(field.node, f"`{describe(owner)}` keeps `{finalizer.name}`"),)
+    return () if any(isinstance(v, Member) and v.base == owner for v in watched) else None

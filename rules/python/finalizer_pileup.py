@@ -49,25 +49,28 @@ def label_for(widget):
 - A finalizer on an object that the function has just made.
 """
 
-from lintlife.core.evidence import Step
+from lintlife.core.evidence import Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.changes import Change, Kind
-from lintlife.python.heap.events import Event
-from lintlife.python.heap.finalizers import MAY_FINALIZE, Finalizer, judge_finalizers
-from lintlife.python.heap.module import Module
+from lintlife.python.index.triggers import Candidate
+from lintlife.python.retention.finalizers import Finalizer, finalizers
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax.nodes import Call
+from lintlife.python.values.changes import Change, Kind
+from lintlife.python.values.events import Event
 from lintlife.python.values.kinds import Item, Operand, Parameter, describe, root_of
 
 
 @rule(
     effect=Effect.LEAK,
-    triggers=(MAY_FINALIZE,),
+    triggers=(Candidate.hands_over,),
     supersedes=("finalize-pins-owner",),
     low_in_tests=True,
 )
 def finalizer_pileup(module: Module) -> Verdicts:
-    return judge_finalizers(module, lambda finalizer: _verdict(module, finalizer))
+    return module.judge(
+        lambda scope: module.found(finalizers, scope), lambda f: _verdict(module, f)
+    )
 
 
 def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
@@ -86,7 +89,8 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
             continue
         # A default that goes unused is thrown away, so nobody can detach it.
         is_default = isinstance(store.node, Call) and store.node.contains(finalizer.site)
-        if _tests_table(module, finalizer, store) or (finalizer.may_be_detached and not is_default):
+        release = None if is_default else finalizer.release()
+        if _tests_table(module, finalizer, store) or (release and release.is_seen):
             return None
         return Hazard(
             f"every call adds another finalizer to `{finalizer.name}`",
@@ -97,7 +101,8 @@ def _verdict(module: Module, finalizer: Finalizer) -> Hazard | None:
                 Step(store.node, f"`{describe(store.place)}` is filled only the first time"),
             ),
             help="register the finalizer in the branch that first stores the entry",
-            harm=module.repetition.unbounded(finalizer),
+            harm=(release.doubt if release else Harm.shown())
+            and module.repetition.unbounded(finalizer),
             cause=finalizer.node,
             origin=finalizer.node,
         )

@@ -61,33 +61,35 @@ WORKER.start()
 - High: only an exit hook, a finalizer or a `__del__` is seen to stop the thread.
 - Medium: an exit hook calls a method that is only named like the one that stops it.
 - Low: other code of its module stops it; it may also run out of work; or its `daemon` is decided
-  at run time, or inherited from a daemon that makes it.
+  at run time, or inherited from a daemon that makes it. Also a thread that only a method of its
+  owner stops, which a user may forget to call.
 
 ## Not reported
 
 - A daemon, and a thread that ends by itself or watches the main thread.
 - A thread that the function which starts it also stops or joins.
-- A hook that is registered with `threading._register_atexit`, which runs before the wait.
+- A thread that a hook of `threading._register_atexit` stops, which runs before the wait.
 """
 
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect, Proof
+from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.events import Event
-from lintlife.python.heap.hooks import Hook, frames_of, hooks
-from lintlife.python.heap.module import Module
-from lintlife.python.heap.stopping import Stoppers, loop_of
-from lintlife.python.heap.threads import STARTING_WORDS, Launch, bodies, launches
-from lintlife.python.index.candidates import hands_to
+from lintlife.python.index.triggers import Candidate, starts_thread
+from lintlife.python.retention.hooks import Hook, frames_of, hooks
+from lintlife.python.retention.module import Module
+from lintlife.python.retention.stopping import Stoppers, loop_of
+from lintlife.python.retention.threads import Launch, bodies, launches
 from lintlife.python.syntax.nodes import Node, Scope
+from lintlife.python.values.events import Event
 
 _CALLERS = 3  # between a thread's target and the function that makes the next thread
 _TOO_LATE = "runs only after Python has waited for the thread"
 
 
-@rule(effect=Effect.HANG, triggers=(hands_to(*STARTING_WORDS),), low_in_tests=True)
+@rule(effect=Effect.HANG, triggers=(Candidate.hands_over, starts_thread), low_in_tests=True)
 def thread_blocks_exit(module: Module) -> Verdicts:
     return module.judge(
         lambda scope: launches(module, scope), lambda launch: _verdict(module, launch)
@@ -95,21 +97,36 @@ def thread_blocks_exit(module: Module) -> Verdicts:
 
 
 def _verdict(module: Module, launch: Launch) -> Hazard | None:
-    if launch.is_daemon or module.file.scopes_mentioning("_register_atexit"):
-        return None
-    if (loop := loop_of(module, launch)) is None:
+    if launch.is_daemon or (loop := loop_of(module, launch)) is None:
         return None
     stoppers = Stoppers(module, loop, launch)
-    late = next(_late_stoppers(module, launch, stoppers), None)
-    if late is None or stoppers.by_starter():
+    if stoppers.by_starter():
         return None
+    harm = loop.persists and _harm(module, launch, stoppers)
+    if early := _exit_hooks(module, "threading._register_atexit"):
+        if any(map(stoppers.is_told_by, early)):
+            return None
+        harm = Harm.unseen("a hook that runs before the wait may stop it")
+    message = "the process hangs at exit: Python waits for this thread before it runs what stops it"
+    if (late := next(_late_stoppers(module, launch, stoppers), None)) is None:
+        cls = launch.site.scope.enclosing_class
+        if not (harm and cls and (told := stoppers.method_of(cls))):
+            return None
+        name = told.site.scope.name
+        message = (
+            f"the process hangs at exit unless `{name}()` is called: Python waits for this thread"
+        )
+        late, harm = (
+            Step(told.site, "stops it"),
+            Harm.unseen("its users may always stop it in time"),
+        )
     is_pool = getattr(launch.node, "name", "") == "submit"
     return Hazard(
-        "the process hangs at exit: Python waits for this thread before it runs what stops it",
+        message,
         at=launch.origin,
         label="a pool's threads are no daemons" if is_pool else "this thread is no daemon",
         trail=(*launch.trail, loop.step, late),
-        harm=loop.persists and _harm(module, launch, stoppers),
+        harm=harm,
         proof=Proof.DEFEATED_CLEAN_UP,
         origin=loop.node,
         help="run the loop in a `threading.Thread` with `daemon=True`, and join it where it is "
@@ -119,7 +136,7 @@ def _verdict(module: Module, launch: Launch) -> Hazard | None:
 
 def _late_stoppers(module: Module, launch: Launch, stoppers: Stoppers) -> Iterator[Step]:
     cls = launch.site.scope.enclosing_class
-    exit_hooks = _exit_hooks(module)
+    exit_hooks = _exit_hooks(module, "atexit.register", "weakref.finalize")
     yield from (Step(hook.site, _TOO_LATE) for hook in exit_hooks if stoppers.is_told_by(hook))
     if cls and (told := stoppers.when_collected(cls)):
         yield Step(told.site, f"for an instance that is still alive, {_TOO_LATE}")
@@ -130,9 +147,8 @@ def _late_stoppers(module: Module, launch: Launch, stoppers: Stoppers) -> Iterat
                 yield Step(hook.site, _TOO_LATE, Basis.GUESSED)
 
 
-def _exit_hooks(module: Module) -> list[Hook]:
-    users = (s for word in ("register", "finalize") for s in module.file.scopes_mentioning(word))
-    registrars = "atexit.register", "weakref.finalize"
+def _exit_hooks(module: Module, *registrars: str) -> list[Hook]:
+    users = (s for name in registrars for s in module.file.scopes_mentioning(last_part(name)))
     return [hook for user in dict.fromkeys(users) for hook in hooks(module, user, *registrars)]
 
 

@@ -48,7 +48,8 @@ class Cache:
 
 ## Confidence
 
-- High: the class has a `__del__` or a finalizer, which the thread defeats.
+- High: the instance, or another object that the thread is given, has a `__del__` or a finalizer,
+  which the thread defeats.
 - Medium: it has neither, and nothing stops the thread.
 - Low: a method stops the thread, and no `__del__` counts on it; the loop may also run out of
   work; its own module makes the class once; or an exit hook or a global holds the instance anyway.
@@ -61,88 +62,61 @@ class Cache:
 
 from collections.abc import Iterator
 
-from lintlife.core.evidence import Harm, Step, Trail
+from lintlife.core.evidence import Harm, Step
 from lintlife.core.finding import Effect, Proof
+from lintlife.core.holders import Holder
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.advice import FINALIZER, for_weak_references
-from lintlife.python.heap.loops import Endless, endless_loop
-from lintlife.python.heap.module import Module
-from lintlife.python.heap.resources import defeated_clean_up
-from lintlife.python.heap.retention import unless_held_anyway
-from lintlife.python.heap.stopping import Stoppers, loop_of
-from lintlife.python.heap.threads import STARTING_WORDS, THREAD, Launch, launches
-from lintlife.python.index.candidates import hands_to, run_by
-from lintlife.python.syntax import nodes
+from lintlife.python.index.triggers import Candidate, has_destructor, starts_thread
+from lintlife.python.retention.advice import FINALIZER, for_weak_references
+from lintlife.python.retention.holds import Hold, judge_holds, unless_held_anyway
+from lintlife.python.retention.loops import endless_loop
+from lintlife.python.retention.module import Module
+from lintlife.python.retention.running import Running
+from lintlife.python.retention.stopping import Stoppers
+from lintlife.python.retention.subjects import Origin
+from lintlife.python.retention.threads import THREAD
 from lintlife.python.syntax.nodes import Scope
 from lintlife.python.values.kinds import Receiver
 
 
 @rule(
     effect=Effect.LEAK,
-    triggers=(hands_to(*STARTING_WORDS), run_by("__del__")),
+    triggers=(Candidate.hands_over, starts_thread, has_destructor),
     low_in_tests=True,
 )
 def thread_pins_owner(module: Module) -> Verdicts:
-    yield from module.judge(
-        lambda scope: launches(module, scope), lambda launch: _verdict(module, launch)
-    )
+    yield from judge_holds(module, _verdict, Holder.THREAD)
     for cls in module.classes:
         if "__del__" in cls.bindings and THREAD in module.objects.foreign_bases(cls):
             yield from _of_thread_class(module, cls)
 
 
-def _verdict(module: Module, launch: Launch) -> Hazard | None:
-    cls = launch.site.scope.enclosing_class
-    if cls is None or launch.thread == Receiver(cls) or (loop := loop_of(module, launch)) is None:
+def _verdict(hold: Hold[Running]) -> Hazard | None:
+    module, thread, subject = hold.module, hold.store, hold.subject
+    if subject is None or hold.is_callers_affair:
         return None
-    stoppers = Stoppers(module, loop, launch)
-    if (path := _path_to(module, launch, loop, Receiver(cls))) is None or stoppers.by_starter():
-        return None
-    told = stoppers.when_collected(cls)
-    if loop.has_other_end and not told:
-        return None
-    if told:
-        defeated: Trail = (Step(told.site, "would stop the thread, but cannot run before it ends"),)
-        runs_on = unless_held_anyway(module, cls)
-    else:
-        defeated = defeated_clean_up(module, cls, launch.site)
-        runs_on = _is_never_stopped(cls, stoppers) and module.repetition.unbounded(launch)
+    cls, defeated, harm = subject.cls, hold.defeated, hold.harm
+    if cls is None and subject.origin is Origin.LOCAL:
+        return None  # a library's object that is made for the thread
+    if cls and (told := thread.stoppers.when_collected(cls)):
+        defeated = (Step(told.site, "would stop the thread, but cannot run before it ends"),)
+        harm = hold.lasts and unless_held_anyway(module, cls) and module.repetition.instances(cls)
+    elif thread.loop.has_other_end and not defeated:
+        return None  # it is done when its work is, and nothing waits for that
+    elif subject.origin is not Origin.INSTANCE and not defeated:
+        harm = harm and Harm.unseen(f"`{subject.name}` may be meant to serve the thread")
+    noun = f"a `{cls.name}`" if cls else f"`{subject.name}`"
     return Hazard(
-        f"a `{cls.name}` can never be collected while its thread runs: the thread holds it",
-        at=launch.origin,
+        f"{noun} can never be collected while its thread runs: the thread holds it",
+        at=thread.launch.origin,
         label="holds its target and arguments while it runs",
-        trail=(*path, *launch.trail, loop.step, *defeated),
-        harm=loop.persists and runs_on and module.repetition.instances(cls),
+        trail=(*hold.path.trail, *thread.trail, *defeated),
+        harm=harm,
         proof=Proof.DEFEATED_CLEAN_UP if defeated else None,
         help="give the thread only the fields that it needs, "
         f"and signal it to stop from {FINALIZER}{for_weak_references(module, cls)}",
-        cause=cls,
+        cause=hold.culprit,
     )
-
-
-def _path_to(module: Module, launch: Launch, loop: Endless, owner: Receiver) -> Trail | None:
-    if path := module.holding.strong_path(launch.kept, lambda v: v == owner, launch.target):
-        return path.trail
-    scope, reaching = loop.frame.scope, module.evaluator.reaching
-    for name, stores in scope.bindings.items():
-        for store in (
-            s for s in stores if isinstance(s.value, nodes.Call) and not s.value.arguments
-        ):
-            is_owner = store.value and owner in module.evaluator.evaluate(store.value, loop.frame)
-            if is_owner and store in reaching.at(scope, name, loop.node).stores:
-                return (Step(store, f"`{name}` holds the instance from one pass to the next"),)
-    return None
-
-
-def _is_never_stopped(cls: Scope, stoppers: Stoppers) -> Harm:
-    if stopper := stoppers.method_of(cls):
-        return Harm.unseen(
-            f"`{stopper.site.scope.name}()` stops the thread, and no `__del__` counts on doing so",
-            Step(stopper.site, "stops the thread"),
-        )
-    if stoppers.may_be_elsewhere():
-        return Harm.unseen("code outside the class may stop the thread")
-    return Harm.shown()
 
 
 def _of_thread_class(module: Module, cls: Scope) -> Iterator[Hazard]:

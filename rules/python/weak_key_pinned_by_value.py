@@ -46,23 +46,23 @@ def view_of(model):
 ## Confidence
 
 - High: the value holds its key, or is a task, a future, a lock or a queue under its event loop.
-- Low: ordinary code removes the entry.
+- Low: other code may remove the entry, or one call on the way cannot be read.
 
 ## Not reported
 
 - A value that holds its key weakly, or only fields of it.
-- A value made by code outside the project, but for an asyncio object under its event loop.
+- An entry that the same function, or a method of its class, is seen to remove.
 """
 
-from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.evidence import Basis, Step, Trail
 from lintlife.core.finding import Effect, Proof
+from lintlife.core.holders import Holder
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.changes import Change
-from lintlife.python.heap.holding import Held
-from lintlife.python.heap.module import Module
-from lintlife.python.heap.removal import is_undone
-from lintlife.python.index.candidates import gets_from
-from lintlife.python.values.kinds import Item, Literal, Member, Result, Value, describe
+from lintlife.python.index.triggers import Candidate, uses
+from lintlife.python.retention.entries import Entry
+from lintlife.python.retention.holds import Hold, judge_holds
+from lintlife.python.retention.module import Module
+from lintlife.python.values.kinds import Literal, Member, Result, Value, describe
 
 _LOOPS = {"asyncio.get_event_loop", "asyncio.get_running_loop"}
 _PRIMITIVES = {f"asyncio.{n}" for n in ("Lock", "Event", "Condition", "Semaphore", "Queue")}
@@ -73,50 +73,44 @@ _TASKS = {
 
 @rule(
     effect=Effect.LEAK,
-    triggers=(gets_from("WeakKeyDictionary"),),
+    triggers=(uses("WeakKeyDictionary"), Candidate.hands_over),
     supersedes=("closure-in-global", "instance-in-global"),
     low_in_tests=True,
 )
 def weak_key_pinned_by_value(module: Module) -> Verdicts:
-    for function in module.functions:
-        for store in module.entry_stores(function):
-            table, key = store.place, store.key
-            if isinstance(table, Item):  # `table[key].append(value)`
-                key, table = table.key, table.base
-            if key is None or "weakref.WeakKeyDictionary" not in module.objects.makers(table):
-                continue
-            keys = {value for value in module.values(key) if not isinstance(value, Literal)}
-            path = module.holding.strong_path([store.value], keys.__contains__)
-            if path := path or _through_task(module, store, keys):
-                yield Hazard(
-                    f"`{key}` can never be collected: its value in `{describe(table)}` holds it",
-                    at=store.site,
-                    label="the value is held strongly",
-                    trail=(*path.trail, *module.places.declaration(table)),
-                    help="let the value hold its key through `weakref.ref` or `weakref.proxy`"
-                    if path.value in keys
-                    else "remove it before the loop closes, or store a `weakref.ref` to a task",
-                    harm=Harm.unseen("ordinary code takes the entry out")
-                    if is_undone(module, store, None)
-                    else Harm.shown(),
-                    proof=Proof.DEFEATED_CLEAN_UP,
-                )
+    return judge_holds(module, _verdict, Holder.WEAK_KEY)
 
 
-def _through_task(module: Module, store: Change, keys: set[Value]) -> Held | None:
+def _verdict(hold: Hold[Entry]) -> Hazard | None:
+    module, entry = hold.module, hold.store
+    keys = {value for value in module.values(entry.weak_key) if not isinstance(value, Literal)}
+    last = () if hold.object in keys else _to_its_loop(module, hold.object, keys)
+    if last is None:
+        return None
+    table = module.places.canonical(entry.place)
+    return Hazard(
+        f"`{entry.weak_key}` can never be collected: its value in `{describe(table)}` holds it",
+        at=entry.site,
+        label="the value is held strongly",
+        trail=(*hold.path.trail, *last, *entry.trail),
+        help="remove it before the loop closes, or store a `weakref.ref` to a task"
+        if last
+        else "let the value hold its key through `weakref.ref` or `weakref.proxy`",
+        harm=hold.lasts,
+        proof=Proof.DEFEATED_CLEAN_UP,
+    )
+
+
+def _to_its_loop(module: Module, value: Value, keys: set[Value]) -> Trail | None:
     """A task, a future or a lock holds its event loop."""
+    if not isinstance(value, Result):
+        return None
     is_running_loop = any(module.objects.makers(key) & _LOOPS for key in keys)
-    for value, trail, *_ in module.holding.held_by([store.value]):
-        if isinstance(value, Result):
-            callees = module.evaluator.evaluate(value.call.function, value.frame)
-            is_made_by_key = value.call.name in ("create_task", "create_future") and any(
-                isinstance(callee, Member) and callee.base in keys for callee in callees
-            )
-            if is_running_loop and module.objects.makers(value) & _PRIMITIVES:
-                step = Step(
-                    value.call, "holds the loop once a task has waited on it", Basis.DECLARED
-                )
-                return Held(value, (*trail, step))
-            if is_made_by_key or (is_running_loop and module.objects.makers(value) & _TASKS):
-                return Held(value, (*trail, Step(value.call, "holds its loop", Basis.DECLARED)))
-    return None
+    if is_running_loop and module.objects.makers(value) & _PRIMITIVES:
+        return (Step(value.call, "holds the loop once a task has waited on it", Basis.DECLARED),)
+    callees = module.evaluator.evaluate(value.call.function, value.frame)
+    is_made_by_key = value.call.name in ("create_task", "create_future") and any(
+        isinstance(callee, Member) and callee.base in keys for callee in callees
+    )
+    is_task = is_made_by_key or (is_running_loop and module.objects.makers(value) & _TASKS)
+    return (Step(value.call, "holds its loop", Basis.DECLARED),) if is_task else None

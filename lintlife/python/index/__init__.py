@@ -1,1 +1,1 @@
-"""One plain-data digest a file, imports, and the functions that are worth parsing."""
+"""What a file defines, imports and mentions. Nothing here evaluates."""

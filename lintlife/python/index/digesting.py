@@ -5,168 +5,224 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
+from lintlife.core.errors import CannotCheck
 from lintlife.project.essence import without_comments
-from lintlife.python.index.assignments import Member
-from lintlife.python.index.bodies import BodyWalk, Function, kind_of
 from lintlife.python.index.digest import (
-    CLASS,
-    MODULE,
-    RESULT,
-    Binding,
-    Body,
-    Code,
+    ADD,
+    ARGUMENT,
+    CLOSURE,
+    HOLDER,
+    ID,
+    INSTANCE,
+    MADE,
+    SHARED,
+    SWITCH,
     Digest,
-    Terms,
-    last_name,
+    Names,
+    Site,
+    Symbol,
+    joined,
 )
-from lintlife.python.syntax import lexical
+from lintlife.python.index.mentions import Function, Mentions
+from lintlife.python.index.spelling import CONSTRUCTORS, is_property
+from lintlife.python.syntax import lexical, nodes
 from lintlife.python.syntax.parts import Outline
+from lintlife.python.syntax.source import SourceFile
+
+_CLASS_METHODS = ("__new__", "__init_subclass__", "__class_getitem__")
+_RUN_BY_CLASS_NAME = (*CONSTRUCTORS, "__call__", "__set__")
+_LONGEST_ALIAS = 16  # names; more are a table's
 
 
 def digest_of(text: str) -> Digest:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return _Digester(ast.parse(text)).digest()
+            return _digest(ast.parse(text))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return words_only(text)
+        return _of_newer_syntax(text)
 
 
 def words_only(text: str) -> Digest:
-    """For a file that the interpreter cannot parse. Each of its definitions may do anything."""
-    text = without_comments(text, lexical.comments(text))
-    words = _joined(set(re.findall(r"\w+", text)))
-    names = sorted(set(re.findall(r"(?:def|class)\s+(\w+)", text)))
-    code = [Code("", "", words), *(Code(name, "", "") for name in names)]
-    return Digest(False, code, [], [], words.split() * (" import " in words))
+    """For a file that nothing can parse."""
+    words = set(re.findall(r"\w+", without_comments(text, lexical.comments(text))))
+    return Digest(False, joined(words), [], {}, "", [], Digest.packed([]))
 
 
-class _ModuleWalk(BodyWalk):
+def _of_newer_syntax(text: str) -> Digest:
+    """One symbol has all of the file's names, and may do anything."""
+    from lintlife.python.syntax import parser  # libcst is slow to import
+
+    digest = words_only(text)
+    try:
+        scopes = list(SourceFile("", text, (), parser).module.descendants())
+    except (CannotCheck, RecursionError):
+        return digest
+    imports = [e for scope in scopes for e in scope.events if isinstance(e, nodes.Import)]
+    sources = [(i.level, ".".join(filter(None, (i.module, i.member)))) for i in imports]
+    outer = (scope for scope in scopes if not scope.is_local)
+    bound = {n for s in outer for n in (s.attribute_stores if s.kind == "function" else s.bindings)}
+    names = tuple(sorted(sign + name for name in bound for sign in ("", ".", "&")))
+    words = ("." + word for word in digest.words.split())
+    gives = (*words, SHARED, CLOSURE, INSTANCE, ID, HOLDER, SWITCH)
+    anything = Symbol(names, gives, (Site((ADD,), (SHARED,), (ARGUMENT,), True),))
+    stars = [(star.level, star.module) for star in scopes[0].file.star_imports]
+    return Digest(
+        False, digest.words, sources, {"*": stars}, joined(bound), [], Digest.packed([anything])
+    )
+
+
+class _Class(NamedTuple):
+    name: str = ""
+    bases: Names = ()
+
+
+class _InFunction(Mentions):
+    pass
+
+
+class _AtTop(Mentions):
     """Sets each outermost function aside. What the rest binds belongs to a module or a class."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self.functions: list[tuple[Function, str]] = []
-        self.words_of_values: dict[Member, set[str]] = {}
-        self._class = ""
-        self._class_names: set[str] = set()
+        super().__init__(set())
+        self.functions: list[tuple[Function, _Class]] = []
+        self.variables: list[tuple[Names, Names]] = []
+        self._class = _Class()
 
-    def bind(self, name: str, value: Terms) -> None:
-        self._class_names.add(name)
-        self.members.append(Member(self._class, name, value))
+    def bind(self, name: str, value: Names) -> None:
+        self.words.add(name)
+        self.variables.append(((name, "." + name) if self._class.name else (name,), value))
 
-    def _of_Name(self, node: ast.Name) -> Terms:
-        self.words.add(node.id)
-        if self._class and node.id in self._class_names:
-            return f"{CLASS}{self._class}.{node.id}"
-        return node.id
+    def _of_Assign(self, node: ast.Assign) -> Names:
+        outer, self.reads = self.reads, set()
+        value = self.walk(node.value)
+        is_object = not isinstance(node.value, ast.Constant | ast.Name | ast.Attribute | ast.Tuple)
+        for target in node.targets:
+            self.assign(target, (*value, *self.reads, *[SHARED] * is_object))
+        outer |= self.reads
+        self.reads = outer
+        return ()
 
-    def _of_comprehension(self, node: ast.comprehension) -> Terms:
-        """Its variables are its own."""
-        count = len(self.members)
-        super()._of_comprehension(node)
-        while len(self.members) > count:
-            member = self.members.pop()
-            self.variables.setdefault(member.name, []).append(member.value)
-        return ""
-
-    def _of_Assign(self, node: ast.Assign) -> Terms:
-        count = len(self.members)
-        with self.words_apart() as words:
-            super()._of_Assign(node)
-        if type(node.value) is ast.Constant:
-            del self.members[count:]
-        self.words_of_values |= dict.fromkeys(self.members[count:], words)
-        return ""
-
-    def _of_AnnAssign(self, node: ast.AnnAssign) -> Terms:
-        if self._class and isinstance(node.target, ast.Name):
-            declared = self.annotation(node.annotation)
-            self.members.append(Member(self._class, node.target.id, declared, is_field=True))
-        return super()._of_AnnAssign(node)
-
-    def _of_FunctionDef(self, node: Function, owner: str = "") -> Terms:
+    def _of_FunctionDef(self, node: Function) -> Names:
         self.functions.append((node, self._class))
-        self._class_names.add(node.name)
-        self.call(self.each(node.decorator_list), [], {})
-        return ""
+        self.each(node.decorator_list)
+        return ()
 
     _of_AsyncFunctionDef = _of_FunctionDef
 
-    def _of_ClassDef(self, node: ast.ClassDef) -> Terms:
+    def _of_ClassDef(self, node: ast.ClassDef) -> Names:
         self.words.update(("class", node.name))
-        self.call(self.each((*node.decorator_list, *node.keywords)), [], {})
-        self.members.append(Member(node.name, "*", self.each(node.bases)))
-        self.bind(node.name, CLASS + node.name)
-        outer = self._class, self._class_names
-        self._class, self._class_names = node.name, set()
+        bases = tuple(self.resolved(self.each(node.bases)))
+        makers = self.each((*node.decorator_list, *[keyword.value for keyword in node.keywords]))
+        own = {getattr(statement, "name", "") for statement in node.body}
+        # Each of these may give the same instance each time.
+        is_single = "__new__" in own or any("single" in name.lower() for name in makers)
+        is_single |= any(k.arg == "metaclass" for k in node.keywords) and "ABCMeta" not in makers
+        marks = [SHARED] * is_single
+        self.variables.append(((node.name,), (*bases, *marks)))
+        outer, self._class = self._class, _Class(node.name, bases)
+        count = len(self.variables)
         self.each(node.body)
-        self._class, self._class_names = outer
-        return ""
+        if "__del__" in own or any("__del__" in names for names, _ in self.variables[count:]):
+            self.variables.append(((node.name,), (".__del__",)))
+        self._class = outer
+        return ()
+
+    def in_function(self, owner: _Class) -> Mentions:
+        return _InFunction(set(self._modules), owner.bases)
 
 
-class _Digester:
-    def __init__(self, tree: ast.Module) -> None:
-        self._rest = _ModuleWalk()
-        self._rest.each(tree.body)
-        self._walks: list[BodyWalk] = [self._rest]
-        for node, owner in self._rest.functions:
-            self._walks.append(walk := BodyWalk())
-            walk.outermost(node, owner)
-        self._imported = [pair for walk in self._walks for pair in walk.imported]
-        self._paths: dict[str, set[str]] = {}  # the words for which each imported name stands
-        for name, path in self._imported:
-            words = path if path[0] else path[-1:]  # the project's own modules are no libraries
-            self._paths.setdefault(name, set()).update(filter(str.isidentifier, words))
-        self._paths.pop("", None)
-        self._starred = self._paths.pop("*", set())
-
-    def digest(self) -> Digest:
-        rest, *functions = self._walks
-        # What no function uses is imported for other files.
-        rest.words |= self._paths.keys() - set[str]().union(*(walk.words for walk in functions))
-        bodies = [walk.body() for walk in self._walks]
-        code, outlines = [Code("", "", self._words(rest.words), "function", bodies[0].pack())], []
-        for (node, owner), walk, body in zip(
-            self._rest.functions, functions, bodies[1:], strict=True
-        ):
-            words = self._words(walk.words)
-            code.append(Code(node.name, owner, words, kind_of(node, owner), body.pack()))
-            span = node.lineno, node.end_lineno or node.lineno, node.col_offset
-            names = words, _joined(walk.assigned), _joined(walk.globals)
-            outlines.append(Outline(node.name, *span, bool(node.decorator_list), *names))
-        bindings = [
-            self._binding(member, number, bodies[number])
-            for number, walk in enumerate(self._walks)
-            for member in walk.members
-        ]
-        imports = {".".join(path) for _, path in self._imported if path[0]}
-        return Digest(True, code, bindings, outlines, sorted(imports))
-
-    def _binding(self, member: Member, number: int, body: Body) -> Binding:
-        written = None if number else self._rest.words_of_values.get(member)
-        words = self._words(written or _makers(member.value, body))
-        if member.value.startswith(MODULE):
-            words = _joined(self._paths.get(member.name, ()))
-        return Binding(member.owner, member.name, number, member.value, words, member.is_field)
-
-    def _words(self, words: set[str]) -> str:
-        paths = [self._paths[name] for name in words & self._paths.keys()]
-        return _joined(words.union(self._starred, *paths))
+def _digest(tree: ast.Module) -> Digest:
+    top = _AtTop()
+    top.each(tree.body)
+    walks: list[Mentions] = [top]
+    symbols, outlines = [_code(top, (), "")], []
+    for node, owner in top.functions:
+        walks.append(walk := top.in_function(owner))
+        symbols += _of_function(walk, node, owner.name)
+        span = node.lineno, node.end_lineno or node.lineno, node.col_offset
+        names = symbols[-1].words, joined(walk.assigned), joined(walk.globals)
+        outlines.append(Outline(node.name, *span, bool(node.decorator_list), *names))
+    symbols += (_variable(names, top.resolved(value)) for names, value in top.variables)
+    for walk in walks:
+        symbols += (
+            _variable((name,), walk.given_as_a_whole(value)) for name, value in walk.members
+        )
+    words = {word for symbol in symbols for word in symbol.words.split()}
+    imports = sorted({imported for walk in walks for imported in walk.imports})
+    # What the file assigns is a field, and no bound method.
+    fields = {f"&{name}" for walk in walks for name in walk.assigned}
+    fields -= {name for symbol in symbols for name in symbol.names}
+    symbols = [
+        s._replace(
+            gives=_without(s.gives, fields),
+            handed=_without(s.handed, fields),
+            stored=_without(s.stored, fields),
+        )
+        for s in symbols
+    ]
+    useful = [s for s in dict.fromkeys(symbols) if s.gives or s.title is not None]
+    aliases: dict[str, list[tuple[int, str]]] = {}
+    for name, level, dotted in dict.fromkeys(alias for walk in walks for alias in walk.aliases):
+        aliases.setdefault(name, []).append((level, dotted))
+    defined = joined({name for symbol in symbols for name in symbol.names if name[0] not in ".&"})
+    return Digest(True, joined(words), imports, aliases, defined, outlines, Digest.packed(useful))
 
 
-def _makers(value: Terms, body: Body) -> set[str]:
-    """The names by which a value is fetched or made, with those of a maker's first argument."""
-    terms = value.split()
-    terms += [source for term in terms for source in body.variables.get(term, "").split()]
-    for result in [term for term in terms if term[0] == RESULT]:
-        callee, positional, _, _ = body.calls[int(result[1:].partition(".")[0])]
-        terms += " ".join((callee, *positional[:1])).split()
-    names = {last_name(part) for term in terms for part in term.split(".")}
-    return set(filter(str.isidentifier, names - body.variables.keys()))
+def _of_function(walk: Mentions, node: Function, owner: str) -> Iterator[Symbol]:
+    """Its own symbol comes last."""
+    marks = [getattr(d, "func", d) for d in node.decorator_list]
+    decorators = [getattr(mark, "attr", None) or getattr(mark, "id", "") for mark in marks]
+    is_of_class = "classmethod" in decorators or node.name in _CLASS_METHODS
+    is_method = bool(owner) and "staticmethod" not in decorators
+    walk.function(node, ARGUMENT if not is_method else SHARED if is_of_class else INSTANCE)
+    if any("cache" in name for name in decorators):
+        walk.returned.append(SHARED)
+        walk.keeps_arguments()
+    walk.wrapped_by(node.decorator_list)
+    if is_method and not is_of_class and not any(map(is_property, decorators)):
+        yield Symbol(("&" + node.name,), (CLOSURE, INSTANCE))
+    if node.name in CONSTRUCTORS and len(node.args.args) > 1:  # a new instance holds its arguments
+        walk.locals[node.args.args[0].arg].append(ARGUMENT + "(")
+    if owner and node.name in CONSTRUCTORS:
+        kept = walk.resolved(walk.stored)
+        is_borg = "__dict__" in walk.assigned
+        yield Symbol(
+            (owner,),
+            _sorted(kept & {CLOSURE, "sys.exc_info", "exc_info"} | {SHARED * is_borg} - {""}),
+        )
+    is_run_by_class = bool(owner) and node.name in _RUN_BY_CLASS_NAME
+    names: Names = (f"{owner}.{node.name}", "." + node.name) if owner else (node.name,)
+    names = (owner,) if is_run_by_class else names
+    symbol = _code(walk, names, f"{owner}.{node.name}" if owner else node.name)
+    yield symbol._replace(gives=()) if is_run_by_class else symbol
 
 
-def _joined(words: Iterable[str]) -> str:
-    return f" {' '.join(sorted(words))} "
+def _code(walk: Mentions, names: Names, title: str) -> Symbol:
+    sites, handed = walk.sites()
+    reads = walk.reads.difference(walk.locals)
+    words = joined(walk.words.union(name for name in walk.reads if name.isidentifier()))
+    gives, stored = walk.given_as_a_whole(walk.returned), walk.resolved(walk.stored)
+    return Symbol(
+        names, _sorted(gives), sites, title, words, *map(_sorted, (reads, handed, stored))
+    )
+
+
+def _variable(names: Names, value: set[str]) -> Symbol:
+    """To call it is to call what it was made from."""
+    gives = _sorted(value - {ARGUMENT, MADE})
+    callees = tuple(name for name in gives if name[0] not in "<&")
+    is_alias = 0 < len(callees) < _LONGEST_ALIAS
+    return Symbol(names, gives, (Site(callees, gives, (ARGUMENT,), True),) * is_alias)
+
+
+def _without(names: Names, others: set[str]) -> Names:
+    return names if others.isdisjoint(names) else tuple(n for n in names if n not in others)
+
+
+def _sorted(names: Iterable[str]) -> Names:
+    return tuple(sorted(names))

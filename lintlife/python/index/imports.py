@@ -50,6 +50,27 @@ class Importer:
         package = self.dependencies.package_of(importer)
         return None if found and package and not _is_kin(found, package, parts) else found
 
+    def files(self, importer: str, dotted: str, level: int) -> list[str]:
+        """Those that an import runs: the module's own, and that of each package on the way."""
+        parts = [part for part in dotted.split(".") if part]
+        names = [".".join(parts[:length]) for length in range(not level, len(parts) + 1)]
+        stems = [self.find(importer, name, level) for name in names]
+        if not level and (installed := self.dependencies.find(dotted)):
+            package, rest = installed
+            stems += (os.path.join(package, *rest[:length]) for length in range(len(rest) + 1))
+        return [path for stem in stems if stem and (path := _source_of(self._project, stem))]
+
+    def deepest_file(self, importer: str, dotted: str, level: int) -> tuple[str | None, str]:
+        """The file of the longest start of a name that is a module, and the rest of the name."""
+        parts = [part for part in dotted.split(".") if part]
+        stem, rest = self.find(importer, "" if level else parts[0], level), parts[not level :]
+        if not (stem or level) and (installed := self.dependencies.find(dotted)):
+            stem, rest = installed
+        # A package may give the name of one of its modules to a function, so the last part stays.
+        while stem and rest[1:] and self.exists(os.path.join(stem, rest[0])):
+            stem, rest = os.path.join(stem, rest[0]), rest[1:]
+        return stem and _source_of(self._project, stem), ".".join(rest)
+
     def dotted_name(self, stem: str) -> str:
         parts = [os.path.basename(stem)]
         for folder in ancestors(os.path.dirname(stem)):

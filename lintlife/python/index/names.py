@@ -1,129 +1,289 @@
-"""Which code uses a word, and which other names stand for it. This goes by bare names alone."""
+"""Which names lead to something, by names alone.
+
+    def spawn(job):                     # `spawn` stands for `create_task`, since its result is
+        return asyncio.create_task(job) # made from it
+
+    def keep(hook):                     # `keep` may keep an argument, and so may any function
+        HOOKS.append(hook)              # that hands one to something called `keep`
+
+An attribute means every method or field of that name among the files in sight. So the answer for a
+file depends on what it imports, and on nothing else.
+"""
 
 from __future__ import annotations
 
-import fnmatch
+import builtins
+import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 
-from lintlife.python.index.definitions import Definitions, Function
-from lintlife.python.index.digest import ELEMENT, INSIDE, RESULT, Binding, Digest, last_name
+from lintlife.core.holders import Holder
+from lintlife.core.language import Language
+from lintlife.core.names import last_part, listed, words_in
+from lintlife.project.questions import Project, query
+from lintlife.python.index.digest import (
+    ADD,
+    ARGUMENT,
+    ASSIGN,
+    FIELD,
+    HOLDER,
+    INSTANCE,
+    PART,
+    SHARED,
+    SWITCH,
+    Names,
+    Site,
+    Symbol,
+)
+from lintlife.python.index.import_graph import ImportGraph
+from lintlife.python.index.linking import Linker
+from lintlife.python.index.spelling import (
+    ADDING_METHODS,
+    CONSTRUCTORS,
+    MUTATORS,
+    PLAIN_HELPER_CALLS,
+    REGISTERING,
+)
 
-CALL_DEPTH = 4
-Words = tuple[str, ...]  # each may start or end with `*`
-Edges = Mapping[str, Collection[str]]
+Links = Callable[[Symbol], Iterable[str]]
+_EVERYWHERE = -1
 
 
-class Names:
-    def __init__(self, definitions: Definitions, digests: Collection[Digest]) -> None:
-        self._definitions = definitions
-        self._bindings = [binding for digest in digests for binding in digest.bindings]
-        unparsed = (digest.code for digest in digests if not digest.is_parsed)
-        self._unparsed = [(code[0].words, {c.name for c in code[1:]}) for code in unparsed]
-        self.standing_for = cache(self._standing_for)
-        self.inheriting = cache(self._inheriting)
-        self.run_by = cache(self._run_by)
+class Spread:
+    """The names of the symbols that are seeds, or have a link to a name that is already found."""
 
-    def unread(self, *words: str) -> set[str]:
-        """What files without a digest define; given words, only the files that have one."""
-        return {
-            name
-            for text, names in self._unparsed
-            if not words or any(fnmatch.filter(text.split(), word) for word in words)
-            for name in names
-            if not name.startswith("__")
-        }
+    def __init__(
+        self,
+        index: NameIndex,
+        links: Links,
+        words: Iterable[str] = (),
+        is_seed: Callable[[Symbol, int], bool] | None = None,
+        overrides: Links | None = None,
+    ) -> None:
+        self._index = index
+        self._links = links
+        self._is_seed = is_seed
+        self._homes = dict.fromkeys(words, _EVERYWHERE)  # the components that define each name
+        self._done = 0
+        # A base class's call of a method may run what a subclass in a later component defines.
+        self._overrides = overrides
+        self._overridable: dict[str, list[tuple[Symbol, int]]] = defaultdict(list)
 
-    def spelling(self, names: Iterable[str]) -> set[Function]:
-        """The code that has one of these very words."""
-        return {function for name in names for function in self._users.get(name, ())}
+    def has(self, name: str, sight: int) -> bool:
+        return self.has_any((name,), sight)
 
-    def spelled_by(self, names: Iterable[str]) -> dict[Function, set[str]]:
-        """The same code, with those of the words that it has."""
-        found = defaultdict(set)
-        for name in names:
-            for function in self._users.get(name, ()):
-                found[function].add(name)
-        return found
+    def has_any(self, names: Names, sight: int) -> bool:
+        homes = self._homes if sight >> self._done == 0 else self._found()
+        return not homes.keys().isdisjoint(names) and any(homes.get(n, 0) & sight for n in names)
 
-    def matching(self, words: Words) -> set[str]:
-        """The words, with those of the project in place of each pattern."""
-        found = {word for word in words if "*" not in word}
-        for pattern in set(words) - found:
-            found.update(fnmatch.filter(self._users, pattern))
-        return found
+    def _found(self) -> dict[str, int]:
+        homes, components = self._homes, self._index.graph.components
+        while self._done < len(components):
+            paths, bit, sight, _ = components[self._done]
+            linked = self._index.linked(self._done, self._links)
+            self._done += 1
+            waiting = [
+                s for n in linked.keys() & homes.keys() if homes[n] & sight for s in linked[n]
+            ]
+            if self._is_seed:
+                own = (symbol for path in paths for symbol in self._index.symbols(path))
+                waiting += [symbol for symbol in own if self._is_seed(symbol, sight)]
+            while waiting:
+                for name in waiting.pop().names:
+                    if not homes.get(name, 0) & sight:
+                        homes[name] = homes.get(name, 0) | bit
+                        waiting += linked.get(name, ())
+                        waiting += [
+                            s for s, home in self._overridable.get(name, ()) if home & sight
+                        ]
+            for name, symbols in (
+                self._index.linked(self._done - 1, self._overrides).items()
+                if self._overrides
+                else ()
+            ):
+                self._overridable[name] += ((symbol, bit) for symbol in symbols)
+        return homes
 
-    def _standing_for(self, words: Words) -> set[str]:
-        """The words, and each variable, field, class or imported name that is made from one."""
-        plain = self.matching(words)
-        made = (binding for word in plain for binding, _ in self.bindings_with(word))
-        return self.with_aliases(plain.union(b.owner if b.name == "*" else b.name for b in made))
 
-    def with_aliases(self, names: Collection[str]) -> set[str]:
-        found, waiting = set(names), list(names)
-        while waiting:
-            new = set(self._aliases.get(waiting.pop(), ())) - found
-            found |= new
-            waiting += new
-        return found
+class NameIndex:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.graph = project.service(ImportGraph)
+        with project.recording():
+            self.linker = Linker(project)
+        self._symbols: dict[str, list[Symbol]] = {}
+        self._linked: dict[tuple[int, Links], dict[str, list[Symbol]]] = {}
+        self._standing_for: dict[tuple[str, ...], Spread] = {}
 
-    def _inheriting(self, method: str) -> set[str]:
-        """The classes that have the method, from a base or of their own."""
-        owners = {f.code.owner for f in self._definitions.by_name.get(method, ())}
-        owners.update(binding.owner for binding in self._bindings if binding.name == method)
-        return self.with_aliases((owners | self.unread(method)) - {""})
+    def symbols(self, path: str) -> list[Symbol]:
+        if path not in self._symbols:
+            with self._project.recording():
+                self._symbols[path] = self.linker.symbols(path)
+        return self._symbols[path]
 
-    def _run_by(self, method: str) -> set[str]:
-        """The methods that one of this name may call on its instance."""
-        found = {method}
-        for binding in self._bindings:
-            if binding.name == method:
-                found.update(map(last_name, binding.value.split()))
-        layer = set(found)
-        for _ in range(CALL_DEPTH):
-            methods = (f for name in layer for f in self._definitions.by_name.get(name, ()))
-            layer = {
-                name for function in methods for name in function.calls_on_instance().values()
-            } - found
-            found |= layer
-        return found
+    def sites(self, path: str) -> Iterator[tuple[Site, Site]]:
+        """Each one that is given something: as it is written, and with its names linked."""
+        for written, linked in zip(
+            self.linker.digest(path).symbols, self.symbols(path), strict=True
+        ):
+            yield from (
+                pair for pair in zip(written.sites, linked.sites, strict=True) if pair[0].given
+            )
+
+    def linked(self, component: int, links: Links) -> dict[str, list[Symbol]]:
+        if (component, links) not in self._linked:
+            linked = self._linked[component, links] = defaultdict(list)
+            for path in self.graph.components[component].paths:
+                for symbol in self.symbols(path):
+                    for name in links(symbol):
+                        linked[name].append(symbol)
+        return self._linked[component, links]
+
+    def standing_for(self, *words: str) -> Spread:
+        """The words, and each variable, field, class or function whose value is made from one."""
+        if words not in self._standing_for:
+            self._standing_for[words] = Spread(self, _gives, _either_way(words))
+        return self._standing_for[words]
 
     @cached_property
-    def objects(self) -> set[str]:
-        """The variables and fields that may be given the result of a call."""
-        return self.with_aliases({b.name for b in self._bindings if RESULT in b.value})
+    def adders(self) -> Spread:
+        """What may add an argument to its receiver, or to another argument."""
+        callees = self._project.facts.holder_table.callees(Holder.ENTRY, Holder.TIMER, Holder.SLOT)
+        methods = (*ADDING_METHODS, *(last_part(c) for c in callees if c[0] == "." or "()." in c))
+        return Spread(self, _adding_to_own, (ADD, *_either_way(methods)))
 
     @cached_property
-    def _users(self) -> dict[str, list[Function]]:
-        users = defaultdict(list)
-        for function in self._definitions.functions:
-            for word in function.code.words.split():
-                users[word].append(function)
-        return users
+    def keepers(self) -> Spread:
+        """What may leave an argument where it outlives the call, whatever else it is given."""
 
-    def bindings_with(self, word: str) -> list[tuple[Binding, Function]]:
-        """Those whose value has the word, each with the code that makes it."""
-        return self._bindings_by_word.get(word, [])
+        def is_seed(symbol: Symbol, sight: int) -> bool:
+            sites = (s for s in symbol.sites if ARGUMENT in s.given or PART in s.given)
+            return any(self.may_keep(site, sight) for site in sites)
+
+        return Spread(self, _handing_on, is_seed=is_seed, overrides=_handing_to_itself)
+
+    def may_keep(self, site: Site, sight: int) -> bool:
+        """By itself: it adds to what is shared, or is one of the holders."""
+        is_added = self.adders.has_any(site.callees, sight)
+        return (is_added and self._is_shared(site, sight)) or self.is_holder(site, sight)
+
+    def is_holder(self, site: Site, sight: int) -> bool:
+        """One of the facts; or a method that no class in sight has, of a module's object."""
+        if self.standing_for(HOLDER).has_any((*site.callees, *site.places), sight):
+            return True
+        method = site.callees[-1] if site.callees else ""
+        if method[:1] != "." or ":" not in site.callees[0] or self._defined.has(method, sight):
+            return False
+        return not listed(method, self._project.facts.forgetting_calls) and self._is_shared(
+            site, sight
+        )
+
+    def _is_shared(self, site: Site, sight: int) -> bool:
+        return self.standing_for(SHARED).has_any(site.places, sight)
 
     @cached_property
-    def _bindings_by_word(self) -> dict[str, list[tuple[Binding, Function]]]:
-        bindings = defaultdict(list)
-        for function in self._definitions.functions:
-            for pair in ((binding, function) for binding in function.bindings):
-                for word in pair[0].words.split():
-                    bindings[word].append(pair)
-        return bindings
+    def forwarders(self) -> Spread:
+        """What may hand an argument to a function that cannot be read, and keeps callables."""
+
+        def is_seed(symbol: Symbol, sight: int) -> bool:
+            return any(self.takes_callable(s, sight) for s in symbol.sites if ARGUMENT in s.given)
+
+        return Spread(self, _handing_on, is_seed=is_seed)
+
+    def takes_callable(self, site: Site, sight: int) -> bool:
+        """It is named like a registration, holds weakly, or may be the project's native code."""
+        if not site.callees or self._defined.has_any(site.callees, sight):
+            return False
+        if _is_registering(site.callees[-1]) or self._weak.has_any(
+            (*site.callees, *site.places), sight
+        ):
+            return True
+        first = site.callees[0]
+        is_known = first in sys.stdlib_module_names or hasattr(builtins, first) or first[0] == "<"
+        return has_native_code(self._project) and not is_known
 
     @cached_property
-    def _aliases(self) -> Edges:
-        """From a name to the other names for it, and from a class to its subclasses."""
-        aliases = defaultdict(list)
-        for owner, name, _, value, _, is_field in self._bindings:
-            for term in value.split():
-                # A field's plain name is mostly a parameter.
-                if name == "*" and owner:
-                    aliases[last_name(term)].append(owner)
-                elif term[-1] not in (ELEMENT[-1], INSIDE) and ("." in term or not is_field):
-                    aliases[last_name(term)].append(name)
-        return aliases
+    def _weak(self) -> Spread:
+        return self.standing_for("weakref")
+
+    @cached_property
+    def _defined(self) -> Spread:
+        return Spread(self, _no_links, is_seed=lambda symbol, _: symbol.title is not None)
+
+    @cached_property
+    def changers(self) -> Spread:
+        """What may change the state of the process, as a statement of its own."""
+
+        def is_seed(symbol: Symbol, sight: int) -> bool:
+            return any(self._changes_shared(site, sight) for site in symbol.sites)
+
+        return Spread(self, _passing_work_on, is_seed=is_seed)
+
+    def changes(self, site: Site, sight: int) -> bool:
+        is_helper = site.is_statement and self.changers.has_any(site.callees, sight)
+        return is_helper or self._changes_shared(site, sight)
+
+    def _changes_shared(self, site: Site, sight: int) -> bool:
+        if self.standing_for(SWITCH).has_any(site.callees, sight):
+            return True
+        is_change = site.is_statement and self._mutators.has_any(site.callees, sight)
+        return is_change and self._is_shared(site, sight)
+
+    @cached_property
+    def _mutators(self) -> Spread:
+        return Spread(self, _changing_own, (ADD, ASSIGN, *_either_way(MUTATORS)))
+
+
+@query
+def has_native_code(project: Project) -> bool:
+    return bool(project.tree.own_files[Language.CPP])
+
+
+def _either_way(words: Iterable[str]) -> Iterator[str]:
+    return (sign + word for word in words for sign in ("", "."))
+
+
+@cache
+def _is_registering(name: str) -> bool:
+    return not REGISTERING.isdisjoint(words_in(last_part(name)))
+
+
+def _no_links(_: Symbol) -> Iterable[str]:
+    return ()
+
+
+def _gives(symbol: Symbol) -> Iterable[str]:
+    return symbol.gives
+
+
+def _handing_on(symbol: Symbol) -> Iterable[str]:
+    whole = {ARGUMENT, PART} if len(symbol.sites) <= PLAIN_HELPER_CALLS else {ARGUMENT}
+    return {name for s in symbol.sites if not whole.isdisjoint(s.given) for name in s.callees}
+
+
+def _passing_work_on(symbol: Symbol) -> Iterable[str]:
+    sites = symbol.sites if symbol.title and len(symbol.sites) <= PLAIN_HELPER_CALLS else ()
+    return {name for site in sites if site.is_statement for name in site.callees}
+
+
+def _handing_to_itself(symbol: Symbol) -> Iterable[str]:
+    sites = (site for site in symbol.sites if ARGUMENT in site.given and INSTANCE in site.places)
+    return {name for site in sites for name in site.callees}
+
+
+def _on_own(symbol: Symbol) -> Iterator[Site]:
+    """What a constructor does to its new object, it does to nothing else."""
+    is_constructor = (symbol.title or "").endswith(CONSTRUCTORS)
+    own = {ARGUMENT, PART} if is_constructor else {ARGUMENT, PART, INSTANCE, FIELD}
+    return (
+        site for site in symbol.sites if symbol.title is None or not own.isdisjoint(site.places)
+    )
+
+
+def _adding_to_own(symbol: Symbol) -> Iterable[str]:
+    return {name for site in _on_own(symbol) if ARGUMENT in site.given for name in site.callees}
+
+
+def _changing_own(symbol: Symbol) -> Iterable[str]:
+    return {name for site in _on_own(symbol) if site.is_statement for name in site.callees}

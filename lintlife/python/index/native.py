@@ -1,6 +1,6 @@
 """What the Python model may ask about the project's C and C++. The bridge answers."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from lintlife.core.evidence import Trail
@@ -24,8 +24,5 @@ class NativeEffect(NamedTuple):
 
 
 class NativeCode(Protocol):
-    def exported_names(self) -> Collection[str]:
-        """Every string that may name an export."""
-
     def effects(self, name: ExportName) -> Sequence[NativeEffect] | None:
         """None if no readable function of the project has that name."""

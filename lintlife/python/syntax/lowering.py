@@ -255,9 +255,8 @@ class Lowering(ExpressionLowering):
     def _define(self, scope: Scope, name: cst.Name, decorators: Sequence[cst.Decorator]) -> None:
         definition = scope.definition = self.place(Definition(scope), name)
         for decorator, origin in zip(scope.decorators, decorators, strict=True):
-            applied: Expression = self.event(
-                Call(decorator, [Argument(definition)]), origin.decorator
-            )
+            scope.applied_decorators.append(Call(decorator, [Argument(definition)]))
+            applied: Expression = self.event(scope.applied_decorators[-1], origin.decorator)
             applied.use = Use.DISCARDED
         self._bind(scope.name, definition, name)
 

@@ -281,11 +281,6 @@ class Formal(NamedTuple):
     annotation: Expression | None
 
 
-_KNOWN_FROM_SKELETON = frozenset(
-    {"kind", "name", "parent", "file", "definition", "decorators", "bases", "_part", "_aside"}
-)
-
-
 class Scope:
     """A module, class or function. A function with a `part` is parsed when first looked into."""
 
@@ -315,10 +310,10 @@ class Scope:
         self.file = file
         self.definition: Definition | None = None
         self.decorators: list[Expression] = []
+        self.applied_decorators: list[Call] = []
         self.bases: list[Argument] = []
         self.graph: Graph[Node] | None = None  # built when first needed
         self._part = part
-        self._aside: dict[str, object] = {}
         if part is None:
             self._start_empty()
 
@@ -327,23 +322,13 @@ class Scope:
         self.reads, self.attributes, self.attribute_stores, self.declared = {}, {}, {}, {}
         self.body, self.is_async, self.is_generator = [], False, False
 
-    def set_aside(self) -> None:
-        """Keeps what was parsed on demand, so that the next use of it is noticed like the first."""
-        state = vars(self)
-        self._aside = {name: state.pop(name) for name in state.keys() - _KNOWN_FROM_SKELETON}
-
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> object:
             part, self._part = self._part, None
             if part is not None:
                 self._start_empty()
-                self.file.note_use(self)
                 self.file.load(self, part)
-            elif self._aside:
-                vars(self).update(self._aside)
-                self._aside = {}
-                self.file.note_use(self)
             return object.__getattribute__(self, name)
 
     def chain(self) -> Iterator[Scope]:

@@ -23,27 +23,13 @@ class Parser(Protocol):
     def positions(self, scratch: Scope, part: Part) -> list[Position]: ...
 
 
-class Reads(Protocol):
-    """Is told what one analysis reads of a file."""
-
-    def skeleton(self) -> None: ...
-
-    def function(self, number: int) -> None: ...
-
-    def listed(self, listing: str, name: str) -> None: ...
-
-    def everything(self) -> None: ...
-
-
 class SourceFile:
     def __init__(self, path: str, text: str, outlines: Sequence[Outline], parser: Parser) -> None:
         if "\0" in text:
             raise CannotCheck("is a binary file", "exclude it")
         self.path = path
         self.size = len(text)
-        self._text = text
-        self.reads: Reads | None = None
-        self._used: list[Scope] = []
+        self.text = text
         self.module = Scope("module", "", None, self)
         self.star_imports: list[Import] = []
         self.outermost: list[tuple[Part, Scope]] = []  # each function that is parsed on demand
@@ -59,32 +45,9 @@ class SourceFile:
     def load(self, scope: Scope, part: Part) -> None:
         self._parser.fill(scope, part)
 
-    def report_to(self, reads: Reads) -> None:
-        """From now on, also what an earlier analysis has read."""
-        for function in self._used:
-            function.set_aside()
-        self.reads, self._used, self._mentions, self._stores = reads, [], {}, {}
-        reads.skeleton()
-
-    def note_use(self, function: Scope) -> None:
-        self._used.append(function)
-        if self.reads:
-            self.reads.function(self._numbers[function])
-
-    @cached_property
-    def _numbers(self) -> dict[Scope, int]:
-        numbers = {part: number for number, part in enumerate(self.parts)}
-        return {function: numbers[part] for part, function in self.outermost}
-
-    @property
-    def text(self) -> str:
-        if self.reads:
-            self.reads.everything()
-        return self._text
-
     @cached_property
     def _lines(self) -> list[str]:
-        return self._text.split("\n")
+        return self.text.split("\n")
 
     def locate(self, node: Node) -> Location:
         def column(line: int, offset: int) -> int:
@@ -137,8 +100,6 @@ class SourceFile:
     def _scopes_with(self, name: str, listing: str = "words") -> list[Scope]:
         """Those of the skeleton that have the name, and of each function whose outline lists it."""
         if (name, listing) not in self._mentions:
-            if self.reads:
-                self.reads.listed(listing, name)
             having = self._functions_listing(name, listing)
             inner = (scope for function in having for scope in function.descendants())
             self._mentions[name, listing] = [*self._always_parsed_by_name.get(name, ()), *inner]
@@ -160,6 +121,14 @@ class SourceFile:
                 if isinstance(store.value, Import) and store.value.member:
                     aliases.setdefault(store.value.member, []).append(alias)
         return aliases
+
+    def has_method(self, name: str) -> bool:
+        """In any of its outermost classes."""
+        return name in self._methods
+
+    @cached_property
+    def _methods(self) -> set[str]:
+        return {m.name for cls in self.always_parsed for m in cls.children if m.owner is cls}
 
     def attributes(self, name: str) -> list[Attribute]:
         """Each `x.name`."""

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from lintlife.core.names import last_part
-from lintlife.python.index.names import CALL_DEPTH
-from lintlife.python.index.spelling import FACTORY_CALLS, FACTORY_RETURNS
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Use
 from lintlife.python.values.frames import bind
@@ -32,6 +30,7 @@ from lintlife.python.values.kinds import (
     Values,
     Variable,
 )
+from lintlife.python.values.limits import CALL_DEPTH
 
 if TYPE_CHECKING:
     from lintlife.python.values.evaluator import Evaluator
@@ -50,7 +49,6 @@ class Calls:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self._invocations: dict[tuple[Call, Frame], list[Invocation]] = {}
-        self._sizes: dict[nodes.Scope, tuple[int, int]] = {}
         self._frames: dict[Invocation, Frame | None] = {}
         self._setters: dict[tuple[nodes.Assign, Frame], list[Frame]] = {}
 
@@ -93,34 +91,51 @@ class Calls:
                 return [(None, Operand(expression, frame, Item(whole)))]
         return [(None, Operand(expression, frame, Derived(expression, frame)))]
 
-    def unwrapped(self, call: Invocation, callee: Value, depth: int = 0) -> Iterator[Invocation]:
+    def unwrapped(self, call: Invocation, callee: Value, way: Values = ()) -> Iterator[Invocation]:
+        """`way` has the names and wrappers that led to the callee."""
         objects = self._evaluator.objects
-        for source in self._evaluator.installed(callee) if depth < CALL_DEPTH else ():
-            readable = self.unwrapped(call, source, depth + 1)
+        if callee in way or self._evaluator.cut_offs.beyond(CALL_DEPTH, len(way)):
+            return
+        way = (*way, callee)
+        for source in self._evaluator.installed(callee):
+            readable = self.unwrapped(call, source, way)
             yield from (
                 i for i in readable if isinstance(i.callee, Function | Method | ClassObject)
             )
-        if depth < CALL_DEPTH and isinstance(callee, Variable | Member):
+        if isinstance(callee, Variable | Member):
             origins = objects.origins(callee)
             if origins and not any(isinstance(origin, Item | Derived) for origin in origins):
                 for origin in origins:
-                    yield from self.unwrapped(call, origin, depth + 1)
+                    yield from self.unwrapped(call, origin, way)
                 return
-        if depth < CALL_DEPTH and isinstance(callee, Result):
+        if isinstance(callee, Item) and (listed := self._listed_in(callee)):
+            yield from (found for value in listed for found in self.unwrapped(call, value, way))
+            return
+        if isinstance(callee, Result):
             for maker in self.invocations(callee.call, callee.frame):
                 if maker.name in _BINDERS and maker.positional:
                     positional = maker.positional[1:] + call.positional
                     keywords = maker.keywords | call.keywords
                     merged = Invocation(call.call, call.frame, callee, positional, keywords)
                     for wrapped in self._evaluator.of(maker.positional[0]):
-                        yield from self.unwrapped(merged, wrapped, depth + 1)
+                        yield from self.unwrapped(merged, wrapped, way)
                     return
             if (cls := objects.class_of(callee)) and (function := objects.method(cls, "__call__")):
                 callee = Method(callee, "__call__", function)
         yield Invocation(call.call, call.frame, callee, call.positional, call.keywords)
 
+    def _listed_in(self, entry: Item) -> Values:
+        """The function that a table, which is written out, has under a known key."""
+        key, evaluator = self.literal(entry.key), self._evaluator
+        tables = (t for t in evaluator.objects.aliases(entry.base) if isinstance(t, Container))
+        for display, home in ((t.display, t.frame) for t in tables) if key else ():
+            for written, item in zip(display.keys, display.items, strict=False):
+                if self.literal(Operand(written, home)) == key:
+                    return evaluator.evaluate(item, home)
+        return ()
+
     def enter(self, invocation: Invocation) -> Frame | None:
-        """The callee's frame, if its source is in the project and the depth allows."""
+        """The callee's frame, if its source is in the project. Recursion adds nothing new."""
         if invocation not in self._frames:
             self._frames[invocation] = None
             caller, positional = invocation.frame, invocation.positional
@@ -131,7 +146,9 @@ class Calls:
             elif isinstance(function, ClassObject):
                 positional = [Operand(None, caller, Result(invocation.call, caller)), *positional]
                 function = self._evaluator.objects.method(function.scope, "__init__")
-            if isinstance(function, Function) and caller.depth < CALL_DEPTH:
+            if isinstance(function, Function) and self._may_enter(
+                function, next(iter(positional), None), invocation.call, caller
+            ):
                 arguments = bind(function, positional, invocation.keywords, caller)
                 self._frames[invocation] = Frame(
                     function.scope,
@@ -143,47 +160,94 @@ class Calls:
                 )
         return self._frames[invocation]
 
+    def _may_enter(
+        self, callee: Function, first: Operand | None, call: nodes.Node, caller: Frame
+    ) -> bool:
+        """Not one that is running already, unless on another object or as another closure."""
+        receiver = first.known if first else None
+        for frame in (
+            f for f in (caller, *(f for _, f in caller.calls())) if f.scope is callee.scope
+        ):
+            own = next(iter(frame.arguments.values()), None)
+            is_same = own is None or own.known == receiver
+            if frame.call is call or (is_same and frame.outer is callee.outer):
+                return False
+        return not self._evaluator.cut_offs.beyond(CALL_DEPTH, caller.depth + 1)
+
     def setters(self, store: nodes.Node, frame: Frame) -> list[Frame]:
-        """What runs when it assigns to a property."""
-        if not isinstance(store, nodes.Assign):
+        """What runs in place of a store: a setter, `__set__`, `__setitem__` or `__iadd__`."""
+        if not isinstance(store, nodes.Assign) or store.value is None:
             return []
-        target, evaluator = store.target, self._evaluator
-        if not (isinstance(target, nodes.Attribute) and store.value and frame.depth < CALL_DEPTH):
+        if isinstance(store.target, nodes.Name) and not store.operator:
             return []
-        value = Operand(None if store.operator else store.value, frame)
 
         def frames() -> Iterator[Frame]:
-            for owner in evaluator.evaluate(target.base, frame):
-                if setter := evaluator.objects.setter(Member(owner, target.name)):
-                    arguments = bind(setter, [Operand(None, frame, owner), value], {}, frame)
+            for setter, operands in self._run_by(store, frame):
+                if setter and self._may_enter(setter, operands[0], store, frame):
+                    arguments = bind(setter, operands, {}, frame)
                     yield Frame(
                         setter.scope, setter.outer, arguments, frame, store, frame.depth + 1
                     )
 
         if (key := (store, frame)) in self._setters:
             return self._setters[key]
-        return evaluator.circles.answer(key, lambda: list(frames()), self._setters, [])
+        return self._evaluator.circles.answer(key, lambda: list(frames()), self._setters, [])
 
-    def wrappers(self, frame: Frame) -> Iterator[Frame]:
+    def _run_by(
+        self, store: nodes.Assign, frame: Frame
+    ) -> Iterator[tuple[Function | None, list[Operand]]]:
+        evaluator, objects, target = self._evaluator, self._evaluator.objects, store.target
+        value = Operand(store.value, frame)
+
+        def special(
+            owner: Value, name: str, *given: Operand
+        ) -> tuple[Function | None, list[Operand]]:
+            cls = objects.class_of(owner)
+            return objects.method(cls, name) if cls else None, [Operand(None, frame, owner), *given]
+
+        if store.operator == "Add" and not isinstance(store.value, nodes.Constant):
+            yield from (
+                special(owner, "__iadd__", value) for owner in evaluator.evaluate(target, frame)
+            )
+        if isinstance(target, nodes.Subscript) and not store.operator:
+            key = Operand(target.index, frame)
+            owners = evaluator.evaluate(target.base, frame)
+            yield from (special(owner, "__setitem__", key, value) for owner in owners)
+        elif isinstance(target, nodes.Attribute):
+            value = Operand(None, frame) if store.operator else value
+            for owner in evaluator.evaluate(target.base, frame):
+                instance = Operand(None, frame, owner)
+                yield objects.setter(Member(owner, target.name)), [instance, value]
+                cls = objects.class_of(owner)
+                if definer := cls and objects.definer(cls, target.name):
+                    yield special(Variable(definer, target.name), "__set__", instance, value)
+
+    def wrappers(self, frame: Frame, wanted: Callable[[Call], bool]) -> Iterator[Frame]:
         """The closures that the project's own decorators put around a running function."""
         function, outer = frame.scope, frame.outer
         if not function.decorators or outer is None:
             return
-        for call in (c for c in outer.scope.calls if c.function in function.decorators):
+        for call in filter(wanted, function.applied_decorators):
             for wrapper in self.results(call, outer):
                 if (
                     isinstance(wrapper, Function)
                     and wrapper.scope.is_local
                     and wrapper.scope is not function
                 ):
-                    given = [
+                    first = list(function.formals)[:1]
+                    own = [
                         Operand(None, frame, v)
-                        for name in list(function.formals)[:1]
-                        for v in self._evaluator.parameter(name, frame)
+                        for n in first
+                        for v in self._evaluator.parameter(n, frame)
                     ]
-                    arguments = bind(wrapper, given[:1], {}, frame)
+                    arguments = bind(wrapper, list(frame.arguments.values()) or own[:1], {}, frame)
                     yield Frame(
-                        wrapper.scope, wrapper.outer, arguments, frame, call.function, CALL_DEPTH
+                        wrapper.scope,
+                        wrapper.outer,
+                        arguments,
+                        frame,
+                        call.function,
+                        frame.depth + 1,
                     )
 
     def runs_at_once(self, call: Call, callee: Frame) -> bool:
@@ -236,13 +300,12 @@ class Calls:
             return self._evaluator.of(first)
         if referents := self.referents(callee):
             return referents
-        function = callee.function if isinstance(callee, Method) else callee
-        is_factory = isinstance(function, Function) and self._is_factory(
-            function.scope, invocation.frame.depth
-        )
-        if is_factory and (frame := self.enter(invocation)):
-            if self.runs_at_once(invocation.call, frame):
-                return self._yielded(frame) if frame.scope.is_generator else self.returned(frame)
+        if not isinstance(callee, Function | Method):
+            return ()
+        if unknown := self._evaluator.cut_offs.beyond(CALL_DEPTH, invocation.frame.depth + 1):
+            return (unknown,)
+        if (frame := self.enter(invocation)) and self.runs_at_once(invocation.call, frame):
+            return self._yielded(frame) if frame.scope.is_generator else self.returned(frame)
         return ()
 
     def _yielded(self, frame: Frame) -> list[Value]:
@@ -251,21 +314,6 @@ class Calls:
         given = (pause.value for pause in pauses if pause.kind == "yield")
         values = (value for result in given for value in self._evaluator.evaluate(result, frame))
         return [value for value in values if value != Literal(None)]
-
-    def _is_factory(self, function: nodes.Scope, depth: int) -> bool:
-        """Factories and accessors are short. Following every result would visit a whole project."""
-        if function not in self._sizes:
-            returns = [e.value for e in function.events if isinstance(e, nodes.Return)]
-            self._sizes[function] = (
-                sum(not isinstance(value, nodes.Constant) for value in returns),
-                len(function.calls),
-            )
-        returns_count, calls = self._sizes[function]
-        nested = (scope for child in function.children for scope in child.descendants())
-        makes_closure = depth == 0 and any(scope.kind == "function" for scope in nested)
-        return returns_count <= FACTORY_RETURNS and (
-            calls <= FACTORY_CALLS >> depth or makes_closure
-        )
 
     def _library_result(self, invocation: Invocation) -> Values | list[Value]:
         """For the standard calls that only pass a value on, or look one up."""

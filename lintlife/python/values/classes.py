@@ -8,7 +8,6 @@ from lintlife.python.values.kinds import ClassObject, External, Function, Receiv
 from lintlife.python.values.namespaces import Namespaces
 
 _QUALIFIERS = ("Optional", "Final", "ClassVar")
-_ALIASES = 3  # of one another
 
 
 class Classes:
@@ -61,8 +60,23 @@ class Classes:
         ]
 
     def field_stores(self, cls: Scope, name: str) -> list[Assign]:
-        """Each `self.name = value` in the class and its bases."""
-        return [store for scope in self.lineage(cls) for store in self._stores_in(scope, name)]
+        """Each `self.name = value` in the class and its bases; for a mixin, in its subclasses."""
+        stores = [store for scope in self.lineage(cls) for store in self._stores_in(scope, name)]
+        if stores or not cls.file.attribute_stores(name):
+            return stores
+        family = dict.fromkeys(base for heir in self.heirs(cls) for base in self.lineage(heir))
+        return [store for scope in family for store in self._stores_in(scope, name)]
+
+    def heirs(self, cls: Scope) -> list[Scope]:
+        """Its subclasses in its own file."""
+        classes = (scope for scope in cls.file.always_parsed if scope.bases and scope is not cls)
+        named = [cls]
+        for other in classes:
+            if any(
+                heir.name in nodes.spelled_words(b.value) for b in other.bases for heir in named
+            ):
+                named.append(other)
+        return [heir for heir in named[1:] if cls in self.lineage(heir)]
 
     def is_instance_field(self, cls: Scope, name: str) -> bool:
         return any(self._stores_in(s, name) for s in self.lineage(cls)) or name in self.fields(cls)
@@ -96,15 +110,17 @@ class Classes:
         classes = (v for v in self._names.with_installed(named) if isinstance(v, ClassObject))
         return next((cls.scope for cls in classes), None)
 
-    def annotated_words(self, annotation: Expression | None, depth: int = _ALIASES) -> set[str]:
+    def annotated_words(self, annotation: Expression | None) -> set[str]:
         """Its identifiers, and those behind the project's type aliases and type variables."""
-        words = nodes.spelled_words(annotation)
-        parts = nodes.subexpressions(annotation) if annotation and depth else ()
-        for part in (p for p in parts if isinstance(p, nodes.Name | nodes.Attribute)):
-            for alias in (v for v in self._names.where_written(part) if isinstance(v, Variable)):
-                for store in alias.scope.bindings.get(alias.name, ()):
-                    words |= self.annotated_words(store.value, depth - 1)
-        return words
+        spellings = [annotation] if annotation else []
+        for spelling in spellings:
+            parts = nodes.subexpressions(spelling)
+            named = (part for part in parts if isinstance(part, nodes.Name | nodes.Attribute))
+            values = (value for part in named for value in self._names.where_written(part))
+            for alias in (value for value in values if isinstance(value, Variable)):
+                stores = alias.scope.bindings.get(alias.name, ())
+                spellings += [s.value for s in stores if s.value and s.value not in spellings]
+        return {word for spelling in spellings for word in nodes.spelled_words(spelling)}
 
 
 def _is_first_parameter(name: nodes.Name) -> bool:

@@ -18,7 +18,6 @@ from collections.abc import Callable, Iterable
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Block, Call, Expression, Node, constant_in
 from lintlife.python.syntax.reaching import Reach
-from lintlife.python.values.circles import Circles
 from lintlife.python.values.kinds import (
     ClassObject,
     Container,
@@ -32,6 +31,7 @@ from lintlife.python.values.kinds import (
     Value,
     Values,
 )
+from lintlife.python.values.memo import Circles
 
 Truth = bool | None  # None if it may be either
 
@@ -135,13 +135,31 @@ class Conditions:
         """Of a variable, or of `getattr(callback, "__self__", None)`. No callee is looked up."""
         is_fetched = isinstance(subject, Call) and subject.name == "getattr"
         is_local = isinstance(subject, nodes.Name) and subject.scope.binder_of(subject.key).parent
-        return self._evaluate(subject, frame) if is_fetched or is_local else ()
+        is_near = is_fetched or (is_local and not _is_result_of_function(subject, frame))
+        return self._evaluate(subject, frame) if is_near else ()
 
     def _is_object(self, value: Value) -> Truth:
         if isinstance(value, Result):
             callees = self._evaluate(value.call.function, value.frame)
             return _unanimous(isinstance(callee, ClassObject) for callee in callees) or None
         return isinstance(value, Receiver | Function | Method | ClassObject | Container) or None
+
+
+def _is_result_of_function(expression: Expression, frame: Frame) -> bool:
+    """To follow it for a mere test would visit much of a project."""
+    pending, seen = [(expression, frame)], set()
+    for written, at in pending:
+        if isinstance(written, nodes.Name) and (written.key, at) not in seen:
+            seen.add((written.key, at))
+            pending += ((s.value, at) for s in at.scope.bindings.get(written.key, ()) if s.value)
+            given = at.arguments.get(written.key)
+            pending += [(given.expression, given.frame)] if given and given.expression else []
+        elif isinstance(written, Call):
+            if written.name != "getattr" and not written.name.lstrip("_")[:1].isupper():
+                return True
+        elif not isinstance(written, nodes.Display):
+            pending += ((part, at) for part in written.parts())
+    return False
 
 
 def _is_method(value: Value) -> Truth:

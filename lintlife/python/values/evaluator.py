@@ -1,4 +1,16 @@
-"""What a name or an expression may stand for, across modules and through calls."""
+"""What a name or an expression may stand for, across modules and through calls.
+
+    def action(job):
+        return job.run
+    hook = action(self)    # `hook` is Method(Receiver, "run")
+
+An expression is evaluated on demand, in a frame that binds its function's arguments. A local has
+the values of the stores that reach it. A variable of a module or a field stays a name for its
+place, and `Objects.origins` says what is stored there.
+
+It assumes that a decorator leaves its function as it is, and that nothing outside the class and the
+maker of an object assigns its fields. Where it stops at a limit, the answer has an `Unknown`.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +24,6 @@ from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Expression, Node, Scope, Use, constant_in
 from lintlife.python.syntax.reaching import ReachingStores
 from lintlife.python.values.calls import Calls
-from lintlife.python.values.circles import Circles
 from lintlife.python.values.conditions import Conditions
 from lintlife.python.values.kinds import (
     ClassObject,
@@ -33,8 +44,8 @@ from lintlife.python.values.kinds import (
     Value,
     Values,
     Variable,
-    distinct,
 )
+from lintlife.python.values.memo import Circles
 from lintlife.python.values.namespaces import Namespaces
 from lintlife.python.values.objects import Objects
 
@@ -77,7 +88,9 @@ class Evaluator(Namespaces):
         key = expression, frame
         if (known := self._values.get(key)) is not None:
             return known
-        return self.circles.answer(key, lambda: distinct(self._compute(*key)), self._values, ())
+        return self.circles.answer(
+            key, lambda: self.distinct(self._compute(*key)), self._values, ()
+        )
 
     def _compute(self, expression: Expression, frame: Frame) -> Iterable[Value]:
         match expression:
@@ -133,7 +146,7 @@ class Evaluator(Namespaces):
         values = [v for store in stores if store.value for v in self.evaluate(store.value, frame)]
         if reaches_start and key in binder.formals:
             values += self.parameter(key, frame)
-        return distinct(values)
+        return self.distinct(values)
 
     def parameter(self, name: str, frame: Frame) -> Values:
         scope = frame.scope
@@ -168,7 +181,7 @@ class Evaluator(Namespaces):
         stem, names = found
         values: Values = (ModuleObject(stem),)
         for name in names:
-            values = distinct(
+            values = self.distinct(
                 v for base in values for v in self.objects.attribute(base, name, None)
             )
         return values
@@ -202,17 +215,17 @@ class Evaluator(Namespaces):
             items = source.display.items
             if index is not None and source.display.is_exact and -len(items) <= index < len(items):
                 items = [items[index]]
-            return distinct(v for item in items for v in self.evaluate(item, source.frame))
+            return self.distinct(v for item in items for v in self.evaluate(item, source.frame))
         if isinstance(source, Packed):
-            return distinct(v for _, operand in source.operands for v in self.of(operand))
+            return self.distinct(v for _, operand in source.operands for v in self.of(operand))
         if fields := self._record_fields(source):
             chosen = fields if index is None else fields[index:][:1]
-            return distinct(v for f in chosen for v in self.objects.attribute(source, f, None))
+            return self.distinct(v for f in chosen for v in self.objects.attribute(source, f, None))
         if isinstance(source, Result):
             call, frame = source.call, source.frame
             if isinstance(call.function, nodes.Attribute):
                 if call.name in ("values", "keys", "items", "copy"):
-                    return distinct(map(Item, self.evaluate(call.function.base, frame)))
+                    return self.distinct(map(Item, self.evaluate(call.function.base, frame)))
             elif call.name in _ITERATING_CALLS:
                 return self._copied_into(source)
         return (Item(source, None, index),)
@@ -223,7 +236,7 @@ class Evaluator(Namespaces):
             return known
         sources = (v for a in copy.call.arguments for v in self.evaluate(a.value, copy.frame))
         found = (value for source in sources for value in self.elements(source))
-        return self.circles.answer(copy, lambda: distinct(found), self._copied, ())
+        return self.circles.answer(copy, lambda: self.distinct(found), self._copied, ())
 
     def _record_fields(self, value: Value) -> list[str]:
         """Those of a named tuple that has just been made."""

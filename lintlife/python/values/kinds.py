@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ class Frame:
     caller: Frame | None = None
     call: Node | None = None
     depth: int = 0
-    generation: int = 0  # how many objects in turn were made by a method of the one before
+    receiver: Value | None = None  # of a method that runs on a given object, with no caller
 
     def calls(self) -> list[tuple[Node, Frame]]:
         """Each call that led here and the frame that made it, outermost first."""
@@ -172,12 +171,14 @@ class Item(Value):
     which: object = None
 
 
+@dataclass(frozen=True, slots=True)
+class Unknown(Value):
+    """Anything at all: the model stopped looking."""
+
+    reason: str
+
+
 Values = tuple[Value, ...]
-_MOST_VALUES = 8
-
-
-def distinct(values: Iterable[Value]) -> Values:
-    return tuple(dict.fromkeys(values))[:_MOST_VALUES]
 
 
 def bases_of(value: Value) -> list[Value]:
@@ -214,6 +215,9 @@ def describe(value: Value) -> str:
             return f"{describe(base)}[...]"
         case Result(call):
             return str(call)
+        case Container(display):
+            stores = (s for stores in display.scope.bindings.values() for s in stores)
+            return next((str(s.target) for s in stores if s.value is display), "...")
     return "..."
 
 

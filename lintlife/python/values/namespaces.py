@@ -19,8 +19,8 @@ from lintlife.python.values.kinds import (
     Value,
     Values,
     Variable,
-    distinct,
 )
+from lintlife.python.values.limits import VALUES, CutOffs
 
 _ALIASING = (nodes.Name, nodes.Attribute, nodes.Import, nodes.Definition)
 
@@ -28,7 +28,13 @@ _ALIASING = (nodes.Name, nodes.Attribute, nodes.Import, nodes.Definition)
 class Namespaces(ABC):
     def __init__(self, importer: Importer) -> None:
         self.importer = importer
+        self.cut_offs = CutOffs()
         self._members: dict[tuple[str, str], Values] = {}
+
+    def distinct(self, values: Iterable[Value]) -> Values:
+        found = tuple(dict.fromkeys(values))
+        unknown = self.cut_offs.beyond(VALUES, len(found))
+        return (*found[: VALUES.size], unknown) if unknown else found
 
     @abstractmethod
     def where_written(self, expression: Expression) -> Values:
@@ -39,7 +45,7 @@ class Namespaces(ABC):
 
     def with_installed(self, values: Iterable[Value]) -> Values:
         """A library's object keeps its dotted name, by which the facts know it."""
-        return distinct(v for value in values for v in (value, *self.installed(value)))
+        return self.distinct(v for value in values for v in (value, *self.installed(value)))
 
     def declared(self, scope: Scope, name: str) -> Values:
         """A module's or class's variable, or what it is merely another name for."""
@@ -54,7 +60,7 @@ class Namespaces(ABC):
             return modules
         if stores and not later and all(isinstance(s.value, _ALIASING) for s in stores):
             values = [v for store in stores if store.value for v in self.where_written(store.value)]
-            return distinct(values) or (Variable(scope, name),)
+            return self.distinct(values) or (Variable(scope, name),)
         return (Variable(scope, name),)
 
     def modules_stored_by(self, stores: list[Assign]) -> Values:
@@ -62,7 +68,7 @@ class Namespaces(ABC):
         given = [s.value for s in stores if s.value and not isinstance(s.value, nodes.Constant)]
         if not all(map(_is_spelled_as_module, given)):
             return ()
-        values = distinct(value for module in given for value in self.where_written(module))
+        values = self.distinct(value for module in given for value in self.where_written(module))
         return values if all(isinstance(v, ModuleObject | External) for v in values) else ()
 
     def global_variable(self, module: Scope, name: str) -> Values:
@@ -79,7 +85,7 @@ class Namespaces(ABC):
                 if found := self._own(source.stem, name):
                     return found
         unread = (s.name for s in sources if isinstance(s, External) and s.name[0] != ".")
-        return () if name[0] == "_" else distinct(External(f"{u}.{name}") for u in unread)
+        return () if name[0] == "_" else self.distinct(External(f"{u}.{name}") for u in unread)
 
     def _exports(self, module: ModuleObject, name: str) -> bool:
         file = self.importer.file_of(module.stem)

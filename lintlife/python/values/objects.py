@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from lintlife.python.index.imports import stem_of
+from lintlife.python.index.spelling import is_property
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Assign, Node, Scope
 from lintlife.python.values.classes import Classes
@@ -26,20 +27,20 @@ from lintlife.python.values.kinds import (
     Receiver,
     Result,
     Super,
+    Unknown,
     Value,
     Values,
     Variable,
     bases_of,
+    root_of,
 )
+from lintlife.python.values.limits import ALIASES
 
 if TYPE_CHECKING:
     from lintlife.python.values.evaluator import Evaluator
 
-_MOST_ALIASES = 24
 _STANDARD = sys.stdlib_module_names
 _NAMESPACES = ("types.SimpleNamespace", "argparse.Namespace")
-_LONGEST_CHAIN = 6
-_LAST_GENERATION = 1  # a field may hold a new object of its own class, without end
 
 
 class Objects(Classes):
@@ -60,9 +61,7 @@ class Objects(Classes):
             return root
         if (method, receiver) not in self._frames:
             arguments = {next(iter(method.formals)): Operand(None, root, receiver)}
-            self._frames[method, receiver] = Frame(
-                method, root.outer, arguments, generation=_generation(receiver) + 1
-            )
+            self._frames[method, receiver] = Frame(method, root.outer, arguments, receiver=receiver)
         return self._frames[method, receiver]
 
     def class_of(self, value: Value) -> Scope | None:
@@ -81,6 +80,12 @@ class Objects(Classes):
             candidates = self._evaluator.evaluate(value.call.function, value.frame)
             if value.call.name == "__new__" and value.call.arguments:
                 candidates = self._evaluator.evaluate(value.call.arguments[0].value, value.frame)
+            if len(candidates) == 1 and isinstance(candidates[0], Item):
+                return self._common_base(candidates[0].base)
+            factories = (a.value for a in value.call.arguments if a.keyword == "default_factory")
+            candidates += tuple(
+                v for made in factories for v in self._evaluator.where_written(made)
+            )
         elif isinstance(value, Parameter):
             formal = value.scope.formals[value.name]
             if "*" in formal.kind:
@@ -90,8 +95,44 @@ class Objects(Classes):
             declared = value.base.cls.formals.get(value.name)
             if declared and not self.origins(value):
                 return self.annotated_class(declared.annotation)
+        elif isinstance(value, Item) and isinstance(root_of(value), Variable):
+            candidates = tuple(self._makers_of_entries(value.base))
         candidates = self._evaluator.with_installed(candidates)
         return next((c.scope for c in candidates if isinstance(c, ClassObject)), None)
+
+    def _common_base(self, table: Value) -> Scope | None:
+        """Of the classes in a table that is written out: `KINDS[name](...)`."""
+        written = (alias for alias in self.aliases(table) if isinstance(alias, Container))
+        lineages = []
+        for entry in (entry for display in written for entry in self._evaluator.elements(display)):
+            if not isinstance(entry, ClassObject):
+                return None
+            lineages.append(self.lineage(entry.scope))
+        shared = (
+            cls
+            for first in lineages[:1]
+            for cls in first
+            if all(cls in other for other in lineages)
+        )
+        return next(shared, None)
+
+    def _makers_of_entries(self, table: Value) -> Iterator[Value]:
+        """What its own file calls to fill a table: `TABLE[key] = Bus()`, `defaultdict(Bus)`."""
+        where_written, made = self._evaluator.where_written, self.aliases(table)
+        for call in (alias.call for alias in made if isinstance(alias, Result)):
+            if call.name == "defaultdict" and call.arguments:
+                yield from where_written(call.arguments[0].value)
+        for display in (alias.display for alias in made if isinstance(alias, Container)):
+            new = (item for item in display.items if isinstance(item, nodes.Call))
+            yield from (maker for call in new for maker in where_written(call.function))
+        home = self.class_of(table.base) if isinstance(table, Member) else None
+        if isinstance(table, Variable | Member) and (home := getattr(table, "scope", home)):
+            for scope in home.file.scopes_mentioning(table.name):
+                for entry in _entries_stored(scope, table.name):
+                    results = (v for v in where_written(entry) if isinstance(v, Result))
+                    yield from (
+                        m for result in results for m in where_written(result.call.function)
+                    )
 
     def _class_passed_for(self, parameter: Parameter) -> Scope | None:
         """What its own file gives a class with a destructor, which often calls its maker back."""
@@ -115,6 +156,8 @@ class Objects(Classes):
                 return self._evaluator.module_member(base, name)
             case Literal(None):
                 return ()
+            case Unknown():
+                return (base,)
             case Method(receiver) if name == "__self__":
                 return (receiver,)
             case Method(function=Function() as function) if name == "__func__":
@@ -129,8 +172,8 @@ class Objects(Classes):
                 definer = self.definer(own or after, name, after)
                 inherited = Method(receiver, name, None, site)
                 return self._bound(definer, name, receiver, site) if definer else (inherited,)
-        if len(bases_of(base)) > _LONGEST_CHAIN:
-            return ()
+        if again := _same_step(base, name):
+            return (again,)
         if referents := self._evaluator.calls.first_arguments(base, "weakref.proxy"):
             # A method that is fetched through a proxy is bound to the object itself.
             referents = [referent for referent in referents if referent != base]
@@ -144,7 +187,16 @@ class Objects(Classes):
                     return self._bound(definer, name, base, site)
             if modules := self._evaluator.modules_stored_by(self.field_stores(own, name)):
                 return modules
+            if isinstance(base, Receiver) and (heir := self._heir_with_method(own, name)):
+                return self._bound(heir, name, base, site)
         return (Member(base, name, site),)
+
+    def _heir_with_method(self, mixin: Scope, name: str) -> Scope | None:
+        """The subclass that defines what a mixin uses, and does not have."""
+        if not mixin.file.has_method(name) or self.is_instance_field(mixin, name):
+            return None
+        definers = (self.definer(heir, name) for heir in self.heirs(mixin))
+        return next((cls for cls in definers if cls and self.method(cls, name)), None)
 
     def _bound(self, definer: Scope, name: str, through: Value, site: Node | None) -> Values:
         values: list[Value] = []
@@ -188,7 +240,9 @@ class Objects(Classes):
         """The value, and everything that may have been stored in the place that it names."""
         found = {value: None}
         pending = [value]
-        while pending and len(found) < _MOST_ALIASES:
+        while pending:
+            if unknown := self._evaluator.cut_offs.beyond(ALIASES, len(found)):
+                return [*found, unknown]
             new = [origin for origin in self.origins(pending.pop(0)) if origin not in found]
             found |= dict.fromkeys(new)
             pending += new
@@ -228,7 +282,7 @@ class Objects(Classes):
 
     def _stored_on(self, base: Value, name: str) -> Iterator[Value]:
         evaluator = self._evaluator
-        if (cls := self.class_of(base)) is None or _generation(base) > _LAST_GENERATION:
+        if (cls := self.class_of(base)) is None or _is_repeated(base):
             return
         made = next((alias for alias in self.aliases(base) if isinstance(alias, Result)), None)
         constructor = made and evaluator.calls.constructor(made)
@@ -247,6 +301,16 @@ class Objects(Classes):
             for frame in [run for run in runs if run.scope is store.scope] or [frame_of(store)]:
                 if store.value and evaluator.conditions.can_run(store, frame):
                     yield from evaluator.evaluate(store.value, frame)
+        if not self.field_stores(cls, name):  # `cls._instance.name = value`, in `__new__`
+            stores = (
+                s for s in cls.file.attribute_stores(name) if s.scope.owner is cls and s.value
+            )
+            yield from (
+                v
+                for s in stores
+                if s.scope.takes_class and s.value
+                for v in evaluator.where_written(s.value)
+            )
         if made and (given := evaluator.calls.field_arguments(made).get(name)):
             yield from evaluator.of(given)
         elif (field := self.fields(cls).get(name)) and field.default:
@@ -290,7 +354,13 @@ class Objects(Classes):
                 if store.value and not store.operator and (made in owners or base in owners):
                     yield from evaluator.evaluate(store.value, made.frame)
             for maker in evaluator.calls.invocations(made.call, made.frame):
-                if maker.name in _NAMESPACES and name in maker.keywords:
+                if maker.name == "threading.local" and isinstance(base, Variable):
+                    stores = base.scope.file.attribute_stores(name)
+                    own = (
+                        s for s in stores if base in evaluator.where_written(s.target.parts()[0])
+                    )
+                    yield from (v for s in own if s.value for v in evaluator.where_written(s.value))
+                elif maker.name in _NAMESPACES and name in maker.keywords:
                     yield from evaluator.of(maker.keywords[name])
 
     def makers(self, value: Value) -> set[str]:
@@ -308,12 +378,32 @@ class Objects(Classes):
         return names - {""}
 
 
+def _entries_stored(scope: Scope, table: str) -> Iterator[nodes.Expression]:
+    for event in scope.events:
+        match event:
+            case Assign(nodes.Subscript(base), value) if value and nodes.final_name(base) == table:
+                yield value
+            case nodes.Call(nodes.Attribute(base, "setdefault" | "append"), [*_, last]):
+                yield from [last.value] * (nodes.final_name(base) == table)
+
+
 def _is_property(scope: Scope) -> bool:
     called = (d.function if isinstance(d, nodes.Call) else d for d in scope.decorators)
-    names = [nodes.final_name(decorator).lower() for decorator in called]
-    return any("property" in name or name in ("setter", "deleter", "reify") for name in names)
+    return any(is_property(nodes.final_name(decorator)) for decorator in called)
 
 
-def _generation(value: Value) -> int:
-    made = bases_of(value)[-1]
-    return made.frame.root.generation if isinstance(made, Result) else 0
+def _same_step(base: Value, name: str) -> Value | None:
+    """`node.parent.parent.parent` stands for all further ancestors, so that a chain has an end."""
+    steps = [step for step in bases_of(base) if isinstance(step, Member) and step.name == name]
+    return steps[0] if len(steps) > 1 else None
+
+
+def _is_repeated(value: Value) -> bool:
+    """A field may hold a new object of its own class, without end. One round shows all."""
+    makers = []
+    while isinstance(made := root_of(value), Result) and made.frame.root.receiver:
+        if made.call in makers:
+            return True
+        makers.append(made.call)
+        value = made.frame.root.receiver
+    return False

@@ -53,10 +53,10 @@ from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.names import words_in
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.changes import is_mutation
-from lintlife.python.heap.module import Module
-from lintlife.python.index.candidates import Candidate, gets_from, uses
+from lintlife.python.index.triggers import Candidate, uses
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
+from lintlife.python.values.changes import is_mutation
 
 from .addresses import (
     Address,
@@ -97,14 +97,17 @@ def _takes_address(code: Candidate) -> bool:
 
 
 def _uses_cffi(code: Candidate) -> bool:
-    return code.gets_from(*FFI_NAMES) and (
-        code.gets_from("new", of=FFI_NAMES) or any(map(code.spells, OWNERS))
-    )
+    return code.uses(*FFI_NAMES) and code.uses(*OWNERS)
 
 
 @rule(
     effect=Effect.CRASH,
-    triggers=(uses("addressof"), gets_from("*FUNCTYPE"), _takes_address, _uses_cffi),
+    triggers=(
+        uses("addressof"),
+        uses(*(f"{kind}FUNCTYPE" for kind in ("C", "WIN", "PY"))),
+        _takes_address,
+        _uses_cffi,
+    ),
     low_in_tests=True,
 )
 def dangling_ffi_pointer(module: Module) -> Verdicts:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import product
 from typing import NamedTuple
 
 from lintlife.core.names import listed
-from lintlife.python.heap.changes import Kind
-from lintlife.python.heap.module import Module
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Expression, Use
+from lintlife.python.values.changes import Kind
 from lintlife.python.values.kinds import (
     Container,
     Derived,
@@ -38,7 +37,7 @@ class Address(NamedTuple):
 
 def addresses(module: Module) -> Iterator[Address]:
     """Each integer address that is passed on or stored, rather than only inspected."""
-    for accessor, scope in product(module.facts.address_accessors, module.scopes):
+    for scope, accessor in ((s, a) for s in module.scopes for a in module.facts.address_accessors):
         *path, last = words_of(accessor)
         for attribute in scope.attributes.get(last, ()):
             whole: Expression | None = attribute

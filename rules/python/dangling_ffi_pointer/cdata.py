@@ -8,10 +8,10 @@ from typing import NamedTuple
 from lintlife.core.evidence import Basis, Step, Trail
 from lintlife.core.finding import Proof
 from lintlife.core.rule import Hazard
-from lintlife.python.heap.changes import Kind
-from lintlife.python.heap.module import Module
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Assign, Call, Expression, Node, Scope
+from lintlife.python.values.changes import Kind
 from lintlife.python.values.kinds import Frame, Operand, Result, Value, bases_of
 
 FFI_NAMES = ("ffi", "_ffi", "FFI")

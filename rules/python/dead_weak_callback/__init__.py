@@ -51,7 +51,8 @@ from collections.abc import Iterator
 from lintlife.core.evidence import Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.hooks import (
+from lintlife.python.index.triggers import Candidate, uses
+from lintlife.python.retention.hooks import (
     COLLECTION_HOOKS,
     EXIT_HOOKS,
     Hook,
@@ -60,8 +61,7 @@ from lintlife.python.heap.hooks import (
     unchecked_dereferences,
     weak_reference,
 )
-from lintlife.python.heap.module import Module
-from lintlife.python.index.candidates import hands_to
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax.nodes import Scope
 
 from .temporaries import WeakTemporary, unless_shared, weak_temporaries
@@ -69,7 +69,7 @@ from .temporaries import WeakTemporary, unless_shared, weak_temporaries
 
 @rule(
     effect=Effect.WRONG_RESULT,
-    triggers=(hands_to("weakref", "atexit", "register_at_fork", "signal"),),
+    triggers=(Candidate.hands_over, uses("weakref")),
     low_in_tests=True,
 )
 def dead_weak_callback(module: Module) -> Verdicts:

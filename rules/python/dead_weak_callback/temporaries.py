@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lintlife.core.evidence import Harm, Step
-from lintlife.python.heap.changes import Change, Kind
-from lintlife.python.heap.events import Event
-from lintlife.python.heap.module import Module
+from lintlife.python.retention.escapes import Cargo
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Node, Scope
+from lintlife.python.values.changes import Change, Kind
+from lintlife.python.values.events import Event
 from lintlife.python.values.kinds import Function, Method, Operand, Result, Value
 
 _TYPE_TESTS = {"ismethod", "MethodType", "__self__", "__func__", "isfunction", "im_self"}
@@ -57,11 +58,19 @@ def unless_shared(module: Module, weak: WeakTemporary) -> Harm:
 def _weakly_held(module: Module, scope: Scope) -> Iterator[tuple[Event, Operand]]:
     for call in module.calls_to(scope, "weakref.ref", "weakref.proxy"):
         yield from ((call, operand) for operand in call.invocation.positional[:1])
-    for event in filter(module.handover.stores, module.walk(scope)):
-        for change in module.changes.of(event):
+    for frame in dict.fromkeys(event.frame for event in module.walk(scope)):
+        changes = module.changes.written_in(frame) if scope.kind == "function" else []
+        for change in (c for c in changes if c.value and _is_handed_over(module, c.value)):
             kinds = module.places.weak_kinds(change.place) - {"weakref.WeakKeyDictionary"}
             if change.kind is Kind.ADD and change.value and kinds:
                 yield change, change.value
+
+
+def _is_handed_over(module: Module, stored: Operand) -> bool:
+    """A callable, or what a caller made. A function keeps what it makes itself in a variable."""
+    written = stored.expression
+    is_callable = written and module.escapes.cargo(written, stored.frame) is Cargo.CALLABLE
+    return bool(is_callable or stored.frame.caller)
 
 
 def _as_written(operand: Operand) -> Operand:

@@ -46,11 +46,12 @@ class Journal:
 
 - Medium: the constructor can fail in ordinary use, after it has acquired something.
 - Low: it has acquired nothing by then, so that the only harm is the message; or only a call of
-  unknown behaviour could interrupt it.
+  unknown behaviour could interrupt it. Also if a `setattr`, or a `__getattr__` that is not seen
+  to raise, may supply the attribute.
 
 ## Not reported
 
-- An attribute with a default on the class, or a class with `__getattr__`.
+- An attribute with a default on the class.
 - A read under `hasattr`, a handler for `AttributeError`, or a flag that is set after the attribute.
 """
 
@@ -60,24 +61,19 @@ from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.names import words_in
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.events import Event
-from lintlife.python.heap.module import Module
-from lintlife.python.heap.resources import resource_in
-from lintlife.python.index.candidates import Candidate, run_by
+from lintlife.python.index.triggers import has_destructor
+from lintlife.python.retention.module import Module
+from lintlife.python.retention.resources import resource_in
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Node, Scope
+from lintlife.python.values.events import Event
 
 from .construction import Failure, Read, failures, reads_of_destructor
 
 _ACQUIRING = ("open", "connect", "alloc", "malloc", "allocate", "acquire", "enter", "spawn")
 
 
-def _builds_destructible(candidate: Candidate) -> bool:
-    code = candidate.code
-    return code.name == "__init__" and code.owner in candidate.names.inheriting("__del__")
-
-
-@rule(effect=Effect.LEAK, triggers=(run_by("__del__"), _builds_destructible), low_in_tests=True)
+@rule(effect=Effect.LEAK, triggers=(has_destructor,), low_in_tests=True)
 def del_before_init(module: Module) -> Verdicts:
     for cls in module.classes:
         own = (m for m in cls.children if m.name in ("__init__", "__del__"))
@@ -120,6 +116,11 @@ def _site(cls: Scope, missing: Read, failure: Failure) -> Node | None:
 def _harm(module: Module, failure: Failure, done: list[Read], skipped: list[Read]) -> Harm:
     if not failure.is_ordinary:
         return Harm.unseen("the constructor is not seen to fail in ordinary use")
+    if failure.may_have_set_more:
+        return Harm.unseen("a `setattr` may have set the attribute by then")
+    fallback = module.objects.method(failure.cls, "__getattr__")
+    if fallback and not any(isinstance(e, nodes.Raise) for e in fallback.scope.events):
+        return Harm.unseen("`__getattr__` may supply the attribute")
     if failure.is_cleaned_up:
         return Harm.unseen("the constructor's own handler seems to release what it has acquired")
     handled = {read.name for read in done if read.release}

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 from lintlife.core.evidence import Basis, Step
 from lintlife.core.names import words_in
-from lintlife.python.heap.changes import COLLECTIONS
-from lintlife.python.heap.events import Event
-from lintlife.python.heap.module import Module
+from lintlife.python.effects.ways_out import WaysOut
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Attribute, Call, Expression, Scope, Use, constant_in
+from lintlife.python.values.changes import COLLECTIONS
+from lintlife.python.values.events import Event
 from lintlife.python.values.kinds import Frame, Literal, Receiver
 
 _RELEASING = (
@@ -43,7 +44,7 @@ def reads_of_destructor(module: Module, cls: Scope) -> list[Read]:
     """Of the instance's attributes, in the order in which they run."""
     objects = module.objects
     destructor = objects.method(cls, "__del__")
-    if destructor is None or objects.definer(cls, "__getattr__"):
+    if destructor is None:
         return []
     events = module.events.walk(objects.frame_on(destructor.scope, Receiver(cls)), _is_on_self)
     reads = []
@@ -67,6 +68,7 @@ class Failure:
     way: Step
     stores: Stores  # all that the constructor makes
     earlier: Stores
+    may_have_set_more: bool  # under a computed name
 
     @property
     def is_ordinary(self) -> bool:
@@ -81,9 +83,8 @@ class Failure:
             )
 
         inner = [Event(node, frame) for frame in callees(self.event) for node in frame.scope.events]
-        ways = (
-            module.ways_out.at(e.node, e.frame) for e in inner or [self.event] if not callees(e)
-        )
+        ways_out = WaysOut(module.evaluator)
+        ways = (ways_out.at(e.node, e.frame) for e in inner or [self.event] if not callees(e))
         return any(way and way.basis is not Basis.GUESSED for way in ways)
 
     @property
@@ -175,8 +176,7 @@ def failures(module: Module, cls: Scope) -> Iterator[Failure]:
         return
     start = module.objects.frame_on(constructor.scope, Receiver(cls))
     events = list(module.events.walk(start, _is_on_self))
-    if any(getattr(event.node, "name", "") in ("setattr", "__setattr__") for event in events):
-        return
+    setters = [e for e in events if getattr(e.node, "name", "") in ("setattr", "__setattr__")]
     stores: Stores = defaultdict(list)
     for event in events:
         store = event.node
@@ -188,13 +188,15 @@ def failures(module: Module, cls: Scope) -> Iterator[Failure]:
     if allocator := module.objects.method(cls, "__new__"):
         stores = {n: s for n, s in stores.items() if n not in allocator.scope.attribute_stores}
     followed = {event.frame.call for event in events}
+    ways_out = WaysOut(module.evaluator, guesses_far_ones=True)
     for event in (e for e in events if e.node not in followed and not _is_in_handler(e)):
         earlier = {
             name: [s for s in found if _precedes(s, event)] for name, found in stores.items()
         }
         earlier = {name: found for name, found in earlier.items() if found}
-        if len(earlier) < len(stores) and (way := module.ways_out.at(event.node, event.frame)):
-            yield Failure(module, cls, event, way, dict(stores), earlier)
+        if len(earlier) < len(stores) and (way := ways_out.at(event.node, event.frame)):
+            is_unsure = any(_precedes(setter, event) for setter in setters)
+            yield Failure(module, cls, event, way, dict(stores), earlier, is_unsure)
 
 
 def _is_in_handler(event: Event) -> bool:

@@ -48,8 +48,8 @@ def write_menu(dishes, stream):
 
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Verdicts, rule
-from lintlife.python.heap.module import Module
-from lintlife.python.index.candidates import Candidate, run_by, uses
+from lintlife.python.index.triggers import Candidate, has_destructor, uses
+from lintlife.python.retention.module import Module
 
 from .destructors import STREAM_BASES, closed_by_destructors
 from .wrappers import dropped_wrappers
@@ -63,13 +63,12 @@ def _wraps_stream(candidate: Candidate) -> bool:
 
 
 def _closes_stream(candidate: Candidate) -> bool:
-    streams = candidate.names.standing_for(STREAM_BASES)
-    return candidate.code.name == "close" and candidate.code.owner in streams
+    return candidate.name == "close" and candidate.inherits(*STREAM_BASES)
 
 
 @rule(
     effect=Effect.WRONG_RESULT,
-    triggers=(run_by("__del__"), uses("finalize"), _closes_stream, _wraps_stream),
+    triggers=(has_destructor, uses("finalize"), _closes_stream, _wraps_stream),
     low_in_tests=True,
 )
 def del_closes_borrowed(module: Module) -> Verdicts:

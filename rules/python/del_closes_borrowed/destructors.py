@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.core.rule import Hazard
-from lintlife.python.heap.destructors import destructors
-from lintlife.python.heap.events import Event
-from lintlife.python.heap.hooks import frames_of, hooks
-from lintlife.python.heap.module import Module
+from lintlife.python.effects.destructors import destructors
+from lintlife.python.retention.hooks import frames_of, hooks
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Assign, Call, Expression, Node, Scope
+from lintlife.python.values.events import Event
 from lintlife.python.values.kinds import (
     Frame,
     Item,

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.names import listed, words_in
 from lintlife.core.rule import Hazard
-from lintlife.python.heap.changes import Kind
-from lintlife.python.heap.module import Module
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Expression, Scope, Use
+from lintlife.python.values.changes import Kind
 from lintlife.python.values.kinds import (
     External,
     Frame,

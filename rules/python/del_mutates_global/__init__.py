@@ -58,11 +58,11 @@ The test matters: by the time an instance is collected, a newer one may have tak
 from lintlife.core.evidence import Basis, Harm
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.changes import Change
-from lintlife.python.heap.destructors import Destructor, destructors
-from lintlife.python.heap.events import Invoked
-from lintlife.python.heap.module import Module
-from lintlife.python.index.candidates import run_by
+from lintlife.python.effects.destructors import Destructor, destructors
+from lintlife.python.index.triggers import has_destructor
+from lintlife.python.retention.module import Module
+from lintlife.python.values.changes import Change
+from lintlife.python.values.events import Invoked
 
 from .sharing import Sharing
 
@@ -84,7 +84,7 @@ WIPING_WORDS = {
 }
 
 
-@rule(effect=Effect.WRONG_RESULT, triggers=(run_by("__del__"),), low_in_tests=True)
+@rule(effect=Effect.WRONG_RESULT, triggers=(has_destructor,), low_in_tests=True)
 def del_mutates_global(module: Module) -> Verdicts:
     for destructor in destructors(module):
         sharing = Sharing(module, destructor)

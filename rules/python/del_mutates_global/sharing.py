@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from lintlife.core.evidence import Harm, Step
-from lintlife.python.heap.changes import Change, Kind
-from lintlife.python.heap.destructors import Destructor
-from lintlife.python.heap.events import Event
-from lintlife.python.heap.module import Module
+from lintlife.python.effects.destructors import Destructor
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
+from lintlife.python.values.changes import Change, Kind
+from lintlife.python.values.events import Event
 from lintlife.python.values.kinds import (
     Literal,
     Member,
@@ -64,6 +64,8 @@ class Sharing:
         foreign = [
             f for f in helpers if f.scope.enclosing_class not in module.objects.lineage(self._cls)
         ]
+        if change.row and change.kind is Kind.REMOVE:
+            return Harm.unseen("it takes back one hook, which its own class may have registered")
         if self._cls.is_local and len(self._cls.children) == 1:
             return Harm.unseen("a class with only a destructor guards its function's own change")
         if helpers and self._makes_on_first_use(change):

@@ -4,7 +4,8 @@
 
 Any allocation can start a collection, also while the same thread holds the lock. The destructor
 then waits for a lock that only its own thread can release, and the program hangs. A semaphore,
-a `Condition` that is made from a `Lock`, and every method of a `queue.Queue` take such a lock.
+a `Condition` that is made from a `Lock`, and every method of a `queue.Queue` take such a lock. So
+does a `ThreadPoolExecutor`'s `submit`.
 
 ## Example
 
@@ -67,10 +68,10 @@ from dataclasses import replace
 from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.destructors import destructors
-from lintlife.python.heap.hooks import COLLECTION_HOOKS, Hook, frames_of, hooks
-from lintlife.python.heap.module import Module
-from lintlife.python.index.candidates import run_by, uses
+from lintlife.python.effects.destructors import destructors
+from lintlife.python.index.triggers import has_destructor, uses
+from lintlife.python.retention.hooks import COLLECTION_HOOKS, Hook, frames_of, hooks
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax.nodes import Node
 from lintlife.python.values.kinds import Receiver, Result, bases_of
 
@@ -79,7 +80,7 @@ from .locks import Acquisition, acquisitions, other_taker
 
 @rule(
     effect=Effect.HANG,
-    triggers=(run_by("__del__"), uses("finalize"), lambda code: code.spells("weakref")),
+    triggers=(has_destructor, uses("finalize"), lambda code: code.spells("weakref")),
     low_in_tests=True,
 )
 def del_takes_lock(module: Module) -> Verdicts:
@@ -146,7 +147,7 @@ def _verdict(
             Step(rival, "a collection can start while it is held here"),
         ),
         help="use a `queue.SimpleQueue`, whose `put` is reentrant"
-        if taken.is_queue
+        if taken.is_queue and getattr(taken.node, "name", "") != "submit"
         else "append the work to a `collections.deque`, and do it in ordinary code under the lock",
         harm=module.bounds.once_guard(taken),
         cause=taken.node,

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from lintlife.python.heap.events import Event
-from lintlife.python.heap.module import Module
+from lintlife.core.names import any_listed
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Expression, Node
+from lintlife.python.values.events import Event
 from lintlife.python.values.kinds import Frame, Literal, Member, Operand, Result, Value
 
-_QUEUE_METHODS = ("put", "put_nowait", "get", "get_nowait", "empty", "qsize", "task_done")
+_QUEUE_METHODS = ("put", "put_nowait", "get", "get_nowait", "empty", "qsize", "task_done", "submit")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +37,8 @@ def acquisitions(module: Module, events: Iterable[Event]) -> Iterator[Acquisitio
                 made = [lock for origin in origins for lock in _behind(module, origin)]
                 facts = module.facts
                 is_queue = getattr(event.node, "name", "") in _QUEUE_METHODS
-                kinds = set(facts.locked_queues if is_queue else facts.locks)
-                if made and all(module.objects.makers(m) & kinds for m in made):
+                kinds = facts.locked_queues if is_queue else facts.locks
+                if made and all(any_listed(module.objects.makers(m), kinds) for m in made):
                     yield Acquisition(
                         event.node, event.frame, lock, spelled, made[0].call, is_certain, is_queue
                     )

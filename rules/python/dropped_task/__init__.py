@@ -45,9 +45,9 @@ def notify(work):
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.events import Event
-from lintlife.python.heap.module import Module
-from lintlife.python.index.candidates import Candidate
+from lintlife.python.index.triggers import Candidate
+from lintlife.python.retention.module import Module
+from lintlife.python.values.events import Event
 
 from .tasks import STARTERS, doubt, dropped_tasks, waits_of_task
 from .waiting import Keeper, Wait
@@ -55,8 +55,8 @@ from .waiting import Keeper, Wait
 
 def _may_start_task(code: Candidate) -> bool:
     """Other libraries have a `Task` and a `gather` too."""
-    return code.gets_from("create_task", "ensure_future") or code.gets_from(
-        *STARTERS, of=("asyncio",)
+    return code.uses("create_task", "ensure_future") or (
+        code.uses(*STARTERS) and code.uses("asyncio")
     )
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from lintlife.core.evidence import Harm
 from lintlife.core.names import last_part
-from lintlife.python.heap.events import Event
-from lintlife.python.heap.module import Module
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Expression, Scope, Use
+from lintlife.python.values.events import Event
 from lintlife.python.values.kinds import (
     Container,
     Frame,

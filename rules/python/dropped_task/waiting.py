@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from lintlife.python.heap.changes import Kind
-from lintlife.python.heap.module import Module
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Expression, Node
+from lintlife.python.values.changes import Kind
 from lintlife.python.values.kinds import (
     Frame,
     Invocation,

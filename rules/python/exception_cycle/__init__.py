@@ -5,7 +5,9 @@
 An exception holds its traceback, and so the frames that it passed through, their callers, and all
 their variables. Stored in a variable of one of those frames, it forms a cycle, and none of them is
 freed until the cycle collector runs. An exception object that lives in a module is worse: each
-`raise` adds more frames to its traceback, for good.
+`raise` adds more frames to its traceback, for good. An `ImportError` that a module keeps holds the
+variables of whoever first imported it. The result of `inspect.stack()` or `inspect.currentframe()`
+makes the same cycle as an exception, if it stays in a local variable.
 
 ## Example
 
@@ -28,7 +30,8 @@ def reserve(order):
 
 - High: one shared exception object is raised again and again; or the cycle delays a `__del__` or
   finalizer, of an instance that keeps the exception or whose method's frame has a resource.
-- Medium: a local variable keeps it, in any other frame that has a handle or a large buffer.
+- Medium: a local variable keeps it, in any other frame that has a handle or a large buffer; or
+  a module keeps one that it caught while it was imported.
 - Low: nothing of the kind is in sight. The frames of a caller's code that failed may hold
   anything, so look at these when memory is slow to come back.
 
@@ -41,24 +44,18 @@ def reserve(order):
 
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Verdicts, rule
-from lintlife.python.heap.module import Module
-from lintlife.python.index.candidates import Candidate
+from lintlife.python.index.triggers import Candidate
+from lintlife.python.retention.module import Module
 
-from .kept import kept_exceptions, passed_exceptions
+from .kept import kept_exceptions, passed_exceptions, shared_exceptions
 from .raised import raised_objects
-
-_SOURCES = ("exc_info", "exception")
 
 
 def _may_keep_exception(code: Candidate) -> bool:
     return (
-        code.spells("except")
-        or code.raises_object()
-        or code.spells("set_exception")
-        or (code.spells("sys") and code.uses(*_SOURCES))
-        or code.gets_from("exc_info")
-        or code.makes_with("exc_info")
-        or code.spells("__traceback__")
+        any(map(code.spells, ("except", "raise", "set_exception", "__traceback__")))
+        or code.uses("exc_info", "currentframe", "_getframe")
+        or (code.uses("sys", "inspect") and any(map(code.spells, ("exception", "stack"))))
     )
 
 
@@ -68,3 +65,5 @@ def exception_cycle(module: Module) -> Verdicts:
         yield from raised_objects(module, function)
         yield from kept_exceptions(module, function)
         yield from passed_exceptions(function)
+    for scope in module.scopes:
+        yield from shared_exceptions(module, scope)

@@ -1,6 +1,7 @@
 """An exception that a variable of one of its own frames still leads to when the function ends."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step, Trail
@@ -8,13 +9,14 @@ from lintlife.core.finding import Proof
 from lintlife.core.rule import Hazard
 from lintlife.flow import graph as flow
 from lintlife.flow.solver import solve
-from lintlife.python.heap.changes import Kind
-from lintlife.python.heap.handover import is_receiver
-from lintlife.python.heap.module import Module
-from lintlife.python.heap.resources import clean_up, resource_in
+from lintlife.python.retention.escapes import is_receiver
+from lintlife.python.retention.module import Module
+from lintlife.python.retention.resources import clean_up, resource_in
+from lintlife.python.retention.scripts import is_in_script_block
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.graph import graph_of
 from lintlife.python.syntax.nodes import Assign, Block, Call, Caught, Expression, Node, Scope
+from lintlife.python.values.changes import Kind
 from lintlife.python.values.kinds import (
     Container,
     Derived,
@@ -27,6 +29,8 @@ from lintlife.python.values.kinds import (
     root_of,
 )
 
+_EXCEPTION = "an exception whose traceback"
+_OWN_FRAME = {"inspect.stack", "inspect.currentframe", "sys._getframe"}
 _PLAIN_NUMBERS = ("os.open", "os.pipe")  # no collection closes a descriptor
 
 
@@ -35,19 +39,26 @@ class Kept(NamedTuple):
     place: Expression  # as spelled: `error`, `errors` or `self.error`
     trail: Trail
     is_entry: bool = False
+    noun: str = _EXCEPTION
 
 
 def kept_exceptions(module: Module, function: Scope) -> Iterator[Hazard]:
-    for kept in (*_caught(module, function), *_raised(module, function)):
+    for kept in (
+        *_caught(module, function),
+        *_raised(module, function),
+        *_frames(module, function),
+    ):
         if _is_kept_to_the_end(kept):
             on_instance = isinstance(kept.place, nodes.Attribute)
             harm = _harm(module, kept)
             delayed = _delayed_clean_up(module, function) if harm else None
             yield Hazard(
-                f"`{kept.place}` keeps an exception whose traceback leads back to it, so the "
+                f"`{kept.place}` keeps {kept.noun} leads back to it, so the "
                 "frames and their variables wait for the cycle collector",
                 at=kept.store,
-                label="the traceback holds this frame",
+                label="the traceback holds this frame"
+                if kept.noun == _EXCEPTION
+                else "holds this frame",
                 trail=(*kept.trail, *filter(None, [delayed])),
                 harm=harm,
                 proof=Proof.DEFEATED_CLEAN_UP if delayed else None,
@@ -107,6 +118,45 @@ def _raised(module: Module, function: Scope) -> Iterator[Kept]:
                 cls = function.enclosing_class
                 for store in module.objects.field_stores(cls, field)[:1] if cls else ():
                     yield Kept(event, stored, (Step(store, "the instance keeps it"),))
+
+
+def _frames(module: Module, function: Scope) -> Iterator[Kept]:
+    """A variable that has the very frame in which it lives, or the whole stack."""
+    frame = module.evaluator.root(function)
+    for store in (
+        s for name, ss in function.bindings.items() if name not in function.declared for s in ss
+    ):
+        if isinstance(call := store.value, Call) and module.is_library_call(call):
+            is_outer = call.name == "_getframe" and any(str(a.value) != "0" for a in call.arguments)
+            if module.objects.makers(Result(call, frame)) & _OWN_FRAME and not is_outer:
+                step = Step(call, "a frame holds its variables and its callers", Basis.DECLARED)
+                yield Kept(store, store.target, (step,), noun="a frame that")
+
+
+def shared_exceptions(module: Module, scope: Scope) -> Iterator[Hazard]:
+    """A caught exception in a module's variable has the frames that were running at the time."""
+    frame = module.evaluator.root(scope)
+    for store in (e for e in scope.events if isinstance(e, Assign) and _handler_of(e)):
+        name = store.target
+        if not isinstance(name, nodes.Name) or scope.binder_of(name.key).kind != "module":
+            continue
+        fellows = scope.file.module.bindings.get(name.key, [])
+        if not _outlasts_handler(store, fellows) or is_in_script_block(store):
+            continue
+        held = module.holding.strong_path(
+            [Operand(store.value, frame)], partial(_is_exception, module)
+        )
+        if held and _is_kept_to_the_end(Kept(store, name, ())):
+            is_at_import = scope.kind == "module"
+            whose = "whoever first imports the module" if is_at_import else "the failed call"
+            yield Hazard(
+                f"`{name}` keeps an exception for good, and with it the variables of {whose}",
+                at=store,
+                label="the traceback holds this frame and its callers",
+                trail=held.trail,
+                harm=Harm.shown() if is_at_import else Harm.unseen("only the latest one is kept"),
+                help="keep only the exception's text, or its `with_traceback(None)`",
+            )
 
 
 def _is_fetched(value: Expression | None) -> bool:

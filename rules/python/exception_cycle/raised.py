@@ -7,10 +7,10 @@ from lintlife.core.evidence import Step
 from lintlife.core.finding import Proof
 from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard
-from lintlife.python.heap.events import Event
-from lintlife.python.heap.module import Module
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Scope
+from lintlife.python.values.events import Event
 from lintlife.python.values.kinds import ClassObject, Result, Value, describe
 
 _CLASS_ENDINGS = ("error", "exception", "timeout", "warning")

@@ -40,34 +40,36 @@ dict or tuple has no weak references: store it in the entry, so that its id stay
 - Medium: it goes wrong only if an object dies while the table is still in use.
 - Low: the table is not read as a cache of an argument; it is an instance's, and the project's own
   code fills it, which usually keeps the objects; the key has two other parts; or something outside
-  the project made the entry from the object.
+  the project made the entry from the object. Also if other code may remove the entry, or the table
+  holds its values weakly.
 
 ## Not reported
 
 - An entry that holds the object, or a weak reference to it, and a sibling table that does.
-- An entry that a finalizer, the object's own class or the same function removes.
+- An entry that a finalizer, the object's or the table's class, or the rest of the function removes.
 - A memo in a local variable, and a table keyed by classes or functions.
 """
 
 from lintlife.core.evidence import Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.changes import Change
-from lintlife.python.heap.module import Module
-from lintlife.python.index.candidates import gets_from
+from lintlife.python.index.digest import ID
+from lintlife.python.index.triggers import uses
+from lintlife.python.retention.module import Module
+from lintlife.python.values.changes import Change
 
 from .keys import IdKey, id_keys
 
 
 @rule(
     effect=Effect.WRONG_RESULT,
-    triggers=(gets_from("id()"),),
+    triggers=(uses(ID),),
     low_in_tests=True,
 )
 def id_key_outlives_object(module: Module) -> Verdicts:
     for function in module.functions:
         for key in id_keys(module, function):
-            if not (key.is_kept or key.is_watched or key.is_evicted):
+            if not (key.is_kept or key.is_watched or (key.eviction and key.eviction.is_seen)):
                 yield _hazard(module, key, key.store)
 
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from lintlife.core.evidence import Basis, Harm, Step
-from lintlife.python.heap.changes import Change, Kind
-from lintlife.python.heap.hooks import COLLECTION_HOOKS
-from lintlife.python.heap.module import Module
-from lintlife.python.heap.parameters import is_plain, may_be_object
-from lintlife.python.heap.removal import removals
-from lintlife.python.syntax.nodes import Call, Expression, Scope, spelled_words
+from lintlife.python.retention.hooks import COLLECTION_HOOKS
+from lintlife.python.retention.module import Module
+from lintlife.python.retention.parameters import is_plain, may_be_object
+from lintlife.python.retention.releases import removals
+from lintlife.python.retention.stores import Release
+from lintlife.python.syntax.nodes import Call, Expression, Name, Operation, Scope, spelled_words
+from lintlife.python.values.changes import Change, Kind
+from lintlife.python.values.events import within
 from lintlife.python.values.kinds import (
     Container,
     Derived,
@@ -77,6 +79,12 @@ class IdKey:
         """Whether a look-up can follow the object's death."""
         module, values = self.module, self.module.values(self.subject)
         objects = [value for value in values if may_be_object(module.objects, value)]
+        if self.eviction:
+            return self.eviction.doubt
+        if module.places.weak_kinds(self.store.place):
+            return Harm.unseen(
+                f"the entry goes with its value, which may die with `{self.subject}`"
+            )
         if not any(self.is_shared or isinstance(value, Parameter) for value in objects):
             return Harm.unseen(f"whoever owns the table seems to keep `{self.subject}` too")
         is_read = self.is_cache or (self.is_shared and not isinstance(self.store.place, External))
@@ -152,7 +160,7 @@ class IdKey:
     def is_watched(self) -> bool:
         """Whether the function, or a helper, makes a weak reference or finalizer for the object."""
         events = self.module.events
-        for event in events.walk(self.store.frame.root, lambda _, frame: frame.depth < 2):
+        for event in events.walk(self.store.frame.root, within(2, self.store.frame.root)):
             for call in events.invoked(event):
                 if call.invocation.name in COLLECTION_HOOKS:
                     if not self._objects.isdisjoint(
@@ -161,22 +169,30 @@ class IdKey:
                         return True
         return False
 
-    @property
-    def is_evicted(self) -> bool:
-        """By key: then whoever added the entry takes it out while the object lives."""
-        function = self.store.node.scope.outermost_function
-        return any(
-            removal.kind is Kind.REMOVE
-            or (removal.kind is Kind.EMPTY and removal.node.scope.outermost_function is function)
-            for removal in removals(self.module, self.store)
-        )
+    @cached_property
+    def eviction(self) -> Release | None:
+        """It is seen if the function that adds the entry, or the class, takes it out again."""
+        store = self.store
+        function = store.node.scope.outermost_function
+        classes = {function.enclosing_class, *map(self.module.objects.class_of, self._objects)}
+        found = []
+        for removal in (r for r in removals(self.module, store) if r.kind is not Kind.SET):
+            home = removal.node.scope.outermost_function
+            if removal.node.scope is store.node.scope and removal.kind is Kind.REMOVE:
+                if store.node.can_precede(removal.node):
+                    return Release(removal.node)
+            elif home is function or (home.owner in classes - {None} and removal.key):
+                return Release(removal.node)
+            elif removal.kind is Kind.REMOVE:
+                found.append(Release(removal.node, "other code may remove the entry in time"))
+        return next(iter(found), None)
 
 
 def id_keys(module: Module, function: Scope) -> Iterator[IdKey]:
     for store in (*module.entry_stores(function), *_stores_of_helpers(module, function)):
         is_lasting = module.places.outlives_call(store.place) or module.places.is_memo(store)
         is_field = isinstance(store.place, Member) and isinstance(store.place.base, Parameter)
-        if (is_lasting or is_field) and not module.places.weak_kinds(store.place):
+        if is_lasting or is_field:
             entry = store.key or (store.value if getattr(store.node, "name", "") == "add" else None)
             for part in _key_parts(module, module.values(entry)):
                 subject = module.calls.id_subject(part)
@@ -200,35 +216,25 @@ def _stores_of_helpers(module: Module, function: Scope) -> Iterator[Change]:
             if not isinstance(a.value, Call) or a.value.name in _SPELLING
         )
         values = tuple(v for given in plain for v in module.evaluator.evaluate(given, frame))
-        return frame.depth < 2 and any(map(module.calls.id_subject, _key_parts(module, values)))
+        return any(map(module.calls.id_subject, _key_parts(module, values)))
 
     frames = (event.frame for event in module.events.walk(function, is_given_id))
     for frame in dict.fromkeys(frame for frame in frames if frame.caller):
         yield from (c for c in module.changes.written_in(frame) if c.kind is Kind.ADD)
 
 
-def _key_parts(module: Module, values: tuple[Value, ...], depth: int = 0) -> Iterator[Value]:
-    for value in values:
+def _key_parts(module: Module, values: tuple[Value, ...]) -> Iterator[Value]:
+    """Through tuples and formatting."""
+    found = list(dict.fromkeys(values))
+    for value in found:
         yield value
-        if depth < 3 and isinstance(value, Container | Result):
-            is_tuple = isinstance(value, Container) or value.call.name in ("tuple", "frozenset")
-            yield from _key_parts(
-                module, module.evaluator.elements(value) if is_tuple else (), depth + 1
-            )
-        elif (
-            depth < 3
-            and isinstance(value, Derived)
-            and (
-                getattr(value.expression, "operator", "") == "Format"
-                or getattr(value.expression, "name", "") in _SPELLING[1:]
-            )
-        ):
-            parts = (
-                v
-                for p in value.expression.parts()
-                for v in module.evaluator.evaluate(p, value.frame)
-            )
-            yield from _key_parts(module, tuple(parts), depth + 1)
+        parts: Iterable[Value] = ()
+        match value:
+            case Container() | Result(Call(Name("tuple" | "frozenset"))):
+                parts = module.evaluator.elements(value)
+            case Derived(Operation("Format") | Call(Name("str" | "repr")) as written, frame):
+                parts = (v for p in written.parts() for v in module.evaluator.evaluate(p, frame))
+        found += [part for part in dict.fromkeys(parts) if part not in found]
 
 
 def _is_static(module: Module, subject: Operand) -> bool:

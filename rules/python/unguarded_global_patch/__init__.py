@@ -56,9 +56,9 @@ from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.names import listed
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.heap.changes import Change, Kind
-from lintlife.python.heap.module import Module
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax.nodes import Call, Return
+from lintlife.python.values.changes import Change, Kind
 from lintlife.python.values.kinds import (
     External,
     Literal,

@@ -8,12 +8,13 @@ from typing import NamedTuple
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.flow import graph as flow
 from lintlife.flow.solver import solve
-from lintlife.python.heap.changes import Kind
-from lintlife.python.heap.events import CATCH_ALL
-from lintlife.python.heap.module import Module
+from lintlife.python.effects.ways_out import WaysOut
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.graph import graph_of
 from lintlife.python.syntax.nodes import Node, spelled_words
+from lintlife.python.values.changes import Kind
+from lintlife.python.values.events import CATCH_ALL
 
 from .patches import Patch, is_clean_up
 from .undoing import is_saved_original, shape_of
@@ -42,9 +43,9 @@ def way_past_undo(module: Module, patch: Patch) -> Skip | None:
         for state in (*solution.states_at(graph.unwound), *solution.states_at(graph.returned)):
             if state.by:
                 skips.append((state.by, state.is_interrupt))
-    best = None
+    best, ways_out = None, WaysOut(module.evaluator)
     for node, is_interrupt in sorted(set(skips), key=lambda skip: (skip[1], skip[0].order)):
-        skip = Skip(node, _harm(module, patch, node, is_interrupt))
+        skip = Skip(node, _harm(module, ways_out, patch, node, is_interrupt))
         if best is None or _rank(skip) > _rank(best):
             best = skip
         if _rank(best) == (True, True):
@@ -56,15 +57,13 @@ def _rank(skip: Skip) -> tuple[bool, bool]:
     return bool(skip.harm), bool(skip.harm) and skip.harm.steps[0].basis is not Basis.GUESSED
 
 
-def _harm(module: Module, patch: Patch, node: Node, is_interrupt: bool) -> Harm:
+def _harm(module: Module, ways_out: WaysOut, patch: Patch, node: Node, is_interrupt: bool) -> Harm:
     if is_interrupt:
         return Harm.unseen("only an interrupt gets past the handler", Step(node, "if interrupted"))
     if node.order < patch.change.site.order:
         return Harm.unseen("only a loop's next round leads there", Step(node, "if this leaves"))
     if not isinstance(node, nodes.Return):
-        step = (
-            None if _is_foreseen(node, patch) else module.ways_out.at(node, patch.change.frame.root)
-        )
+        step = None if _is_foreseen(node, patch) else ways_out.at(node, patch.change.frame.root)
         unlikely = Harm.unseen(
             "nothing in between fails in ordinary use", Step(node, "if this raises")
         )

@@ -7,17 +7,19 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lintlife.core.names import listed
-from lintlife.python.heap.changes import Change, Kind, is_mutation
-from lintlife.python.heap.events import Event
-from lintlife.python.heap.module import Module
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Expression, Node, Scope, Use, spelled_words
+from lintlife.python.values.changes import Change, Kind, is_mutation
+from lintlife.python.values.events import Event, within
 from lintlife.python.values.kinds import (
     Frame,
     Value,
 )
 
 from .undoing import is_alternative, is_wiped_finally, same_target, undoes
+
+_DISTANCE = 2  # further away, a write is the bookkeeping of other code and no patch of this one
 
 
 class Patch(NamedTuple):
@@ -83,13 +85,14 @@ def _is_on_exit_stack(module: Module, change: Change) -> bool:
 def _shared_changes(module: Module, function: Scope) -> list[Change]:
     frame = module.evaluator.root(function)
     statements = [c for c in function.calls if c.use is Use.DISCARDED and not is_mutation(c)]
-    switches = {*statements, *filter(module.may_be_library_call, function.calls)}
+    switches = {*statements, *filter(module.is_library_call, function.calls)}
     direct = [c for c in module.changes.written_in(frame) if module.places.is_changed_for_all(c)]
     if len(direct) + len(switches) < 2:
         return []
 
     def follows(call: Call, at: Frame) -> bool:
-        return at.depth < 2 and (call in switches or (at.depth > 0 and call.use is Use.DISCARDED))
+        is_statement = call in switches or (at.depth > 0 and call.use is Use.DISCARDED)
+        return is_statement and within(_DISTANCE, frame)(call, at)
 
     def may_change(event: Event) -> bool:
         """A call into C++ never counts: nothing says which other call would undo it."""

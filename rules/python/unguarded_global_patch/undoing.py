@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from lintlife.python.heap.changes import Change, Kind
-from lintlife.python.heap.module import Module
+from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Expression
+from lintlife.python.values.changes import Change, Kind
 from lintlife.python.values.kinds import (
     External,
     Frame,

@@ -1,0 +1,1 @@
+"""What running a function changes, and its ways out."""

@@ -1,1 +1,0 @@
-"""What holds what, how long a place lives, what happens when code runs, and how often."""

@@ -1,0 +1,130 @@
+"""The questions by which a rule says which functions it needs to see. A yes means "perhaps"."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from functools import cache
+
+from lintlife.core.names import last_part
+from lintlife.project.questions import Project, derived
+from lintlife.python.index.digest import ASSIGN, CLOSURE, INSTANCE, SHARED, SWITCH, Symbol
+from lintlife.python.index.import_graph import code_in_sight
+from lintlife.python.index.names import NameIndex, Spread, has_native_code
+from lintlife.python.index.spelling import CONSTRUCTORS, THREAD_MAKERS
+
+
+class Candidate:
+    """An outermost function with all that is nested in it, or the rest of a file."""
+
+    def __init__(self, project: Project, path: str, symbol: Symbol, sight: int) -> None:
+        self.title = symbol.title or ""
+        self.owner, _, self.name = self.title.rpartition(".")
+        self.facts = project.facts
+        self._names = project.service(NameIndex)
+        self._path = path
+        self._symbol = symbol
+        self._sight = sight
+
+    def spells(self, word: str) -> bool:
+        return f" {word} " in self._symbol.words
+
+    def uses(self, *words: str) -> bool:
+        """Itself, or through an import, a variable, a field or a function's result."""
+        standing = self._names.standing_for(*words)
+        return any(map(self.spells, words)) or standing.has_any(self._symbol.reads, self._sight)
+
+    def inherits(self, *words: str) -> bool:
+        """Whether its class derives from one that is named so, or has such a method."""
+        is_local = self.spells("class") and any(map(self.spells, words))
+        return is_local or self._names.standing_for(*words).has(
+            f"{self._path}:{self.owner}", self._sight
+        )
+
+    def has_class_body(self) -> bool:
+        return not self.name or self.spells("class")
+
+    def changes_shared(self, times: int) -> bool:
+        """Whether so many of its statements change what the whole process shares."""
+        is_saved = self.uses(SWITCH)  # `old = os.umask(0)` is no statement of its own
+        changes = (self._names.changes(site, self._sight) for site in self._symbol.sites)
+        return sum(changes) + is_saved >= times
+
+    def hands_over(self) -> bool:
+        """Any object, to what may keep it; a callable or its new instance, also to unread code."""
+        names, sight = self._names, self._sight
+        sites = [site for site in self._symbol.sites if site.given]
+        if any(names.keepers.has_any(s.callees, sight) or names.may_keep(s, sight) for s in sites):
+            return True
+        is_new = self.name in CONSTRUCTORS and INSTANCE in self._symbol.handed
+        if not (
+            is_new or names.standing_for(CLOSURE, "partial").has_any(self._symbol.handed, sight)
+        ):
+            return False
+        return any(
+            names.forwarders.has_any(site.callees, sight)
+            or names.takes_callable(site, sight)
+            or (ASSIGN in site.callees and SHARED in site.places)
+            for site in sites
+        )
+
+    def stores_back(self) -> bool:
+        """Whether it gives its instance, or a local, what may lead back to it."""
+        holding = self._names.standing_for(INSTANCE, CLOSURE, "partial")
+        return holding.has_any(self._symbol.stored, self._sight)
+
+
+Trigger = Callable[[Candidate], object]  # one that several rules share is tried once
+
+
+@cache
+def uses(*words: str) -> Trigger:
+    return lambda candidate: candidate.uses(*words)
+
+
+def has_destructor(candidate: Candidate) -> bool:
+    return candidate.inherits("__del__")
+
+
+def starts_thread(candidate: Candidate) -> bool:
+    words = tuple(map(last_part, THREAD_MAKERS))
+    is_started = candidate.spells("start") or candidate.spells("submit")
+    return is_started and (candidate.uses(*words) or candidate.inherits(*words))
+
+
+def titles_in(
+    project: Project, path: str, triggers: Mapping[str, Collection[Trigger]]
+) -> dict[str, tuple[str, ...]]:
+    """For each rule, the file's code that meets one of its triggers."""
+    _grounds(project, path)
+    names = project.service(NameIndex)
+    sight = names.graph.component_of(path).sight
+    candidates = [
+        Candidate(project, path, s, sight) for s in names.symbols(path) if s.title is not None
+    ]
+    distinct = {trigger for own in triggers.values() for trigger in own}
+    met = {trigger: [c.title for c in filter(trigger, candidates)] for trigger in distinct}
+    return {
+        rule: tuple(sorted({title for trigger in own for title in met[trigger]}))
+        for rule, own in triggers.items()
+    }
+
+
+@derived
+def callees_among(project: Project, path: str, kind: str) -> tuple[str, ...]:
+    """The names that the file calls, and that may be `keepers`, `adders` or `forwarders`."""
+    _grounds(project, path)
+    names = project.service(NameIndex)
+    sight = names.graph.component_of(path).sight
+    spread: Spread = getattr(names, kind)
+    is_one = {"keepers": names.is_holder, "forwarders": names.takes_callable}.get(kind)
+    found: set[str] = set()
+    for written, site in names.sites(path):
+        if spread.has_any(site.callees, sight) or (is_one and is_one(site, sight)):
+            found.update(map(last_part, written.callees))
+    return tuple(sorted(found))
+
+
+def _grounds(project: Project, path: str) -> None:
+    """All that the names in a file's sight depend on."""
+    code_in_sight(project, path)
+    has_native_code(project)

@@ -1,0 +1,1 @@
+"""What holds what, for how long, and what lets go."""

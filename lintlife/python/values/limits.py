@@ -1,0 +1,40 @@
+"""Every limit at which the model stops looking. None of them means "no".
+
+Where one is reached, the answer has an `Unknown` in it, and the function that was being judged is
+listed as not checked. They are there to bound the time, and ordinary code stays well below them.
+"""
+
+from dataclasses import dataclass
+
+from lintlife.python.syntax.nodes import Scope
+from lintlife.python.values.kinds import Unknown
+
+
+@dataclass(eq=False)
+class Limit:
+    size: int
+    reason: str
+
+
+CALL_DEPTH = Limit(40, "its calls go more than {} deep")
+CALLS = Limit(5000, "it leads to more than {} calls")
+VALUES = Limit(400, "an expression may have more than {} values")
+ALIASES = Limit(1000, "a value may come from more than {} places")
+HELD = Limit(5000, "a value holds more than {} others")
+INGREDIENTS = Limit(2000, "a value is computed from more than {} others")
+LIMITS = (CALL_DEPTH, CALLS, VALUES, ALIASES, HELD, INGREDIENTS)
+
+
+class CutOffs:
+    def __init__(self) -> None:
+        self.judged: Scope | None = None
+        self.met: dict[Scope, Unknown] = {}  # the first in each scope that was judged
+
+    def beyond(self, limit: Limit, count: int) -> Unknown | None:
+        """What stands for the rest, if the count has passed the limit."""
+        if count <= limit.size:
+            return None
+        unknown = Unknown(limit.reason.format(limit.size))
+        if self.judged:
+            self.met.setdefault(self.judged, unknown)
+        return unknown
