@@ -189,7 +189,7 @@ def _of_function(walk: Mentions, node: Function, owner: str) -> Iterator[Symbol]
     if node.name in CONSTRUCTORS and len(node.args.args) > 1:  # a new instance holds its arguments
         walk.locals[node.args.args[0].arg].append(ARGUMENT + "(")
     if owner and node.name in CONSTRUCTORS:
-        kept = walk.resolved(walk.stored)
+        kept = walk.stored()
         is_borg = "__dict__" in walk.assigned
         yield Symbol(
             (owner,),
@@ -206,7 +206,7 @@ def _code(walk: Mentions, names: Names, title: str) -> Symbol:
     sites, handed = walk.sites()
     reads = walk.reads.difference(walk.locals)
     words = joined(walk.words.union(name for name in walk.reads if name.isidentifier()))
-    gives, stored = walk.given_as_a_whole(walk.returned), walk.resolved(walk.stored)
+    gives, stored = walk.given_as_a_whole(walk.returned), walk.stored()
     return Symbol(
         names, _sorted(gives), sites, title, words, *map(_sorted, (reads, handed, stored))
     )

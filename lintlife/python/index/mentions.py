@@ -11,7 +11,7 @@ Locals are replaced once the walk has met all their assignments.
 from __future__ import annotations
 
 import ast
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
@@ -39,6 +39,7 @@ _KEEPING_NOTHING = frozenset(
     {"len", "isinstance", "issubclass", "int", "float", "bool", "hash", "print", "range", "hasattr"}
 )
 _LOOKUPS = frozenset({"get", "setdefault", "pop", "values", "items", "keys", "copy"})
+_DISPLAYS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)
 _LONGEST_NAME = 80
 
 
@@ -55,15 +56,17 @@ class Mentions:
         self.locals: dict[str, list[str]] = {}
         self.members: list[tuple[str, Names]] = []  # what fields and global variables are given
         self.returned: list[str] = []
-        self.stored: list[str] = []
         self.imports: list[tuple[int, str]] = []
         self.aliases: list[tuple[str, int, str]] = []
         self._modules = modules  # the names that imports bind
         self._bases = bases  # of its class
+        self._given_to: list[tuple[str, Names]] = []  # each local, and what goes into it
         self._sites: list[tuple[Names, Names, Names, bool]] = []
         self._spelled: list[str] = []  # each name and attribute of the statement at hand
         self._depth = 0  # of nested functions
+        self._innermost: set[str] = set()  # what the innermost function has bound
         self._statement: ast.AST | None = None
+        self._borrowed = Counter[str]()  # how often a local gets something that it did not make
         self._sources: dict[str, set[str]] = {}
 
     def resolved(self, names: Iterable[str], *, with_objects: bool = False) -> set[str]:
@@ -102,6 +105,8 @@ class Mentions:
         sites, handed = [], set[str]()
         for callees, base, arguments, is_statement in self._sites:
             handed |= (given := self.resolved(arguments))
+            if callees in ((ADD,), (ASSIGN,)) and self._is_own_container(base):
+                continue
             # A call that is made for its result seldom keeps what only went into its arguments.
             whole = given if is_statement else {n for a in arguments for n in self._sources[a]}
             if (marks := tuple(sorted(whole & _GIVEN))) or is_statement:
@@ -109,6 +114,20 @@ class Mentions:
                 named = tuple(sorted(self.resolved(callees) - _GIVEN))
                 sites.append(Site(named, places, marks, is_statement))
         return tuple(sites), handed
+
+    def stored(self) -> set[str]:
+        """All that goes into its instance, and each callable that goes into another local."""
+        found: set[str] = set()
+        for local, value in self._given_to:
+            if not {INSTANCE, FIELD}.isdisjoint(self.resolved([local])):
+                found |= self.resolved(value)
+            elif not self._is_own_container((local,)):
+                found |= self.resolved(value) & {CLOSURE, "partial"}
+        return found
+
+    def _is_own_container(self, place: Names) -> bool:
+        """A local that is only ever written out as a list, set or dict, and no closure's."""
+        return len(place) == 1 and place[0] in self.locals and not self._borrowed[place[0]]
 
     def walk(self, node: ast.AST) -> Names:
         return self._handlers[type(node)](self, node)
@@ -122,6 +141,7 @@ class Mentions:
 
     def function(self, node: Function | ast.Lambda, first: str = ARGUMENT) -> None:
         given, self._depth = node.args, self._depth + 1
+        outer, self._innermost = self._innermost, set()
         named = (*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg)
         defaults = self.each((*given.defaults, *given.kw_defaults))
         if any(type(default) in (ast.List, ast.Dict, ast.Call) for default in given.defaults):
@@ -130,12 +150,13 @@ class Mentions:
             is_receiver = not number and first != ARGUMENT
             sources = (first,) if is_receiver else (ARGUMENT, *defaults)
             self.locals.setdefault(parameter.arg, []).extend(sources)
+            self._borrowed[parameter.arg] += 1
             self.each([parameter.annotation])
         if isinstance(node, ast.Lambda):
             self.returned += self.walk(node.body)
         else:
             self.each(node.body)
-        self._depth -= 1
+        self._depth, self._innermost = self._depth - 1, outer
 
     def wrapped_by(self, decorators: list[ast.expr]) -> None:
         for decorator in decorators:
@@ -153,6 +174,8 @@ class Mentions:
             )
         else:
             self.locals.setdefault(name, []).extend(value)
+            self._borrowed[name] += 1
+            self._innermost.add(name)
 
     def assign(self, target: ast.expr, value: Names, grows: bool = False) -> None:
         if type(target) is ast.Name:
@@ -165,7 +188,7 @@ class Mentions:
                 self.members.append(("." + name, value))
             elif SHARED in self.locals.get(base[0] if base else "", ()):  # in a class method
                 self.members.append(("." + name, (*value, SHARED)))
-            is_added = grows or name in self._spelled
+            is_added = grows or "." + name in self._spelled
             self._store((ADD if is_added else ASSIGN, "." + name), target.value, base, value)
             if is_added:
                 self._store((ADD,), target, (*base, "." + name), value)
@@ -179,22 +202,22 @@ class Mentions:
                 self.assign(element, value)
 
     def _store(self, callees: Names, place: ast.expr, base: Names, value: Names) -> None:
+        is_item = callees == (ADD,) and isinstance(place, ast.Name)
         while isinstance(place, ast.Attribute | ast.Subscript):
             place = place.value
         root = getattr(place, "id", "")
         if root in self.locals:
-            is_circular = any(name.rstrip(".(") == root for name in value)
-            self.stored += (
-                *value,
-                *[INSTANCE] * (is_circular and INSTANCE not in self.locals[root]),
-            )
+            is_circular = not is_item and any(name.rstrip(".(") == root for name in value)
+            is_circular = is_circular and INSTANCE not in self.locals[root]
+            self._given_to.append((root, (*value, *[CLOSURE] * is_circular)))
             self.locals[root] += _ended(value, "(")
         is_global = root and root not in self.locals
         self._sites.append((callees, (SHARED,) if is_global else self._lasting(base), value, True))
 
     def _lasting(self, place: Names) -> Names:
         """What a closure captures outlives its call, as a field does."""
-        return (*place, FIELD) if self._depth > 1 else place
+        is_captured = self._depth > 1 and not (place and place[0] in self._innermost)
+        return (*place, FIELD) if is_captured else place
 
     def _parts(self, node: ast.AST) -> Names:
         for field in node._fields:
@@ -222,7 +245,7 @@ class Mentions:
     def _attribute(self, base: Names, name: str) -> Names:
         """Spelled in full, if it is reached from a name of the module."""
         self.words.add(name)
-        self._spelled.append(name)
+        self._spelled.append("." + name)
         root = base[0].partition(".")[0] if len(base) == 1 and base[0][-1] not in ".(~" else ""
         spelled = (
             f"{base[0]}.{name}" if root.isidentifier() and root not in self.locals else "." + name
@@ -236,8 +259,8 @@ class Mentions:
 
     def _of_Attribute(self, node: ast.Attribute) -> Names:
         base = self._handlers[type(node.value)](self, node.value)
-        if node.attr == "__class__":
-            return (SHARED,)
+        if node.attr in ("__class__", "__name__"):
+            return (SHARED,) * (node.attr == "__class__")
         if (own := self._attribute(base, node.attr))[0][0] != ".":
             return own
         if not self._is_own(base):
@@ -307,7 +330,8 @@ class Mentions:
             places += (SHARED,)
         self._sites.append(((*run, *callees), places, given, node is self._statement))
         if node is self._statement:
-            self.stored += given if base and base[0].rstrip(".") in self.locals else ()
+            if base and base[0].rstrip(".") in self.locals:
+                self._given_to.append((base[0].rstrip("."), given))
             if base and base[0] in self.locals and INSTANCE not in self.locals[base[0]]:
                 self.locals[base[0]] += _ended(given, "(")
         is_holding = name in ("partial", "defaultdict")
@@ -382,6 +406,8 @@ class Mentions:
         value = self.walk(node.value)
         for target in node.targets:
             self.assign(target, value)
+        if isinstance(node.value, _DISPLAYS) and len(node.targets) == 1:
+            self._borrowed[getattr(target, "id", "")] -= 1
         return ()
 
     def _of_AnnAssign(self, node: ast.AnnAssign) -> Names:
