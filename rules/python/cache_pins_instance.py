@@ -53,7 +53,7 @@ from lintlife.core.finding import Effect
 from lintlife.core.holders import Holder
 from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.index.triggers import Candidate
+from lintlife.python.index.triggers import Candidate, has_destructor
 from lintlife.python.retention.caches import Cached
 from lintlife.python.retention.holds import Hold, judge_holds
 from lintlife.python.retention.module import Module
@@ -71,7 +71,11 @@ def _applies_cache(code: Candidate) -> bool:
     return code.has_class_body() and code.uses(*map(last_part, decorators))
 
 
-@rule(effect=Effect.LEAK, triggers=(_applies_cache, Candidate.hands_over), low_in_tests=True)
+@rule(
+    effect=Effect.LEAK,
+    triggers=(_applies_cache, Candidate.hands_over, has_destructor),
+    low_in_tests=True,
+)
 def cache_pins_instance(module: Module) -> Verdicts:
     return judge_holds(module, _verdict, Holder.CACHE)
 

@@ -386,8 +386,16 @@ class Mentions:
 
     def _of_Lambda(self, node: ast.Lambda) -> Names:
         self.words.add("lambda")
+        return self._closure(node)
+
+    def _closure(self, node: Function | ast.Lambda) -> Names:
+        """It stands for an argument that it captures. The word `def` says that it names itself."""
+        outer, self.reads, earlier = self.reads, set(), set(self.locals)
         self.function(node)
-        return (CLOSURE,)
+        self.words.update(["def"] * (getattr(node, "name", "") in self.reads))
+        captured = {source for name in self.reads & earlier for source in self._resolve(name)}
+        self.reads |= outer
+        return (CLOSURE, *[ARGUMENT] * bool(captured & {ARGUMENT, ARGUMENT + "(", PART}))
 
     def _of_Yield(self, node: ast.Return | ast.Yield) -> Names:
         self.returned += self.walk(node.value) if node.value else ()
@@ -497,12 +505,7 @@ class Mentions:
         self._modules.add(name)
 
     def _of_FunctionDef(self, node: Function) -> Names:
-        """The word `def` is for one that names itself."""
-        outer, self.reads = self.reads, set()
-        self.function(node)
-        self.words.update(["def"] * (node.name in self.reads))
-        self.reads |= outer
-        self._define(node)
+        self._define(node, self._closure(node))
         return ()
 
     _of_AsyncFunctionDef = _of_FunctionDef
@@ -517,13 +520,13 @@ class Mentions:
                 self.function(statement, INSTANCE)
             else:
                 self.walk(statement)
-        self._define(node)
+        self._define(node, (CLOSURE, ARGUMENT))
         return ()
 
-    def _define(self, node: Function | ast.ClassDef) -> None:
-        self.bind(node.name, (CLOSURE,))
+    def _define(self, node: Function | ast.ClassDef, value: Names) -> None:
+        self.bind(node.name, value)
         for decorator in node.decorator_list:
-            self._sites.append((callees := self.walk(decorator), callees, (CLOSURE,), True))
+            self._sites.append((callees := self.walk(decorator), callees, value, True))
 
     def __init_subclass__(cls) -> None:
         own = {getattr(ast, n[4:]): getattr(cls, n) for n in dir(cls) if n.startswith("_of_")}

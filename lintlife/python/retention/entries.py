@@ -9,11 +9,12 @@ from itertools import islice
 
 from lintlife.core.evidence import Basis, Harm, Trail
 from lintlife.core.holders import Holder
-from lintlife.core.names import words_in
+from lintlife.core.names import last_part, words_in
 from lintlife.python.index.spelling import REGISTERING, is_attaching_name
 from lintlife.python.retention.escapes import Cargo, is_on_own_container
 from lintlife.python.retention.module import Module
 from lintlife.python.retention.releases import release_of, stays
+from lintlife.python.retention.running import is_long_delay
 from lintlife.python.retention.stores import Release, Store
 from lintlife.python.retention.strong_paths import Held, may_keep
 from lintlife.python.syntax import nodes
@@ -73,14 +74,10 @@ class Entry(Store):
         change, holding = self.change, self.module.holding
         if change.row and _is_callback(change):
             return holding.held_by([], change.value, may_be=True)
-        is_sure = not self.is_guessed and (
-            self.holder is Holder.FIELD or self.module.places.is_permanent(self.place)
-        )
+        is_sure = not (self.is_guessed and self.holder is Holder.FIELD)
         is_value_weak = self.module.places.weak_kinds(self.place) and not self.weak_key
         parts = [change.key] if is_value_weak else [change.value]
-        return holding.held_by(
-            parts + [change.key] * (not self.weak_key), may_be=is_sure or bool(self.weak_key)
-        )
+        return holding.held_by(parts + [change.key] * (not self.weak_key), may_be=is_sure)
 
     @property
     def trail(self) -> Trail:
@@ -97,11 +94,16 @@ class Entry(Store):
             )
         if self.holder not in (Holder.ENTRY, Holder.EXIT_HOOK) or places.weak_kinds(self.place):
             return Harm.shown()
-        if self.change.row and self.change.row.holder is Holder.TIMER:
+        if self.change.row and self.change.row.holder is Holder.TIMER and not self._waits_long:
             return Harm.unseen(f"`{self.name}` lets go of it once it has run")
         if self._is_named_attribute:
             return Harm.unseen("an attribute whose name is given is one of a few slots")
         return stays(self.module, self.change)
+
+    @property
+    def _waits_long(self) -> bool:
+        first = self.node.arguments[0].value if isinstance(self.node, Call) else None
+        return is_long_delay(self.module, Operand(first, self.frame))
 
     @property
     def basis(self) -> Basis:
@@ -200,7 +202,9 @@ def _may_store(module: Module, call: Call, event: Event) -> bool:
 def _holder_of(module: Module, change: Change) -> Holder | None:
     places, place = module.places, change.place
     if change.row and isinstance(place, External):
-        return Holder.ENTRY if change.row.holder is Holder.TIMER else change.row.holder
+        kind = change.row.holder
+        is_entry = kind is Holder.TIMER or (kind is Holder.SLOT and grows(module, change))
+        return Holder.ENTRY if is_entry else kind
     if key := _weak_key(module, change):
         is_lasting = all(map(places.is_shared, module.values(key))) and places.is_shared(place)
         return Holder.ENTRY if is_lasting else Holder.WEAK_KEY
@@ -239,7 +243,8 @@ def grows(module: Module, slot: Change) -> bool:
         return False
     held = module.holding.held_by([slot.value], may_be=True)
     if any(h.holders and _is_previous(h.value, slot) for h in held):
-        return not isinstance(slot.place, External) or slot.place.name.endswith("hook")
+        is_patch = isinstance(slot.place, External) and not slot.place.name.endswith("hook")
+        return bool(slot.row) or not is_patch
     is_collection = any(isinstance(value, Container) for value in module.values(slot.value))
     return is_collection and slot.place in module.events.ingredients(slot.value)
 
@@ -247,6 +252,8 @@ def grows(module: Module, slot: Change) -> bool:
 def _is_previous(value: Value, slot: Change) -> bool:
     if slot.kind is Kind.SET and not slot.row:
         return value == slot.place
+    if slot.row and isinstance(value, Result):  # the setter's own result, or its getter's
+        return value.call is slot.node or value.call.name == "get" + last_part(slot.row.callee)
     return isinstance(value, Item) and value.base == slot.place
 
 

@@ -182,6 +182,8 @@ class Escapes:
                 return Cargo.INSTANCE
             case Call() if expression.name not in _KEEPING_NOTHING:
                 return self._of_result(expression, frame)
+            case nodes.Display("generator", items):
+                parts = [p for item in items for p in nodes.subexpressions(item)]
             case nodes.Subscript(base):
                 parts = [base]
             case nodes.Operation("Add" | "BitOr"):

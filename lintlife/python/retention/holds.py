@@ -11,8 +11,7 @@ that it meets has a holder, which says how long it lasts and what lets go of it.
 holds by their holder, and words the message.
 
 A hold is dropped only if a release is seen to remove it in ordinary use. Whatever else is unknown,
-or may excuse it, is part of its `harm`. But one unknown link is all that a hold may have: with a
-second, there is no mechanism left to show.
+or may excuse it, is part of its `harm`.
 """
 
 from __future__ import annotations

@@ -14,7 +14,7 @@ from lintlife.python.retention.stores import Release, Store
 from lintlife.python.retention.strong_paths import Held
 from lintlife.python.retention.threads import Launch, launches
 from lintlife.python.syntax.nodes import Call, Scope
-from lintlife.python.values.kinds import Parameter, Receiver
+from lintlife.python.values.kinds import Operand, Parameter, Receiver
 
 _LONG = 300  # seconds
 
@@ -84,10 +84,14 @@ def running(module: Module, scope: Scope) -> Iterator[Running]:
             yield Running(launch.node, launch.frame, module, Holder.THREAD, launch, loop)
 
 
+def is_long_delay(module: Module, seconds: Operand | None) -> bool:
+    delay = module.calls.literal(seconds)
+    return delay is not None and isinstance(delay.value, int | float) and delay.value >= _LONG
+
+
 def _long_wait(module: Module, timer: Launch) -> Endless | None:
     """A timer holds what it will call until it fires, or is cancelled."""
-    delay = module.calls.literal(timer.delay)
-    if delay is None or not isinstance(delay.value, int) or delay.value < _LONG:
+    if not is_long_delay(module, timer.delay):
         return None
     assert isinstance(timer.node, Call)
     signals = signals_in(module, timer.node.function.parts(), timer.frame)

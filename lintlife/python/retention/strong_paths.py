@@ -77,7 +77,7 @@ class Holding:
     ) -> Iterator[Held]:
         """A `callback` is known to be called, so `x.y` there is a method of `x`.
 
-        With `may_be`, the paths through one unread call follow the sure ones.
+        With `may_be`, the paths through unread calls follow the sure ones.
         """
         sure = deque(self._as_callback(callback) if callback else ())
         sure += (Held(v) for operand in operands if operand for v in self._evaluator.of(operand))
@@ -94,7 +94,7 @@ class Holding:
             for link in (link for link in self._links_of(held.value) if link.value not in holders):
                 is_called = held.through_callable or link.through_callable
                 unknown = held.unknown or link.unknown
-                if not link.unknown or (may_be and not held.unknown):
+                if not link.unknown or may_be:
                     further = Held(link.value, held.trail + link.trail, is_called, holders, unknown)
                     (unsure if unknown else sure).append(further)
 
