@@ -11,6 +11,7 @@ Locals are replaced once the walk has met all their assignments.
 from __future__ import annotations
 
 import ast
+import builtins
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
@@ -328,7 +329,8 @@ class Mentions:
             and root not in self.locals
         ):
             places += (SHARED,)
-        self._sites.append(((*run, *callees), places, given, node is self._statement))
+        is_for_effect = node is self._statement or callees == (ASSIGN,)  # `return stack.pop()`
+        self._sites.append(((*run, *callees), places, given, is_for_effect))
         if node is self._statement:
             if base and base[0].rstrip(".") in self.locals:
                 self._given_to.append((base[0].rstrip("."), given))
@@ -477,7 +479,7 @@ class Mentions:
     def _of_Raise(self, node: ast.Raise) -> Names:
         """The word `raise` is for one that may raise an object which something keeps."""
         name = getattr(node.exc, "id", None) or getattr(node.exc, "attr", "")
-        if name and not (name[0].isupper() and name.endswith(("Error", "Exception", "Iteration"))):
+        if name and not hasattr(builtins, name):
             self.words.add("raise")
         return self._parts(node)
 

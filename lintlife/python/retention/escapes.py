@@ -148,8 +148,11 @@ class Escapes:
 
     def _runs_on_destructible(self, call: Call, frame: Frame) -> bool:
         """A method answers for its own instance, but only a subclass may have the destructor."""
-        cls = frame.root.scope.owner
-        if not (cls and is_on_instance(call) and self._evaluator.objects.method(cls, "__del__")):
+        cls, objects = frame.root.scope.owner, self._evaluator.objects
+        if not (cls and is_on_instance(call) and objects.method(cls, "__del__")):
+            return False
+        definers = (base for base in objects.lineage(cls) if call.name in base.bindings)
+        if all(objects.definer(base, "__del__") for base in definers):
             return False
         first = next(iter(call.scope.formals), None)
         return first is not None and Receiver(cls) in self._evaluator.parameter(first, frame)

@@ -224,7 +224,8 @@ def _is_seen_to_remove(module: Module, removal: Change, store: Change) -> bool:
         is_filter = removal.value and any(
             isinstance(part, Receiver) for part in _tested_in(module, removal)
         )
-        is_restored = removal.kind is Kind.SET and store.kind is Kind.SET
+        is_renewed = removal.value and isinstance(removal.value.expression, Call)
+        is_restored = removal.kind is Kind.SET and store.kind is Kind.SET and not is_renewed
         return bool(is_filter) or is_restored or _names_entry(module, removal, store)
     pairs = zip(store.levels, removal.levels, strict=False)
     one, other = next((a, b) for (a, _), (b, _) in pairs if a is not b)

@@ -20,7 +20,7 @@ from lintlife.core.names import any_listed, listed
 from lintlife.python.retention.escapes import is_on_instance
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Call, Scope, Use
-from lintlife.python.values.calls import WEAK_REFERENCES
+from lintlife.python.values.calls import WEAK_REFERENCES, is_far
 from lintlife.python.values.changes import COLLECTIONS, Change, Changes, Kind
 from lintlife.python.values.evaluator import Evaluator
 from lintlife.python.values.events import Event, Events
@@ -87,6 +87,8 @@ class Holding:
             held = (sure or unsure).popleft()
             if (held.value, held.through_callable) in seen:
                 continue
+            if self._evaluator.cut_offs.spend():
+                return
             seen.add((held.value, held.through_callable))
             yield held
             holders = (*held.holders, held.value)
@@ -243,6 +245,8 @@ class Holding:
                 for held in self._operands(paused.arguments.values(), (step,)):
                     yield held._replace(through_callable=True)
                 yield from self._captures(paused.scope, paused.outer) if paused.outer else ()
+            elif is_far(invocation.frame):
+                yield from self._given_to_unread(invocation)
         elif invocation.name in COLLECTIONS:
             sources = (v for operand in invocation.positional for v in evaluator.of(operand))
             yield from (

@@ -5,6 +5,7 @@ Anything else that it stores is data, a class, a function, or the entry itself.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.retention.module import Module
 from lintlife.python.retention.parameters import is_used_as_object, may_be_object
 from lintlife.python.retention.strong_paths import Held
-from lintlife.python.syntax.nodes import Attribute, Element, Name, Scope
+from lintlife.python.syntax.nodes import Assign, Attribute, Element, Name, Scope
 from lintlife.python.values.events import Event
 from lintlife.python.values.kinds import (
     Frame,
@@ -142,14 +143,18 @@ def _name_of(module: Module, made: Result) -> str:
     """The variable, if any, that its function has for it."""
     frame, written = made.frame.root, Event(made.call, made.frame).site
     stores = (store for stores in frame.scope.bindings.values() for store in stores)
-    later = (s for s in stores if s.value and s.order > written.order)
-    near = (
-        s
-        for s in later
-        if s.value and (s.value.contains(written) or isinstance(s.value, Element | Name))
-    )
-    holding = (s for s in near if s.value and made in module.evaluator.evaluate(s.value, frame))
-    return next((str(store.target) for store in holding), "")
+    later = (s for s in stores if s.order > written.order)
+    own = min(later, key=lambda store: store.order, default=None)
+    for store in (own, *module.found(_copies, frame.scope)) if own else ():
+        if store.value and store.order > written.order:
+            if made in module.evaluator.evaluate(store.value, frame):
+                return str(store.target)
+    return ""
+
+
+def _copies(_: Module, scope: Scope) -> Iterator[Assign]:
+    stores = (store for stores in scope.bindings.values() for store in stores)
+    return (store for store in stores if isinstance(store.value, Element | Name))
 
 
 def _is_wrapper(module: Module, made: Result) -> bool:

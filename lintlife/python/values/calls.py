@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from lintlife.python.values.evaluator import Evaluator
 
 
+_CALLS_OF_SHORT = 5
+_LONG_ON_THE_WAY = 2
 WEAK_REFERENCES = ("weakref.ref", "weakref.WeakMethod", "weakref.ReferenceType")
 _BINDERS = ("functools.partial", "types.MethodType")
 _PLAIN_BUILTINS = frozenset(
@@ -43,6 +45,16 @@ _PLAIN_BUILTINS = frozenset(
 )
 
 _IMPORTERS = ("importlib.import_module", "builtins.__import__", "sys.modules.get")
+
+
+def is_far(frame: Frame) -> bool:
+    """Whether its calls count as unread when their results are asked for.
+
+    Each long function on the way multiplies the frames. A chain of short ones has no end.
+    """
+    callees = (*(caller for _, caller in frame.calls()), frame)[1:]
+    for_result = (f for f in callees if f.call and f.call.use is not nodes.Use.DISCARDED)
+    return sum(len(f.scope.calls) > _CALLS_OF_SHORT for f in for_result) >= _LONG_ON_THE_WAY
 
 
 class Calls:
@@ -165,9 +177,10 @@ class Calls:
     ) -> bool:
         """Not one that is running already, unless on another object or as another closure."""
         receiver = first.known if first else None
-        for frame in (
-            f for f in (caller, *(f for _, f in caller.calls())) if f.scope is callee.scope
-        ):
+        running = [f for f in (caller, *(f for _, f in caller.calls())) if f.scope is callee.scope]
+        if len(running) > 1:  # a third round shows nothing new
+            return False
+        for frame in running:
             own = next(iter(frame.arguments.values()), None)
             is_same = own is None or own.known == receiver
             if frame.call is call or (is_same and frame.outer is callee.outer):
@@ -300,7 +313,7 @@ class Calls:
             return self._evaluator.of(first)
         if referents := self.referents(callee):
             return referents
-        if not isinstance(callee, Function | Method):
+        if not isinstance(callee, Function | Method) or is_far(invocation.frame):
             return ()
         if unknown := self._evaluator.cut_offs.beyond(CALL_DEPTH, invocation.frame.depth + 1):
             return (unknown,)

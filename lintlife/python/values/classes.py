@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Assign, Expression, Scope
-from lintlife.python.values.kinds import ClassObject, External, Function, Receiver, Value, Variable
+from lintlife.python.values.kinds import ClassObject, External, Function, Value, Variable
 from lintlife.python.values.namespaces import Namespaces
 
 _QUALIFIERS = ("Optional", "Final", "ClassVar")
@@ -13,6 +13,7 @@ _QUALIFIERS = ("Optional", "Final", "ClassVar")
 class Classes:
     def __init__(self, names: Namespaces) -> None:
         self._names = names
+        self._stores: dict[tuple[Scope, str], list[Assign]] = {}
         self._lineages: dict[Scope, list[Scope]] = {}
 
     def lineage(self, cls: Scope) -> list[Scope]:
@@ -49,6 +50,11 @@ class Classes:
 
     def _stores_in(self, cls: Scope, name: str) -> list[Assign]:
         """Each `self.name = value` in the methods of this very class."""
+        if (cls, name) not in self._stores:
+            self._stores[cls, name] = self._find_stores(cls, name)
+        return self._stores[cls, name]
+
+    def _find_stores(self, cls: Scope, name: str) -> list[Assign]:
         return [
             store
             for store in cls.file.attribute_stores(name)
@@ -56,7 +62,7 @@ class Classes:
             and isinstance(store.target, nodes.Attribute)
             and isinstance(store.target.base, nodes.Name)
             and _is_first_parameter(store.target.base)
-            and Receiver(cls) in self._names.where_written(store.target.base)
+            and store.scope.binder_of(store.target.base.key).takes_instance
         ]
 
     def field_stores(self, cls: Scope, name: str) -> list[Assign]:

@@ -87,7 +87,9 @@ class Evaluator(Namespaces):
     def evaluate(self, expression: Expression, frame: Frame) -> Values:
         key = expression, frame
         if (known := self._values.get(key)) is not None:
-            return known
+            return self.cut_offs.reused(known)
+        if unknown := self.cut_offs.spend():
+            return (unknown,)
         return self.circles.answer(
             key, lambda: self.distinct(self._compute(*key)), self._values, ()
         )
@@ -204,6 +206,11 @@ class Evaluator(Namespaces):
             entries = zip(base.display.keys, base.display.items, strict=False)
             if named := [item for written, item in entries if constant_in(written) == position]:
                 return self.evaluate(named[-1], base.frame)
+        if isinstance(base, Packed) and isinstance(position, str):
+            given = (o for name, o in base.operands if name == position or "**" in (name or "**"))
+            return self.distinct(v for o in given for v in self.of(o)) or (
+                Item(base, key, position),
+            )
         if isinstance(base, Container | Packed) or self._record_fields(base):
             return self.elements(base, position if isinstance(position, int) else None) or (
                 Item(base, key, str(key)),

@@ -134,6 +134,8 @@ class Events:
         for wrapper in self._calls.wrappers(frame, is_followed) if frame.scope.decorators else ():
             yield from self._walk(wrapper, no_call, only, seen, under)
         for event in frame.scope.events:
+            if frame.caller and self._evaluator.cut_offs.spend():
+                return
             if (only and not only(event, frame)) or not self._evaluator.conditions.can_run(
                 event, frame
             ):

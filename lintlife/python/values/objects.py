@@ -47,6 +47,7 @@ class Objects(Classes):
     def __init__(self, evaluator: Evaluator) -> None:
         super().__init__(evaluator)
         self._evaluator = evaluator
+        self._makers: dict[Value, set[str]] = {}
         self._origins: dict[Value, Values] = {}
         self._classes: dict[Value, Scope | None] = {}
         self._frames: dict[tuple[Scope, Value], Frame] = {}
@@ -252,7 +253,9 @@ class Objects(Classes):
         if not isinstance(value, Variable | Member | Item):
             return ()
         if (known := self._origins.get(value)) is not None:
-            return known
+            return self._evaluator.cut_offs.reused(known)
+        if unknown := self._evaluator.cut_offs.spend():
+            return (unknown,)
         found = (v for v in self._stored_in(value) if v != Literal(None))
         return self._evaluator.circles.answer(
             value, lambda: tuple(dict.fromkeys(found)), self._origins, ()
@@ -365,6 +368,13 @@ class Objects(Classes):
 
     def makers(self, value: Value) -> set[str]:
         """The dotted names of the outside calls that may have made the value."""
+        if (known := self._makers.get(value)) is not None:
+            return known
+        return self._evaluator.circles.answer(
+            value, lambda: self._made_by(value), self._makers, set()
+        )
+
+    def _made_by(self, value: Value) -> set[str]:
         names = set()
         for alias in self.aliases(value):
             if isinstance(alias, Result):
@@ -400,10 +410,11 @@ def _same_step(base: Value, name: str) -> Value | None:
 
 def _is_repeated(value: Value) -> bool:
     """A field may hold a new object of its own class, without end. One round shows all."""
-    makers = []
-    while isinstance(made := root_of(value), Result) and made.frame.root.receiver:
-        if made.call in makers:
-            return True
-        makers.append(made.call)
-        value = made.frame.root.receiver
-    return False
+    makers: list[Scope] = []
+    while isinstance(made := root_of(value), Result):
+        frames = (*(caller for _, caller in made.frame.calls()), made.frame)
+        makers += (f.scope for f in frames if f.scope.name == "__init__" or f.receiver)
+        if (receiver := made.frame.root.receiver) is None:
+            break
+        value = receiver
+    return len(set(makers)) < len(makers)

@@ -58,11 +58,10 @@ def unless_shared(module: Module, weak: WeakTemporary) -> Harm:
 def _weakly_held(module: Module, scope: Scope) -> Iterator[tuple[Event, Operand]]:
     for call in module.calls_to(scope, "weakref.ref", "weakref.proxy"):
         yield from ((call, operand) for operand in call.invocation.positional[:1])
-    for frame in dict.fromkeys(event.frame for event in module.walk(scope)):
-        changes = module.changes.written_in(frame) if scope.kind == "function" else []
-        for change in (c for c in changes if c.value and _is_handed_over(module, c.value)):
-            kinds = module.places.weak_kinds(change.place) - {"weakref.WeakKeyDictionary"}
-            if change.kind is Kind.ADD and change.value and kinds:
+    stores = (event for event in module.walk(scope) if module.changes.may_change(event.node))
+    for change in module.changes.among(stores) if scope.kind == "function" else ():
+        if change.kind is Kind.ADD and change.value and _is_handed_over(module, change.value):
+            if module.places.weak_kinds(change.place) - {"weakref.WeakKeyDictionary"}:
                 yield change, change.value
 
 

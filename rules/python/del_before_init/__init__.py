@@ -78,13 +78,14 @@ def del_before_init(module: Module) -> Verdicts:
     for cls in module.classes:
         own = (m for m in cls.children if m.name in ("__init__", "__del__"))
         if "__del__" in cls.bindings or (cls.bases and any(map(module.is_in_focus, own))):
-            hazards = list(_hazards(module, cls))
-            yield from [hazard for hazard in hazards if hazard.harm][:1] or hazards[:1]
+            hazards = _hazards(module, cls)
+            if first := next(hazards, None):
+                yield first if first.harm else next((h for h in hazards if h.harm), first)
 
 
 def _hazards(module: Module, cls: Scope) -> Iterator[Hazard]:
     reads = reads_of_destructor(module, cls)
-    for failure in failures(module, cls) if reads else ():
+    for failure in failures(module, cls, {read.name for read in reads}) if reads else ():
         reached = [read for read in reads if failure.can_reach(read)]
         missing = next((read for read in reached if failure.breaks(read)), None)
         if missing and (site := _site(cls, missing, failure)):
@@ -126,8 +127,8 @@ def _harm(module: Module, failure: Failure, done: list[Read], skipped: list[Read
     handled = {read.name for read in done if read.release}
     acquired = {
         name: store
-        for name, stores in failure.earlier.items()
-        for store in stores
+        for name in failure.stores
+        for store in failure.earlier(name)
         if name not in handled and _is_acquisition(module, store)
     }
     for read in skipped:

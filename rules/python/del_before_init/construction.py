@@ -63,12 +63,15 @@ class Failure:
     """A way out of the constructor."""
 
     module: Module
+    ways_out: WaysOut
     cls: Scope
     event: Event
     way: Step
     stores: Stores  # all that the constructor makes
-    earlier: Stores
     may_have_set_more: bool  # under a computed name
+
+    def earlier(self, name: str) -> list[Event]:
+        return [store for store in self.stores.get(name, ()) if _precedes(store, self.event)]
 
     @property
     def is_ordinary(self) -> bool:
@@ -83,8 +86,7 @@ class Failure:
             )
 
         inner = [Event(node, frame) for frame in callees(self.event) for node in frame.scope.events]
-        ways_out = WaysOut(module.evaluator)
-        ways = (ways_out.at(e.node, e.frame) for e in inner or [self.event] if not callees(e))
+        ways = (self.ways_out.at(e.node, e.frame) for e in inner or [self.event] if not callees(e))
         return any(way and way.basis is not Basis.GUESSED for way in ways)
 
     @property
@@ -106,7 +108,7 @@ class Failure:
         return True
 
     def _is_missing(self, name: str) -> bool:
-        is_unset = name in self.stores and name not in self.earlier
+        is_unset = name in self.stores and not self.earlier(name)
         return is_unset and self.module.objects.definer(self.cls, name) is None
 
     def _truths(self, test: Expression, frame: Frame) -> set[bool]:
@@ -148,7 +150,7 @@ class Failure:
 
     def _field(self, name: str) -> Literal | None:
         definer = self.module.objects.definer(self.cls, name)
-        stores = [event.node for event in self.earlier.get(name, ())]
+        stores = [event.node for event in self.earlier(name)]
         latest = (stores or (definer.bindings[name] if definer else []))[-1:]
         values = [getattr(store, "value", None) for store in latest]
         if any(map(self._is_empty, values)):
@@ -170,7 +172,8 @@ class Failure:
         )
 
 
-def failures(module: Module, cls: Scope) -> Iterator[Failure]:
+def failures(module: Module, cls: Scope, needed: set[str]) -> Iterator[Failure]:
+    """Those that leave one of the needed attributes unset."""
     constructor = module.objects.method(cls, "__init__")
     if constructor is None:
         return
@@ -190,13 +193,10 @@ def failures(module: Module, cls: Scope) -> Iterator[Failure]:
     followed = {event.frame.call for event in events}
     ways_out = WaysOut(module.evaluator, guesses_far_ones=True)
     for event in (e for e in events if e.node not in followed and not _is_in_handler(e)):
-        earlier = {
-            name: [s for s in found if _precedes(s, event)] for name, found in stores.items()
-        }
-        earlier = {name: found for name, found in earlier.items() if found}
-        if len(earlier) < len(stores) and (way := ways_out.at(event.node, event.frame)):
+        is_unset = (not any(_precedes(s, event) for s in stores[n]) for n in needed & stores.keys())
+        if any(is_unset) and (way := ways_out.at(event.node, event.frame)):
             is_unsure = any(_precedes(setter, event) for setter in setters)
-            yield Failure(module, cls, event, way, dict(stores), earlier, is_unsure)
+            yield Failure(module, ways_out, cls, event, way, dict(stores), is_unsure)
 
 
 def _is_in_handler(event: Event) -> bool:

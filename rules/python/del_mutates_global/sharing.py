@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lintlife.core.evidence import Harm, Step
+from lintlife.core.holders import Holder
 from lintlife.python.effects.destructors import Destructor
 from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
@@ -64,7 +65,7 @@ class Sharing:
         foreign = [
             f for f in helpers if f.scope.enclosing_class not in module.objects.lineage(self._cls)
         ]
-        if change.row and change.kind is Kind.REMOVE:
+        if change.row and change.row.holder is Holder.EXIT_HOOK and change.kind is Kind.REMOVE:
             return Harm.unseen("it takes back one hook, which its own class may have registered")
         if self._cls.is_local and len(self._cls.children) == 1:
             return Harm.unseen("a class with only a destructor guards its function's own change")
