@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -62,6 +62,8 @@ class Entry(Store):
 
     @property
     def may_lead_back(self) -> bool:
+        if self.module.objects.class_of(root_of(self.place)) in self.module.settled:
+            return False  # one minor cycle is all that is shown of a class
         parts = (o for o in (self.change.value, self.change.key) if o and o.expression)
         cargoes = (self.module.escapes.cargo(o.expression, o.frame) for o in parts if o.expression)
         return any(cargo > Cargo.OBJECT for cargo in cargoes)
@@ -74,10 +76,11 @@ class Entry(Store):
         change, holding = self.change, self.module.holding
         if change.row and _is_callback(change):
             return holding.held_by([], change.value, may_be=True)
-        is_sure = not (self.is_guessed and self.holder is Holder.FIELD)
         is_value_weak = self.module.places.weak_kinds(self.place) and not self.weak_key
         parts = [change.key] if is_value_weak else [change.value]
-        return holding.held_by(parts + [change.key] * (not self.weak_key), may_be=is_sure)
+        return holding.held_by(
+            parts + [change.key] * (not self.weak_key), may_be=not self.is_guessed
+        )
 
     @property
     def trail(self) -> Trail:
@@ -96,6 +99,9 @@ class Entry(Store):
             return Harm.shown()
         if self.change.row and self.change.row.holder is Holder.TIMER and not self._waits_long:
             return Harm.unseen(f"`{self.name}` lets go of it once it has run")
+        given = getattr(self.change.value and self.change.value.expression, "key", None)
+        if self.change.kind is Kind.SET and given in self.frame.arguments:
+            return Harm.unseen(f"another caller may give `{self.name}` a value that holds less")
         if self._is_named_attribute:
             return Harm.unseen("an attribute whose name is given is one of a few slots")
         return stays(self.module, self.change)
@@ -158,7 +164,17 @@ class Entry(Store):
 
 def entries(module: Module, scope: Scope) -> Iterator[Entry]:
     """In the scope, and in each helper to which something of it escapes."""
-    for event in module.walk(scope) if scope.kind == "function" else ():
+    return _among(module, module.walk(scope) if scope.kind == "function" else ())
+
+
+def fields(module: Module, scope: Scope) -> Iterator[Entry]:
+    """Also in each helper that may add to an object. There are many, so they come one by one."""
+    events = module.walk_into_objects(scope) if scope.kind == "function" else ()
+    return (entry for entry in _among(module, events) if entry.holder is Holder.FIELD)
+
+
+def _among(module: Module, events: Iterable[Event]) -> Iterator[Entry]:
+    for event in events:
         node, changes = event.node, []
         if isinstance(node, Assign):
             is_handled = module.calls.setters(node, event.frame)

@@ -64,15 +64,23 @@ class Escapes:
             self._followed[key] = self._follows(call, frame)
         return self._followed[key]
 
+    def may_add_instance(self, call: Call, frame: Frame) -> bool:
+        """Or a callable, to any object. It then may lead back to that."""
+        is_added = bool(call.arguments) and self._is_added(call) and not is_on_own_container(call)
+        return is_added and self.given_to(call, frame) >= Cargo.INSTANCE
+
     def _follows(self, call: Call, frame: Frame) -> bool:
         if self._runs_on_destructible(call, frame) or (call.name == "start" and not call.arguments):
             return True
         if not call.arguments or is_on_own_container(call):
             return False
         least = self._least_to_follow(call, frame)
-        if least is None or not (cargo := self.given_to(call, frame)):
+        is_added = self._is_added(call)
+        if not (least or is_added) or not (cargo := self.given_to(call, frame)):
             return False
-        return cargo >= least or (self._is_added(call) and self._gets_lasting_place(call, frame))
+        return bool(least and cargo >= least) or (
+            is_added and self._gets_lasting_place(call, frame)
+        )
 
     def _least_to_follow(self, call: Call, frame: Frame) -> Cargo | None:
         """By the names alone."""
@@ -86,8 +94,7 @@ class Escapes:
             return Cargo.OBJECT
         if frame.caller and is_on_instance(call) and self._may_be_overridden(call, frame):
             return Cargo.OBJECT
-        is_forwarded = name in self._names(call, "forwarders")
-        return Cargo.INSTANCE if is_forwarded or self._is_added(call) else None
+        return Cargo.INSTANCE if name in self._names(call, "forwarders") else None
 
     def given_to(self, call: Call, frame: Frame) -> Cargo:
         given = (self.cargo(argument.value, frame) for argument in call.arguments)
@@ -151,8 +158,11 @@ class Escapes:
         cls, objects = frame.root.scope.owner, self._evaluator.objects
         if not (cls and is_on_instance(call) and objects.method(cls, "__del__")):
             return False
-        definers = (base for base in objects.lineage(cls) if call.name in base.bindings)
-        if all(objects.definer(base, "__del__") for base in definers):
+        is_upward = isinstance(call.function, nodes.Attribute) and not is_receiver(
+            call.function.base
+        )
+        definer = objects.definer(cls, call.name, call.scope.enclosing_class if is_upward else None)
+        if definer is None or objects.definer(definer, "__del__"):
             return False
         first = next(iter(call.scope.formals), None)
         return first is not None and Receiver(cls) in self._evaluator.parameter(first, frame)

@@ -18,7 +18,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Generic, TypeVar
 
 from lintlife.core.evidence import Harm, Step, Trail
@@ -27,7 +27,7 @@ from lintlife.core.holders import Holder
 from lintlife.core.rule import Hazard
 from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.retention.caches import cached
-from lintlife.python.retention.entries import entries
+from lintlife.python.retention.entries import entries, fields
 from lintlife.python.retention.finalizers import finalizers
 from lintlife.python.retention.module import Module
 from lintlife.python.retention.resources import defeated_clean_up
@@ -43,6 +43,7 @@ _FINDERS: dict[Holder, Callable[[Module, Scope], Iterable[Store]]] = {
     Holder.FINALIZER: finalizers,
     Holder.THREAD: running,
     Holder.CACHE: cached,
+    Holder.FIELD: fields,
 }
 
 
@@ -123,6 +124,9 @@ class Hold(Generic[S]):
         return frames[-1].scope
 
 
+Judged = tuple[Hazard, Hold[Store]]
+
+
 def stores(module: Module, scope: Scope, *holders: Holder) -> Iterator[Store]:
     for find in dict.fromkeys(_FINDERS.get(holder, entries) for holder in holders):
         yield from (store for store in module.found(find, scope) if store.holder in holders)
@@ -138,31 +142,42 @@ def judge_holds(
 ) -> Iterator[Hazard]:
     """The surest verdict on each store, unless the helper that it lies in is as much at fault."""
 
-    def surest(store: Store) -> tuple[Hazard, Hold[Store]] | None:
+    @cache
+    def surest(store: Store) -> Judged | None:
         verdicts = ((verdict(hold), hold) for hold in holds_of(store))  # type: ignore[arg-type]
         kept = [
             (h, hold) for h, hold in verdicts if h and not (hold.release and hold.release.is_seen)
         ]
         return max(kept, key=lambda pair: _rank(*pair), default=None)
 
+    def is_helpers_fault(store: Store, found: Judged) -> bool:
+        for helper in (frame.scope for _, frame in store.levels[1:]):
+            same = (s for s in stores(module, helper, by) if s.node is store.node)
+            if any(_answers_for(alone, found) for alone in filter(None, map(surest, same))):
+                module.settled.update(
+                    [(store.site.scope.enclosing_class, helper)] * (by is Holder.FIELD)
+                )
+                return True
+        return False
+
     for scope in module.scopes:
-        for store in stores(module, scope, by):
-            if (found := surest(store)) is None:
-                continue
-            helpers = (frame.scope for _, frame in store.levels[1:])
-            same = (
-                s for helper in helpers for s in stores(module, helper, by) if s.node is store.node
-            )
-            if not any(_answers_for(alone, found) for alone in filter(None, map(surest, same))):
-                yield found[0]
+        for store in fields(module, scope) if by is Holder.FIELD else stores(module, scope, by):
+            if (found := surest(store)) and not is_helpers_fault(store, found):
+                yield (hazard := found[0])
+                module.settled.update([hazard.cause] * hazard.is_minor)
+                if by is Holder.FIELD and hazard.harm and store.frame.caller:
+                    module.settled.add((scope.enclosing_class, store.levels[1][1].scope))
 
 
 def _rank(hazard: Hazard, hold: Hold[Store]) -> tuple[int, bool]:
     return hazard.weighed()[0].rank, isinstance(hold.object, Receiver)
 
 
-def _answers_for(helper: tuple[Hazard, Hold[Store]], caller: tuple[Hazard, Hold[Store]]) -> bool:
+def _answers_for(helper: Judged, caller: Judged) -> bool:
     """A helper that only keeps what it is given does not, where its caller gives its own object."""
+    if helper[1].store.holder is Holder.FIELD and isinstance(helper[1].object, Receiver):
+        if helper[1].lasts and helper[1].defeated == caller[1].defeated:
+            return True  # a subclass adds nothing to the cycle of its base
     is_given = [
         bool(h.subject and h.subject.origin is Origin.ARGUMENT) for _, h in (helper, caller)
     ]

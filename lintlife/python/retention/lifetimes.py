@@ -39,6 +39,7 @@ from lintlife.python.values.kinds import (
     root_of,
 )
 
+_FACTORIES = ("default_factory", "factory")
 _BOUNDS = ("maxlen", "maxsize")
 _PASSING_CONTAINERS = frozenset({"weak", "lru", "queue", "ttl"})
 
@@ -70,7 +71,9 @@ class Places:
                 return True
             case Container(_, frame):
                 return self._is_made_once(place, frame)
-            case Result(_, frame):
+            case Result(call, frame):
+                if any(given.keyword in _FACTORIES for given in call.arguments):
+                    return False  # a field, which each instance gets anew
                 is_listed = any_listed(
                     self._objects.makers(place), self._facts.process_wide_objects
                 )

@@ -54,6 +54,8 @@ class Module:
         self.repetition = Repetition(self.evaluator, self.usage, self.bounds)
         self.escapes = Escapes(self.evaluator, self.places)
         self.removers: dict[tuple[SourceFile, Value], list[Scope]] = {}  # see `removals`
+        # Classes with a minor cycle, and each class with a helper through which it has one.
+        self.settled: set[object] = set()
         self._found: dict[tuple[object, Scope], list[Any]] = {}
 
     @property
@@ -103,6 +105,19 @@ class Module:
     def walk(self, scope: Scope) -> list[Event]:
         """Its stores and calls, and those of each helper to which something of it escapes."""
         return self.found(_walk, scope)
+
+    def walk_into_objects(self, scope: Scope) -> Iterator[Event]:
+        """Also each helper that may add the instance to an object, until that is `settled`."""
+
+        def follows(call: Call, frame: Frame) -> bool:
+            is_open = scope.enclosing_class not in self.settled
+            is_added = is_open and self.escapes.may_add_instance(call, frame)
+            if not (is_added or self.escapes.follows(call, frame)):
+                return False
+            callees = (self.calls.enter(called) for called in self.calls.invocations(call, frame))
+            return not any(c and (scope.enclosing_class, c.scope) in self.settled for c in callees)
+
+        return _walk(self, scope, follows)
 
     def found(self, find: Callable[[Module, Scope], Iterable[T]], scope: Scope) -> list[T]:
         """Once for all rules."""
@@ -172,7 +187,9 @@ class Module:
         return any(re.search(rf"#.*\bnoqa\b.*\b{code}\b", line, re.IGNORECASE) for line in lines)
 
 
-def _walk(module: Module, scope: Scope) -> Iterator[Event]:
+def _walk(module: Module, scope: Scope, further: Follow | None = None) -> Iterator[Event]:
+    follows = further or module.escapes.follows
+
     def is_wanted(node: Node, frame: Frame) -> bool:
         if isinstance(node, nodes.Assign):
             return module.escapes.is_stored_by(node, frame)
@@ -182,9 +199,9 @@ def _walk(module: Module, scope: Scope) -> Iterator[Event]:
             return module.escapes.may_keep(node)
         if node.name in ("start", "submit") or module.changes.may_change(node):
             return True
-        return module.escapes.follows(node, frame) or _is_to_library(module, node, frame)
+        return follows(node, frame) or _is_to_library(module, node, frame)
 
-    return module.events.walk(scope, module.escapes.follows, is_wanted)
+    return module.events.walk(scope, follows, is_wanted)
 
 
 def _is_to_library(module: Module, call: Call, frame: Frame) -> bool:

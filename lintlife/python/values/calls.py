@@ -178,7 +178,7 @@ class Calls:
         """Not one that is running already, unless on another object or as another closure."""
         receiver = first.known if first else None
         running = [f for f in (caller, *(f for _, f in caller.calls())) if f.scope is callee.scope]
-        if len(running) > 1:  # a third round shows nothing new
+        if len(running) > (callee.scope.name != "__init__"):  # another round shows nothing new
             return False
         for frame in running:
             own = next(iter(frame.arguments.values()), None)

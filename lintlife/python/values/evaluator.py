@@ -44,6 +44,7 @@ from lintlife.python.values.kinds import (
     Value,
     Values,
     Variable,
+    bases_of,
 )
 from lintlife.python.values.memo import Circles
 from lintlife.python.values.namespaces import Namespaces
@@ -143,6 +144,7 @@ class Evaluator(Namespaces):
             use, frame, at_exit = frame.scope.definition or use, frame.outer, True
         if binder.kind == "class":
             return self.declared(binder, key)
+        frame = frame if frame.scope is binder else self.root(binder)
         reach = self.reaching.at(binder, key, use, at_exit=at_exit)
         stores, reaches_start = self.conditions.narrowed(reach, use, frame)
         values = [v for store in stores if store.value for v in self.evaluate(store.value, frame)]
@@ -215,7 +217,7 @@ class Evaluator(Namespaces):
             return self.elements(base, position if isinstance(position, int) else None) or (
                 Item(base, key, str(key)),
             )
-        return (Item(base, key, str(key)),)
+        return (_entry_of(base, key, str(key)),)
 
     def elements(self, source: Value, index: int | None = None) -> Values:
         if isinstance(source, Container):
@@ -235,7 +237,7 @@ class Evaluator(Namespaces):
                     return self.distinct(map(Item, self.evaluate(call.function.base, frame)))
             elif call.name in _ITERATING_CALLS:
                 return self._copied_into(source)
-        return (Item(source, None, index),)
+        return (_entry_of(source, None, index),)
 
     def _copied_into(self, copy: Result) -> Values:
         """In a loop, it may be made from a copy of itself."""
@@ -250,6 +252,12 @@ class Evaluator(Namespaces):
         cls = self.objects.class_of(value) if isinstance(value, Result) else None
         is_tuple = cls is not None and "typing.NamedTuple" in self.objects.foreign_bases(cls)
         return list(self.objects.fields(cls)) if cls and is_tuple else []
+
+
+def _entry_of(container: Value, key: Operand | None, which: object) -> Value:
+    """`tree[a][b][c]` stands for all deeper entries, so that a chain has an end."""
+    is_deep = sum(isinstance(base, Item) for base in bases_of(container)) > 2
+    return container if is_deep and isinstance(container, Item) else Item(container, key, which)
 
 
 def _column(call: nodes.Call, index: int) -> Expression | None:

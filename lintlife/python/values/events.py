@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from lintlife.core.evidence import Step, Trail
@@ -61,7 +62,7 @@ class Event:
         """What stands for it in the function where the walk began."""
         return self.levels[0][0]
 
-    @property
+    @cached_property
     def levels(self) -> list[tuple[Node, Frame]]:
         return [*self.frame.calls(), (self.node, self.frame)]
 
@@ -134,12 +135,12 @@ class Events:
         for wrapper in self._calls.wrappers(frame, is_followed) if frame.scope.decorators else ():
             yield from self._walk(wrapper, no_call, only, seen, under)
         for event in frame.scope.events:
-            if frame.caller and self._evaluator.cut_offs.spend():
-                return
             if (only and not only(event, frame)) or not self._evaluator.conditions.can_run(
                 event, frame
             ):
                 continue
+            if frame.caller and self._evaluator.cut_offs.spend():
+                return
             yield Event(event, frame)
             callees = self._calls.setters(event, frame)
             if isinstance(event, Call) and follow(event, frame):

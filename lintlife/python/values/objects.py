@@ -242,7 +242,10 @@ class Objects(Classes):
         found = {value: None}
         pending = [value]
         while pending:
-            if unknown := self._evaluator.cut_offs.beyond(ALIASES, len(found)):
+            cut_offs = self._evaluator.cut_offs
+            if len(found) > 1 and (
+                unknown := cut_offs.beyond(ALIASES, len(found)) or cut_offs.spend()
+            ):
                 return [*found, unknown]
             new = [origin for origin in self.origins(pending.pop(0)) if origin not in found]
             found |= dict.fromkeys(new)

@@ -192,7 +192,8 @@ def failures(module: Module, cls: Scope, needed: set[str]) -> Iterator[Failure]:
         stores = {n: s for n, s in stores.items() if n not in allocator.scope.attribute_stores}
     followed = {event.frame.call for event in events}
     ways_out = WaysOut(module.evaluator, guesses_far_ones=True)
-    for event in (e for e in events if e.node not in followed and not _is_in_handler(e)):
+    leaving = (e for e in events if isinstance(e.node, Call | nodes.Raise | nodes.Suspend))
+    for event in (e for e in leaving if e.node not in followed and not _is_in_handler(e)):
         is_unset = (not any(_precedes(s, event) for s in stores[n]) for n in needed & stores.keys())
         if any(is_unset) and (way := ways_out.at(event.node, event.frame)):
             is_unsure = any(_precedes(setter, event) for setter in setters)
