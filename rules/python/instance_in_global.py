@@ -101,6 +101,9 @@ def _is_no_leak(hold: Hold[Entry], subject: Subject) -> bool:
     module, entry = hold.module, hold.store
     if subject.cls and module.bounds.is_enumeration(subject.cls):
         return True
+    bases = module.objects.foreign_bases(subject.cls) if subject.cls and entry.is_guessed else []
+    if any(base.startswith("ctypes.") for base in bases):
+        return True  # a C function gets its bytes or its address, and no reference
     if subject.cls is None and (entry.is_guessed or isinstance(entry.place, External)):
         return True
     if subject.origin is Origin.LOCAL and subject.cls is None:

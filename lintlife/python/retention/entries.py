@@ -168,9 +168,16 @@ def entries(module: Module, scope: Scope) -> Iterator[Entry]:
 
 
 def fields(module: Module, scope: Scope) -> Iterator[Entry]:
-    """Also in each helper that may add to an object. There are many, so they come one by one."""
+    """In the scope, and in each helper that may add to an object. They come one by one."""
     events = module.walk_into_objects(scope) if scope.kind == "function" else ()
-    return (entry for entry in _among(module, events) if entry.holder is Holder.FIELD)
+    stores = (entry for entry in _among(module, events) if entry.holder is Holder.FIELD)
+    return (entry for entry in stores if not _is_of_construction(entry))
+
+
+def _is_of_construction(entry: Entry) -> bool:
+    """A cycle that an object makes while it is being made is its own class's."""
+    made = root_of(entry.place)
+    return isinstance(made, Result) and any(node is made.call for node, _ in entry.levels)
 
 
 def _among(module: Module, events: Iterable[Event]) -> Iterator[Entry]:

@@ -64,10 +64,14 @@ class Escapes:
             self._followed[key] = self._follows(call, frame)
         return self._followed[key]
 
-    def may_add_instance(self, call: Call, frame: Frame) -> bool:
-        """Or a callable, to any object. It then may lead back to that."""
-        is_added = bool(call.arguments) and self._is_added(call) and not is_on_own_container(call)
-        return is_added and self.given_to(call, frame) >= Cargo.INSTANCE
+    def may_lead_back(self, call: Call, frame: Frame) -> bool:
+        """Whether the callee may add the instance, or a callable, to any object."""
+        if self._runs_on_destructible(call, frame):
+            return True
+        if not call.arguments or is_on_own_container(call):
+            return False
+        is_kept = self._is_added(call) or self.follows(call, frame)
+        return is_kept and self.given_to(call, frame) >= Cargo.INSTANCE
 
     def _follows(self, call: Call, frame: Frame) -> bool:
         if self._runs_on_destructible(call, frame) or (call.name == "start" and not call.arguments):
@@ -146,12 +150,28 @@ class Escapes:
         tables = (
             a.value for a in call.arguments if isinstance(a.value, nodes.Name | nodes.Attribute)
         )
-        parts = (*(call.function.parts() or [call.function]), *tables)
+        named = _named_part(call.function).parts()[:1]  # `APP.route("/")(view)`
+        parts = (*(call.function.parts() or [call.function]), *named, *tables)
         values = (value for part in parts for value in self._evaluator.evaluate(part, frame))
         objects = (
             v for v in values if isinstance(v, Variable | Member | Item | Result | Container)
         )
-        return any(map(self._places.is_shared, objects))
+        return any(map(self._may_have_lasting_part, objects))
+
+    def _may_have_lasting_part(self, value: Value) -> bool:
+        """It lasts itself, shares its fields, or was made from a container that lasts."""
+        evaluator, is_shared = self._evaluator, self._places.is_shared
+        if is_shared(value) or self._places.shares_its_fields(value):
+            return True
+        made = (alias for alias in evaluator.objects.aliases(value) if isinstance(alias, Result))
+        given = (
+            part
+            for result in made
+            for argument in result.call.arguments
+            if isinstance(argument.value, nodes.Name | nodes.Attribute)
+            for part in evaluator.evaluate(argument.value, result.frame)
+        )
+        return any(isinstance(part, Variable) and self._places.is_permanent(part) for part in given)
 
     def _runs_on_destructible(self, call: Call, frame: Frame) -> bool:
         """A method answers for its own instance, but only a subclass may have the destructor."""

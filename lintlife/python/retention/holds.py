@@ -27,7 +27,7 @@ from lintlife.core.holders import Holder
 from lintlife.core.rule import Hazard
 from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.retention.caches import cached
-from lintlife.python.retention.entries import entries, fields
+from lintlife.python.retention.entries import Entry, entries, fields
 from lintlife.python.retention.finalizers import finalizers
 from lintlife.python.retention.module import Module
 from lintlife.python.retention.resources import defeated_clean_up
@@ -36,7 +36,7 @@ from lintlife.python.retention.stores import Release, Store
 from lintlife.python.retention.strong_paths import Held
 from lintlife.python.retention.subjects import Origin, Subject, is_callers_affair, subject_of
 from lintlife.python.syntax.nodes import Scope
-from lintlife.python.values.kinds import Receiver, Value
+from lintlife.python.values.kinds import Receiver, Value, root_of
 
 S = TypeVar("S", bound=Store)
 _FINDERS: dict[Holder, Callable[[Module, Scope], Iterable[Store]]] = {
@@ -133,8 +133,14 @@ def stores(module: Module, scope: Scope, *holders: Holder) -> Iterator[Store]:
 
 
 def holds_of(store: S) -> Iterator[Hold[S]]:
-    paths = store.held() if store.holder is not Holder.FIELD or store.may_lead_back else ()
-    return (Hold(store.module, store, path) for path in paths)
+    """For a field, the search ends where a callable leads back to its object."""
+    owner = (
+        root_of(store.place) if isinstance(store, Entry) and store.holder is Holder.FIELD else None
+    )
+    for path in store.held() if owner is None or store.may_lead_back else ():
+        yield Hold(store.module, store, path)
+        if path.value == owner and path.through_callable:
+            return
 
 
 def judge_holds(
@@ -165,7 +171,7 @@ def judge_holds(
             if (found := surest(store)) and not is_helpers_fault(store, found):
                 yield (hazard := found[0])
                 module.settled.update([hazard.cause] * hazard.is_minor)
-                if by is Holder.FIELD and hazard.harm and store.frame.caller:
+                if by is Holder.FIELD and found[1].lasts and store.frame.caller:
                     module.settled.add((scope.enclosing_class, store.levels[1][1].scope))
 
 

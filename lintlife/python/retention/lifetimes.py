@@ -81,7 +81,7 @@ class Places:
                     is_listed or self._is_made_once(place, frame) or self._is_only_instance(place)
                 )
             case Member(base) | Item(base):
-                if self.is_shared(base) or self._shares_its_fields(base):
+                if self.is_shared(base) or self.shares_its_fields(base):
                     return True
                 origins = self._objects.origins(place) if isinstance(place, Member) else ()
                 return bool(origins) and all(map(self.is_shared, origins))
@@ -132,7 +132,7 @@ class Places:
                 return True
         return False
 
-    def _shares_its_fields(self, instance: Value) -> bool:
+    def shares_its_fields(self, instance: Value) -> bool:
         """`self.__dict__ = shared`"""
         cls = self._objects.class_of(instance) if isinstance(instance, Result | Member) else None
         stores = self._objects.field_stores(cls, "__dict__") if cls else ()
@@ -182,13 +182,13 @@ class Places:
                 return True
             is_own = all(isinstance(o, Container | Result) for o in origins)
             is_own = is_own and (bool(origins) or self._is_in_sight(place.base))
-            is_lasting = self.is_permanent(place.base, way) or self._shares_its_fields(place.base)
+            is_lasting = self.is_permanent(place.base, way) or self.shares_its_fields(place.base)
             return is_own and is_lasting and not self._is_renewed_for_thread(place)
         return self.is_shared(place)
 
     def _is_in_sight(self, owner: Value) -> bool:
         """So that an attribute which nothing is seen to replace stays."""
-        return isinstance(owner, Function) or self._shares_its_fields(owner)
+        return isinstance(owner, Function) or self.shares_its_fields(owner)
 
     def _is_renewed_for_thread(self, field: Member) -> bool:
         """A thread-local's field lasts with the thread, if it is set only on first use."""

@@ -107,12 +107,10 @@ class Module:
         return self.found(_walk, scope)
 
     def walk_into_objects(self, scope: Scope) -> Iterator[Event]:
-        """Also each helper that may add the instance to an object, until that is `settled`."""
+        """Into each helper that may add the instance to an object, until that is `settled`."""
 
         def follows(call: Call, frame: Frame) -> bool:
-            is_open = scope.enclosing_class not in self.settled
-            is_added = is_open and self.escapes.may_add_instance(call, frame)
-            if not (is_added or self.escapes.follows(call, frame)):
+            if scope.enclosing_class in self.settled or not self.escapes.may_lead_back(call, frame):
                 return False
             callees = (self.calls.enter(called) for called in self.calls.invocations(call, frame))
             return not any(c and (scope.enclosing_class, c.scope) in self.settled for c in callees)
