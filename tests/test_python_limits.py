@@ -64,3 +64,24 @@ def test_a_finding_that_a_limit_hides_leaves_a_not_checked(cases, monkeypatch, l
 
     lost = [f for f in before.findings if not is_accounted_for(f)]
     assert [(f.location.path, f.location.line, f.rule) for f in lost] == []
+
+
+STEPS = "".join(f"def step{n}(x): step{n + 1}(x)\n" for n in range(45))
+DEEP = f"ALL = []\n{STEPS}def step45(x): ALL.append(x)\n"
+DEEP += "class A:\n    def f(self):\n        step0(self.f)\n"
+
+
+def test_a_function_beyond_a_limit_can_be_accepted(workspace):
+    def listed(text):
+        gaps = workspace.write({"a.py": text}).check().not_checked
+        return {gap.cause.split("`")[1] for gap in gaps}
+
+    accepted = DEEP.replace("f(self):", "f(self):  # lintlife: ignore[leak]: looked over")
+    assert listed(DEEP) - listed(accepted) == {"f"}
+
+
+def test_it_hides_no_new_finding_in_its_file(workspace):
+    workspace.write({"a.py": DEEP}).commit()
+    workspace.write({"a.py": DEEP + "class B:\n    def g(self):\n        ALL.append(self.g)\n"})
+    [finding] = workspace.report("--changed-since", "HEAD")["findings"]
+    assert finding["symbol"] == "B.g"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from lintlife.core.errors import BEYOND_LIMIT
 from lintlife.core.finding import Confidence, Finding
 from lintlife.engine import baseline
 from lintlife.engine.outcome import Outcome
@@ -55,7 +56,8 @@ def _gained(
         return baseline.spend(baseline.entries_of(old), new)
 
     # What could not be judged then may well have been there.
-    blind = {gap.rule for gap in before.not_checked if gap.line is None or gap.rule is None}
+    wide = (gap for gap in before.not_checked if gap.remedy != BEYOND_LIMIT)
+    blind = {gap.rule for gap in wide if gap.line is None or gap.rule is None}
     gained = [] if None in blind else [f for f in now.findings if f.rule not in blind]
     unjudged = {(gap.rule, gap.path, gap.line) for gap in before.not_checked}
     gained = [

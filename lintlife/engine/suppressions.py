@@ -46,7 +46,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from lintlife.core.errors import did_you_mean
+from lintlife.core.errors import BEYOND_LIMIT, did_you_mean
 from lintlife.core.finding import Confidence, Finding, Location, NotChecked
 from lintlife.core.frontend import Comment
 from lintlife.core.rule import Rule
@@ -142,10 +142,11 @@ class Suppressions:
 
     def excuses(self, gap: NotChecked, effect: str | None) -> bool:
         """Whoever accepts a finding at a site need not hear that it could not be judged."""
-        if gap.rule is None or gap.line is None:
+        name = "leak" if gap.remedy == BEYOND_LIMIT else gap.rule
+        if name is None or gap.line is None:
             return False
         at = Location(gap.path, gap.line, 1, gap.line, 1)
-        return self._covers({gap.rule, effect or gap.rule}, [at])
+        return self._covers({name, effect or name}, [at])
 
     def _covers(self, names: set[str], locations: Iterable[Location]) -> bool:
         covering = [

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from lintlife.core.errors import BEYOND_LIMIT
 from lintlife.core.frontend import Comment, Focus
 from lintlife.core.language import Language
 from lintlife.core.rule import Hazard, Rule, Unjudged, Verdicts
@@ -75,7 +76,7 @@ class PythonFrontEnd:
     def cut_offs(self, model: Module) -> Iterator[Unjudged]:
         for scope, unknown in model.evaluator.cut_offs.met.items():
             cause = f"`{scope.name or 'the module'}` was not followed to its end: {unknown.reason}"
-            yield Unjudged(scope.definition or scope.events[0], cause, "look it over yourself")
+            yield Unjudged(scope.definition or scope.events[0], cause, BEYOND_LIMIT)
 
     def headers(self, path: str, directly: bool) -> Sequence[str]:
         return ()
