@@ -49,6 +49,7 @@ class Spool:
 from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.holders import Holder
+from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.index.triggers import Candidate
 from lintlife.python.retention.entries import Entry
@@ -60,9 +61,14 @@ from lintlife.python.values.kinds import Literal, Member, Receiver, describe, ro
 HELP = "use a plain function, and pass it only the fields that it needs"
 
 
+def _makes_finalizer(code: Candidate) -> bool:
+    """Also on a module's own object, which nothing hands over."""
+    return code.uses(*map(last_part, code.facts.holder_table.callees(Holder.FINALIZER)))
+
+
 @rule(
     effect=Effect.LEAK,
-    triggers=(Candidate.hands_over,),
+    triggers=(Candidate.hands_over, _makes_finalizer),
     supersedes=("finalize-pins-owner", "finalizer-pileup"),
     low_in_tests=True,
 )

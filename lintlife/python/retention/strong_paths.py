@@ -38,6 +38,7 @@ from lintlife.python.values.kinds import (
     Operand,
     Packed,
     Parameter,
+    Receiver,
     Result,
     Value,
     Variable,
@@ -168,6 +169,8 @@ class Holding:
                 yield from self._operands(frame.arguments.values(), (step,))
             case Item(Member(owner, "__dict__"), Operand(nodes.Expression() as name)):
                 yield from self._as_unknown_method(owner, name)
+            case Item() if isinstance(root_of(value), Receiver):
+                yield from map(Held, self._evaluator.objects.origins(value))
             case Member() | Variable():
                 origins = self._evaluator.objects.origins(value)
                 yield from map(Held, origins)
