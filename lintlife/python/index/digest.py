@@ -25,6 +25,7 @@ PART = "<part>"  # an attribute of an argument
 INSTANCE = "<instance>"  # that of the method
 FIELD = "<field>"  # of that instance
 MADE = "<made>"  # the result of a call
+FETCHED = "<fetched>"  # that of a call with a name in a string, which may be any function
 CLOSURE = "<closure>"
 SHARED = "<shared>"  # the value of a module's or a class's variable
 ID = "<id>"  # the result of `id()`

@@ -21,6 +21,7 @@ from lintlife.python.index.digest import (
     ARGUMENT,
     ASSIGN,
     CLOSURE,
+    FETCHED,
     FIELD,
     ID,
     INSTANCE,
@@ -34,6 +35,7 @@ from lintlife.python.index.spelling import ADDING_METHODS, MUTATORS
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _GIVEN = frozenset({ARGUMENT, PART, INSTANCE, FIELD, MADE, CLOSURE})
+_OF_ONE_FUNCTION = frozenset({ARGUMENT, PART, FIELD, MADE, FETCHED, ADD, ASSIGN})
 _PARTS = {INSTANCE: FIELD, ARGUMENT: PART}
 _BUILT_IN_METHODS = frozenset(name for kind in (str, list, dict, set) for name in dir(kind))
 _KEEPING_NOTHING = frozenset(
@@ -59,7 +61,7 @@ class Mentions:
         self.returned: list[str] = []
         self.imports: list[tuple[int, str]] = []
         self.aliases: list[tuple[str, int, str]] = []
-        self._modules = modules  # the names that imports bind
+        self._modules = modules  # the names that imports bind, and their aliases
         self._bases = bases  # of its class
         self._given_to: list[tuple[str, Names]] = []  # each local, and what goes into it
         self._sites: list[tuple[Names, Names, Names, bool]] = []
@@ -99,7 +101,7 @@ class Mentions:
         self.resolved(names := list(names))
         found = {source for name in names for source in self._sources[name]}
         kept = (n for n in found if n[-1] not in "~(" or n[:-1] in (INSTANCE, ID))
-        return {name.rstrip("(") for name in kept} - {ARGUMENT, PART, FIELD, MADE, ADD, ASSIGN}
+        return {name.rstrip("(") for name in kept} - _OF_ONE_FUNCTION
 
     def sites(self) -> tuple[tuple[Site, ...], set[str]]:
         """Those that are given something or made for their effect; and all that they are given."""
@@ -129,6 +131,9 @@ class Mentions:
     def _is_own_container(self, place: Names) -> bool:
         """A local that is only ever written out as a list, set or dict, and no closure's."""
         return len(place) == 1 and place[0] in self.locals and not self._borrowed[place[0]]
+
+    def _is_imported(self, spelled: str) -> bool:
+        return spelled.partition(".")[0] in self._modules
 
     def walk(self, node: ast.AST) -> Names:
         return self._handlers[type(node)](self, node)
@@ -177,6 +182,8 @@ class Mentions:
             self.locals.setdefault(name, []).extend(value)
             self._borrowed[name] += 1
             self._innermost.add(name)
+            if len(value) == 1 and self._is_imported(value[0]):
+                self._modules.add(name)
 
     def assign(self, target: ast.expr, value: Names, grows: bool = False) -> None:
         if type(target) is ast.Name:
@@ -212,7 +219,7 @@ class Mentions:
             is_circular = is_circular and INSTANCE not in self.locals[root]
             self._given_to.append((root, (*value, *[CLOSURE] * is_circular)))
             self.locals[root] += _ended(value, "(")
-        is_global = root and root not in self.locals
+        is_global = root and (root not in self.locals or root in self._modules)
         self._sites.append((callees, (SHARED,) if is_global else self._lasting(base), value, True))
 
     def _lasting(self, place: Names) -> Names:
@@ -309,9 +316,7 @@ class Mentions:
             module = f"_{len(self.imports)}_{text.replace('.', '_')}"
             self.imported(module, len(text) - len(text.lstrip(".")), text.lstrip("."))
             return (module,)
-        is_function = (
-            type(function) is not ast.Attribute or callees[-1].partition(".")[0] in self._modules
-        )
+        is_function = type(function) is not ast.Attribute or self._is_imported(callees[-1])
         tables = [a for a in arguments if isinstance(a, ast.Name | ast.Attribute)]
         tables = tables if is_function and len(arguments) > 1 else []
         maker = getattr(function, "value", function)  # `into(TABLE)(hook)`, `Bus(TABLE).on(hook)`
@@ -320,6 +325,7 @@ class Mentions:
         run = [a.id for a in tables[:1] if isinstance(a, ast.Name) and a.id not in self.locals]
         run += self.each(tables[:1]) if name == "partial" else ()
         places = self._lasting(base) + self.each(tables) if base else self.each(tables)
+        places += (SHARED,) * any(getattr(table, "id", "") in self._modules for table in tables)
         places += self.each(a for a in made_with if isinstance(a, ast.Name | ast.Attribute))
         root = callees[-1].partition(".")[0] if callees else ""
         if (
@@ -340,6 +346,10 @@ class Mentions:
         made_from = given if is_holding else _ended(given, "(")
         if name.lstrip("_")[:1].isupper():  # a class's instance holds them as they are
             made_from += tuple(n for n in given if n in self.locals or n == CLOSURE)
+        if text and len(arguments) == 1:
+            made_from += (FETCHED,)
+        if CLOSURE in self.locals.get(name, ()):  # what nested functions return is noted so far
+            made_from += tuple(self.returned)
         if name in _LOOKUPS:  # an entry is what its container was given
             return (*base, *callees, *given[1:])
         result = (

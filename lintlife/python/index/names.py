@@ -26,6 +26,7 @@ from lintlife.python.index.digest import (
     ADD,
     ARGUMENT,
     ASSIGN,
+    FETCHED,
     FIELD,
     HOLDER,
     INSTANCE,
@@ -192,7 +193,9 @@ class NameIndex:
         return Spread(self, _handing_on, is_seed=is_seed)
 
     def takes_callable(self, site: Site, sight: int) -> bool:
-        """It is named like a registration, holds weakly, or may be the project's native code."""
+        """It is fetched, is named like a registration, holds weakly, or may be native code."""
+        if site.is_statement and FETCHED in site.callees:
+            return True
         if not site.callees or self._defined.has_any(site.callees, sight):
             return False
         if _is_registering(site.callees[-1]) or self._weak.has_any(

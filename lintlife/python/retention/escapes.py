@@ -26,11 +26,13 @@ from lintlife.python.values.evaluator import Evaluator
 from lintlife.python.values.kinds import (
     ClassObject,
     Container,
+    External,
     Frame,
     Function,
     Item,
     Member,
     Method,
+    ModuleObject,
     Packed,
     Receiver,
     Result,
@@ -147,20 +149,21 @@ class Escapes:
         return any(cls.file is not call.scope.file for cls in classes)
 
     def _gets_lasting_place(self, call: Call, frame: Frame) -> bool:
-        tables = (
-            a.value for a in call.arguments if isinstance(a.value, nodes.Name | nodes.Attribute)
+        evaluate, named = self._evaluator.evaluate, (nodes.Name, nodes.Attribute)
+        written = (a.value for a in call.arguments if isinstance(a.value, named))
+        tables = (value for table in written for value in evaluate(table, frame))
+        maker = _named_part(call.function).parts()[:1]  # `APP.route("/")(view)`
+        parts = (*(call.function.parts() or [call.function]), *maker)
+        receivers = (value for part in parts for value in evaluate(part, frame))
+        return any(map(self._may_have_lasting_part, receivers)) or any(
+            _is_module(table) or self._may_have_lasting_part(table) for table in tables
         )
-        named = _named_part(call.function).parts()[:1]  # `APP.route("/")(view)`
-        parts = (*(call.function.parts() or [call.function]), *named, *tables)
-        values = (value for part in parts for value in self._evaluator.evaluate(part, frame))
-        objects = (
-            v for v in values if isinstance(v, Variable | Member | Item | Result | Container)
-        )
-        return any(map(self._may_have_lasting_part, objects))
 
     def _may_have_lasting_part(self, value: Value) -> bool:
         """It lasts itself, shares its fields, or was made from a container that lasts."""
         evaluator, is_shared = self._evaluator, self._places.is_shared
+        if not isinstance(value, Variable | Member | Item | Result | Container):
+            return False
         if is_shared(value) or self._places.shares_its_fields(value):
             return True
         made = (alias for alias in evaluator.objects.aliases(value) if isinstance(alias, Result))
@@ -296,6 +299,12 @@ class Escapes:
             if any(map(_is_callable, (*values, *stored))):
                 return Cargo.CALLABLE
         return Cargo.OBJECT if is_at_start else Cargo.NOTHING
+
+
+def _is_module(value: Value) -> bool:
+    return isinstance(value, ModuleObject) or (
+        isinstance(value, External) and "." not in value.name
+    )
 
 
 def _is_callable(value: Value) -> bool:
