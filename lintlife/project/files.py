@@ -3,6 +3,7 @@
 import contextlib
 import os
 import stat
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
@@ -66,12 +67,13 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
-def ancestors(folder: str) -> list[str]:
+@cache
+def ancestors(folder: str) -> tuple[str, ...]:
     """The folder itself, then each one above it."""
     chain = [folder]
     while (parent := os.path.dirname(chain[-1])) != chain[-1]:
         chain.append(parent)
-    return chain
+    return tuple(chain)
 
 
 def relative_to(path: str, root: str) -> str:

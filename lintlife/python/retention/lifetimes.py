@@ -92,8 +92,7 @@ class Places:
         root = frame.root.scope
         if root.kind != "function" and not root.is_local:
             return True
-        frames = (frame, *(caller for _, caller in frame.calls()))
-        cached = (f for f in frames if f.caller and f.scope.is_decorated("cache", "lru_cache"))
+        cached = (f for f in frame.stack if f.caller and f.scope.is_decorated("cache", "lru_cache"))
         return any(value in self._evaluator.calls.returned(accessor) for accessor in cached)
 
     def _is_only_instance(self, made: Result) -> bool:

@@ -164,7 +164,7 @@ def _ends_itself(module: Module, loop: Loop, frame: Frame, signals: Signals) -> 
 
     events = module.events.walk(frame, follows) if signals else ()
     for told in (event for event in events if tells(module, event, signals)):
-        own = told.levels[len(frame.calls()) :]
+        own = told.levels[len(frame.calls) :]
         is_error = any(b.kind == "except" for node, _ in own for b in node.block.chain())
         is_raised = isinstance(told.node, nodes.Assign) or getattr(told.node, "name", "") == "set"
         if is_raised and is_inside(own[0][0]) and not is_error:

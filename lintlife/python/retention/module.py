@@ -56,6 +56,7 @@ class Module:
         self.removers: dict[tuple[SourceFile, Value], list[Scope]] = {}  # see `removals`
         # Classes with a minor cycle, and each class with a helper through which it has one.
         self.settled: set[object] = set()
+        self._library_calls: dict[Call, bool] = {}
         self._found: dict[tuple[object, Scope], list[Any]] = {}
 
     @property
@@ -125,6 +126,11 @@ class Module:
 
     def is_library_call(self, call: Call) -> bool:
         """Whether the callee may be, under any name, a library's function about lifetimes."""
+        if call not in self._library_calls:
+            self._library_calls[call] = self._is_library_call(call)
+        return self._library_calls[call]
+
+    def _is_library_call(self, call: Call) -> bool:
         pending: list[nodes.Expression | None] = [call.function]
         words = self.facts.holder_table.last_parts
         for spelled in pending:

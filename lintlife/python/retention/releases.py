@@ -320,7 +320,7 @@ def _is_run_elsewhere(
 
 def _is_result_kept(store: Event) -> bool:
     """That of the function which stores, on its whole way back to the site."""
-    calls = [node for node, _ in store.frame.calls()] or [store.node]
+    calls = [node for node, _ in store.frame.calls] or [store.node]
     return all(isinstance(call, Call) and call.use is not Use.DISCARDED for call in calls)
 
 

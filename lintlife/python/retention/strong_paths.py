@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Step, Trail
@@ -67,7 +68,7 @@ class Holding:
         self._events = events
         self._changes = changes
         self._links: dict[Value, list[Held]] = {}
-        self._named: dict[Frame, set[nodes.Node]] = {}
+        self._named: dict[Scope, set[nodes.Node]] = {}
 
     def held_by(
         self,
@@ -326,10 +327,9 @@ class Holding:
 
     def _events_on(self, value: Value, frame: Frame) -> Iterator[Event]:
         def involves_it(call: nodes.Node, at: Frame) -> bool:
-            """A call of one of its methods, or one that gets it first."""
-            parts = (call.function.parts() or call.parts()[1:2]) if isinstance(call, Call) else []
-            parts += call.parts()[1:2] if isinstance(call, Call) and len(call.arguments) > 1 else []
-            named = (part for part in parts if _is_local_name(part) or part in made_here)
+            if not isinstance(call, Call):
+                return False
+            named = (p for p, is_local in _acted_on(call) if is_local or p in made_here)
             return any(value in self._evaluator.evaluate(part, at) for part in named)
 
         def follows(call: Call, at: Frame) -> bool:
@@ -348,7 +348,7 @@ class Holding:
             made_here += [call] * (getattr(call.function, "base", None) in made_here)
         if isinstance(value, Result) and (constructor := self._evaluator.calls.constructor(value)):
             yield from self._events.walk(constructor, follows, is_wanted)
-        for maker in (frame, *(caller for _, caller in frame.calls())):
+        for maker in (frame, *frame.stack[:-1]):
             if maker.scope.kind == "function" and (
                 len(made_here) > 1 or self._is_named(value, maker)
             ):
@@ -356,21 +356,20 @@ class Holding:
 
     def _is_named(self, value: Value, frame: Frame) -> bool:
         """Only what is assigned to something can be filled later."""
-        if frame not in self._named:
-            self._named[frame] = set()
+        if frame.scope not in self._named:
             given = (e.value for e in frame.scope.events if isinstance(e, nodes.Assign) and e.value)
             made = (
                 v
                 for v in given
                 if isinstance(v, Call | nodes.Display | nodes.Definition | nodes.Enter)
             )
-            self._named[frame] = set(made)
+            self._named[frame.scope] = set(made)
         written = getattr(value, "call", None) or getattr(value, "display", None)
         home = value.outer if isinstance(value, Function) else getattr(value, "frame", frame)
         written = value.scope.definition if isinstance(value, Function) else written
-        levels = (*home.calls(), (written, home))
+        levels = (*home.calls, (written, home))
         node = next((node for node, at in levels if at is frame), None)
-        return node in self._named[frame] or getattr(node, "use", None) is Use.ENTERED
+        return node in self._named[frame.scope] or getattr(node, "use", None) is Use.ENTERED
 
     def _given_with(self, value: Value, event: Event) -> Iterator[Held]:
         """What an unread call gets together with it, as its method or as its first argument."""
@@ -409,10 +408,13 @@ def may_keep(facts: Facts, unread: Invocation) -> bool:
     return not is_known and "weak" not in unread.call.name.lower()
 
 
-def _is_local_name(expression: nodes.Expression) -> bool:
-    return isinstance(expression, nodes.Name) and bool(
-        expression.scope.binder_of(expression.key).parent
-    )
+@lru_cache(maxsize=4096)
+def _acted_on(call: Call) -> list[tuple[nodes.Expression, bool]]:
+    """The object of a method, and a first argument; and whether each is a local variable."""
+    first = call.parts()[1:2]
+    parts = (call.function.parts() or first) + first * (len(call.arguments) > 1)
+    named = (part for part in dict.fromkeys(parts) if isinstance(part, nodes.Name | Call))
+    return [(p, isinstance(p, nodes.Name) and bool(p.scope.binder_of(p.key).parent)) for p in named]
 
 
 def _owner(site: nodes.Node, receiver: Value) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from lintlife.core.finding import Location
@@ -144,11 +145,10 @@ class Argument(NamedTuple):
 class Call(Expression):
     function: Expression
     arguments: list[Argument]
+    name: str = field(init=False)  # as the callee is spelled, without what it is reached through
 
-    @property
-    def name(self) -> str:
-        """As the callee is spelled, without what it is reached through."""
-        return final_name(self.function)
+    def __post_init__(self) -> None:
+        self.name = final_name(self.function)
 
     def parts(self) -> list[Expression]:
         return [self.function, *(argument.value for argument in self.arguments)]
@@ -281,6 +281,11 @@ class Formal(NamedTuple):
     annotation: Expression | None
 
 
+class Reach(NamedTuple):
+    stores: list[Assign]  # latest first
+    from_start: bool  # on some path, none of them has run
+
+
 class Scope:
     """A module, class or function. A function with a `part` is parsed when first looked into."""
 
@@ -308,11 +313,15 @@ class Scope:
         self.name = name
         self.parent = parent
         self.file = file
+        is_method = kind == "function" and parent is not None and parent.kind == "class"
+        self.owner = parent if is_method else None  # the class of which this is a method
+        self.is_local: bool = parent is not None and (parent.kind == "function" or parent.is_local)
         self.definition: Definition | None = None
         self.decorators: list[Expression] = []
         self.applied_decorators: list[Call] = []
         self.bases: list[Argument] = []
         self.graph: Graph[Node] | None = None  # built when first needed
+        self.reaches: dict[tuple[str, Node, bool], Reach] = {}  # see `reaching`
         self._part = part
         if part is None:
             self._start_empty()
@@ -348,15 +357,9 @@ class Scope:
     def qualified_name(self) -> str:
         return ".".join(reversed([scope.name for scope in self.chain() if scope.parent]))
 
-    @property
+    @cached_property
     def calls(self) -> list[Call]:
         return [event for event in self.events if isinstance(event, Call)]
-
-    @property
-    def owner(self) -> Scope | None:
-        """The class of which this is a method."""
-        is_method = self.kind == "function" and self.parent and self.parent.kind == "class"
-        return self.parent if is_method else None
 
     @property
     def enclosing_class(self) -> Scope | None:
@@ -365,10 +368,6 @@ class Scope:
     @property
     def outermost_function(self) -> Scope:
         return next((s for s in reversed(list(self.chain())) if s.kind == "function"), self)
-
-    @property
-    def is_local(self) -> bool:
-        return any(scope.kind == "function" for scope in self.chain() if scope is not self)
 
     def is_decorated(self, *names: str) -> bool:
         called = (d.function if isinstance(d, Call) else d for d in self.decorators)

@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from typing import NamedTuple
 
 from lintlife.flow import graph as flow
 from lintlife.flow.solver import Solution, solve
 from lintlife.python.syntax.graph import graph_of
-from lintlife.python.syntax.nodes import Assign, Node, Scope
+from lintlife.python.syntax.nodes import Assign, Node, Reach, Scope
 
 State = Assign | None  # the latest store on a path
-
-
-class Reach(NamedTuple):
-    stores: list[Assign]  # latest first
-    from_start: bool  # on some path, none of them has run
 
 
 class ReachingStores:
@@ -30,6 +24,12 @@ class ReachingStores:
             len(stores) == 1 and scope.kind == "function" and key not in scope.formals
         ):
             return Reach(stores, not stores)
+        if (question := (key, use, at_exit)) not in scope.reaches:  # other files ask it again
+            scope.reaches[question] = self._work_out(scope, *question)
+        return scope.reaches[question]
+
+    def _work_out(self, scope: Scope, key: str, use: Node, at_exit: bool) -> Reach:
+        stores = scope.bindings[key]
         if (scope, key) not in self._solutions:
             self._solutions[scope, key] = _solve(scope, key, None, None)
         solution, graph = self._solutions[scope, key], graph_of(scope)

@@ -52,8 +52,7 @@ def is_far(frame: Frame) -> bool:
 
     Each long function on the way multiplies the frames. A chain of short ones has no end.
     """
-    callees = (*(caller for _, caller in frame.calls()), frame)[1:]
-    for_result = (f for f in callees if f.call and f.call.use is not nodes.Use.DISCARDED)
+    for_result = (f for f in frame.stack[1:] if f.call and f.call.use is not nodes.Use.DISCARDED)
     return sum(len(f.scope.calls) > _CALLS_OF_SHORT for f in for_result) >= _LONG_ON_THE_WAY
 
 
@@ -177,7 +176,7 @@ class Calls:
     ) -> bool:
         """Not one that is running already, unless on another object or as another closure."""
         receiver = first.known if first else None
-        running = [f for f in (caller, *(f for _, f in caller.calls())) if f.scope is callee.scope]
+        running = [f for f in caller.stack if f.scope is callee.scope]
         if len(running) > (callee.scope.name != "__init__"):  # another round shows nothing new
             return False
         for frame in running:

@@ -16,8 +16,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from lintlife.python.syntax import nodes
-from lintlife.python.syntax.nodes import Block, Call, Expression, Node, constant_in
-from lintlife.python.syntax.reaching import Reach
+from lintlife.python.syntax.nodes import Block, Call, Expression, Node, Reach, constant_in
 from lintlife.python.values.kinds import (
     ClassObject,
     Container,
@@ -46,9 +45,9 @@ class Conditions:
         self._entered: dict[tuple[Block, Frame], Truth] = {}
 
     def can_run(self, node: Node, frame: Frame) -> bool:
-        return frame.caller is None or all(
-            self._is_entered(block, frame) is not False for block in node.block.chain()
-        )
+        if frame.caller is None or node.block.parent is None:
+            return True
+        return all(self._is_entered(block, frame) is not False for block in node.block.chain())
 
     def narrowed(self, reach: Reach, use: Node, frame: Frame) -> Reach:
         """Without the stores that cannot run, and those that a later one is sure to replace."""

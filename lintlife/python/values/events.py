@@ -40,7 +40,7 @@ def within(distance: int, start: Frame) -> Follow:
     """For a search whose end may lower a finding. A chain of plain helpers counts as one call."""
 
     def follows(_call: Call, frame: Frame) -> bool:
-        frames = (*(caller for _, caller in frame.calls()), frame)[start.depth + 1 :]
+        frames = frame.stack[start.depth + 1 :]
         return sum(len(f.scope.calls) > PLAIN_HELPER_CALLS for f in frames) < distance
 
     return follows
@@ -64,11 +64,11 @@ class Event:
 
     @cached_property
     def levels(self) -> list[tuple[Node, Frame]]:
-        return [*self.frame.calls(), (self.node, self.frame)]
+        return [*self.frame.calls, (self.node, self.frame)]
 
     def route(self, label: str) -> Trail:
         """The calls that lead from the site to the event, then the event."""
-        calls = [node for node, _ in self.frame.calls()[1:] if isinstance(node, Call)]
+        calls = [node for node, _ in self.frame.calls[1:] if isinstance(node, Call)]
         return (*(Step(call, f"calls `{call.function}`") for call in calls), Step(self.node, label))
 
     def label(self, action: str) -> str:

@@ -19,14 +19,21 @@ class Frame:
     call: Node | None = None
     depth: int = 0
     receiver: Value | None = None  # of a method that runs on a given object, with no caller
+    # Each call that led here and the frame that made it, outermost first.
+    calls: tuple[tuple[Node, Frame], ...] = field(init=False, default=())
 
-    def calls(self) -> list[tuple[Node, Frame]]:
-        """Each call that led here and the frame that made it, outermost first."""
-        return [*self.caller.calls(), (self.call, self.caller)] if self.caller and self.call else []
+    def __post_init__(self) -> None:
+        if self.caller and self.call:
+            self.calls = (*self.caller.calls, (self.call, self.caller))
+
+    @property
+    def stack(self) -> list[Frame]:
+        """Its callers, outermost first, and itself."""
+        return [*(caller for _, caller in self.calls), self]
 
     @property
     def root(self) -> Frame:
-        return self.caller.root if self.caller else self
+        return self.calls[0][1] if self.calls else self
 
 
 class Operand(NamedTuple):

@@ -35,8 +35,8 @@ class CutOffs:
 
     def spend(self) -> Unknown | None:
         """On one more value, link or event."""
-        self._spent[self.judged] += 1
-        return self.beyond(STEPS, self._spent[self.judged])
+        spent = self._spent[self.judged] = self._spent[self.judged] + 1
+        return self.beyond(STEPS, spent) if spent > STEPS.size else None
 
     def reused(self, answer: Values) -> Values:
         """One that was cut off for another scope is so for this one too."""

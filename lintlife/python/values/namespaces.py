@@ -32,7 +32,8 @@ class Namespaces(ABC):
         self._members: dict[tuple[str, str], Values] = {}
 
     def distinct(self, values: Iterable[Value]) -> Values:
-        found = tuple(dict.fromkeys(values))
+        found = tuple(values)
+        found = tuple(dict.fromkeys(found)) if len(found) > 1 else found
         unknown = self.cut_offs.beyond(VALUES, len(found))
         return (*found[: VALUES.size], unknown) if unknown else found
 

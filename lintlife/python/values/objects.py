@@ -415,8 +415,7 @@ def _is_repeated(value: Value) -> bool:
     """A field may hold a new object of its own class, without end. One round shows all."""
     makers: list[Scope] = []
     while isinstance(made := root_of(value), Result):
-        frames = (*(caller for _, caller in made.frame.calls()), made.frame)
-        makers += (f.scope for f in frames if f.scope.name == "__init__" or f.receiver)
+        makers += (f.scope for f in made.frame.stack if f.scope.name == "__init__" or f.receiver)
         if (receiver := made.frame.root.receiver) is None:
             break
         value = receiver
