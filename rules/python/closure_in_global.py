@@ -64,7 +64,15 @@ from lintlife.python.retention.holds import Hold, judge_holds
 from lintlife.python.retention.module import Module
 from lintlife.python.retention.parameters import is_used_as_object
 from lintlife.python.retention.subjects import Origin, Subject
-from lintlife.python.values.kinds import ClassObject, External, Member, Method, Parameter, root_of
+from lintlife.python.values.kinds import (
+    ClassObject,
+    External,
+    Member,
+    Method,
+    Parameter,
+    Result,
+    root_of,
+)
 
 HELP = "remove the entry when its owner is closed, or hold the object through a weak reference"
 _ONLY_NAMED = Harm.unseen("only the callee's name says that it keeps its argument")
@@ -154,17 +162,31 @@ def _is_meant_to_die(hold: Hold[Entry], subject: Subject) -> Harm:
     root = root_of(hold.object)
     if subject.origin in (Origin.LOCAL, Origin.PART) and not (subject.is_returned or hold.defeated):
         return Harm.unseen(f"`{subject.name}` may be made only to serve the callable")
-    if not isinstance(root, Parameter) or subject.cls or is_used_as_object(root):
+    if not isinstance(root, Parameter) or subject.cls:
         return subject.doubt
-    if root in hold.module.calls.returned(hold.store.frame.root):
+    is_packed = root.scope.formals[root.name].kind in "**"
+    is_returned = root in hold.module.calls.returned(hold.store.frame.root)
+    if not is_packed and (is_used_as_object(root) or is_returned):
         return subject.doubt
-    if root.scope.formals[root.name].kind in "**" or not hold.store.accumulates:
+    if is_packed or not hold.store.accumulates:
         return Harm.unseen(
             f"nothing shows that `{root.name}` is an object, and that entries pile up"
         )
+    if _is_wrapped(hold):
+        return Harm.unseen(f"`{root.name}` may be the function that the entry stands for")
     assert root.scope.definition
     return Harm.shown(
         Step(root.scope.definition, f"`{root.name}` may be any object", Basis.GUESSED)
+    )
+
+
+def _is_wrapped(hold: Hold[Entry]) -> bool:
+    """As the only argument of a library's call that makes a callable of it."""
+    made = next(reversed(hold.path.holders), None)
+    if not isinstance(made, Result) or len(made.call.arguments) != 1:
+        return False
+    return not any(
+        map(hold.module.calls.enter, hold.module.calls.invocations(made.call, made.frame))
     )
 
 

@@ -56,7 +56,16 @@ from lintlife.python.retention.entries import Entry
 from lintlife.python.retention.finalizers import Finalizer
 from lintlife.python.retention.holds import Hold, judge_holds, stores
 from lintlife.python.retention.module import Module
-from lintlife.python.values.kinds import Literal, Member, Receiver, describe, root_of
+from lintlife.python.syntax.nodes import subexpressions
+from lintlife.python.values.kinds import (
+    Literal,
+    Member,
+    Operand,
+    Receiver,
+    Result,
+    describe,
+    root_of,
+)
 
 HELP = "use a plain function, and pass it only the fields that it needs"
 
@@ -110,6 +119,15 @@ def _ownership(hold: Hold[Finalizer]) -> Trail | None:
     watched = {value for value in finalizer.watched if not isinstance(value, Literal)}
     for field in stores(hold.module, finalizer.site.scope, Holder.FIELD):
         if isinstance(field, Entry) and root_of(field.place) == owner and not field.is_guessed:
-            if any(held.value in watched and not held.unknown for held in field.held()):
+            is_kept = any(held.value in watched and not held.unknown for held in field.held())
+            if is_kept and not _may_be_weak(field):
                 return (Step(field.node, f"`{describe(owner)}` keeps `{finalizer.name}`"),)
     return () if any(isinstance(v, Member) and v.base == owner for v in watched) else None
+
+
+def _may_be_weak(field: Entry) -> bool:
+    """A variable that it stores is a call's result on one path, as in `self.x = ref(x) if weak`."""
+    written = field.change.value.expression if field.change.value else None
+    parts = (Operand(part, field.frame) for part in subexpressions(written)) if written else ()
+    kinds = ({isinstance(value, Result) for value in field.module.values(part)} for part in parts)
+    return {True, False} in kinds

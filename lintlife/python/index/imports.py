@@ -104,7 +104,8 @@ def _find_absolute(project: Project, folder: str, dotted: str) -> str | None:
     """The nearest search root wins, so that each of several copies imports from itself."""
     parts = dotted.split(".")
     chain = [f for f in ancestors(folder) if is_within(f, project.root)] or ancestors(folder)
-    if is_package(project, chain[-1]):  # the project root lies inside the package
+    # The project root may lie inside a package. What lies beside that is no part of the project.
+    if is_package(project, chain[-1]) and parts[0] in project.root.split(os.sep):
         chain = ancestors(folder)
     roots = [os.path.join(f, sub) for f in chain if not is_package(project, f) for sub in _LAYOUTS]
     stems = [os.path.join(root, *parts) for root in roots]

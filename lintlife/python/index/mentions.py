@@ -88,8 +88,10 @@ class Mentions:
         while waiting:
             name = waiting.pop()
             bare, ending = (name[:-1], name[-1]) if name[-1] in ".(~" else (name, "")
-            if bare in self.locals:
-                new = set(_ended(self.locals[bare], ending)) - seen
+            if name in self._sources:
+                found |= self._sources[name]
+            elif bare in self.locals:
+                new = set(_ended(set(self.locals[bare]), ending)) - seen
                 seen |= new
                 waiting += new
             elif ending != "(" or bare[0] in "<&":

@@ -16,7 +16,7 @@ or may excuse it, is part of its `harm`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Generic, TypeVar
@@ -114,14 +114,14 @@ class Hold(Generic[S]):
         return (*self.store.trail, *self.path.trail, *self.defeated)
 
     @property
-    def culprit(self) -> Scope:
-        """The class that holds its instances so, which may be a base; or else the function."""
+    def culprit(self) -> Hashable:
+        """The class that holds its instances so, which may be a base; or else who stores what."""
         frames = [frame for _, frame in reversed(self.store.levels)]
         if isinstance(self.object, Receiver):
             lineage = self.module.objects.lineage(self.object.cls)
             owners = (frame.scope.enclosing_class for frame in frames)
             return next((owner for owner in owners if owner and owner in lineage), self.object.cls)
-        return frames[-1].scope
+        return frames[0].scope, self.cls
 
 
 Judged = tuple[Hazard, Hold[Store]]

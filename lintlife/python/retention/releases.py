@@ -11,7 +11,7 @@ Ordinary use is the rest of the function that stores the entry, and the methods 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, tee
 
 from lintlife.core.evidence import Harm
 from lintlife.core.holders import Holder
@@ -56,8 +56,8 @@ def release_of(module: Module, store: Change, cls: Scope | None) -> Release | No
     possible = [r for r in removals(module, store) if _may_remove(module, r, store)]
     if not possible and not isinstance(store.place, Native):
         return _kept_handle(module, store)
-    in_use = list(_in_ordinary_use(module, store, possible, when_dead))
-    if seen := next((r for r in in_use if _is_seen_to_remove(module, r, store)), None):
+    ordinary, in_use = tee(_in_ordinary_use(module, store, possible, when_dead))
+    if seen := next((r for r in ordinary if _is_seen_to_remove(module, r, store)), None):
         return Release(seen.node)
     others = (r for r in possible if _is_run_elsewhere(module, r, store, when_dead))
     if excuse := next(chain(in_use, others), None):

@@ -14,7 +14,7 @@ from lintlife.python.retention.stores import Release, Store
 from lintlife.python.retention.strong_paths import Held
 from lintlife.python.retention.threads import Launch, launches
 from lintlife.python.syntax.nodes import Call, Scope
-from lintlife.python.values.kinds import Operand, Parameter, Receiver
+from lintlife.python.values.kinds import Operand, Parameter, Receiver, Result
 
 _LONG = 300  # seconds
 
@@ -64,7 +64,8 @@ class Running(Store):
             return None  # the class counts on what the thread defeats
         if starter and starter is not cls and (told := stoppers.when_collected(starter)):
             return Release(told.site)  # the owner is free to die, and stops it then
-        if stopper := (starter and stoppers.method_of(starter)):
+        owner = cls if isinstance(held.value, Result) else starter
+        if stopper := (owner and stoppers.method_of(owner)):
             name = stopper.site.scope.name
             return Release(
                 stopper.site, f"`{name}()` stops the thread, and no `__del__` counts on it"

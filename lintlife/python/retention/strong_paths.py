@@ -51,6 +51,7 @@ from lintlife.python.values.limits import HELD
 
 # What these make is called with a function or with fields, and the result holds them.
 _WRAPPER_MAKERS = ("functools.wraps", "functools.lru_cache", "ctypes.*FUNCTYPE", "*.namedtuple")
+_MOVED_ON = "the variable may have moved on to a part of the object"
 _CALLABLES = ("functools.", "types.MethodType", "threading.", "multiprocessing.", "operator.")
 
 
@@ -82,8 +83,12 @@ class Holding:
         With `may_be`, the paths through unread calls follow the sure ones.
         """
         sure = deque(self._as_callback(callback) if callback else ())
-        sure += (Held(v) for operand in operands if operand for v in self._evaluator.of(operand))
         unsure: deque[Held] = deque()
+        for values in map(self._evaluator.of, filter(None, operands)):
+            # After `while ...: node = node.parent`, it is the first node only if the loop is idle.
+            left = {value.base for value in values if isinstance(value, Member)}
+            sure += (Held(value) for value in values if value not in left)
+            unsure += (Held(v, unknown=_MOVED_ON) for v in values if v in left and may_be)
         seen: set[tuple[Value, bool]] = set()
         while (sure or unsure) and not self._evaluator.cut_offs.beyond(HELD, len(seen)):
             held = (sure or unsure).popleft()

@@ -105,7 +105,7 @@ def _argument(module: Module, held: Held, parameter: Parameter, frame: Frame) ->
 
 
 def _is_owner_of_last(held: Held) -> bool:
-    return isinstance(held.holders[-1], Member) and held.holders[-1].base == held.value
+    return any(isinstance(last, Member) and last.base == held.value for last in held.holders[-1:])
 
 
 def is_callers_affair(module: Module, held: Held, subject: Subject) -> bool:

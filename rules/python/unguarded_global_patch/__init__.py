@@ -110,6 +110,8 @@ def _parks_closure(module: Module, change: Change) -> bool:
             parts = module.events.ingredients(change.value)
             if any(isinstance(part, Receiver | Parameter) for part in parts):
                 return True
+        case External() if change.row:  # a library's own table
+            return False
         case Variable(scope) if scope.kind != "module":
             return False
         case Member(base) if not isinstance(base, ModuleObject):
