@@ -213,6 +213,7 @@ class Mentions:
 
     def _store(self, callees: Names, place: ast.expr, base: Names, value: Names) -> None:
         is_item = callees == (ADD,) and isinstance(place, ast.Name)
+        base += _field_of(place) * (callees == (ADD,))
         while isinstance(place, ast.Attribute | ast.Subscript):
             place = place.value
         root = getattr(place, "id", "")
@@ -329,6 +330,7 @@ class Mentions:
         places = self._lasting(base) + self.each(tables) if base else self.each(tables)
         places += (SHARED,) * any(getattr(table, "id", "") in self._modules for table in tables)
         places += self.each(a for a in made_with if isinstance(a, ast.Name | ast.Attribute))
+        places += _field_of(maker) * (callees == (ADD,))
         root = callees[-1].partition(".")[0] if callees else ""
         if (
             name in MUTATORS
@@ -562,6 +564,11 @@ def _ended(names: Iterable[str], ending: str) -> Names:
     if ending == ".":
         return tuple([n if n[0] in "<." or n[-1] in ".(~" else n + "." for n in kept])
     return tuple([n if n in _GIVEN or n[-1] in "(~" else n.rstrip(".") + "~" for n in kept])
+
+
+def _field_of(container: ast.expr) -> Names:
+    """Whatever object it is reached through, it may be a class's."""
+    return ("." + container.attr,) if isinstance(container, ast.Attribute) else ()
 
 
 def _first_text(arguments: list[ast.expr]) -> str:

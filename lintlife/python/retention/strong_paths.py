@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Step, Trail
@@ -337,15 +338,20 @@ class Holding:
             named = (p for p, is_local in _acted_on(call) if is_local or p in made_here)
             return any(value in self._evaluator.evaluate(part, at) for part in named)
 
+        def is_passed_up(call: nodes.Node, at: Frame) -> bool:
+            """To another method, as the instance or as an argument."""
+            if not (isinstance(call, Call) and at.caller and is_on_instance(call)):
+                return False
+            named = (a.value for a in call.arguments if isinstance(a.value, nodes.Name))
+            given = (*islice(at.arguments.values(), 1), *(Operand(name, at) for name in named))
+            return any(value in self._evaluator.of(operand) for operand in given)
+
         def follows(call: Call, at: Frame) -> bool:
-            if is_on_instance(call) and at.caller:
-                return True
-            is_on_it = call.function.parts() and involves_it(call, at)
+            is_on_it = is_passed_up(call, at) or (call.function.parts() and involves_it(call, at))
             return bool(is_on_it or (len(call.arguments) > 1 and call.use is Use.DISCARDED))
 
         def is_wanted(node: nodes.Node, at: Frame) -> bool:
-            is_upward = isinstance(node, Call) and at.caller and is_on_instance(node)
-            return bool(is_upward) or self._changes.may_change(node) or involves_it(node, at)
+            return self._changes.may_change(node) or involves_it(node, at) or is_passed_up(node, at)
 
         # `Command().then(step)` names it by the call that makes it, and by each one on that.
         made_here: list[nodes.Node] = [value.call] if isinstance(value, Result) else []
