@@ -173,7 +173,7 @@ def _is_helpers_own(store: Store) -> bool:
             owners = (b for p in place.parts()[:1] for v in evaluate(p, root) for b in bases_of(v))
             if any(not results.isdisjoint(module.objects.aliases(owner)) for owner in owners):
                 given += filter(None, rest)
-    held = module.holding.held_by(Operand(part, root) for part in given)
+    held = module.holding.held_by((Operand(part, root) for part in given), may_be=True)
     is_loaded = any(h.through_callable or module.objects.class_of(h.value) for h in held)
     return not is_loaded and any(_alone(store))
 
