@@ -191,3 +191,9 @@ def test_inside_a_package_its_neighbours_are_not_read(workspace, monkeypatch):
         workspace.write(files | {f"own/with_{package}.py": user.format(package)})
     monkeypatch.chdir(workspace.root / "own")
     assert workspace.places() == [("with_own.py", 4, "closure-in-global")]
+
+
+def test_results_of_a_nested_function_do_not_multiply(met):
+    ways = "".join(f"    if kind == {n}:\n        return wrap({n})\n" for n in range(200))
+    main = f"ALL = []\ndef f(kind):\n    def wrap(n):\n        return lambda: kind\n{ways}"
+    assert met(Candidate.hands_over, main=main + "    ALL.append(wrap(0))") == {"f"}

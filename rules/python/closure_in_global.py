@@ -67,6 +67,7 @@ from lintlife.python.retention.subjects import Origin, Subject
 from lintlife.python.values.kinds import (
     ClassObject,
     External,
+    Function,
     Member,
     Method,
     Parameter,
@@ -168,7 +169,7 @@ def _is_meant_to_die(hold: Hold[Entry], subject: Subject) -> Harm:
     is_returned = root in hold.module.calls.returned(hold.store.frame.root)
     if not is_packed and (is_used_as_object(root) or is_returned):
         return subject.doubt
-    if is_packed or not hold.store.accumulates:
+    if is_packed or not hold.store.accumulates or _is_option(hold, root):
         return Harm.unseen(
             f"nothing shows that `{root.name}` is an object, and that entries pile up"
         )
@@ -178,6 +179,16 @@ def _is_meant_to_die(hold: Hold[Entry], subject: Subject) -> Harm:
     return Harm.shown(
         Step(root.scope.definition, f"`{root.name}` may be any object", Basis.GUESSED)
     )
+
+
+def _is_option(hold: Hold[Entry], parameter: Parameter) -> bool:
+    """That of a decorator's factory, or of a function that leaves the closure to its helper."""
+    module, entry = hold.module, hold.store
+    returned = module.calls.returned(module.evaluator.root(parameter.scope))
+    if any(isinstance(value, Function) and value.scope is entry.site.scope for value in returned):
+        return True
+    closures = (holder for holder in hold.path.holders if isinstance(holder, Function))
+    return entry.frame.caller is not None and any(c.outer is entry.frame for c in closures)
 
 
 def _is_wrapped(hold: Hold[Entry]) -> bool:

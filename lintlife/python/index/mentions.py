@@ -353,7 +353,7 @@ class Mentions:
         if text and len(arguments) == 1:
             made_from += (FETCHED,)
         if CLOSURE in self.locals.get(name, ()):  # what nested functions return is noted so far
-            made_from += tuple(self.returned)
+            made_from += tuple(dict.fromkeys(self.returned))
         if name in _LOOKUPS:  # an entry is what its container was given
             return (*base, *callees, *given[1:])
         result = (

@@ -104,7 +104,8 @@ class Hold(Generic[S]):
     @cached_property
     def defeated(self) -> Trail:
         """The `__del__` or finalizer that shows that the object is meant to die."""
-        return defeated_clean_up(self.module, self.cls, self.store.site)
+        own = (node for node, _ in self.store.levels if node.scope.enclosing_class is self.cls)
+        return defeated_clean_up(self.module, self.cls, next(own, self.store.site))
 
     @property
     def proof(self) -> Proof | None:
