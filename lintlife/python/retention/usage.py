@@ -66,20 +66,27 @@ class Usage:
         )
 
     def references(self, defined: Scope) -> Iterator[Reference]:
+        """Also under each name by which another module hands it on."""
         if defined.is_local:
-            return self.own_references(defined)
-        name, home = defined.name, defined.file
-        is_rare = bool(defined.owner) and not self.is_widely_used(name, home)
-        return self._references(defined, self.files_using(name, home), is_rare)
+            yield from self.own_references(defined)
+            return
+        is_rare = bool(defined.owner) and not self.is_widely_used(defined.name, defined.file)
+        exports, read = [(defined.name, defined.file)], set[tuple[str, SourceFile]]()
+        for name, home in exports:
+            for file in (f for f in self.files_using(name, home) if (name, f) not in read):
+                aliases = [alias for alias in file.imported_as.get(name, ()) if alias != name]
+                read.update((spelling, file) for spelling in (name, *aliases))
+                exports += ((alias, file) for alias in aliases if not defined.owner)
+                yield from self._references(defined, [file], is_rare, name)
 
     def own_references(self, defined: Scope) -> Iterator[Reference]:
         """Those in its own module."""
         return self._references(defined, [defined.file], is_rare=False)
 
     def _references(
-        self, defined: Scope, files: Iterable[SourceFile], is_rare: bool
+        self, defined: Scope, files: Iterable[SourceFile], is_rare: bool, name: str = ""
     ) -> Iterator[Reference]:
-        name = defined.name
+        name = name or defined.name
         for file in files:
             spellings = dict.fromkeys((name, *file.imported_as.get(name, ())))
             for spelling, scope in ((w, s) for w in spellings for s in file.scopes_mentioning(w)):
@@ -129,7 +136,8 @@ class Usage:
         is_plainly_decorated = function.is_decorated("classmethod", "staticmethod")
         if function.kind != "function" or function.decorators[is_plainly_decorated:]:
             return True
-        if function.name.startswith("__") or self.is_widely_used(function.name, function.file):
+        is_out_of_sight = self.is_widely_used if function.owner else self.is_widely_imported
+        if function.name.startswith("__") or is_out_of_sight(function.name, function.file):
             return True
         users = (reference.node.scope.outermost_function for reference in self.references(function))
         return any(
