@@ -185,7 +185,7 @@ def test_changes_are_counted_through_helpers_and_shared_objects(met):
 
 def test_inside_a_package_its_neighbours_are_not_read(workspace, monkeypatch):
     keeper = "HOOKS = []\ndef keep(hook):\n    HOOKS.append(hook)\n"
-    user = "import {0}.table\nclass Job:\n    def start(self):\n        {0}.table.keep(self.start)\n"
+    user = "import {0}.table\nclass Job:\n    def run(self):\n        {0}.table.keep(self.run)\n"
     for package in ("own", "other"):
         files = {f"{package}/__init__.py": "", f"{package}/table.py": keeper}
         workspace.write(files | {f"own/with_{package}.py": user.format(package)})
