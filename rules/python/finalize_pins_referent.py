@@ -46,7 +46,7 @@ class Spool:
 - A finalizer that the same function detaches or runs.
 """
 
-from lintlife.core.evidence import Basis, Harm, Step, Trail
+from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.holders import Holder
 from lintlife.core.names import last_part
@@ -88,7 +88,7 @@ def finalize_pins_referent(module: Module) -> Verdicts:
 def _verdict(hold: Hold[Finalizer]) -> Hazard | None:
     finalizer, held = hold.store, hold.object
     is_direct = held in finalizer.watched and not isinstance(held, Literal)
-    ownership = () if is_direct else _ownership(hold)
+    ownership = Harm.shown() if is_direct else _ownership(hold)
     if ownership is None:
         return None
     # An entry of the owner's container may be taken out again, as a field seldom is.
@@ -101,9 +101,9 @@ def _verdict(hold: Hold[Finalizer]) -> Hazard | None:
         + ("it" if is_direct else f"its owner `{describe(held)}`"),
         at=finalizer.site,
         label=f"waits for `{finalizer.name}` to die",
-        trail=(*finalizer.trail, *hold.path.trail, *ownership),
+        trail=(*finalizer.trail, *hold.path.trail, *ownership.steps),
         help=HELP,
-        harm=hold.lasts and instances,
+        harm=hold.lasts and ownership and instances,
         proof=Proof.DEFEATED_CLEAN_UP,
         basis=Basis.SEEN if is_direct or is_field else Basis.GUESSED,
         cause=finalizer.node,
@@ -111,18 +111,22 @@ def _verdict(hold: Hold[Finalizer]) -> Hazard | None:
     )
 
 
-def _ownership(hold: Hold[Finalizer]) -> Trail | None:
+def _ownership(hold: Hold[Finalizer]) -> Harm | None:
     """How the held instance keeps the watched object, if it does."""
     finalizer, owner = hold.store, hold.object
     if not isinstance(owner, Receiver):
         return None
     watched = {value for value in finalizer.watched if not isinstance(value, Literal)}
+    doubt = None
     for field in stores(hold.module, finalizer.site.scope, Holder.FIELD):
         if isinstance(field, Entry) and root_of(field.place) == owner and not field.is_guessed:
-            is_kept = any(held.value in watched and not held.unknown for held in field.held())
-            if is_kept and not _may_be_weak(field):
-                return (Step(field.node, f"`{describe(owner)}` keeps `{finalizer.name}`"),)
-    return () if any(isinstance(v, Member) and v.base == owner for v in watched) else None
+            if any(held.value in watched and not held.unknown for held in field.held()):
+                step = Step(field.node, f"`{describe(owner)}` keeps `{finalizer.name}`")
+                if not _may_be_weak(field):
+                    return Harm.shown(step)
+                doubt = Harm.unseen(f"`{describe(owner)}` may keep it only weakly", step)
+    is_field = any(isinstance(v, Member) and v.base == owner for v in watched)
+    return Harm.shown() if is_field else doubt
 
 
 def _may_be_weak(field: Entry) -> bool:

@@ -87,9 +87,9 @@ class Holding:
         unsure: deque[Held] = deque()
         for values in map(self._evaluator.of, filter(None, operands)):
             # After `while ...: node = node.parent`, it is the first node only if the loop is idle.
-            left = {value.base for value in values if isinstance(value, Member)}
+            left = {value.base for value in values if may_be and isinstance(value, Member)}
             sure += (Held(value) for value in values if value not in left)
-            unsure += (Held(v, unknown=_MOVED_ON) for v in values if v in left and may_be)
+            unsure += (Held(v, unknown=_MOVED_ON) for v in values if v in left)
         seen: set[tuple[Value, bool]] = set()
         while (sure or unsure) and not self._evaluator.cut_offs.beyond(HELD, len(seen)):
             held = (sure or unsure).popleft()
