@@ -6,8 +6,9 @@ from collections.abc import Iterable
 BY_DESIGN = ""
 # As the remedy of `Unjudged`: the site was judged, but less well for want of the header that the
 # cause names. The run warns of it once.
-BEYOND_LIMIT = "look it over, then put `# lintlife: ignore[leak]: reason` on this line"
 WITHOUT_HEADER = "without a header"
+# As the remedy of `Unjudged`: the analysis of one function stopped at a limit.
+BEYOND_LIMIT = "look it over, then put `# lintlife: ignore[leak]: reason` on this line"
 
 
 class UsageError(Exception):

@@ -204,7 +204,8 @@ def judge_holds(
         for store in fields(module, scope) if by is Holder.FIELD else stores(module, scope, by):
             if (found := surest(store)) and not is_helpers_fault(store, found):
                 yield (hazard := found[0])
-                module.settled.update([hazard.cause] * hazard.is_minor)
+                if hazard.is_minor:
+                    module.settled.add(hazard.cause)
                 if by is Holder.FIELD and found[1].lasts and store.frame.caller:
                     module.settled.add((scope.enclosing_class, store.levels[1][1].scope))
 
