@@ -37,7 +37,8 @@ class Spool:
 
 - High: the callback or an argument holds the watched object, or the owner whose field it is.
 - Medium: the owner may let go of it, or the callback is a method only by the way it is used.
-- Low: its own module makes the class once, so that a clean-up at exit is enough.
+- Low: its own module makes the class once, so that a clean-up at exit is enough; the owner may keep
+  it only weakly; or one call on the way cannot be read.
 
 ## Not reported
 

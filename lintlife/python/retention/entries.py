@@ -62,8 +62,11 @@ class Entry(Store):
 
     @property
     def may_lead_back(self) -> bool:
-        if self.module.objects.class_of(root_of(self.place)) in self.module.settled:
-            return False  # one minor cycle is all that is shown of a class
+        if (
+            self.module.objects.class_of(root_of(self.place))
+            in self.module.classes_with_minor_cycle
+        ):
+            return False
         parts = (o for o in (self.change.value, self.change.key) if o and o.expression)
         cargoes = (self.module.escapes.cargo(o.expression, o.frame) for o in parts if o.expression)
         return any(cargo > Cargo.OBJECT for cargo in cargoes)

@@ -196,7 +196,7 @@ def judge_holds(
         for helper, same in _alone(store):
             if (alone := surest(same)) and _answers_for(alone, found):
                 if by is Holder.FIELD:
-                    module.settled.add((store.site.scope.enclosing_class, helper))
+                    module.helpers_with_cycle.add((store.site.scope.enclosing_class, helper))
                 return True
         return False
 
@@ -205,9 +205,9 @@ def judge_holds(
             if (found := surest(store)) and not is_helpers_fault(store, found):
                 yield (hazard := found[0])
                 if hazard.is_minor:
-                    module.settled.add(hazard.cause)
+                    module.classes_with_minor_cycle.add(hazard.cause)
                 if by is Holder.FIELD and found[1].lasts and store.frame.caller:
-                    module.settled.add((scope.enclosing_class, store.levels[1][1].scope))
+                    module.helpers_with_cycle.add((scope.enclosing_class, store.levels[1][1].scope))
 
 
 def _rank(hazard: Hazard, hold: Hold[Store]) -> tuple[int, bool]:

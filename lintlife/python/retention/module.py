@@ -54,8 +54,9 @@ class Module:
         self.repetition = Repetition(self.evaluator, self.usage, self.bounds)
         self.escapes = Escapes(self.evaluator, self.places)
         self.removers: dict[tuple[SourceFile, Value], list[Scope]] = {}  # see `removals`
-        # Classes with a minor cycle, and each class with a helper through which it has one.
-        self.settled: set[object] = set()
+        # One cycle of either kind is all that is shown, so the search for cycles skips these.
+        self.classes_with_minor_cycle: set[object] = set()
+        self.helpers_with_cycle: set[tuple[Scope | None, Scope]] = set()  # by the calling class
         self._library_calls: dict[Call, bool] = {}
         self._found: dict[tuple[object, Scope], list[Any]] = {}
 
@@ -108,13 +109,14 @@ class Module:
         return self.found(_walk, scope)
 
     def walk_into_objects(self, scope: Scope) -> Iterator[Event]:
-        """Into each helper that may add the instance to an object, until that is `settled`."""
+        """Into each helper that may add the instance to an object, until a cycle is known."""
+        cls = scope.enclosing_class
 
         def follows(call: Call, frame: Frame) -> bool:
-            if scope.enclosing_class in self.settled or not self.escapes.may_lead_back(call, frame):
+            if cls in self.classes_with_minor_cycle or not self.escapes.may_lead_back(call, frame):
                 return False
             callees = (self.calls.enter(called) for called in self.calls.invocations(call, frame))
-            return not any(c and (scope.enclosing_class, c.scope) in self.settled for c in callees)
+            return not any(c and (cls, c.scope) in self.helpers_with_cycle for c in callees)
 
         return _walk(self, scope, follows)
 

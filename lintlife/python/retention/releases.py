@@ -44,7 +44,7 @@ from lintlife.python.values.kinds import (
 )
 
 _ABSENT = ("AttributeError", "KeyError", "LookupError", "NameError")
-_NO_CONTAINERS = {"typing.Generic", "abc.ABC", "builtins.object"}
+_EMPTY_BASES = {"typing.Generic", "abc.ABC", "builtins.object"}
 _NAMESPACE_REMOVERS = ("delattr", "pop", "clear", "__dict__", "globals")
 
 
@@ -96,9 +96,13 @@ def stays(module: Module, store: Change) -> Harm:
     ):
         return Harm.unseen(f"too many files use `{describe(place)}` to see that none prunes it")
     cls = module.objects.class_of(store.place) if store.kind is Kind.ADD and not store.row else None
-    if cls and set(module.objects.foreign_bases(cls)) <= _NO_CONTAINERS:
+    if cls and not _has_library_base(module, cls):
         return Harm.unseen(f"a `{cls.name}` is no container, so a metaclass may stand in for it")
     return module.places.lasts(store.place)
+
+
+def _has_library_base(module: Module, cls: Scope) -> bool:
+    return not _EMPTY_BASES.issuperset(module.objects.foreign_bases(cls))
 
 
 def _name_of(store: Change, place: Value) -> str:
@@ -304,8 +308,8 @@ def _is_run_elsewhere(
     if function is store.node.scope.outermost_function:
         is_returned_remover = store.frame.caller and scope is not store.node.scope
         return not is_returned_remover or _is_result_kept(store)
-    if function.name == "run" and function.owner and module.objects.foreign_bases(function.owner):
-        return True  # a thread's
+    if function.name == "run" and function.owner and _has_library_base(module, function.owner):
+        return True  # the base calls it, as that of a thread, a process or a task does
     holder = root_of(store.place)
     is_field = isinstance(holder, Variable) and holder != module.places.canonical(store.place)
     if (
