@@ -220,6 +220,10 @@ class Escapes:
                 return self._of_result(expression, frame)
             case nodes.Display("generator", items):
                 parts = [p for item in items for p in nodes.subexpressions(item)]
+            case nodes.Caught() if frame.caller is None:  # it holds the frame
+                return Cargo.OBJECT
+            case nodes.Element(Call() as source):  # `for hook in as_list(hooks)`
+                least, parts = self.given_to(source, frame), [source]
             case nodes.Subscript(base):
                 parts = [base]
             case nodes.Operation("Add" | "BitOr"):

@@ -52,6 +52,7 @@ from lintlife.python.values.limits import HELD
 
 # What these make is called with a function or with fields, and the result holds them.
 _WRAPPER_MAKERS = ("functools.wraps", "functools.lru_cache", "ctypes.*FUNCTYPE", "*.namedtuple")
+_CUTTING_TRACEBACK = ("__traceback__", "with_traceback", "clear_frames")
 _MOVED_ON = "the variable may have moved on to a part of the object"
 _CALLABLES = ("functools.", "types.MethodType", "threading.", "multiprocessing.", "operator.")
 
@@ -171,9 +172,8 @@ class Holding:
                 is_callable = bool(own and self._evaluator.objects.method(own, "__call__"))
                 for held in (*made, *self._put_into(value, frame)):
                     yield held._replace(through_callable=held.through_callable or is_callable)
-            case Derived(nodes.Caught() as caught, frame) if frame.caller:
-                step = Step(caught, "an exception holds the frame that caught it", Basis.DECLARED)
-                yield from self._operands(frame.arguments.values(), (step,))
+            case Derived(nodes.Caught() as caught, frame) if frame.scope.kind == "function":
+                yield from self._in_traceback(caught, frame)
             case Item(Member(owner, "__dict__"), Operand(nodes.Expression() as name)):
                 yield from self._as_unknown_method(owner, name)
             case Item() if isinstance(root_of(value), Receiver):
@@ -188,6 +188,17 @@ class Holding:
                     and self._may_be_bound(value)
                 ):
                     yield from self._as_unknown_method(value.base, value.site)
+
+    def _in_traceback(self, caught: nodes.Caught, frame: Frame) -> Iterator[Held]:
+        """The frame's variables. Its own closures were not handed over, and lead to no more."""
+        scope = frame.scope
+        step = Step(caught, "an exception holds the frame that caught it", Basis.DECLARED)
+        is_cut = any(word in scope.attributes or word in scope.reads for word in _CUTTING_TRACEBACK)
+        unknown = "the traceback may be taken off the exception" if is_cut else ""
+        for name in dict.fromkeys((*scope.formals, *scope.bindings)):
+            for value in self._evaluator.lookup(name, caught, frame, at_exit=True):
+                if not (isinstance(value, Function | Method) and name in scope.bindings):
+                    yield Held(value, (step,), unknown=unknown)
 
     def _as_unknown_method(self, owner: Value, site: nodes.Node) -> Iterator[Held]:
         step = Step(site, "may be a bound method", Basis.GUESSED)
@@ -315,12 +326,9 @@ class Holding:
             is_reset = any(self._is_reset(other) for other in later)
             if not is_reset and self._stores_strongly(change.kind, change.place):
                 owner = change.node.scope.owner
-                kept = (
-                    f"`{owner.name}` keeps `{change.value}`"
-                    if owner and change.frame.caller
-                    else ""
-                )
-                trail = (Step(change.node, kept or f"`{change.value}` is stored here"),)
+                what = "this" if str(change.value) == "..." else f"`{change.value}`"
+                kept = f"`{owner.name}` keeps {what}" if owner and change.frame.caller else ""
+                trail = (Step(change.node, kept or f"{what} is stored here"),)
                 yield from self._operands(filter(None, [change.value, change.key]), trail)
         changed = {change.node for change in changes}
         for event in (event for event in events if event.node not in changed):

@@ -352,13 +352,14 @@ class Objects(Classes):
         return next((value for value in functions if isinstance(value, Function)), None)
 
     def _stored_by_maker(self, base: Value, name: str) -> Iterator[Value]:
-        """`made.name = value` where the object is made, and the fields of a namespace."""
+        """`made.name = value` in its maker or a caller of that, and the fields of a namespace."""
         evaluator = self._evaluator
         for made in (alias for alias in self.aliases(base) if isinstance(alias, Result)):
-            for store in made.frame.scope.attribute_stores.get(name, ()):
-                owners = evaluator.evaluate(store.target.parts()[0], made.frame)
-                if store.value and not store.operator and (made in owners or base in owners):
-                    yield from evaluator.evaluate(store.value, made.frame)
+            for frame in made.frame.stack:
+                for store in frame.scope.attribute_stores.get(name, ()):
+                    owners = evaluator.evaluate(store.target.parts()[0], frame)
+                    if store.value and not store.operator and (made in owners or base in owners):
+                        yield from evaluator.evaluate(store.value, frame)
             for maker in evaluator.calls.invocations(made.call, made.frame):
                 if maker.name == "threading.local" and isinstance(base, Variable):
                     stores = base.scope.file.attribute_stores(name)
