@@ -28,16 +28,15 @@ from lintlife.core.rule import Hazard
 from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.retention.caches import cached
 from lintlife.python.retention.entries import Entry, entries, fields
-from lintlife.python.retention.escapes import is_on_instance
 from lintlife.python.retention.finalizers import finalizers
 from lintlife.python.retention.module import Module
-from lintlife.python.retention.resources import clean_up, defeated_clean_up
+from lintlife.python.retention.resources import defeated_clean_up
 from lintlife.python.retention.running import running
 from lintlife.python.retention.stores import Release, Store
 from lintlife.python.retention.strong_paths import Held
 from lintlife.python.retention.subjects import Origin, Subject, is_callers_affair, subject_of
-from lintlife.python.syntax.nodes import Assign, Call, Scope
-from lintlife.python.values.kinds import Operand, Receiver, Value, bases_of, root_of
+from lintlife.python.syntax.nodes import Scope
+from lintlife.python.values.kinds import Receiver, Value, root_of
 
 S = TypeVar("S", bound=Store)
 _FINDERS: dict[Holder, Callable[[Module, Scope], Iterable[Store]]] = {
@@ -135,15 +134,12 @@ def stores(module: Module, scope: Scope, *holders: Holder) -> Iterator[Store]:
 
 
 def holds_of(store: S) -> Iterator[Hold[S]]:
-    """The search ends where a callable leads back to a field's object, or at a helper's own."""
+    """The search ends where a callable leads back to a field's object."""
     module, is_field = store.module, store.holder is Holder.FIELD
-    is_helpers_own = cache(lambda: not is_field and _is_helpers_own(store))
     owner = root_of(store.place) if isinstance(store, Entry) and is_field else None
     for path in store.held() if owner is None or store.may_lead_back else ():
         yield Hold(module, store, path)
         if path.value == owner and path.through_callable:
-            return
-        if module.objects.class_of(path.value) and is_helpers_own():
             return
 
 
@@ -152,31 +148,6 @@ def _alone(store: Store) -> Iterator[tuple[Scope, Store]]:
     for helper in (frame.scope for _, frame in store.levels[1:]):
         same = (s for s in stores(store.module, helper, store.holder) if s.node is store.node)
         yield from ((helper, found) for found in same)
-
-
-def _is_helpers_own(store: Store) -> bool:
-    """The caller gives only data, to the helper and its result, so the helper's verdict covers all.
-
-    Without this, each `open_database(path)` would search all that a database holds.
-    """
-    module, site, root = store.module, store.site, store.frame.root
-    if store.frame is root or not isinstance(site, Call):
-        return False
-    evaluate = module.evaluator.evaluate
-    results = set(evaluate(site, root))
-    # Another method has the same instance, though perhaps not a subclass's clean-up.
-    cls = root.scope.enclosing_class if is_on_instance(site) else None
-    is_same = cls is not None and not clean_up(module, cls)
-    given = [*site.function.parts()[: not is_same], *site.parts()[1:]]
-    for event in (event for event in root.scope.events if event.order > site.order):
-        if isinstance(event, Call | Assign):
-            place, *rest = event.parts() if isinstance(event, Call) else (event.target, event.value)
-            owners = (b for p in place.parts()[:1] for v in evaluate(p, root) for b in bases_of(v))
-            if any(not results.isdisjoint(module.objects.aliases(owner)) for owner in owners):
-                given += filter(None, rest)
-    held = module.holding.held_by((Operand(part, root) for part in given), may_be=True)
-    is_loaded = any(h.through_callable or module.objects.class_of(h.value) for h in held)
-    return not is_loaded and any(_alone(store))
 
 
 def judge_holds(
