@@ -1,7 +1,7 @@
 """Lays pinned public packages out as folders, and checks them."""
 
+import contextlib
 import csv
-import os
 import shutil
 import subprocess
 import sys
@@ -59,8 +59,8 @@ def _download_source(pin: str, folder: str) -> None:
 
 def findings_in(folder: Path, paths: list[str]) -> dict[Site, lintlife.Finding]:
     """Low ones too. A finding also stands at each site that was merged into it."""
-    os.chdir(folder)
-    result = lintlife.check(paths, min_confidence="low", jobs=1)
+    with contextlib.chdir(folder):  # a later `python -m` would import from it
+        result = lintlife.check(paths, min_confidence="low", jobs=1)
     for error in result.internal_errors:
         print(f"internal error in {folder.name}: {error}", file=sys.stderr)
     return {
