@@ -20,8 +20,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from lintlife.cpp.build.header_search import bundled
-from lintlife.cpp.build.parse_setup import setup_of
+from lintlife.cpp.setup.header_search import bundled
+from lintlife.cpp.setup.parse_setup import setup_of
 from lintlife.engine.session import Session
 from lintlife.project.settings import Flags
 

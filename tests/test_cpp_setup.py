@@ -17,7 +17,7 @@ from samples import (
 )
 
 from lintlife import UsageError
-from lintlife.cpp.build.compile_flags import is_from_windows, parsing_flags, split
+from lintlife.cpp.setup.compile_flags import is_from_windows, parsing_flags, split
 
 GUARDED = f"#ifdef WITH_PLAN\n{ARENA_ALONE}#endif\n"
 GUARDED_PLACE = ("a.cc", ARENA_ALONE_LINE + 1, ARENA_RULE)
@@ -102,7 +102,7 @@ def test_on_macos_the_system_headers_come_from_the_sdk(workspace, tmp_path, monk
     workspace.write(
         {sdk / "usr/include/c++/v1/vector": "", "a.cc": "#include <apple.h>\n" + GUARDED}
     )
-    monkeypatch.setattr("lintlife.cpp.build.header_search.IS_MACOS", True)
+    monkeypatch.setattr("lintlife.cpp.setup.header_search.IS_MACOS", True)
     monkeypatch.setenv("SDKROOT", str(sdk))
     assert [rule for _, _, rule in workspace.places()] == [ARENA_RULE]
 

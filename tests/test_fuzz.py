@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from lintlife import Confidence
 from lintlife.core.language import Language
-from lintlife.cpp.build import compile_flags
+from lintlife.cpp.setup import compile_flags
 from lintlife.cpp.syntax import directives as cpp_lexical
 from lintlife.engine import baseline, suppressions
 from lintlife.engine.languages import front_end

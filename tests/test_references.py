@@ -1,6 +1,6 @@
 """What the reference rules promise beyond their cases."""
 
-from lintlife.cpp.domains.references import analysis
+from lintlife.cpp.domains.references.execution import analysis
 from lintlife.engine.run import Options, Run
 from lintlife.engine.workers import IN_PROCESS
 from lintlife.project.settings import Flags

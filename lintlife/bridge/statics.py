@@ -14,7 +14,7 @@ from lintlife.core.names import listed
 from lintlife.cpp.domains.bindings import bindings
 from lintlife.cpp.domains.handles import Handles, wraps_functions_unsafely
 from lintlife.cpp.domains.statics import is_only_read
-from lintlife.cpp.domains.values import carriers, is_same, uses
+from lintlife.cpp.paths.values import carriers, is_same, uses
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around, variables_of
 from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.expressions import arguments_of, calls_in, consumer

@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 
 from lintlife.core.evidence import Site, Step, Trail
 from lintlife.core.names import words_in
-from lintlife.cpp.domains.conditions import NO_CONSTANTS, Constants
-from lintlife.cpp.domains.paths import constants_passed, path_to
 from lintlife.cpp.domains.statics import has_static_storage
-from lintlife.cpp.domains.values import (
+from lintlife.cpp.paths.conditions import NO_CONSTANTS, Constants
+from lintlife.cpp.paths.feasibility import constants_passed, path_to
+from lintlife.cpp.paths.values import (
     is_automatic,
     is_deduced,
     is_local,

@@ -8,10 +8,10 @@ from lintlife.core.errors import BY_DESIGN, CannotCheck
 from lintlife.core.frontend import Comment, Focus
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.rule import Rule, Unjudged, Verdicts
-from lintlife.cpp.build.compile_database import Database
-from lintlife.cpp.build.generated import is_generated
-from lintlife.cpp.build.parse_setup import setup_of
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.setup.compile_database import Database
+from lintlife.cpp.setup.generated import is_generated
+from lintlife.cpp.setup.parse_setup import setup_of
 from lintlife.cpp.syntax import directives
 from lintlife.cpp.syntax.parsed import tree_of
 from lintlife.cpp.types.visible import files_naming

@@ -57,12 +57,12 @@ from os.path import join
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.cpp.domains.references.faults import Found
-from lintlife.cpp.domains.references.ledger import Fault
+from lintlife.cpp.domains.references.diagnostics.faults import Found
+from lintlife.cpp.domains.references.execution.refcounts import Fault
+from lintlife.cpp.domains.references.execution.state import Life
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
-from lintlife.cpp.domains.references.state import Life
-from lintlife.cpp.domains.references.terms import Op, Term
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.terms import Op, Term
 from lintlife.project.questions import Project, query
 
 _IMMORTAL_FROM = 12

@@ -48,9 +48,9 @@ from collections.abc import Iterator
 
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.cpp.domains.references.ledger import Fault
+from lintlife.cpp.domains.references.execution.refcounts import Fault
+from lintlife.cpp.domains.references.execution.state import Source
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
-from lintlife.cpp.domains.references.state import Source
 from lintlife.cpp.file import CppFile
 
 

@@ -78,11 +78,11 @@ from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.core.signatures import Role
-from lintlife.cpp.domains.references.body import Body
+from lintlife.cpp.domains.references.execution.body import Body
+from lintlife.cpp.domains.references.interprocedural.program import Definition
 from lintlife.cpp.domains.references.model import References, references_of
-from lintlife.cpp.domains.references.program import Definition
-from lintlife.cpp.domains.references.terms import Op, Term, type_name
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.terms import Op, Term, type_name
 
 _UNTRACKERS = ("PyObject_GC_UnTrack", "_PyObject_GC_UNTRACK")
 _GC_FLAG, _GC_FREE = "Py_TPFLAGS_HAVE_GC", "PyObject_GC_Del"

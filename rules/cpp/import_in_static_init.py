@@ -58,10 +58,10 @@ from lintlife.core.evidence import Harm, Site, Step
 from lintlife.core.finding import Effect
 from lintlife.core.names import listed
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.gil import Hold
 from lintlife.cpp.domains.statics import is_thread_local, site_of
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths import call_graph
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
 from lintlife.cpp.syntax.expressions import calls_in, consumer, outermost
 from lintlife.cpp.syntax.nodes import Node
@@ -98,7 +98,7 @@ def _under_lock(
 ) -> Iterator[Hazard]:
     hazards = []
     for action, search in (("imports a module", _imports_in), ("calls Python", _python_calls_in)):
-        runs = (reach.likeliest(file, code, partial(search, file)) for code in codes)
+        runs = (call_graph.likeliest(file, code, partial(search, file)) for code in codes)
         if (run := next(filter(None, runs), None)) and not _waits_without_gil(file, guard):
             found, path = run
             hazards.append(

@@ -55,12 +55,12 @@ from lintlife.core.finding import Effect
 from lintlife.core.names import listed
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.core.signatures import Role
-from lintlife.cpp.domains.references.faults import Found, callee_of
-from lintlife.cpp.domains.references.ledger import Fault
+from lintlife.cpp.domains.references.diagnostics.faults import Found, callee_of
+from lintlife.cpp.domains.references.execution.refcounts import Fault
+from lintlife.cpp.domains.references.execution.state import Life, Source
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
-from lintlife.cpp.domains.references.state import Life, Source
-from lintlife.cpp.domains.references.terms import Op, Term
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.terms import Op, Term
 
 _MISUSES = {
     Fault.USED: ("is used", "release it after its last use"),

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.names import last_part, listed
-from lintlife.cpp.domains.values import carriers, is_local, only_value, target_of
+from lintlife.cpp.paths.values import carriers, is_local, only_value, target_of
 from lintlife.cpp.syntax.constructs import Call, Function, Record
 from lintlife.cpp.syntax.expressions import calls_in, consumer, object_of, returned
 from lintlife.cpp.syntax.nodes import Node

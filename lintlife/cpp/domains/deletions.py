@@ -1,6 +1,6 @@
 """Raw pointers that own their object, because a destructor frees it."""
 
-from lintlife.cpp.domains.values import is_local, is_member, only_value
+from lintlife.cpp.paths.values import is_local, is_member, only_value
 from lintlife.cpp.syntax.constructs import Call, Variable
 from lintlife.cpp.syntax.expressions import object_of
 from lintlife.cpp.syntax.nodes import Node

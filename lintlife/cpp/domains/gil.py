@@ -7,8 +7,8 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from lintlife.cpp.build.parse_setup import is_c
-from lintlife.cpp.domains.conditions import (
+from lintlife.cpp.domains.guards import Change, Guards
+from lintlife.cpp.paths.conditions import (
     NO_CONSTANTS,
     Conditions,
     Constants,
@@ -16,8 +16,8 @@ from lintlife.cpp.domains.conditions import (
     decided_by,
     is_loop_test,
 )
-from lintlife.cpp.domains.guards import Change, Guards
-from lintlife.cpp.domains.values import is_deduced
+from lintlife.cpp.paths.values import is_deduced
+from lintlife.cpp.setup.parse_setup import is_c
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.graphs import graph_of
 from lintlife.cpp.syntax.nodes import Node

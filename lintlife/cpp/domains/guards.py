@@ -6,8 +6,8 @@ from collections.abc import Callable
 from enum import Enum, auto
 
 from lintlife.core.names import listed, words_in
-from lintlife.cpp.domains import reach
-from lintlife.cpp.domains.values import is_deduced, is_local, uses
+from lintlife.cpp.paths import call_graph
+from lintlife.cpp.paths.values import is_deduced, is_local, uses
 from lintlife.cpp.syntax.constructs import Call, Function, Record, Variable
 from lintlife.cpp.syntax.expressions import calls_in
 from lintlife.cpp.types.model import Form, Type, pointee
@@ -99,7 +99,7 @@ class Guards:
             if change := self.of_call(call):
                 return change
         for constructor in program.calls.defined(program.calls.methods(found, record.identifier)):
-            codes = (code for code, _ in reach.bodies(program, constructor, 1))
+            codes = (code for code, _ in call_graph.bodies(program, constructor, 1))
             if any(self.of_call(call) for code in codes for call in calls_in(code)):
                 if change := self._lasting_change(constructor):
                     return change

@@ -7,8 +7,8 @@ from os.path import basename
 
 from lintlife.core.evidence import Step, Trail
 from lintlife.core.names import listed
-from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.ownership import Owned, Ownership, Owns
+from lintlife.cpp.paths import call_graph
 from lintlife.cpp.syntax.constructs import Call, Function, Record, Variable
 from lintlife.cpp.syntax.directives import Scanned
 from lintlife.cpp.syntax.expressions import calls_in, object_of, unwrapped
@@ -122,20 +122,20 @@ class Handles(Ownership):
             return bool(is_named and call.receiver) and all(f.result_pointers for f in declared)
 
         is_own = not self._program.files.is_library(function)
-        return is_own and reach.find(self._program, function, search, depth=2) is not None
+        return is_own and call_graph.find(self._program, function, search, depth=2) is not None
 
     def _checks_for_shutdown(self, function: Function) -> bool:
         """That spares what its body would drop. A destructor's members are still destroyed."""
         program, checks = self._program, self._facts.shutdown_checks
         is_own = not program.files.is_library(function)
-        return is_own and reach.find_call(program, function, checks, depth=2) is not None
+        return is_own and call_graph.find_call(program, function, checks, depth=2) is not None
 
     def _by_destructor(self, record: Record) -> tuple[Owns, Trail] | None:
         program = self._program
         for destructor in self._destructor(record) if self._may_touch_python(record) else ():
             if self._checks_for_shutdown(destructor):
                 continue
-            if found := reach.find_call(program, destructor, self._facts.reference_releasers):
+            if found := call_graph.find_call(program, destructor, self._facts.reference_releasers):
                 return Owns.REFERENCE, self._evidence(found, "the destructor drops a reference")
             for deletion in destructor.find("delete_expression"):
                 if program.types.object_type(deletion.children[-1]).is_among(
@@ -150,7 +150,9 @@ class Handles(Ownership):
         for deleter in deleters:
             if self._gives_up_references(deleter) or self._checks_for_shutdown(deleter):
                 continue
-            if found := reach.find_call(self._program, deleter, self._facts.reference_releasers):
+            if found := call_graph.find_call(
+                self._program, deleter, self._facts.reference_releasers
+            ):
                 evidence = self._evidence(found, "the deleter drops a reference")
                 yield Owned(Owns.REFERENCE, pointer, parts, evidence)
             elif pointer.arguments and any(deleter.find("delete_expression")):

@@ -8,7 +8,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 from lintlife.core.evidence import Trail
-from lintlife.cpp.domains.reach import Reached
+from lintlife.cpp.paths.call_graph import Reached
 from lintlife.cpp.syntax.constructs import Record
 from lintlife.cpp.types.model import Form, Part, Type
 from lintlife.cpp.types.program import Program

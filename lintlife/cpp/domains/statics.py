@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Harm, Site
-from lintlife.cpp.domains.values import is_member, uses
+from lintlife.cpp.paths.values import is_member, uses
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around, variables_of
 from lintlife.cpp.syntax.expressions import consumer, outermost, unwrapped
 from lintlife.cpp.syntax.nodes import Node, Stretch

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from lintlife.core.names import last_part
-from lintlife.cpp.domains import reach
-from lintlife.cpp.domains.values import is_automatic
+from lintlife.cpp.paths import call_graph
+from lintlife.cpp.paths.values import is_automatic
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
 from lintlife.cpp.syntax.expressions import arguments_of, calls_in, object_of
 from lintlife.cpp.syntax.nodes import Node
@@ -44,7 +44,7 @@ def _starts(program: Program, awaited: Node) -> Iterator[Node]:
     is_thread = any(t.is_among(program.facts.thread_starters) for t in (held, *held.arguments))
     fillings = [variable, *_fillings(program, variable, awaited)]
     for filling in fillings:
-        for node in reach.invocations(filling):
+        for node in call_graph.invocations(filling):
             if is_thread or (isinstance(node, Call) and node.identifier in starters):
                 yield node
 

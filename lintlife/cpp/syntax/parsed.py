@@ -7,8 +7,8 @@ from functools import cache, lru_cache
 
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.names import listed
-from lintlife.cpp.build.compile_flags import Flag
-from lintlife.cpp.build.parse_setup import Resolver, is_c, setup_of
+from lintlife.cpp.setup.compile_flags import Flag
+from lintlife.cpp.setup.parse_setup import Resolver, is_c, setup_of
 from lintlife.cpp.syntax.directives import Directive, Scanned
 from lintlife.cpp.syntax.prepared import Prepared
 from lintlife.cpp.syntax.preprocessor import Assumed, Configuration

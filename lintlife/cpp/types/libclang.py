@@ -10,8 +10,8 @@ from functools import cache, lru_cache
 from typing import Any
 
 from lintlife.core.errors import CannotCheck
-from lintlife.cpp.build.header_search import bundled
-from lintlife.cpp.build.parse_setup import is_c
+from lintlife.cpp.setup.header_search import bundled
+from lintlife.cpp.setup.parse_setup import is_c
 
 OLDEST_VERSION = 21
 _real = lru_cache(maxsize=4096)(os.path.realpath)

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from lintlife.cpp.build.parse_setup import context_of
+from lintlife.cpp.setup.parse_setup import context_of
 from lintlife.cpp.syntax.parsed import tree_of
 from lintlife.cpp.syntax.tree import Tree
 from lintlife.cpp.types.compiler import Compiler

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from lintlife.core.errors import CannotCheck
 from lintlife.core.language import HEADER_SUFFIXES, suffix_of
-from lintlife.cpp.build.parse_setup import Sources, includer_of, setup_of
+from lintlife.cpp.setup.parse_setup import Sources, includer_of, setup_of
 from lintlife.cpp.syntax.directives import masked
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.parsed import Lines

@@ -7,7 +7,7 @@ from itertools import takewhile
 from os.path import basename, splitext
 
 from lintlife.core.language import Language
-from lintlife.cpp.build.parse_setup import Sources, context_of
+from lintlife.cpp.setup.parse_setup import Sources, context_of
 from lintlife.cpp.syntax.directives import WORD, Scanned, words_of_code
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.parsed import tree_of

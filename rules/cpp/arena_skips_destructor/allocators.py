@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis
 from lintlife.core.names import listed, words_in
-from lintlife.cpp.domains import reach
-from lintlife.cpp.domains.values import (
+from lintlife.cpp.paths import call_graph
+from lintlife.cpp.paths.values import (
     assigned_to,
     is_automatic,
     is_deduced,
@@ -165,7 +165,8 @@ class Allocators:
         if any(map(self._is_from_heap, returned(function))):
             return False
         return any(
-            self._moves_cursor(code) for code, _ in reach.bodies(self._program, function, depth)
+            self._moves_cursor(code)
+            for code, _ in call_graph.bodies(self._program, function, depth)
         )
 
     def _is_from_heap(self, result: Node, depth: int = _DEPTH) -> bool:
@@ -220,7 +221,7 @@ class Allocators:
     def registers_destructor(self, factory: Function) -> bool:
         """Whether it calls, or names a template that runs, a destructor."""
         program = self._program
-        for code, _ in reach.bodies(program, factory, 2):
+        for code, _ in call_graph.bodies(program, factory, 2):
             if any(destructor_calls(code)):
                 return True
             addresses = (node.children[0] for node in code.find("pointer_expression"))

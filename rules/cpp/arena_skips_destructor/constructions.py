@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Site, Step, Trail
 from lintlife.core.names import last_part, words_in
-from lintlife.cpp.build.parse_setup import is_c
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.setup.parse_setup import is_c
 from lintlife.cpp.syntax.constructs import Call, Function, function_around
 from lintlife.cpp.syntax.expressions import head, object_of, unwrapped
 from lintlife.cpp.syntax.nodes import Node

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lintlife.core.names import listed
-from lintlife.cpp.domains.values import carriers, is_returned, target_of
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import carriers, is_returned, target_of
 from lintlife.cpp.syntax.constructs import Call, Variable, function_around
 from lintlife.cpp.syntax.expressions import arguments_of, consumer, statement_around
 from lintlife.cpp.syntax.nodes import Node

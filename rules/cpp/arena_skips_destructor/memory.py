@@ -2,8 +2,8 @@
 
 from lintlife.core.evidence import Basis, Step, Trail
 from lintlife.core.names import listed, words_in
-from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.ownership import Owned, Ownership, Owns
+from lintlife.cpp.paths import call_graph
 from lintlife.cpp.syntax.constructs import Record
 from lintlife.cpp.syntax.expressions import calls_in
 from lintlife.cpp.syntax.nodes import Node
@@ -51,9 +51,9 @@ class Memory(Ownership):
             is_virtual = any(token.type == "virtual" for token in declared.raw.children)
             return (Owns.NOTHING, ()) if is_virtual else None
         for destructor in calls.defined([declared]):
-            if found := reach.find(self._program, destructor, self._release_in):
+            if found := call_graph.find(self._program, destructor, self._release_in):
                 return Owns.MEMORY, self._evidence(found, "what the destructor would release")
-            if found := reach.find(self._program, destructor, self._named_release_in):
+            if found := call_graph.find(self._program, destructor, self._named_release_in):
                 *route, last = found.trail("is named like a release")
                 return Owns.PERHAPS, (*route, last._replace(basis=Basis.GUESSED))
             return Owns.NOTHING, ()

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.cpp.domains.deletions import container_of, deletion_of
-from lintlife.cpp.domains.values import (
+from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import (
     assigned_to,
     is_automatic,
     is_local,
@@ -14,7 +15,6 @@ from lintlife.cpp.domains.values import (
     only_value,
     uses,
 )
-from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
 from lintlife.cpp.syntax.expressions import returned, unwrapped
 from lintlife.cpp.syntax.nodes import Node

@@ -71,8 +71,8 @@ from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.cpp.domains.bindings import Binding, settled
 from lintlife.cpp.domains.policies import Policies
-from lintlife.cpp.domains.values import carriers, is_returned
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import carriers, is_returned
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.expressions import arguments_of, consumer, head
 from lintlife.cpp.syntax.nodes import Node

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Harm, Step, Trail
 from lintlife.cpp.domains.bindings import registrations
-from lintlife.cpp.domains.values import is_local, is_parameter, named_variable, only_value, uses
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import is_local, is_parameter, named_variable, only_value, uses
 from lintlife.cpp.syntax.constructs import Call, Function, function_around
 from lintlife.cpp.syntax.expressions import returned, unwrapped
 from lintlife.cpp.syntax.nodes import Node

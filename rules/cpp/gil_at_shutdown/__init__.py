@@ -74,11 +74,11 @@ from lintlife.core.evidence import Basis, Harm, Site, Step
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.names import listed
 from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
-from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.callbacks import Callback
 from lintlife.cpp.domains.statics import doubt_about_storage, site_of
 from lintlife.cpp.domains.threads import awaited_by, run_by
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths import call_graph
 from lintlife.cpp.syntax.constructs import Function, Variable
 
 from .acquisitions import Acquisition, first_unchecked
@@ -172,13 +172,15 @@ def _proof(file: CppFile) -> Proof | None:
 def _of_occasion(file: CppFile, occasion: Occasion) -> Iterator[Hazard | Unjudged]:
     if restart := _restart(file, occasion):
         yield restart
-    elif not reach.find_call(file, occasion.function, file.facts.interpreter_stoppers, depth=2):
+    elif not call_graph.find_call(
+        file, occasion.function, file.facts.interpreter_stoppers, depth=2
+    ):
         yield from _acquisition(file, occasion)
 
 
 def _restart(file: CppFile, occasion: Occasion) -> Hazard | None:
     """The call shows that its author expects the code to run when Python has gone."""
-    found = reach.find_call(file, occasion.function, file.facts.interpreter_starters, depth=2)
+    found = call_graph.find_call(file, occasion.function, file.facts.interpreter_starters, depth=2)
     if found is None:
         return None
     start = Acquisition(found, found.site, Basis.DECLARED, Harm.shown())

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from lintlife.core.evidence import Basis, Harm, Site, Step
 from lintlife.core.finding import Location
 from lintlife.core.names import listed
-from lintlife.cpp.domains import reach
-from lintlife.cpp.domains.conditions import NO_CONSTANTS, Constants
 from lintlife.cpp.domains.guards import Change
-from lintlife.cpp.domains.paths import constants_passed, path_to
-from lintlife.cpp.domains.reach import Reached
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths import call_graph
+from lintlife.cpp.paths.call_graph import Reached
+from lintlife.cpp.paths.conditions import NO_CONSTANTS, Constants
+from lintlife.cpp.paths.feasibility import constants_passed, path_to
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.graphs import graph_of
 from lintlife.cpp.syntax.nodes import Node
@@ -82,7 +82,9 @@ def _has_checked(file: CppFile, step: flow.Node[Node], syntax: Node, way: Way) -
         if listed(call.identifier, facts.true_at_shutdown):
             return way is Way.FALSE
     calls = (node for node in evaluated(syntax) if isinstance(node, Call))
-    return any(reach.find_call(file, call, facts.shutdown_checks, _CALL_DEPTH) for call in calls)
+    return any(
+        call_graph.find_call(file, call, facts.shutdown_checks, _CALL_DEPTH) for call in calls
+    )
 
 
 def _acquisition(
@@ -121,7 +123,9 @@ def _checks_itself(file: CppFile, guard: Variable) -> bool:
     # By its words, since it may make the call through a macro or a table of pointers.
     if record and any(listed(word, checks) for word in record.words):
         return True
-    return any(reach.find_call(file, made, checks, 1) for made in file.calls.definitions(guard))
+    return any(
+        call_graph.find_call(file, made, checks, 1) for made in file.calls.definitions(guard)
+    )
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """Tests by which a project may keep its own record of the interpreter's shutdown."""
 
-from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.statics import has_static_storage
-from lintlife.cpp.domains.values import uses
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths import call_graph
+from lintlife.cpp.paths.values import uses
 from lintlife.cpp.syntax.constructs import Call, Variable
 from lintlife.cpp.syntax.expressions import calls_in
 from lintlife.cpp.syntax.nodes import Node
@@ -20,7 +20,7 @@ def may_be_flag(file: CppFile, test: Node) -> bool:
         return False
     if any(_is_unread_question(file, call) for call in calls_in(test)):
         return True
-    codes = (code for code, _ in reach.bodies(file, test, 2))
+    codes = (code for code, _ in call_graph.bodies(file, test, 2))
     names = (
         n for code in codes for n in (code, *code.find("identifier")) if n.kind == "identifier"
     )

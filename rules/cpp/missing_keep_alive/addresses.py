@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lintlife.cpp.domains.conditions import NO_CONSTANTS, Constants
 from lintlife.cpp.domains.deletions import deletion_of
-from lintlife.cpp.domains.paths import constants_passed, path_to
-from lintlife.cpp.domains.values import assigned_to, is_local, is_member, named_variable, only_value
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.conditions import NO_CONSTANTS, Constants
+from lintlife.cpp.paths.feasibility import constants_passed, path_to
+from lintlife.cpp.paths.values import assigned_to, is_local, is_member, named_variable, only_value
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.expressions import arguments_of, returned, unwrapped
 from lintlife.cpp.syntax.nodes import Node

@@ -4,8 +4,8 @@ from enum import Enum, auto
 
 from lintlife.core.evidence import Harm, Step
 from lintlife.cpp.domains.bindings import registrations
-from lintlife.cpp.domains.values import uses
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import uses
 from lintlife.cpp.syntax.constructs import Variable
 from lintlife.cpp.types.model import Form, Type
 from lintlife.cpp.types.spelling import whole_name

@@ -9,8 +9,8 @@ from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.core.finding import Proof
 from lintlife.cpp.domains.bindings import Binding, bound_class, settled
 from lintlife.cpp.domains.policies import Policies
-from lintlife.cpp.domains.values import is_local, named_variable, only_value
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import is_local, named_variable, only_value
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.expressions import calls_in, object_of, returned
 from lintlife.cpp.syntax.nodes import Node

@@ -11,8 +11,8 @@ from lintlife.cpp.domains.bindings import (
     registrations,
 )
 from lintlife.cpp.domains.policies import Policies
-from lintlife.cpp.domains.values import is_member
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import is_member
 from lintlife.cpp.syntax.constructs import Function
 from lintlife.cpp.types.model import Form, Type, pointee
 

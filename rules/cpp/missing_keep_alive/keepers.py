@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Harm, Step, Trail
 from lintlife.core.names import words_in
-from lintlife.cpp.domains.values import is_local, is_member, named_variable, only_value
+from lintlife.cpp.paths.values import is_local, is_member, named_variable, only_value
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.expressions import (
     arguments_of,

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.cpp.domains.bindings import Binding
-from lintlife.cpp.domains.values import only_value
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import only_value
 from lintlife.cpp.syntax.constructs import Call, Function
 from lintlife.cpp.syntax.expressions import arguments_of, returned
 from lintlife.cpp.syntax.nodes import Node

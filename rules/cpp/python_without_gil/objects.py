@@ -1,7 +1,7 @@
 """Which values are Python objects that need the GIL."""
 
-from lintlife.cpp.domains.values import is_deduced, named_variable
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import is_deduced, named_variable
 from lintlife.cpp.syntax.constructs import Variable
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Form, Type, pointee

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.names import listed
-from lintlife.cpp.domains import reach, values
 from lintlife.cpp.domains.gil import ENSURE
 from lintlife.cpp.domains.guards import Change
-from lintlife.cpp.domains.reach import Reached
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths import call_graph, values
+from lintlife.cpp.paths.call_graph import Reached
 from lintlife.cpp.syntax.constructs import Function
 from lintlife.cpp.syntax.nodes import Node
 
@@ -50,7 +50,7 @@ def _member_left(file: CppFile, uses: Uses, function: Function) -> Use | None:
     record = file.names.class_of(function) if function.identifier.startswith("~") else None
     if record is None or file.gil.guards.of_type(file.types.of_record(record)):
         return None
-    codes = (code for code, _ in reach.bodies(file, function, 1))
+    codes = (code for code, _ in call_graph.bodies(file, function, 1))
     named = {word.text for code in codes for word in code.find("identifier", "field_identifier")}
     for member in record.members:
         if not member.is_static and member.identifier not in named:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Site, Step
 from lintlife.core.names import listed
-from lintlife.cpp.domains.conditions import NO_CONSTANTS, Constants
 from lintlife.cpp.domains.gil import CALL_DEPTH, Hold, Moment, reports_failure
 from lintlife.cpp.domains.guards import Change
 from lintlife.cpp.domains.ownership import Owns
-from lintlife.cpp.domains.paths import constants_passed, path_to
-from lintlife.cpp.domains.reach import Reached
-from lintlife.cpp.domains.values import assigned_to, is_local, is_parameter, named_variable, uses
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.call_graph import Reached
+from lintlife.cpp.paths.conditions import NO_CONSTANTS, Constants
+from lintlife.cpp.paths.feasibility import constants_passed, path_to
+from lintlife.cpp.paths.values import assigned_to, is_local, is_parameter, named_variable, uses
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.expressions import arguments_of
 from lintlife.cpp.syntax.nodes import Node

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from lintlife.core.language import Language
 from lintlife.core.names import listed
 from lintlife.core.rule import Unjudged
-from lintlife.cpp.build.parse_setup import context_of, is_c
 from lintlife.cpp.domains.handles import FUNCTION_CASTERS, wraps_functions_unsafely
 from lintlife.cpp.domains.ownership import Owned, Owns
 from lintlife.cpp.domains.statics import STORAGE_WORDS, stored_type
-from lintlife.cpp.domains.values import is_deduced
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import is_deduced
+from lintlife.cpp.setup.parse_setup import context_of, is_c
 from lintlife.cpp.syntax.constructs import Function, Record, Variable
 from lintlife.cpp.types.model import Form, Type
 from lintlife.cpp.types.program import Program

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.names import listed
-from lintlife.cpp.domains.values import is_automatic, is_deduced, named_variable, only_value
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import is_automatic, is_deduced, named_variable, only_value
 from lintlife.cpp.syntax.constructs import Call, Variable
 from lintlife.cpp.syntax.expressions import arguments_of, object_of, returned
 from lintlife.cpp.syntax.nodes import Node

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lintlife.cpp.domains.values import is_lent, is_member, uses
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import is_lent, is_member, uses
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
 from lintlife.cpp.syntax.expressions import (
     arguments_of,

@@ -58,10 +58,10 @@ from collections.abc import Iterator
 from lintlife.core.evidence import Harm, Step
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
-from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.bindings import implementations
 from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths import call_graph
 
 from .lenders import stays_unowned
 from .views import View, constructor_names, escape_of, outlives, views
@@ -124,4 +124,4 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
 def _is_tied(file: CppFile, view: View) -> bool:
     tied = (binding for binding in file.wrappers if Policies(file, binding).keeps(0))
     functions = (f for binding in tied for f in file.calls.defined(implementations(file, binding)))
-    return any(view.node in code for f in functions for code, _ in reach.bodies(file, f, 1))
+    return any(view.node in code for f in functions for code, _ in call_graph.bodies(file, f, 1))

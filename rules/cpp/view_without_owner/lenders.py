@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from lintlife.core.evidence import Harm, Step
 from lintlife.core.names import words_in
-from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.bindings import bindings, implementations
 from lintlife.cpp.domains.deletions import deletion_of
-from lintlife.cpp.domains.values import carriers, is_member, is_parameter, only_value
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths import call_graph
+from lintlife.cpp.paths.values import carriers, is_member, is_parameter, only_value
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
 from lintlife.cpp.syntax.expressions import assignments, object_of
 from lintlife.cpp.syntax.nodes import Node
@@ -96,14 +96,14 @@ def _returns_member(file: CppFile, statement: Node) -> bool:
 def stays_unowned(file: CppFile, view: Node) -> Harm | None:
     """None if the function goes on to give the view an owner, or its memory."""
     function = function_around(view)
-    if function is None or reach.find_call(file, function, file.facts.view_anchors, depth=2):
+    if function is None or call_graph.find_call(file, function, file.facts.view_anchors, depth=2):
         return None
     fields = (a.field("left") for a in function.find("assignment_expression"))
     if any(field and _is_owning_field(file, field, view) for field in fields):
         return None
     if any(word.text.endswith("OWNDATA") for word in function.find("identifier")):
         return None
-    if counted := reach.find_call(file, function, _COUNTING_CALLS, depth=0):
+    if counted := call_graph.find_call(file, function, _COUNTING_CALLS, depth=0):
         return Harm.unseen("a count may keep the owner", Step(counted.node, "counts a reference"))
     cleared = (a.target for a in assignments(function) if a.value.integer == 0)
     if any(target.start > view.start and target.kind == "field_expression" for target in cleared):

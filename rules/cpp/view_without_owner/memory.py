@@ -1,7 +1,7 @@
 """Whether a pointer is to memory that dies with its function."""
 
-from lintlife.cpp.domains.values import is_automatic, is_local, named_variable, only_value, uses
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import is_automatic, is_local, named_variable, only_value, uses
 from lintlife.cpp.syntax.constructs import Call, Variable, function_around
 from lintlife.cpp.syntax.expressions import assignments, object_of, unwrapped
 from lintlife.cpp.syntax.nodes import Node

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from lintlife.core.evidence import Harm, Site
 from lintlife.core.names import listed
 from lintlife.cpp.domains.statics import has_static_storage
-from lintlife.cpp.domains.values import (
+from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import (
     carriers,
     is_automatic,
     is_local,
@@ -18,7 +19,6 @@ from lintlife.cpp.domains.values import (
     target_of,
     uses,
 )
-from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Call, Variable, function_around
 from lintlife.cpp.syntax.expressions import arguments_of, consumer, object_of, statement_around
 from lintlife.cpp.syntax.nodes import Node

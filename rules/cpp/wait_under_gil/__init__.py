@@ -71,15 +71,15 @@ from typing import NamedTuple
 from lintlife.core.evidence import Harm, Site, Step
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.bindings import bindings, implementations, registrations_in
-from lintlife.cpp.domains.conditions import NO_CONSTANTS, Constants
 from lintlife.cpp.domains.gil import Hold
 from lintlife.cpp.domains.guards import Change
-from lintlife.cpp.domains.paths import constants_passed, path_to
 from lintlife.cpp.domains.policies import Policies
-from lintlife.cpp.domains.reach import Reached
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths import call_graph
+from lintlife.cpp.paths.call_graph import Reached
+from lintlife.cpp.paths.conditions import NO_CONSTANTS, Constants
+from lintlife.cpp.paths.feasibility import constants_passed, path_to
 from lintlife.cpp.syntax.constructs import Function, function_around
 from lintlife.cpp.syntax.nodes import Node
 
@@ -109,7 +109,7 @@ def _hazards(file: CppFile) -> list[Hazard]:
     searched: _Searched = {}
     found: dict[Node, Hazard] = {}
     for entry in sorted(_entries(file), key=lambda entry: not entry.harm):
-        for place, wait, harm in _waits(file, entry.function, reach.CALL_DEPTH, searched):
+        for place, wait, harm in _waits(file, entry.function, call_graph.CALL_DEPTH, searched):
             is_here = file.is_here(place.node)
             hazard = Hazard(
                 f"this code holds the GIL while it waits for {wait.what} that needs the GIL",
@@ -162,7 +162,7 @@ def _waits(
     waits = searched[key] = []
     if not depth and not any(word in function.text for word in WAITING_WORDS):
         return waits
-    for node in (n for n in reach.invocations(function) if function_around(n) == function):
+    for node in (n for n in call_graph.invocations(function) if function_around(n) == function):
         found = []
         if wait := wait_at(file, node):
             found.append((Reached(node), wait, Harm.shown()))

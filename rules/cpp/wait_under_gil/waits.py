@@ -6,12 +6,12 @@ from typing import NamedTuple
 from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.core.finding import Proof
 from lintlife.core.names import last_part
-from lintlife.cpp.domains import reach
 from lintlife.cpp.domains.gil import Hold
 from lintlife.cpp.domains.guards import Change
 from lintlife.cpp.domains.handles import FUNCTION_CASTERS
 from lintlife.cpp.domains.threads import WAITING_METHODS, awaited_by, run_by
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths import call_graph
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
 from lintlife.cpp.syntax.expressions import calls_in
 from lintlife.cpp.syntax.nodes import Node
@@ -62,15 +62,15 @@ def _takes_gil(file: CppFile, node: Node) -> bool:
 
 def _taking_gil(file: CppFile, code: Node) -> tuple[Trail, Harm] | None:
     def acquisitions(body: Node) -> Iterator[Node]:
-        return (node for node in reach.invocations(body) if _takes_gil(file, node))
+        return (node for node in call_graph.invocations(body) if _takes_gil(file, node))
 
     def erased_calls(body: Node) -> Iterator[Node]:
         named = (call for call in calls_in(body) if file.types.variable(call.callee))
         return (call for call in named if file.types.of(call.callee).name == "std::function")
 
-    if found := reach.likeliest(file, code, acquisitions):
+    if found := call_graph.likeliest(file, code, acquisitions):
         return found[0].trail("takes the GIL"), found[1]
-    if file.once(_accepts_callables) and (found := reach.likeliest(file, code, erased_calls)):
+    if file.once(_accepts_callables) and (found := call_graph.likeliest(file, code, erased_calls)):
         *route, last = found[0].trail("takes the GIL, if Python supplied the function")
         return (*route, last._replace(basis=Basis.GUESSED)), found[1]
     return None
@@ -137,7 +137,7 @@ def _lacks_gil(file: CppFile, function: Function, guard: Variable) -> Harm:
     if is_released(Hold.HELD):
         return Harm.shown()
     for thread in (callback for callback in file.callbacks if callback.role == "thread"):
-        runs_it = any(code == function for code, _ in reach.bodies(file, thread.function))
+        runs_it = any(code == function for code, _ in call_graph.bodies(file, thread.function))
         if runs_it and is_released(Hold.RELEASED):
             return Harm.shown(thread.step("starts a thread, which has no GIL"))
     return Harm.unseen("the mutex's other holder may have the GIL before it locks")

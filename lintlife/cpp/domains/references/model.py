@@ -7,14 +7,14 @@ from lintlife.core.errors import WITHOUT_HEADER
 from lintlife.core.evidence import Site
 from lintlife.core.language import Language
 from lintlife.core.rule import Hazard, Unjudged, Verdicts
-from lintlife.cpp.domains.references.configurations import Coverage, cover
-from lintlife.cpp.domains.references.faults import Found
-from lintlife.cpp.domains.references.helpers import Helpers
-from lintlife.cpp.domains.references.ledger import Fault
-from lintlife.cpp.domains.references.missing_headers import first_missing, needs_macros
-from lintlife.cpp.domains.references.program import Definition
-from lintlife.cpp.domains.references.terms import Term
-from lintlife.cpp.domains.references.units import Unit
+from lintlife.cpp.domains.references.declarations.units import Unit
+from lintlife.cpp.domains.references.diagnostics.faults import Found
+from lintlife.cpp.domains.references.diagnostics.missing_headers import first_missing, needs_macros
+from lintlife.cpp.domains.references.execution.refcounts import Fault
+from lintlife.cpp.domains.references.interprocedural.helpers import Helpers
+from lintlife.cpp.domains.references.interprocedural.program import Definition
+from lintlife.cpp.paths.terms import Term
+from lintlife.cpp.syntax.configurations import Coverage, cover
 from lintlife.cpp.syntax.constructs import Call, Function, function_around
 from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.nodes import Stretch

@@ -1,0 +1,1 @@
+"""What is declared about references: by the facts, and by a file's tables and classes."""

@@ -1,0 +1,1 @@
+"""A fault and its path, as evidence."""

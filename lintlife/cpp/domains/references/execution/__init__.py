@@ -1,0 +1,1 @@
+"""Symbolic execution of one function, with a count for each object."""

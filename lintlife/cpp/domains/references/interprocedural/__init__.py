@@ -1,0 +1,1 @@
+"""What callers expect of a function, and what its callees do."""

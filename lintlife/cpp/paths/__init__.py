@@ -1,0 +1,1 @@
+"""Terms, path conditions, values and callees, for every domain."""
