@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lintlife.bridge.stores import Stores, Touch
 from lintlife.core.language import Language
 from lintlife.cpp.domains.bindings import Binding, bindings, bound_class, implementations
-from lintlife.cpp.syntax.constructs import Function
+from lintlife.cpp.domains.storage.contents import Search
+from lintlife.cpp.domains.storage.stores import Store, Stores
+from lintlife.cpp.syntax.constructs import Function, Variable
 from lintlife.cpp.syntax.directives import TOKEN, WORD, Scanned, literals, occurrences
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.program import Program
 from lintlife.project.questions import Project, derived
 from lintlife.python.index.native import ExportName
 
-_MOST_FILES = 12
+CALL_DEPTH = 5  # of calls that are given no Python object
 _ENTRY_POINT = "PyInit_"
 
 
@@ -32,16 +33,17 @@ class Export(NamedTuple):
         """From `arg("name")` and `"name"_a`."""
         return dict(enumerate(filter(None, map(_keyword, self.binding.extras))))
 
-    def touches(self) -> list[Touch]:
+    def frames(self, depth: int = CALL_DEPTH) -> Iterator[Stores]:
         program, binding = self
-        found = []
         for function in self.functions:
             # The C API passes the module first, and a method's lambda gets the instance.
             is_free = binding.name != "" and program.names.class_of(function) is None
             skipped = binding.style == "table" or (is_free and bound_class(*self) is not None)
             names = [parameter.identifier for parameter in function.parameters][skipped:]
-            found += Stores(program).touches(function, {n: index for index, n in enumerate(names)})
-        return found
+            yield Stores(program, function, Search({n: i for i, n in enumerate(names)}, depth))
+
+    def static_stores(self) -> list[tuple[Variable, Store]]:
+        return [found for frame in self.frames() for found in frame.static_stores()]
 
     def is_named(self, wanted: ExportName) -> bool:
         is_registry = self.binding.style == "registry"
@@ -74,7 +76,7 @@ def find_exports(project: Project, wanted: ExportName) -> Iterator[Export]:
     ]
     others = extension_modules(project).values() if wanted.modules else ()
     chosen = [path for path in paths if path in homes] or [p for p in paths if p not in others]
-    for path in chosen[:_MOST_FILES]:
+    for path in chosen:
         yield from (e for e in exports_of(Program(project, path)) if e.is_named(wanted))
 
 

@@ -7,42 +7,45 @@ from functools import cached_property
 
 from lintlife.bridge.callers import first_caller, runs_at_exit
 from lintlife.bridge.exports import Export, exports_of
-from lintlife.bridge.stores import Stores, Touch, can_carry_python
-from lintlife.core.evidence import Step, Trail
+from lintlife.core.evidence import Harm, Step, Trail
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.names import listed
-from lintlife.cpp.domains.bindings import bindings
-from lintlife.cpp.domains.handles import Handles, wraps_functions_unsafely
+from lintlife.cpp.domains.bindings import DEFINERS, bindings
 from lintlife.cpp.domains.statics import is_only_read
+from lintlife.cpp.domains.storage.contents import Search
+from lintlife.cpp.domains.storage.origins import Strength, can_carry_python
+from lintlife.cpp.domains.storage.stores import Store, Stores
 from lintlife.cpp.paths.values import carriers, is_same, uses
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around, variables_of
-from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.expressions import arguments_of, calls_in, consumer
 from lintlife.cpp.syntax.nodes import Node
-from lintlife.cpp.types.model import Form
 from lintlife.cpp.types.program import Program
 from lintlife.cpp.types.spelling import whole_name
 
-_MOST_FILES = 10
+_MOST_FILES = 30
+_HOOK_DEPTH = 8
 _CAPSULE_WORDS = ("capsule", "PyCapsule_New")
 
 
 class Traffic:
-    """Between Python and one static."""
+    """Between Python and one static. `also` is a file that is known to reach it."""
 
-    def __init__(self, program: Program, static: Variable) -> None:
+    def __init__(self, program: Program, static: Variable, also: Program | None = None) -> None:
         self._program = program
         self._static = static
-        self._handles = Handles(program)
-        self._programs = {program.tree.path: program}
+        self._programs = {found.tree.path: found for found in (program, also) if found}
+        self._known = list(self._programs)
+        self._is_cut = False
 
-    def filler(self, needs_wrapper: bool) -> Trail | None:
+    def filler(self, least: Strength) -> Trail | None:
         """How an exported function stores one of its arguments there."""
-        for export, touch in self._touches:
-            if touch.arguments and (not needs_wrapper or wraps_functions_unsafely(export.program)):
+        for export, store in self._stores:
+            kept = store.frame.kept_by(self._static, store.origins)
+            for origin in (o for o in kept if o.position is not None and o.strength >= least):
                 label = f"exported as `{export.binding.name or '__init__'}`"
                 caller = first_caller(self._program.project, export)
-                return (*touch.trail[::-1], Step(export.binding.header, label), *caller)
+                way = (*origin.trail, *store.trail)[::-1]
+                return (*way, Step(export.binding.header, label), *caller)
         return None
 
     def is_cleaned_up(self) -> bool:
@@ -53,12 +56,19 @@ class Traffic:
         for program in map(self._program_of, dict.fromkeys((*self._paths, *self._distant_hooks()))):
             for hook in _exit_hooks(program):
                 functions = program.calls.defined(program.calls.callables(hook))
-                touches = (t for f in functions for t in Stores(program).touches(f, {}))
-                if any(self._is_ours(touch) and touch.kind != "keeps" for touch in touches):
+                frames = (Stores(program, f, Search(depth=_HOOK_DEPTH)) for f in functions)
+                if any(self._empties(*found) for f in frames for found in f.static_stores()):
                     return True
                 if any(_attribute(call) in names for call in calls_in(hook)):
                     return True
         return bool(self._cleaners) and runs_at_exit(self._program.project, self._cleaners)
+
+    @property
+    def unread_clean_up(self) -> Harm:
+        """After `is_cleaned_up` has found none."""
+        if self._is_cut and self._program.project.mentioning(Language.PYTHON, "atexit"):
+            return Harm.unseen("too many bindings reach it to see whether an exit hook clears it")
+        return Harm.shown()
 
     def _program_of(self, path: str) -> Program:
         if path not in self._programs:
@@ -71,62 +81,65 @@ class Traffic:
 
     @cached_property
     def _users(self) -> list[Function]:
-        """The file's named functions that use the static."""
-        places = list(uses(self._program, self._static))
-        return [f for f in self._program.tree.functions if any(use in f for use in places)]
+        """The file's named functions that use the static, or call one that does."""
+        places, functions = list(uses(self._program, self._static)), self._program.tree.functions
+        found = [f for f in functions if any(use in f for use in places)]
+        for user in found:
+            callers = (f for f in functions if f not in found and user.identifier in f.text)
+            found += [f for f in callers if any(c.identifier == user.identifier for c in f.calls)]
+        return found
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """The words by which other files can reach it."""
+        static = self._static
+        is_header = suffix_of(self._program.tree.path) in HEADER_SUFFIXES
+        visible = (f for f in self._users if f.owner or is_header or not f.is_static)
+        names = [f.owner or f.identifier for f in visible]
+        if not function_around(static) and (is_header or static.owner or not static.is_static):
+            names.append(static.identifier)
+        return list(filter(str.isidentifier, dict.fromkeys(names)))
 
     @cached_property
     def _paths(self) -> list[str]:
-        """The static's file, and those that can name it or a function which uses it."""
-        static, path = self._static, self._program.tree.path
+        """The static's file, and those with bindings that can reach it."""
         if self._is_constant:
             return []
-        is_header = suffix_of(path) in HEADER_SUFFIXES
-        visible = (f for f in self._users if f.owner or is_header or not f.is_static)
-        names = [
-            (f.owner, *WORD.findall(f.identifier)[:1]) if f.owner else (f.identifier,)
-            for f in visible
-        ]
-        names += [(words[0],) for words in names]
-        if not function_around(static) and (is_header or static.owner or not static.is_static):
-            names.append((static.identifier,))
-        found = (self._program.files.anywhere(*words) for words in dict.fromkeys(names))
-        return list(
-            dict.fromkeys(
-                [path, *(p for paths in found if len(paths) <= _MOST_FILES for p in paths)]
-            )
-        )
+        files, facts = self._program.files, self._program.facts
+        naming = dict.fromkeys(path for name in self._names for path in files.anywhere(name))
+        marks = (*DEFINERS, "METH_*", *facts.registries, *facts.registry_macros, *_CAPSULE_WORDS)
+        binding = [path for path in naming if files.has_word(path, marks)]
+        self._is_cut = len(binding) > _MOST_FILES
+        return list(dict.fromkeys((*self._known, *binding[:_MOST_FILES])))
 
     @cached_property
-    def _touches(self) -> list[tuple[Export, Touch]]:
+    def _stores(self) -> list[tuple[Export, Store]]:
         exports = (e for path in self._paths for e in exports_of(self._program_of(path)))
-        return [(e, touch) for e in exports for touch in e.touches() if self._is_ours(touch)]
+        return [(e, s) for e in exports for v, s in e.static_stores() if self._is_ours(v, s)]
 
-    def _is_ours(self, touch: Touch) -> bool:
+    def _is_ours(self, static: Variable, store: Store) -> bool:
         """A change to a member that holds no Python object neither fills nor empties it."""
-        if not is_same(self._program, touch.static, self._static):
+        if not is_same(self._program, static, self._static):
             return False
-        found = self._program.types.of_variable(touch.member) if touch.member else None
-        if found is None or found.form is Form.GENERIC:
-            return True
-        return can_carry_python(found) if found.is_indirect else bool(self._handles.of(found))
+        for member in store.place.members[-1:]:
+            found = self._program.types.of_variable(member)
+            is_pointer = any(t.is_indirect for t in (found, *found.arguments))
+            return can_carry_python(found) if is_pointer else store.frame.can_own(found)
+        return True
+
+    def _empties(self, static: Variable, store: Store) -> bool:
+        return store.kind != "keeps" and self._is_ours(static, store)
 
     def _distant_hooks(self) -> Iterator[str]:
-        """Files with an exit hook that names a function which uses the static, or its accessor."""
-        near = {function.identifier for function in self._users}
-        functions = self._program.tree.functions
-        near |= {f.identifier for f in functions if any(c.identifier in near for c in f.calls)}
-        files, names = self._program.files, sorted(filter(str.isidentifier, near))
+        """Files that may have an exit hook which reaches it."""
+        files = self._program.files
         for word in _CAPSULE_WORDS:
-            paths = dict.fromkeys(p for name in names for p in files.anywhere(word, name))
-            yield from list(paths)[:_MOST_FILES]
-        for path in self._program.project.mentioning(Language.CPP, '"atexit"'):
-            if not files.tree(path).words.isdisjoint((*names, self._static.identifier)):
-                yield path
+            yield from (path for name in self._names for path in files.anywhere(word, name))
+        yield from self._program.project.mentioning(Language.CPP, '"atexit"')
 
     @cached_property
     def _cleaners(self) -> list[Export]:
-        return [e for e, touch in self._touches if touch.kind != "keeps" and e.binding.name]
+        return [e for e, store in self._stores if store.kind != "keeps" and e.binding.name]
 
 
 def _attribute(call: Call) -> str | None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from lintlife.bridge.exports import find_exports
-from lintlife.bridge.stores import can_carry_python
 from lintlife.core.evidence import Step
+from lintlife.cpp.domains.storage.origins import Strength, positions
 from lintlife.project.questions import Project, derived
 from lintlife.python.index.native import ExportName, NativeEffect
 
@@ -31,13 +31,12 @@ def _effects(project: Project, name: ExportName) -> list[NativeEffect] | None:
             continue
         effects = effects or []
         exported = Step(export.binding.header, f"exported as `{name.name}`")
-        for kind, static, arguments, keys, trail, _ in export.touches():
-            can_keep = can_carry_python(export.program.types.of_variable(static))
-            kept = arguments if can_keep else frozenset()
-            named = [
-                tuple((i, export.keywords.get(i, "")) for i in sorted(s)) for s in (kept, keys)
-            ]
-            effects.append(
-                NativeEffect(kind, static.identifier, named[0], named[1], (exported, *trail))
+        for static, store in export.static_stores():
+            kept = store.frame.kept_by(static, store.origins)
+            arguments, keys = (
+                tuple((index, export.keywords.get(index, "")) for index in sorted(found))
+                for found in (positions(kept, Strength.BORROWED), positions(store.keys))
             )
+            trail = (exported, *store.trail)
+            effects.append(NativeEffect(store.kind, static.identifier, arguments, keys, trail))
     return effects

@@ -35,6 +35,8 @@ class Facts:
     reference_releasers: Names = ()
     typed_by_argument: Names = ()
     callable_types: Names = ()
+    erased_types: Names = ()
+    wrapping_calls: Names = ()
     exit_safe_types: Names = ()
     python_headers: Names = ()
     header_packages: Names = ()

@@ -16,7 +16,6 @@ from lintlife.cpp.syntax.tree import Tree
 from lintlife.cpp.types.declarations import Alias
 from lintlife.cpp.types.model import Type
 from lintlife.cpp.types.program import Program
-from lintlife.cpp.types.visible import MOST_FILES_SEARCHED
 
 Style = Literal["wrapper", "registry", "table"]
 Role = Literal["function", "constructor", "getter", "setter", "field"]
@@ -213,7 +212,7 @@ def registrations(program: Program, bound: Type) -> Iterator[Registration]:
         yield program.tree
         binding = {path for word in _CLASSES for path in files.anywhere(word)}
         paths = [path for path in files.anywhere(name) if path in binding]
-        yield from map(files.tree, paths[:MOST_FILES_SEARCHED])
+        yield from map(files.tree, paths)
 
     for tree in trees() if name else ():
         yield from (r for r in registrations_in(program, tree, name) if r.type.name == bound.name)

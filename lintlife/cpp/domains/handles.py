@@ -16,7 +16,6 @@ from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Part, Type
 from lintlife.cpp.types.program import Program
 
-FUNCTION_CASTERS = ("pybind11/functional.h", "nanobind/stl/function.h")
 _DEEPEST_MEMBER = 4
 _FIRST_CAREFUL_NANOBIND = [2, 13]
 
@@ -30,8 +29,8 @@ def wraps_functions_unsafely(program: Program) -> bool:
             lines = (d.rest.split() for d in Scanned(program.project.code(path)).directives)
             defined = {line[0]: line[1] for line in lines if len(line) == 2}
             numbers = [defined.get(f"NB_VERSION_{part}", "") for part in ("MAJOR", "MINOR")]
-            if all(map(str.isdigit, numbers)):
-                return list(map(int, numbers)) < _FIRST_CAREFUL_NANOBIND
+            # The first releases did not state their version.
+            return [int(n) for n in numbers if n.isdigit()] < _FIRST_CAREFUL_NANOBIND
     return False
 
 
@@ -47,10 +46,12 @@ class Handles(Ownership):
                 return Owned(
                     Owns.REFERENCE, found, (), (Step(given[1], "the deleter drops a reference"),)
                 )
-            return next(
-                self._through_deleters(calls.defined(calls.callables(given[1])), found, ()), None
-            )
+            return self.through_deleters(calls.callables(given[1]), found)
         return self.of(found)
+
+    def through_deleters(self, deleters: list[Function], pointer: Type) -> Owned | None:
+        defined = self._program.calls.defined(deleters)
+        return next(self._through_deleters(defined, pointer, ()), None)
 
     def is_handle(self, found: Type) -> bool:
         """Whether it is itself an owning reference."""
@@ -103,6 +104,9 @@ class Handles(Ownership):
             and any(map(self._gives_up_references, self._destructor(current.record)))
         )
         return [] if is_careful else None
+
+    def _may_delete(self, record: Record) -> bool:
+        return self._may_touch_python(record)
 
     def _may_touch_python(self, record: Record) -> bool:
         program = self._program

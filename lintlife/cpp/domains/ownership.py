@@ -8,6 +8,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 from lintlife.core.evidence import Trail
+from lintlife.cpp.domains.deletions import deletion_of
 from lintlife.cpp.paths.call_graph import Reached
 from lintlife.cpp.syntax.constructs import Record
 from lintlife.cpp.types.model import Form, Part, Type
@@ -41,6 +42,8 @@ class Owned(NamedTuple):
 class Ownership(ABC):
     """A subclass says what counts: memory, or references to Python objects."""
 
+    _counts_generics = False  # whether a template's unbound parameter is unknown, or nothing
+
     def __init__(self, program: Program) -> None:
         self._program = program
         self._facts = program.facts
@@ -67,13 +70,15 @@ class Ownership(ABC):
     def _walk(
         self, current: Type, parts: tuple[Part, ...], seen: set[_Identity]
     ) -> Iterator[Owned]:
+        if current.form is Form.GENERIC and self._counts_generics:
+            yield Owned(Owns.UNKNOWN, current, parts)
+        if current.form is Form.UNKNOWN:
+            current = self._program.types.completed(current)
         identity = current.name, current.record or current, *current.arguments
-        if (
-            current.form not in (Form.CLASS, Form.UNKNOWN)
-            or identity in seen
-            or len(parts) > _DEEPEST
-            or _instances(current, seen) > _MOST_INSTANCES
-        ):
+        if current.form not in (Form.CLASS, Form.UNKNOWN) or identity in seen:
+            return
+        if len(parts) > _DEEPEST or _instances(current, seen) > _MOST_INSTANCES:
+            yield Owned(Owns.UNKNOWN, current, parts)
             return
         seen.add(identity)
         if (found := self._as_a_whole(current, parts)) is not None:
@@ -85,6 +90,8 @@ class Ownership(ABC):
             yield Owned(Owns.UNKNOWN, current, parts)
         for part in current.parts:
             yield from self._walk(part.type, (*parts, part), seen)
+            for target in self._deleted_through(current, part):
+                yield from self._walk(target, (*parts, part), seen)
         if current.record and (own := self._by_destructor(current.record)):
             yield Owned(own[0], current, parts, own[1])
         is_opaque = not current.record or current.is_among(
@@ -92,6 +99,20 @@ class Ownership(ABC):
         )
         for argument in current.arguments if is_opaque and not current.parts else ():
             yield from self._walk(argument, parts, seen)
+
+    def _deleted_through(self, owner: Type, part: Part) -> Iterator[Type]:
+        """What a member points to, as a smart pointer would, if the destructor deletes that."""
+        pointers = [t for t in (part.type, *part.type.arguments) if t.form is Form.POINTER]
+        record, program = owner.record, self._program
+        if pointers and record and not program.files.is_library(record):
+            member = next((m for m in record.members if m.identifier == part.name), None)
+            freed = member and self._may_delete(record) and deletion_of(program, member)
+            if freed and freed.kind == "delete_expression":
+                yield from (Type(Form.CLASS, "std::unique_ptr", p.arguments) for p in pointers)
+
+    def _may_delete(self, record: Record) -> bool:
+        """Whether its destructor is worth a search."""
+        return False
 
     def _evidence(self, found: Reached, label: str) -> Trail:
         return () if self._program.files.is_library(found.node) else found.trail(label)

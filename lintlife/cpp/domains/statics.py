@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Harm, Site
-from lintlife.cpp.paths.values import is_member, uses
+from lintlife.cpp.paths.values import is_member, is_same, uses
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around, variables_of
 from lintlife.cpp.syntax.expressions import consumer, outermost, unwrapped
 from lintlife.cpp.syntax.nodes import Node, Stretch
@@ -46,6 +46,18 @@ def _is_definition(variable: Variable) -> bool:
     return "constexpr" not in specifiers and (
         "extern" not in specifiers or bool(variable.initializer)
     )
+
+
+def definition_of(program: Program, static: Variable) -> Variable:
+    """Of a static member or an `extern` variable, if the project has one."""
+    if _is_definition(static):
+        return static
+    files, word = program.files, static.identifier
+    for tree in (program.tree, *map(files.tree, files.anywhere(word))):
+        for other in (v for v in tree.variables if v.identifier == word and _is_definition(v)):
+            if is_same(program, other, static):
+                return other
+    return static
 
 
 def is_thread_local(variable: Variable) -> bool:

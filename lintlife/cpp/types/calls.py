@@ -91,11 +91,29 @@ class Calls:
         if not function.generics:
             return {}
         types = self._types
-        found = dict(types.object_type(call.receiver).bindings) if call.receiver else {}
+        owner = types.object_type(call.receiver) if call.receiver else types.qualifier(call.callee)
+        found = dict(owner.bindings)
+        if owner.record and function not in owner.record:  # it may name them otherwise
+            found |= zip(function.generics[-len(found) :], owner.arguments, strict=False)
         for parameter, argument in zip(function.parameters, call.arguments, strict=False):
             found = deduce(types.of_variable(parameter), types.of(argument)) | found
         given = map(types.read, call.generics)
         return found | dict(zip(self._names.generics_of(function), given, strict=False))
+
+    def overrides(self, method: Function) -> list[Function]:
+        """The definitions, in the classes that derive from the method's own."""
+        base, visible = self._names.class_of(method), self._visible
+        if base is None or not method.identifier.isidentifier() or visible.is_library(method):
+            return []
+        paths = visible.defining(method, base.identifier)
+        records = (r for path in paths for r in visible.tree(path).records if r.bases)
+        derived = (
+            record
+            for record in records
+            if base.qualified in (other.qualified for other in self._names.lineage(record)[1:])
+        )
+        named = (self._names.own_members(record, method.identifier) for record in derived)
+        return self.defined(same_parameters(method, self._functions(found)) for found in named)
 
     def callables(self, expression: Node, depth: int = 0) -> list[Function]:
         """The functions that a value is: a lambda, `&f`, a functor, or a wrapper of one."""
@@ -178,7 +196,7 @@ class Calls:
             yield self._defined_in(path, prototype, owner)
         is_private = prototype.is_static and not owner
         if words and not visible.is_library(prototype) and not is_private:
-            for path in visible.elsewhere(prototype, *words):
+            for path in visible.defining(prototype, *words):
                 yield self._defined_in(path, prototype, owner)
 
     def _defined_in(self, path: str, prototype: Function, owner: Record | None) -> Function | None:

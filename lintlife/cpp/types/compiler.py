@@ -16,6 +16,7 @@ from lintlife.cpp.types.unit import Unit
 from lintlife.cpp.types.visible import Visible
 
 _ARRAYS = ("CONSTANTARRAY", "INCOMPLETEARRAY", "DEPENDENTSIZEDARRAY")
+_HEADS = ("function_definition", "declaration")
 _INDIRECT = {
     "POINTER": Form.POINTER,
     "LVALUEREFERENCE": Form.REFERENCE,
@@ -62,6 +63,15 @@ class Compiler:
         defined = self._types.calls.defined
         return [f for f in overloads if any(map(is_there, (f, *defined([f]))))] or overloads
 
+    def callee(self, call: Call) -> Function | None:
+        """As it is declared, if that is in the project."""
+        path, line = self._unit().referenced(call.name) or ("", 0)
+        if not path or self._visible.is_described(path):
+            return None
+        name = self._visible.tree(path).on_line(line, call.identifier)
+        head = next((n for n in name.ancestors() if n.kind.endswith(_HEADS)), None)
+        return Function(head.raw, head.prepared) if head else None
+
     def _trusted(self, found: Type | None) -> Type | None:
         """With a header missing, `int` may stand for anything."""
         target = found.arguments[0] if found and found.is_indirect else found
@@ -100,7 +110,10 @@ class Compiler:
         arguments = [self._convert(argument) or PLAIN for argument in given]
         if name.startswith("std::") or is_described(name, self._facts):
             return Type(Form.CLASS, name, arguments)
-        record = self._record_of(declaration.get_definition() or declaration)
+        definition = declaration.get_definition()
+        if definition is None and not arguments:
+            return Type(Form.UNKNOWN, name, written=self._node_of(declaration))
+        record = self._record_of(definition or declaration)
         return Type(
             Form.CLASS, name, arguments, record, lambda: self._parts(canonical, record, arguments)
         )

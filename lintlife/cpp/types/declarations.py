@@ -56,6 +56,7 @@ class Table:
     def __init__(self, nodes: Iterable[Node] = (), *, in_function: bool = False) -> None:
         self.names: dict[str, list[Entity]] = defaultdict(list)
         self.qualified: dict[str, list[Function | Variable | Record]] = defaultdict(list)
+        self.incomplete: dict[str, Record] = {}  # classes that it declares without a body
         self.used_namespaces: list[Path] = []
         self.namespace_aliases: dict[str, Path] = {}
         self.in_function = in_function
@@ -91,6 +92,8 @@ class Table:
             elif (outer := node.parent) and not outer.field("declarator"):
                 for child in node.body.children:  # an anonymous union's members are the outer's
                     self.add(child)
+        elif isinstance(node, Record):
+            self.incomplete[node.identifier] = node
         elif node and node.kind == "enum_specifier" and (name := node.field("name")):
             self.names[name.last_name.text].append(Enumeration(node.raw, node.prepared))
 

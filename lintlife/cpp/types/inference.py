@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from lintlife.core.facts import Facts
 from lintlife.core.names import listed
-from lintlife.cpp.syntax.constructs import Call, Function, Variable
+from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
 from lintlife.cpp.syntax.expressions import object_of, returned, unwrapped
 from lintlife.cpp.syntax.nodes import CASTS, Node
 from lintlife.cpp.types.calls import Calls
@@ -32,6 +33,12 @@ _POINTER_ACCESSORS = ("get", "release", "data", "c_str", "begin", "end")
 _COMPARISONS = ("==", "!=", "<", ">", "<=", ">=", "&&", "||", "!")
 
 
+class Capture(NamedTuple):
+    name: Node
+    value: Node
+    is_copy: bool
+
+
 class Types:
     """Costs no libclang. What it cannot tell is UNKNOWN, never a guess."""
 
@@ -44,6 +51,7 @@ class Types:
         self.of_variable = self._reader.of_variable
         self.of_record = self._reader.of_record
         self.parts_of = self._reader.parts_of
+        self.completed = self._reader.completed
         self.calls = Calls(names, visible, self)
 
     def of(self, expression: Node) -> Type:
@@ -62,6 +70,10 @@ class Types:
     def object_type(self, expression: Node) -> Type:
         """Of the object, or of what it points to."""
         return pointee(self.of(expression), self._facts)
+
+    def qualifier(self, name: Node) -> Type:
+        """`A<T>` of `A<T>::name`."""
+        return self._reader.named(segments(name)[:-1], name, {}) if is_name(name) else PLAIN
 
     def variable(self, expression: Node) -> Variable | None:
         """The variable or member that an expression is, or is an element of, or points to."""
@@ -119,7 +131,7 @@ class Types:
         if isinstance(node, Call):
             return self._of_call(node)
         if isinstance(node, Function):
-            return Type(Form.CLASS, "lambda", find_parts=lambda: list(self._captured(node)))
+            return Type(Form.CLASS, "lambda", find_parts=lambda: self._closure_parts(node))
         if kind in ("cast_expression", "new_expression"):
             written = self.read(node.field("type"))
             return pointer_to(written) if kind == "new_expression" else written
@@ -169,14 +181,27 @@ class Types:
                 return member, owner.bindings
         return None, {}
 
-    def _captured(self, function: Function) -> Iterator[Part]:
-        """What a lambda copies."""
-        text = function.prepared.text
-        for capture in function.captures:
-            if not text[function.start : capture.start].rstrip().endswith("&"):
-                if capture.kind == "identifier" or capture.field("right"):
-                    value = capture.field("right") or capture
-                    yield Part((capture.field("left") or capture).text, self.of(value), capture)
+    def _closure_parts(self, closure: Function) -> list[Part]:
+        copies = (capture for capture in self.captures(closure) if capture.is_copy)
+        return [Part(name.text, self.of(value), name) for name, value, _ in copies]
+
+    def captures(self, closure: Function) -> Iterator[Capture]:
+        """Those that it lists, and then those that `[=]` or `[&]` gives it."""
+        text, default, seen = closure.prepared.text, "", set()
+        for capture in closure.captures:
+            is_copy = not text[closure.start : capture.start].rstrip().endswith("&")
+            if capture.kind == "lambda_default_capture":
+                default = capture.text
+            elif (name := capture.field("left") or capture).kind == "identifier":
+                seen.add(name.text)
+                is_copy &= not capture.text.startswith("&")
+                yield Capture(name, capture.field("right") or capture, is_copy)
+        for name in closure.body.find("identifier") if default and closure.body else ():
+            variable = None if name.text in seen else self.variable(name)
+            if variable and variable not in closure and not variable.is_static:
+                if function_around(variable):
+                    seen.add(name.text)
+                    yield Capture(name, name, default == "=")
 
     def _of_call(self, call: Call) -> Type:
         name, generics = call.identifier, call.generics
@@ -201,7 +226,7 @@ class Types:
         if call.receiver is None:
             if not is_name(call.callee):
                 return self._derived_from(self.of(call.callee))
-            owner = self._reader.named(segments(call.callee)[:-1], call.callee, {})
+            owner = self.qualifier(call.callee)
             return (
                 owner
                 if owner.is_among(facts.handle_types)

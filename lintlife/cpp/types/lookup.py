@@ -138,6 +138,24 @@ class Lookup:
         for table in self._visible.declarations(path).namespaces.values():
             yield from table.qualified.get(word, ())
 
+    def definition_of(self, word: str, at: Node) -> Record | None:
+        """Of a class that the scopes around a place only declare, in any file of the project."""
+        visible, owner = self._visible, self.class_around(at)
+        tables = [self._table(owner.body)] if owner and owner.body else []
+        tables += visible.declarations(at.prepared.path).namespaces.values()
+        declared = next((t.incomplete[word] for t in tables if word in t.incomplete), None)
+        declared = declared or (at if isinstance(at, Record) else None)
+        if declared is None or visible.is_library(declared):
+            return None
+        outer = owner.identifier if owner and declared in owner and declared != at else ""
+        for path in visible.defining(declared, word, *filter(None, [outer])):
+            for record in visible.tree(path).records:
+                scopes = qualifier_of(record)[-1:] or record.qualified.split("::")[-2:-1]
+                is_its = [*scopes] == [outer] if outer else record.namespace == declared.namespace
+                if record.identifier == word and is_its:
+                    return record
+        return None
+
     def _resolve(self, words: Path, at: Node, wanted: Wanted) -> list[Entity]:
         near = self.nearby(words[0], at, wanted if len(words) == 1 else is_type)
         if len(words) == 1 and near:

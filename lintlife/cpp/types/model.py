@@ -42,6 +42,7 @@ class Type:
     arguments: Sequence[Type] = ()
     record: Record | None = None  # its definition, unless that is out of sight
     find_parts: Callable[[], list[Part]] = field(default=list, repr=False)
+    written: Node | None = None  # of an unknown one: a place where its name is in scope
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -101,7 +102,7 @@ def is_described(name: str, facts: Facts) -> bool:
     lists = (
         *(facts.memory_owners, facts.inline_wrappers, facts.smart_pointers, facts.non_owners),
         *(facts.handle_types, facts.borrowed_handle_types, facts.callable_types),
-        facts.immortal_handle_types,
+        *(facts.immortal_handle_types, facts.erased_types),
         *(facts.exit_safe_types, facts.arenas, facts.destroying_arenas, facts.destroying_wrappers),
     )
     return any(listed(name, names) for names in lists)

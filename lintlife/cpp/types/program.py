@@ -1,8 +1,13 @@
 """A file among its headers: all that says what its names mean."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any, TypeVar
 
 from lintlife.cpp.setup.parse_setup import context_of
+from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.parsed import tree_of
 from lintlife.cpp.syntax.tree import Tree
 from lintlife.cpp.types.compiler import Compiler
@@ -11,6 +16,8 @@ from lintlife.cpp.types.lookup import Lookup
 from lintlife.cpp.types.unit import Unit
 from lintlife.cpp.types.visible import Visible
 from lintlife.project.questions import Project
+
+T = TypeVar("T")
 
 
 class Program:
@@ -29,6 +36,17 @@ class Program:
         self.types = Types(self.names, self.files, self.facts)
         self.calls = self.types.calls
         self.compiler = Compiler(lambda: self.unit, self.files, self.types, self.facts)
+        self._domains: dict[object, Any] = {}
+
+    def domain(self, factory: Callable[[Program], T]) -> T:
+        """One instance for this file, so that all who ask share its answers."""
+        if factory not in self._domains:
+            self._domains[factory] = factory(self)
+        instance: T = self._domains[factory]
+        return instance
+
+    def is_here(self, node: Node) -> bool:
+        return node.prepared is self.tree.prepared
 
     @cached_property
     def unit(self) -> Unit:
@@ -37,8 +55,14 @@ class Program:
     @cached_property
     def uses_interpreter(self) -> bool:
         """Through the C API or a binding library, rather than through an FFI of its own."""
+        return self.knows_python(self.tree.path)
+
+    def knows_python(self, where: Node | str) -> bool:
+        """The same, of any file."""
+        path = where if isinstance(where, str) else where.prepared.path
         folders = tuple(name.replace("::", "/") for name in self.facts.binding_namespaces)
-        return any(s.startswith(folders) or s.endswith("Python.h") for s in self.setup.spellings)
+        spellings = context_of(self.project, path).spellings
+        return any(s.startswith(folders) or s.endswith("Python.h") for s in spellings)
 
     @cached_property
     def binding_library(self) -> str:

@@ -12,6 +12,7 @@ from lintlife.cpp.types.declarations import Alias, Entity, Generic
 from lintlife.cpp.types.lookup import Lookup, is_specialisation, is_type
 from lintlife.cpp.types.model import (
     PLAIN,
+    UNKNOWN,
     Bindings,
     Form,
     Part,
@@ -37,13 +38,15 @@ class TypeReader:
         self._reads = 0  # since the outermost one began
 
     def read(self, written: Node | None, bindings: Bindings | None = None) -> Type:
-        if written is None or self._depth > _DEEPEST_ALIAS:
+        if written is None:
             return PLAIN
+        if self._depth > _DEEPEST_ALIAS:
+            return UNKNOWN
         key = written, tuple((bindings or {}).items())
         if key not in self._types:
             self._reads = self._reads + 1 if self._depth else 0
             if self._reads > _MOST_READS:
-                return PLAIN
+                return UNKNOWN
             self._types[key] = PLAIN
             self._depth += 1
             try:
@@ -125,12 +128,21 @@ class TypeReader:
             owner = self.named(name[:-1], at, bindings)
             if owner.form is Form.GENERIC:
                 return Type(Form.GENERIC, "::".join(words))
+            if owner.record and self._is_specialised(words[:-1], at):
+                return Type(Form.UNKNOWN, "::".join(words), owner.arguments)
             if owner.record:
                 entities = self._names.members(owner.record, words[-1], is_type)
                 bindings = {**bindings, **owner.bindings}
+        if not entities and words[0] == "std" and words[-1] == "type" and len(name) > 1:
+            traits = [self.read(argument, bindings) for argument in name[-2].arguments]
+            return self._external((*words[:-2], f"{words[-2]}_t"), at, traits)
         if not entities:
             return self._external(words, at, arguments)
         return self._of_entity(entities, arguments, at, bindings)
+
+    def _is_specialised(self, template: tuple[str, ...], at: Node) -> bool:
+        """Only a compiler can choose among specialisations."""
+        return any(map(is_specialisation, self._names.records(template, at)))
 
     def _is_dependent(self, name: list[Segment], at: Node) -> bool:
         """Whether what it means depends on the arguments of a template."""
@@ -167,14 +179,19 @@ class TypeReader:
         name = next((m for m in meanings if is_described(m, facts)), meanings[0])
         if name.startswith("std::pmr::") and listed(f"std::{words[-1]}", facts.memory_owners):
             return Type(Form.CLASS, f"std::{words[-1]}", [*arguments, _OWN_ALLOCATOR])
-        if name.endswith("_t"):  # a number or a trait, by the system's convention
-            return Type(
-                Form.CLASS if is_described(name, facts) and arguments else Form.PLAIN,
-                name,
-                arguments,
-            )
-        is_known = name.startswith("std::") or is_described(name, facts)
-        return Type(Form.CLASS if is_known else Form.UNKNOWN, name, arguments)
+        if name.endswith("_t") and not (arguments and is_described(name, facts)):
+            # By the system's convention a number, or else a trait that computes a type.
+            is_computed = any(argument.form is not Form.PLAIN for argument in arguments)
+            return Type(Form.UNKNOWN if is_computed else Form.PLAIN, name, arguments)
+        if name.startswith("std::") or is_described(name, facts):
+            return Type(Form.CLASS, name, arguments)
+        return Type(Form.UNKNOWN, name, arguments, written=at)
+
+    def completed(self, found: Type) -> Type:
+        """A class that is only declared here, as a hidden implementation is, by its definition."""
+        at = found.written
+        record = self._names.definition_of(found.short_name, at) if at else None
+        return self.of_record(record, found.arguments) if record else found
 
 
 def declared(base: Type, chain: Sequence[Node]) -> Type:

@@ -1,29 +1,39 @@
 """The files that a file can see, and the project's others, by the words that stand in them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import cached_property
 from itertools import takewhile
 from os.path import basename, splitext
+from typing import NamedTuple
 
 from lintlife.core.language import Language
+from lintlife.core.names import any_listed
 from lintlife.cpp.setup.parse_setup import Sources, context_of
-from lintlife.cpp.syntax.directives import WORD, Scanned, words_of_code
+from lintlife.cpp.syntax.directives import WORD, Scanned, occurrences, words_of_code
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.parsed import tree_of
 from lintlife.cpp.syntax.tree import Tree
 from lintlife.cpp.types.declarations import Declarations, declarations_of
-from lintlife.project.files import is_within
+from lintlife.project.files import is_within, shared_depth
 from lintlife.project.ignore import TOOL_FOLDERS
 from lintlife.project.questions import Project, derived
 
-MOST_FILES_SEARCHED = 30
+_MOST_FILES_READ = 30
 # Pairs of tokens that count as words, since `new` alone stands in nearly every header.
 PLACEMENT_NEW, OPERATOR_NEW = "new (", "operator new"
 _PAIRS = {
     PLACEMENT_NEW: re.compile(r"new[\s\\]*\("),
     OPERATOR_NEW: re.compile(r"operator[\s\\]+new\b"),
 }
+_SIGNS = re.compile(r"[(){};]")
+
+
+class Nearest(NamedTuple):
+    """What a search of the project could afford to read."""
+
+    trees: list[Tree]
+    is_complete: bool
 
 
 class Vocabulary:
@@ -39,11 +49,19 @@ class Vocabulary:
     def words(self, path: str) -> frozenset[str]:
         """Outside comments and literals, in any #if branch."""
         if path not in self._words:
-            masked = Scanned(self._sources.covered(path)).masked
+            masked = self._masked(path)
             words = words_of_code(masked)
             pairs = [p for p, found in _PAIRS.items() if "new" in words and found.search(masked)]
             self._words[path] = words.union(pairs) if pairs else words
         return self._words[path]
+
+    def may_define(self, path: str, word: str) -> bool:
+        """Whether a body can follow the name. It spares a parse of the files that only use it."""
+        code = self._masked(path)
+        return any(_heads_a_body(code, at + len(word)) for at in occurrences(word, code))
+
+    def _masked(self, path: str) -> str:
+        return Scanned(self._sources.covered(path)).masked
 
     def is_library(self, path: str) -> bool:
         """Installed, rather than part of the checkout."""
@@ -61,6 +79,25 @@ class Vocabulary:
             is_known = any(f in known or f == "numpy" or f.startswith("python3") for f in folders)
             self._is_described[path] = is_known and self.is_library(path)
         return self._is_described[path]
+
+
+def _heads_a_body(code: str, start: int) -> bool:
+    """Also as a macro's argument, which may become the name of anything."""
+    if code[start : start + 1] in (",", ")"):
+        return True
+    depth = 0
+    for sign in _SIGNS.finditer(code, start):
+        depth += (sign[0] == "(") - (sign[0] == ")")
+        if depth < 0 or (depth == 0 and sign[0] != ")"):
+            return sign[0] == "{"
+    return False
+
+
+@derived
+def files_defining(project: Project, word: str, *others: str) -> tuple[str, ...]:
+    """Those of `files_naming` that may define a function or class of that name."""
+    vocabulary, paths = project.service(Vocabulary), files_naming(project, word, *others)
+    return tuple(p for p in paths if project.content(p) and vocabulary.may_define(p, word))
 
 
 @derived
@@ -130,13 +167,22 @@ class Visible:
         """The project's own files in whose code all the words stand."""
         return list(files_naming(self.project, *words))
 
-    def elsewhere(self, near: Node, *words: str) -> Iterator[str]:
-        """Those out of sight from a place, starting with the likeliest to define it."""
-        seen, stem = set(self._reached_from(self.unit_of(near))), _stem(near.prepared.path)
-        paths = [path for path in self.anywhere(*words) if path not in seen]
-        alike = [path for path in paths if _stem(path) == stem]
-        yield from alike
-        yield from (p for p in paths if p not in alike and len(paths) <= MOST_FILES_SEARCHED)
+    def has_word(self, path: str, globs: tuple[str, ...]) -> bool:
+        """Without a parse."""
+        self.project.content(path)
+        return any_listed(self._vocabulary.words(path), globs)
+
+    def nearest(self, near: Node, *words: str) -> Nearest:
+        """The file of a place, and then the nearest of those."""
+        home = near.prepared.path
+        paths = sorted({*self.anywhere(*words)} - {home}, key=_distance_from(home))
+        trees = [self.tree(path) for path in (home, *paths[:_MOST_FILES_READ])]
+        return Nearest(trees, len(paths) <= _MOST_FILES_READ)
+
+    def defining(self, near: Node, word: str, *others: str) -> list[str]:
+        """The files that may define a name which is declared at a place, the likeliest first."""
+        paths = files_defining(self.project, word, *others)
+        return sorted(paths, key=_distance_from(near.prepared.path))
 
     def _reached_from(self, unit: str) -> list[str]:
         if unit not in self._reached:
@@ -144,6 +190,10 @@ class Visible:
             is_described = self._vocabulary.is_described
             self._reached[unit] = [unit, *(path for path in headers if not is_described(path))]
         return self._reached[unit]
+
+
+def _distance_from(home: str) -> Callable[[str], tuple[bool, int, str]]:
+    return lambda path: (_stem(path) != _stem(home), -shared_depth(path, home), path)
 
 
 def _stem(path: str) -> str:

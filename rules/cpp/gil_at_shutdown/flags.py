@@ -9,7 +9,6 @@ from lintlife.cpp.syntax.expressions import calls_in
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Form
 from lintlife.cpp.types.spelling import whole_name
-from lintlife.cpp.types.visible import MOST_FILES_SEARCHED
 
 _ATOMIC_WRITES = ("store", "exchange", "test_and_set")
 
@@ -41,9 +40,8 @@ def _is_flag(file: CppFile, variable: Variable) -> bool:
 
 
 def _is_set(file: CppFile, flag: Variable) -> bool:
-    paths = file.files.anywhere(flag.identifier)[:MOST_FILES_SEARCHED]
-    trees = dict.fromkeys((file.files.tree_at(flag), *map(file.files.tree, paths)))
-    return any(_is_write(use) for tree in trees for use in uses(file, flag, tree))
+    trees, is_complete = file.files.nearest(flag, flag.identifier)
+    return not is_complete or any(_is_write(u) for tree in trees for u in uses(file, flag, tree))
 
 
 def _is_write(use: Node) -> bool:

@@ -72,10 +72,10 @@ from lintlife.cpp.domains.bindings import Binding, settled
 from lintlife.cpp.domains.gil import CHECK, Hold
 from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import is_same
 from lintlife.cpp.syntax.constructs import Call, Function, function_around
 from lintlife.cpp.syntax.expressions import assignments
 from lintlife.cpp.syntax.nodes import Node
-from lintlife.cpp.types.visible import MOST_FILES_SEARCHED
 
 from .own_guards import acquisitions, outside_guard
 from .uses import Use, Uses
@@ -155,14 +155,14 @@ def _is_foreign(file: CppFile, slot: Node) -> Harm:
     name = slot.last_name.text
     member = file.types.variable(slot) if slot.kind == "field_expression" else None
     if member and not file.files.is_library(member):
-        for path in file.files.anywhere(name)[:MOST_FILES_SEARCHED]:
-            for call in file.files.tree(path).calls_to(name):
-                if (
-                    called := file.types.variable(call.callee)
-                ) and called.locate() == member.locate():
-                    return Harm.unseen(
-                        "the caller may hold the GIL", Step(call, "the project calls it")
-                    )
+        trees, is_complete = file.files.nearest(member, name)
+        for call in (call for tree in trees for call in tree.calls_to(name)):
+            if (called := file.types.variable(call.callee)) and is_same(file, called, member):
+                return Harm.unseen(
+                    "the caller may hold the GIL", Step(call, "the project calls it")
+                )
+        if not is_complete:
+            return Harm.unseen("too many files name the member to see who calls it")
     return Harm.shown()
 
 

@@ -66,6 +66,10 @@ def content_of(file: CppFile, static: Variable, declared: Type) -> Content:
     return _Search(file, 0).in_variable(static, declared.value)
 
 
+def content_of_value(file: CppFile, value: Node) -> Content:
+    return _Search(file, 0).of(value)
+
+
 def holds_only_classes(file: CppFile, found: Type) -> bool:
     handle = pointee(found, file.facts)
     return any(base.is_among(file.facts.class_handle_types) for base in handle.lineage())

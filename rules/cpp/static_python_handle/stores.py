@@ -15,7 +15,6 @@ from lintlife.cpp.syntax.expressions import (
 )
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.tree import Tree
-from lintlife.cpp.types.visible import MOST_FILES_SEARCHED
 
 _STORING_METHODS = (
     *("push_back", "emplace_back", "push", "insert", "insert_or_assign", "emplace"),
@@ -76,10 +75,10 @@ def _trees(
     is_private = function_around(variable) or (
         "static" in variable.specifiers and not file.is_header
     )
-    paths = [] if is_private else file.files.anywhere(variable.identifier)
-    if len(paths) > MOST_FILES_SEARCHED:
-        return list(dict.fromkeys(near)), True
-    return list(dict.fromkeys((*near, *map(file.files.tree, paths)))), False
+    far, is_complete = (
+        ([], True) if is_private else file.files.nearest(variable, variable.identifier)
+    )
+    return list(dict.fromkeys((*near, *far))), not is_complete
 
 
 def _stored_through(use: Node, is_handle: bool) -> list[Node]:

@@ -8,7 +8,6 @@ from lintlife.core.finding import Proof
 from lintlife.core.names import last_part
 from lintlife.cpp.domains.gil import Hold
 from lintlife.cpp.domains.guards import Change
-from lintlife.cpp.domains.handles import FUNCTION_CASTERS
 from lintlife.cpp.domains.threads import WAITING_METHODS, awaited_by, run_by
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths import call_graph
@@ -17,6 +16,7 @@ from lintlife.cpp.syntax.expressions import calls_in
 from lintlife.cpp.syntax.nodes import Node
 
 WAITING_WORDS = (*WAITING_METHODS, "lock")
+_FUNCTION_CASTERS = ("pybind11/functional.h", "nanobind/stl/function.h")
 
 
 class Wait(NamedTuple):
@@ -77,7 +77,7 @@ def _taking_gil(file: CppFile, code: Node) -> tuple[Trail, Harm] | None:
 
 
 def _accepts_callables(file: CppFile) -> bool:
-    return any(spelling in FUNCTION_CASTERS for spelling in file.setup.spellings)
+    return any(spelling in _FUNCTION_CASTERS for spelling in file.setup.spellings)
 
 
 def _locked_by(file: CppFile, node: Node) -> Variable | None:

@@ -1,0 +1,1 @@
+"""What a function stores where: statics, members and type-erased places."""
