@@ -173,16 +173,49 @@ def test_python_example_runs_as_documented(workspace, rule, form):
     assert_outcome(workspace, [sys.executable, driver(rule, ".py")], PROOFS[rule][form])
 
 
+def build_module(request, root, *source):
+    header = request.getfixturevalue("precompiled_header")
+    # -Bsymbolic makes the module use poison.h even if the C++ library is already loaded.
+    link = ("-shared", "-Wl,-Bsymbolic", "-o", root / "example.so")
+    build(*MODULE_FLAGS, "-include", header, *source, *link)
+
+
+LATE_DESTRUCTOR = """#include <pybind11/pybind11.h>
+namespace py = pybind11;
+struct Hook {
+  py::object callback;
+  ~Hook() {
+    %s
+    py::gil_scoped_acquire gil;
+    callback = py::object();
+  }
+};
+static Hook hook;
+PYBIND11_MODULE(example, m) { m.def("keep", [](py::object given) { hook.callback = given; }); }
+"""
+
+
+@pytest.mark.parametrize("is_followed", [False, True], ids=["early return alone", "as advised"])
+def test_the_advice_for_a_destructor_ends_the_crash(workspace, request, is_followed):
+    workspace.write({"example.cpp": LATE_DESTRUCTOR % ""})
+    (finding,) = workspace.check(select=["gil-at-shutdown"]).findings
+    condition, call, member = re.findall("`(.*?)`", finding.help)
+    release = f"{member}.{call};" if is_followed else ""
+    workspace.write({"example.cpp": LATE_DESTRUCTOR % f"if ({condition}) {{ {release} return; }}"})
+    rules = {finding.rule for finding in workspace.check().findings}
+    assert rules == (set() if is_followed else {"gil-at-shutdown", "static-python-handle"})
+    build_module(request, workspace.root, workspace.root / "example.cpp")
+    command = [sys.executable, "-c", "import example; example.keep(lambda: 0); print('done')"]
+    assert_outcome(workspace, command, Outcome("done", "exits" if is_followed else "crashes"))
+
+
 @pytest.mark.parametrize("form", HEADINGS)
 @pytest.mark.parametrize("rule", rules_of(Language.CPP))
 def test_cpp_example_runs_as_documented(workspace, request, rule, form):
     root = workspace.write(example(rule, form)).root
     source = (f"-I{root}", driver(rule, ".cpp"))
     if driver(rule, ".py").exists():
-        header = request.getfixturevalue("precompiled_header")
-        # -Bsymbolic makes the module use poison.h even if the C++ library is already loaded.
-        link = ("-shared", "-Wl,-Bsymbolic", "-o", root / "example.so")
-        build(*MODULE_FLAGS, "-include", header, *source, *link)
+        build_module(request, root, *source)
         command = [sys.executable, driver(rule, ".py")]
     else:
         build("-fsanitize=leak", *source, "-o", root / "program")

@@ -7,11 +7,12 @@ from os.path import basename
 
 from lintlife.core.evidence import Step, Trail
 from lintlife.core.names import listed
+from lintlife.cpp.domains.deletions import container_of
 from lintlife.cpp.domains.ownership import Owned, Ownership, Owns
 from lintlife.cpp.paths import call_graph
 from lintlife.cpp.syntax.constructs import Call, Function, Record, Variable
 from lintlife.cpp.syntax.directives import Scanned
-from lintlife.cpp.syntax.expressions import calls_in, object_of, unwrapped
+from lintlife.cpp.syntax.expressions import arguments_of, calls_in, object_of, unwrapped
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Part, Type
 from lintlife.cpp.types.program import Program
@@ -98,12 +99,23 @@ class Handles(Ownership):
                 calls = self._program.calls
                 operators = calls.defined(calls.methods(deleter, "operator()"))
                 return list(self._through_deleters(operators, current, parts))
-        is_careful = (
-            current.record
-            and self._may_touch_python(current.record)
-            and any(map(self._gives_up_references, self._destructor(current.record)))
-        )
-        return [] if is_careful else None
+        record = current.record
+        given_up = self.given_up_by(record) if record and self._may_touch_python(record) else []
+        if not given_up:
+            return None
+        left = (part for part in current.parts if not part.is_base and part.site not in given_up)
+        return [
+            owned._replace(parts=(*parts, part, *owned.parts))
+            for part in left
+            if (owned := self.of(part.type))
+        ]
+
+    def given_up_by(self, record: Record) -> list[Variable]:
+        """The members whose references its destructor leaks. All, if it is not seen which."""
+        subjects = [s for destructor in self._destructor(record) for s in self._leaked(destructor)]
+        found = [container_of(self._program, subject) for subject in subjects]
+        members = [member for member in record.members if member in found]
+        return members if all(member in members for member in found) else record.members
 
     def _may_delete(self, record: Record) -> bool:
         return self._may_touch_python(record)
@@ -115,18 +127,22 @@ class Handles(Ownership):
             is_own and any(w.startswith("Py") for w in program.files.tree_at(record).words)
         )
 
-    def _gives_up_references(self, function: Function) -> bool:
-        def search(code: Node) -> Node | None:
-            return next(filter(leaks, calls_in(code)), None)
-
-        def leaks(call: Call) -> bool:
-            # A method of the project's own is read instead, unless it hands the pointer out.
-            is_named = call.identifier in ("release", "inc_ref") and not call.arguments
-            declared = self._program.calls.overloads(call) if is_named else []
-            return bool(is_named and call.receiver) and all(f.result_pointers for f in declared)
-
-        is_own = not self._program.files.is_library(function)
-        return is_own and call_graph.find(self._program, function, search, depth=2) is not None
+    def _leaked(self, function: Function) -> Iterator[Node]:
+        """What it releases from its handle, or moves into an object that nothing deletes."""
+        program = self._program
+        is_own = not program.files.is_library(function)
+        for code, _ in call_graph.bodies(program, function, depth=2) if is_own else ():
+            for call in (c for c in calls_in(code) if c.identifier in ("release", "inc_ref")):
+                # A method of the project's own is read instead, unless it hands the pointer out.
+                is_plain = all(f.result_pointers for f in program.calls.overloads(call))
+                yield from (
+                    [call.receiver] if call.receiver and is_plain and not call.arguments else []
+                )
+            for made in code.find("new_expression"):
+                moved = (
+                    a for a in arguments_of(made) if isinstance(a, Call) and a.identifier == "move"
+                )
+                yield from moved
 
     def _checks_for_shutdown(self, function: Function) -> bool:
         """That spares what its body would drop. A destructor's members are still destroyed."""
@@ -152,7 +168,7 @@ class Handles(Ownership):
         self, deleters: list[Function], pointer: Type, parts: tuple[Part, ...]
     ) -> Iterator[Owned]:
         for deleter in deleters:
-            if self._gives_up_references(deleter) or self._checks_for_shutdown(deleter):
+            if any(self._leaked(deleter)) or self._checks_for_shutdown(deleter):
                 continue
             if found := call_graph.find_call(
                 self._program, deleter, self._facts.reference_releasers

@@ -175,6 +175,9 @@ class Evaluator(Namespaces):
 
     def _imported(self, node: nodes.Import) -> Values:
         module = self.module_named(node.module, node, node.level)
+        if node.member and node.scope is node.scope.file.module:
+            if module == (own := self.objects.module_of(node.scope)):
+                return self.submodule(own, node.member)
         return self.objects.attribute(module, node.member, node) if node.member else (module,)
 
     def installed(self, value: Value) -> Values:

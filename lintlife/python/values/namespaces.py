@@ -102,6 +102,11 @@ class Namespaces(ABC):
             return (ModuleObject(below),)
         return found or (Member(module, name),)
 
+    def submodule(self, package: ModuleObject, name: str) -> Values:
+        """What a package imports from itself. An extension module has no source."""
+        below = os.path.join(package.stem, name)
+        return (ModuleObject(below) if self.importer.exists(below) else Member(package, name),)
+
     def _own(self, stem: str, name: str) -> Values:
         key = stem, name
         if key not in self._members:

@@ -67,6 +67,7 @@ void plan() {
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lintlife.core.evidence import Harm, Step
 from lintlife.core.finding import Effect, Proof
@@ -76,8 +77,9 @@ from lintlife.cpp.file import CppFile
 from lintlife.cpp.types.model import Type
 
 from .constructions import Construction, constructions
-from .destruction import is_destroyed
+from .destruction import destruction_of
 from .memory import Memory
+from .teardowns import Coverage, Destruction
 
 HELP = (
     "keep such objects in an owning container such as std::deque, "
@@ -96,13 +98,29 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
         if memory.of(construction.type) is None:
             continue
         made = construction.settled_type(file)
-        if (owned := memory.of(made)) is None or is_destroyed(file, construction, made):
+        if (owned := memory.of(made)) is None:
+            continue
+        destruction = destruction_of(file, construction, made)
+        if destruction and destruction.coverage is Coverage.ALL:
             continue
         if owned.what is Owns.UNKNOWN or construction.may_be_destroyed_unseen:
             name = construction.spelling or made.short_name or str(construction.site)
             yield file.unjudged(construction.site, name)
         else:
-            yield _hazard(construction, made, owned, memory)
+            yield _in_spite_of(destruction, _hazard(construction, made, owned, memory))
+
+
+def _in_spite_of(destruction: Destruction | None, hazard: Hazard) -> Hazard:
+    if destruction is None:
+        return hazard
+    coverage, site, _ = destruction
+    if coverage is Coverage.PERHAPS:
+        step = Step(site, "may destroy it, but no destructor is seen to run this")
+        return replace(hazard, harm=hazard.harm & Harm.unseen("other code may destroy it", step))
+    if coverage is Coverage.SINGLE:
+        step = Step(site, "destroys single objects; the rest go with the arena")
+        return replace(hazard, trail=(*hazard.trail, step), proof=None)
+    return replace(hazard, trail=(*hazard.trail, Step(site, "is not reached for this object")))
 
 
 def _hazard(construction: Construction, made: Type, owned: Owned, memory: Memory) -> Hazard:

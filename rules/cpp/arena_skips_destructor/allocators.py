@@ -32,6 +32,7 @@ _DEPTH = 4
 class Arena(NamedTuple):
     name: str
     basis: Basis = Basis.SEEN
+    record: Record | None = None
 
 
 def destructor_calls(code: Node) -> Iterator[Call]:
@@ -129,7 +130,7 @@ class Allocators:
             if any(parameter.name in names for parameter in taken) and self.draws_on_arena(
                 overload
             ):
-                return None if self.destroys_all(given.record) else Arena(given.short_name)
+                return self._arena(given.record)
         return None
 
     def _operators(self, made: Node) -> list[Function]:
@@ -208,15 +209,13 @@ class Allocators:
 
     def _arena_of(self, function: Function) -> Arena | None:
         record = self._program.names.class_of(function)
-        if record and (
-            self.destroys_all(record) or listed(record.qualified, self._facts.destroying_arenas)
-        ):
-            return None
-        return Arena(record.identifier if record else function.identifier)
+        return self._arena(record) if record else Arena(function.identifier)
 
-    def destroys_all(self, record: Record) -> bool:
-        """A container or a pool of one type, which destroys its own elements."""
-        return destroys_elements(record, self._program.files.tree_at(record).functions)
+    def _arena(self, record: Record) -> Arena | None:
+        is_container = destroys_elements(record, self._program.files.tree_at(record).functions)
+        if is_container or listed(record.qualified, self._facts.destroying_arenas):
+            return None
+        return Arena(record.identifier, record=record)
 
     def registers_destructor(self, factory: Function) -> bool:
         """Whether it calls, or names a template that runs, a destructor."""
@@ -234,11 +233,17 @@ class Allocators:
 
 
 def destroys_elements(record: Record, functions: list[Function]) -> bool:
-    outside = (f for f in functions if f.owner == record.identifier and f not in record)
-    calls = (call for code in (record, *outside) for call in destructor_calls(code))
-    return bool(record.generics) and any(
-        destroyed_name(c) in ("", "value_type", *record.generics) for c in calls
-    )
+    """A container, or a pool of one type whose own destructor destroys what is left in it."""
+    methods = [f for f in functions if f.owner == record.identifier] if record.generics else []
+    own = ("", "value_type", *record.generics)
+    destroying = [f for f in methods if any(destroyed_name(c) in own for c in destructor_calls(f))]
+    if not destroying or not any(f.result_pointers for f in methods if "new" in f.words):
+        return bool(destroying)
+    reached = [f for f in methods if f.identifier.startswith("~")]
+    for function in reached:
+        called = {call.identifier for call in calls_in(function)}
+        reached += [f for f in methods if f.identifier in called and f not in reached]
+    return any(function in reached for function in destroying)
 
 
 def _can_destroy(template: Function | Record) -> bool:

@@ -10,15 +10,17 @@ from typing import NamedTuple
 from lintlife.core.evidence import Basis, Harm, Site, Step, Trail
 from lintlife.core.names import last_part, words_in
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.values import carriers
 from lintlife.cpp.setup.parse_setup import is_c
 from lintlife.cpp.syntax.constructs import Call, Function, function_around
-from lintlife.cpp.syntax.expressions import head, object_of, unwrapped
+from lintlife.cpp.syntax.expressions import consumer, head, object_of, unwrapped
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import UNKNOWN, Form, Type, pointee
 from lintlife.cpp.types.visible import OPERATOR_NEW
 
 from .allocators import Allocators, Arena
 from .placements import Placement, new_expressions, placements, placements_in, possible_factories
+from .teardowns import Coverage, teardown_of
 
 _FACTORY_WORDS = {"make", "new", "create", "construct", "emplace"}
 _DECAYS = ("std::decay*", "std::remove_*")
@@ -34,6 +36,9 @@ class Construction:
     factory: str = ""
     deduced_from: Node | None = None  # the argument that gives the factory its type
     harm: Harm = field(default_factory=Harm.shown)
+    storage: Node | None = None  # the memory, if no factory supplies it
+    is_recorded: bool = False  # its factory keeps a way to destroy it
+    is_only_returned: bool = True  # its factory keeps no pointer to it
 
     @property
     def site(self) -> Site:
@@ -49,16 +54,21 @@ class Construction:
         return self.arena.basis is Basis.GUESSED and bool(self.factory)
 
     def settled_type(self, file: CppFile) -> Type:
-        found = file.compiler.type_of(self.deduced_from or self.node)
-        if found and found.form is Form.POINTER and not self.deduced_from:
-            found = found.arguments[0]
-        return found.value if found and found.value.form is Form.CLASS else self.type
+        found = file.compiler.type_of(self.node)
+        if found and (found.is_indirect or not self.deduced_from):
+            found = found.arguments[0] if found.is_indirect else found
+        elif self.deduced_from:
+            found = file.compiler.type_of(self.deduced_from)
+        is_settled = found and (found.value.form is Form.CLASS or self.type.form is Form.UNKNOWN)
+        return found.value if found and is_settled else self.type
 
 
 class Factory(NamedTuple):
     arena: Arena
     generic: str  # the template parameter that it constructs
     trail: Trail
+    is_recording: bool = False
+    keeps_pointer: bool = False
 
 
 def constructions(file: CppFile) -> list[Construction]:
@@ -112,7 +122,7 @@ class _Search:
                 function and function.generics and self._allocators.registers_destructor(function)
             ):
                 step = Step(storage, f"memory of `{arena.name}`, which runs no destructors")
-                yield Construction(node, made, str(written or ""), arena, (step,))
+                yield Construction(node, made, str(written or ""), arena, (step,), storage=storage)
 
     def _by_factory(self, call: Call) -> Construction | None:
         file = self._file
@@ -141,7 +151,17 @@ class _Search:
         if source and made.record and made.record.generics and not made.arguments:
             made = UNKNOWN  # its own arguments are deduced too
         return Construction(
-            call, made, str(written or ""), factory.arena, factory.trail, call.identifier, source
+            *(
+                call,
+                made,
+                str(written or ""),
+                factory.arena,
+                factory.trail,
+                call.identifier,
+                source,
+            ),
+            is_recorded=factory.is_recording,
+            is_only_returned=not factory.keeps_pointer,
         )
 
     def _unseen_factory_names(self) -> set[str]:
@@ -186,8 +206,11 @@ class _Search:
                 if function in self._possible.get(function.identifier, ())
                 else None
             )
-            if found and not self._allocators.registers_destructor(function):
-                self._factories[function] = found
+            if found and self._allocators.registers_destructor(function):
+                arena = found.arena.record
+                is_run = not arena or teardown_of(self._file, arena).coverage is Coverage.ALL
+                found = None if is_run else found._replace(trail=(), is_recording=True)
+            self._factories[function] = found
         return self._factories[function]
 
     def _read_factory(self, function: Function) -> Factory | None:
@@ -202,14 +225,19 @@ class _Search:
             if keeps_it and not self._file.types.object_type(placement.storage).record:
                 continue
             if made.form is Form.GENERIC and (arena := self._allocators.behind(placement.storage)):
-                return Factory(
-                    arena, made.name, (Step(placement.node, "no destructor is registered"),)
-                )
+                step = Step(placement.node, "no destructor is registered")
+                return Factory(arena, made.name, (step,), False, self._is_kept(placement.node))
         for call in (c for c in function.calls if c.generics and c.identifier in self._possible):
             if (inner := self._by_factory(call)) and inner.type.form is Form.GENERIC:
                 step = Step(head(call), f"passes the type on to `{call.identifier}`")
-                return Factory(inner.arena, inner.type.name, (step, *inner.trail))
+                is_kept = self._is_kept(call) or not inner.is_only_returned
+                trail = (step, *inner.trail)
+                return Factory(inner.arena, inner.type.name, trail, inner.is_recorded, is_kept)
         return None
+
+    def _is_kept(self, made: Node) -> bool:
+        values = carriers(self._file, made)
+        return any(consumer(value) or _is_assigned(value) for value in values)
 
     def _by_class_operator(self, node: Node) -> Iterator[Construction]:
         """A plain `new T`, where the class's own `operator new` draws on an arena."""
@@ -220,6 +248,10 @@ class _Search:
             if arena := self._allocators.draws_on_arena(operator):
                 step = Step(operator.name, "takes its memory from an arena")
                 yield Construction(node, made, str(written), arena, (step,))
+
+
+def _is_assigned(value: Node) -> bool:
+    return (outer := value.parent) is not None and outer.kind == "assignment_expression"
 
 
 @cache

@@ -6,54 +6,139 @@ from collections.abc import Iterator
 
 from lintlife.core.names import listed
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.paths.values import carriers, is_returned, target_of
+from lintlife.cpp.paths.values import (
+    carriers,
+    is_local,
+    is_member,
+    is_returned,
+    named_variable,
+    target_of,
+)
 from lintlife.cpp.syntax.constructs import Call, Variable, function_around
-from lintlife.cpp.syntax.expressions import arguments_of, consumer, statement_around
+from lintlife.cpp.syntax.expressions import arguments_of, consumer, object_of, statement_around
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.tree import Tree
 from lintlife.cpp.types.model import Type
 
 from .allocators import destroyed_name, destructor_calls
 from .constructions import Construction
+from .teardowns import (
+    Coverage,
+    Destruction,
+    calls_to,
+    coverage_of,
+    in_loop,
+    subject_of,
+    teardown_of,
+)
 
 _DEEPEST_WRAPPER = 3
 
 
-def is_destroyed(file: CppFile, construction: Construction, made: Type) -> bool:
-    names = {base.short_name for base in made.lineage()} | {
-        construction.spelling.rpartition("::")[2]
-    }
-    names = {name for name in names if name.isidentifier()}
-    is_plain_new = construction.node.kind == "new_expression" and not construction.node.field(
-        "placement"
-    )
-    return (
-        any(_is_named_in_a_call(file, name, made) for name in sorted(names))
-        or any(
-            _is_handed_over(file, value, is_plain_new)
-            for value in carriers(file, construction.node)
+def destruction_of(file: CppFile, construction: Construction, made: Type) -> Destruction | None:
+    """The most that is seen to run its destructor."""
+    node, arena = construction.node, construction.arena.record
+    values = list(carriers(file, node))
+    is_plain_new = node.kind == "new_expression" and not node.field("placement")
+    if any(_is_handed_over(file, value, is_plain_new) for value in values):
+        return Destruction(Coverage.ALL, node)
+    found = [teardown_of(file, arena)] if arena and construction.is_recorded else []
+    is_dropped = _is_dropped(file, construction, made, values)
+    homes = {(owner := file.names.class_around(node)) and owner.identifier, construction.arena.name}
+    for site, subject in _destructor_sites(file, construction, made):
+        if subject and any(object_of(subject) == object_of(value) for value in values):
+            return Destruction(Coverage.ALL, site)
+        is_release = (
+            isinstance(site, Call)
+            and bool(file.calls.definitions(site))
+            and not destroyed_name(site)
         )
-        or any(
-            file.types.object_type(subject).short_name in names
-            for subject in file.once(_destroyed_subjects)
-        )
-    )
+        each = coverage_of(file, site, subject, depth=is_release)
+        function = function_around(each.site)
+        is_sweep = function is not None and function.owner in homes and in_loop(each.site)
+        is_beside = function == function_around(node) and in_loop(each.site)
+        if is_dropped and not (is_sweep or is_beside):
+            each = each._replace(coverage=Coverage.NONE)
+        elif is_beside:
+            each = each._replace(coverage=Coverage.ALL)
+        elif each.coverage is Coverage.NONE and _leaves_project(file, values):
+            each = each._replace(coverage=Coverage.SINGLE)
+        elif _is_other_member(file, each, values):
+            each = each._replace(coverage=min(each.coverage, Coverage.SINGLE))
+        found.append(each)
+    return max(found, key=lambda each: each.coverage, default=None)
 
 
-def _is_named_in_a_call(file: CppFile, name: str, made: Type) -> bool:
+def _is_dropped(file: CppFile, construction: Construction, made: Type, values: list[Node]) -> bool:
+    """No pointer to it leaves the function, so only a sweep of the arena can find it."""
+    storage = construction.storage and object_of(construction.storage)
+    if storage and not isinstance(storage, Call) and not file.types.object_type(storage).record:
+        return False
+    if storage and file.types.object_type(storage).name == made.name:
+        return False
+    for value in values:
+        outer, target = value.parent, target_of(value)
+        variable = named_variable(file, target) if target else None
+        is_used = outer and outer.kind in (
+            "expression_statement",
+            "field_expression",
+            "condition_clause",
+        )
+        if not (is_used or (variable and is_local(variable))):
+            return False
+    methods = (method for base in made.lineage() if base.record for method in base.record.methods)
+    selves = (this for method in methods for this in method.find("this"))
+    return construction.is_only_returned and not any(map(consumer, selves))
+
+
+def _leaves_project(file: CppFile, values: list[Node]) -> bool:
+    """It is returned to callers out of sight, who may release it too."""
+    makers = (function_around(value) for value in values if is_returned(value))
+    return any(maker and not calls_to(file, maker)[0] for maker in makers)
+
+
+def _is_other_member(file: CppFile, destruction: Destruction, values: list[Node]) -> bool:
+    """An owner destroys one of its pointers, and the object is put in another."""
+    if destruction.subject is None or in_loop(destruction.site):
+        return False
+    destroyed = file.types.variable(destruction.subject)
+    targets = [file.types.variable(target) for target in map(target_of, values) if target]
+    members = [variable for variable in targets if variable and is_member(variable)]
+    is_sibling = destroyed and any(
+        m.declaration.parent == destroyed.declaration.parent for m in members
+    )
+    return bool(is_sibling) and destroyed not in members
+
+
+def _destructor_sites(
+    file: CppFile, construction: Construction, made: Type
+) -> Iterator[tuple[Node, Node | None]]:
+    """Each place that may destroy an object of the type, with the expression for that object."""
+    names = {base.short_name for base in made.lineage()}
+    names = set(filter(str.isidentifier, (*names, construction.spelling.rpartition("::")[2])))
+    for call in (call for name in sorted(names) for call in _named_calls(file, name, made)):
+        yield call, call.receiver
+    for site, subject in file.once(_destroyed_subjects):
+        if file.types.object_type(subject).short_name in names:
+            yield site, subject
+    arena = construction.arena.record
+    for method in file.files.tree_at(arena).functions if arena else ():
+        for call in destructor_calls(method) if method.owner == construction.arena.name else ():
+            if destroyed_name(call) in ("", "value_type", *method.generics):
+                yield from [(call, subject_of(call))] if function_around(call) == method else []
+
+
+def _named_calls(file: CppFile, name: str, made: Type) -> Iterator[Call]:
     """`p->~Name()`, in any file that can see the type."""
     is_private = name == made.short_name and (made.record is None or file.is_here(made.record))
     is_private = is_private and not file.is_header
     paths = [] if is_private else file.files.anywhere(f"~{name}")
-    for tree in (file.tree, *map(file.files.tree, paths)):
+    for tree in dict.fromkeys((file.tree, *map(file.files.tree, paths))):
         for word in tree.mentions(name):
-            around = (outer for outer in word.ancestors() if isinstance(outer, Call))
-            if tree.prepared.text[: word.start].rstrip().endswith("~") and (
-                call := next(around, None)
-            ):
-                if destroyed_name(call) == name:
-                    return True
-    return False
+            if tree.prepared.text[: word.start].rstrip().endswith("~"):
+                around = (outer for outer in word.ancestors() if isinstance(outer, Call))
+                if (call := next(around, None)) and destroyed_name(call) == name:
+                    yield call
 
 
 def _is_handed_over(file: CppFile, value: Node, is_plain_new: bool) -> bool:
@@ -100,13 +185,13 @@ def _destroys(file: CppFile, holder: Type, depth: int) -> bool:
     return any(_destroys(file, argument, depth + 1) for argument in holder.arguments)
 
 
-def _destroyed_subjects(file: CppFile) -> list[Node]:
+def _destroyed_subjects(file: CppFile) -> list[tuple[Node, Node]]:
     """Each `p` of `delete p`, `destroy_at(p)`, or a template that destroys its argument."""
     root = file.tree.root
-    subjects = [deletion.children[-1] for deletion in root.find("delete_expression")]
+    subjects = [(deletion, deletion.children[-1]) for deletion in root.find("delete_expression")]
     for call in (call for call in root.find("call_expression") if isinstance(call, Call)):
         if call.identifier in ("destroy_at", "destroy_n", "destroy") or _is_destroyer(file, call):
-            subjects += call.arguments
+            subjects += [(call, given) for given in call.arguments]
     return subjects
 
 

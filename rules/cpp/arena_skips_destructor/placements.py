@@ -13,7 +13,7 @@ from lintlife.cpp.syntax.tree import Tree
 from lintlife.cpp.types.program import Program
 from lintlife.cpp.types.visible import PLACEMENT_NEW
 
-from .allocators import destroys_elements, destructor_calls
+from .allocators import destroys_elements
 
 
 class Placement(NamedTuple):
@@ -85,7 +85,7 @@ def _passes_generic(use: Node, function: Function) -> bool:
 def _hands_out_raw(function: Function, tree: Tree) -> bool:
     """A factory that returns a smart pointer or a handle leaves the destructor to that."""
     result, declarator = function.result, function.field("declarator")
-    if result is None or declarator is None or any(destructor_calls(function)):
+    if result is None or declarator is None:
         return False
     is_raw = (
         function.result_pointers

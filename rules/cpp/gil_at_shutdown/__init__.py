@@ -82,9 +82,20 @@ from lintlife.cpp.paths import call_graph
 from lintlife.cpp.syntax.constructs import Function, Variable
 
 from .acquisitions import Acquisition, first_unchecked
-from .destructors import of_instances, of_statics, outlives_python, surely_runs
+from .destructors import (
+    members_left,
+    of_instances,
+    of_statics,
+    outlives_python,
+    surely_runs,
+    takes_gil,
+)
 
 HELP = "return early, leaking the object, if `!Py_IsInitialized()`"
+HELP_FOR_MEMBERS = (
+    "if `!Py_IsInitialized()`, call `release()` on {} and return: a member is destroyed even after "
+    "an early return"
+)
 
 
 class Occasion(NamedTuple):
@@ -175,7 +186,33 @@ def _of_occasion(file: CppFile, occasion: Occasion) -> Iterator[Hazard | Unjudge
     elif not call_graph.find_call(
         file, occasion.function, file.facts.interpreter_stoppers, depth=2
     ):
-        yield from _acquisition(file, occasion)
+        yield from list(_acquisition(file, occasion)) or _early_return(file, occasion)
+
+
+def _early_return(file: CppFile, occasion: Occasion) -> Iterator[Hazard]:
+    """A destructor that takes the GIL only while Python lives, and then leaves its members."""
+    function = occasion.function
+    left = members_left(file, function)
+    check = left and call_graph.find_call(file, function, file.facts.shutdown_checks, depth=2)
+    if check and takes_gil(file, function):
+        yield Hazard(
+            f"{occasion.actor} checks for shutdown, but still drops `{left[0].identifier}` then",
+            at=check.site if file.is_here(function) else occasion.site,
+            label="does not keep the members from being destroyed",
+            trail=[
+                Step(member, "drops its reference after the destructor's body") for member in left
+            ],
+            harm=occasion.when,
+            cause=check.node,
+            origin=check.node,
+            proof=occasion.proof,
+            help=_help(file, function),
+        )
+
+
+def _help(file: CppFile, function: Function) -> str:
+    left = " and ".join(f"`{member.identifier}`" for member in members_left(file, function))
+    return HELP_FOR_MEMBERS.format(left) if left else HELP
 
 
 def _restart(file: CppFile, occasion: Occasion) -> Hazard | None:
@@ -211,5 +248,5 @@ def _hazard(
         cause=found.node,
         origin=found.node,
         proof=occasion.proof,
-        help=HELP,
+        help=_help(file, occasion.function),
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.cpp.domains.guards import Change
 from lintlife.cpp.domains.statics import is_thread_local
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.syntax.constructs import Function, Record, Variable
@@ -36,6 +37,23 @@ def of_instances(file: CppFile) -> list[tuple[Function, Record]]:
             if record and not file.gil.guards.of_type(file.types.of_record(record)):
                 found.append((function, record))
     return found
+
+
+def members_left(file: CppFile, function: Function) -> list[Variable]:
+    """The Python objects that are dropped after a destructor's body, whichever way that ends."""
+    record = file.names.class_of(function) if function.identifier.startswith("~") else None
+    if record is None:
+        return []
+    own = (
+        m for m in record.members if not m.is_static and m not in file.handles.given_up_by(record)
+    )
+    return [member for member in own if file.handles.is_counted(file.types.of_variable(member))]
+
+
+def takes_gil(file: CppFile, function: Function) -> bool:
+    guards = file.gil.guards
+    changes = (*map(guards.of_call, function.calls), *map(guards.of_variable, function.locals))
+    return Change.TAKES in changes
 
 
 def outlives_python(file: CppFile, record: Record) -> Harm:

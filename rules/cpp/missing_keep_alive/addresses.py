@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 from lintlife.cpp.domains.deletions import deletion_of
-from lintlife.cpp.file import CppFile
-from lintlife.cpp.paths.conditions import NO_CONSTANTS, Constants
-from lintlife.cpp.paths.feasibility import constants_passed, path_to
+from lintlife.cpp.domains.handles import Handles
+from lintlife.cpp.domains.ownership import Owns
+from lintlife.cpp.paths.frames import Frame
 from lintlife.cpp.paths.values import assigned_to, is_local, is_member, named_variable, only_value
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
-from lintlife.cpp.syntax.expressions import arguments_of, returned, unwrapped
+from lintlife.cpp.syntax.expressions import arguments_of, unwrapped
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Form, Type
+from lintlife.cpp.types.program import Program
+from lintlife.cpp.types.reader import element_of
 from lintlife.cpp.types.spelling import is_name
 
-DEPTH = 3
+DEPTH = 5
 NEW = -1  # the position of an object that is being made
 _POSITIONS = ("data", "mutable_data", "c_str", "begin", "cbegin", "end", "cend", "find")
 _ELEMENTS = ("front", "back", "at")
@@ -29,25 +31,26 @@ class Place(NamedTuple):
     position: int
     member: Variable | None = None  # the part of it that is meant
     is_share: bool = False  # a `shared_ptr` to it, rather than its address
+    is_element: bool = False  # an object in it, where it is a list
 
 
-@dataclass
-class Frame:
-    """One function, with what its variables and `this` stand for."""
+class Addresses(Frame):
+    """With the objects that its parameters and `this` stand for."""
 
-    file: CppFile
-    function: Function
-    given: dict[Variable, Place]
-    instance: Place | None
-    depth: int = 0
-    constants: Constants = NO_CONSTANTS
+    def __init__(self, program: Program, function: Function) -> None:
+        super().__init__(program, function)
+        self.given: dict[Variable, Place] = {}
+        self.instance: Place | None = None
 
-    def can_run(self, node: Node) -> bool:
-        return not self.constants or path_to(self.file, node, self.constants) is not None
+    def with_new(self, variable: Variable) -> Self:
+        """The same, for a local that holds the object which is being made."""
+        other = copy(self)
+        other.given = {**self.given, variable: Place(NEW)}
+        return other
 
     def lies_in(self, expression: Node) -> Place | None:
         """For an object."""
-        node, types = unwrapped(expression), self.file.types
+        node, types = unwrapped(expression), self.program.types
         if node.kind == "pointer_expression":
             inner = node.children[0]
             return self.points_into(inner) or self._owner(inner) if node.operator == "*" else None
@@ -75,11 +78,13 @@ class Frame:
 
     def points_into(self, expression: Node) -> Place | None:
         """For a pointer or an iterator."""
-        node, file = unwrapped(expression), self.file
+        node, file = unwrapped(expression), self.program
         if node.kind == "this":
             return self.instance
         if node.kind == "pointer_expression":
             return self.lies_in(node.children[0]) if node.operator == "&" else None
+        if holder := _container_of(file, node):
+            return self.listed_in(holder)
         if isinstance(node, Call):
             return self._of_call(node)
         is_access = node.kind == "field_expression"
@@ -99,48 +104,66 @@ class Frame:
         return self.lies_in(expression) or self.points_into(expression)
 
     def share_of(self, expression: Node) -> Place | None:
-        variable = named_variable(self.file, expression)
+        variable = named_variable(self.program, expression)
         place = self.given.get(variable) if variable else None
         return place if place and place.is_share else None
 
     def reaches(self, expression: Node) -> bool:
+        if isinstance(closure := unwrapped(expression), Function):
+            return any(self.captured_by(closure))
         return bool(self.either(expression) or self.share_of(expression))
 
-    def enter(self, invocation: Node, callee: Function) -> Frame | None:
+    def captured_by(self, closure: Function) -> Iterator[tuple[Node, Place]]:
+        """The addresses in a closure. One that also owns a Python object may keep its own alive."""
+        program = self.program
+        if (
+            owned := program.domain(Handles).of(program.types.of(closure))
+        ) is None or owned.what is not Owns.REFERENCE:
+            for name, value, is_copy in program.types.captures(closure):
+                if place := self.points_into(value) if is_copy else self.lies_in(value):
+                    yield name, place
+
+    def listed_in(self, expression: Node) -> Place | None:
+        """For a container of pointers, into which Python's list was converted."""
+        variable = named_variable(self.program, only_value(self.program, expression))
+        place = self.given.get(variable) if variable else None
+        is_list = variable and place and pointers_in(self.program, self.type_of(variable))
+        return place._replace(is_element=True) if place and is_list else None
+
+    def enter(self, invocation: Node, callee: Function) -> Self | None:
         """None if the callee can reach none of the objects."""
-        if self.depth >= DEPTH:
+        inner = super().enter(invocation, callee) if len(self.route) < DEPTH else None
+        if inner is None:
             return None
-        given = dict(self._passed(invocation, callee))
-        instance = None
+        inner.given = dict(self._passed(invocation, callee))
         if isinstance(invocation, Call) and callee.identifier != callee.owner:
-            if self.file.calls.has_instance(callee):
+            if self.program.calls.has_instance(callee):
                 receiver = invocation.receiver
-                instance = self.either(receiver) if receiver else self.instance
-        if not (given or instance):
-            return None
-        constants = constants_passed(self.file, invocation, callee, self.constants)
-        return Frame(self.file, callee, given, instance, self.depth + 1, constants)
+                inner.instance = self.either(receiver) if receiver else self.instance
+        return inner if inner.given or inner.instance else None
 
     def _passed(self, invocation: Node, callee: Function) -> Iterator[tuple[Variable, Place]]:
         for parameter, argument in zip(callee.parameters, arguments_of(invocation), strict=False):
-            if is_shared_pointer(self.file.types.of_variable(parameter)):
+            if is_shared_pointer(declared := self.program.types.of_variable(parameter)):
                 place = self.share_of(argument)
+            elif pointers_in(self.program, declared) and (listed := self.listed_in(argument)):
+                place = listed._replace(is_element=False)
             elif parameter.pointers or is_iterator(parameter):
                 place = self.points_into(argument) or self._held_iterator(argument)
             elif parameter.is_reference:
                 place = self._without_conversion(parameter, argument)
             else:
-                place = self.either(argument) if is_view(self.file, parameter) else None
+                place = self.either(argument) if is_view(self.program, parameter) else None
             if place:
                 yield parameter, place
 
     def _without_conversion(self, parameter: Variable, argument: Node) -> Place | None:
         """A reference to an iterator or a view stands for what that points into."""
-        is_handle = is_iterator(parameter) or is_view(self.file, parameter)
+        is_handle = is_iterator(parameter) or is_view(self.program, parameter)
         return self.either(argument) if is_handle else self.lies_in(argument)
 
     def _held_iterator(self, expression: Node) -> Place | None:
-        variable = self.file.types.variable(expression) if is_name(expression) else None
+        variable = self.program.types.variable(expression) if is_name(expression) else None
         return self.given.get(variable) if variable and is_iterator(variable) else None
 
     def _part(self, access: Node, member: Variable) -> Place | None:
@@ -150,14 +173,14 @@ class Frame:
 
     def _owner(self, pointer: Node) -> Place | None:
         """Where a smart pointer lies, if it is the only owner of its object."""
-        found = self.file.types.of(pointer)
-        is_sole = found.is_among(self.file.facts.smart_pointers) and "shared" not in found.name
+        found = self.program.types.of(pointer)
+        is_sole = found.is_among(self.program.facts.smart_pointers) and "shared" not in found.name
         return self.lies_in(pointer) if is_sole else None
 
     def _of_call(self, call: Call) -> Place | None:
         if call.identifier == "addressof" and call.arguments:
             return self.lies_in(call.arguments[0])
-        if call.receiver and not self.file.calls.overloads(call):
+        if call.receiver and not self.program.calls.overloads(call):
             if call.identifier == "get":
                 return self._owner(call.receiver)
             is_position = call.identifier in _POSITIONS
@@ -166,7 +189,7 @@ class Frame:
 
     def _of_local(self, variable: Variable, use: Node) -> Place | None:
         """Only if all that it was given before points into one object."""
-        values = [*variable.arguments, *assigned_to(self.file, variable, self.function)]
+        values = [*variable.arguments, *assigned_to(self.program, variable, self.function)]
         earlier = (v for v in values if v.stop <= use.start and v.integer != 0)
         places = [self.points_into(value) for value in earlier]
         is_agreed = len({place and place.position for place in places}) == 1
@@ -174,33 +197,38 @@ class Frame:
 
     def _of_buffer(self, access: Node) -> Place | None:
         """`array.request().ptr`"""
-        request = only_value(self.file, access.children[0])
+        request = only_value(self.program, access.children[0])
         if access.last_name.text == "ptr" and isinstance(request, Call) and request.receiver:
             return self.lies_in(request.receiver) if request.identifier == "request" else None
         return None
 
     def _result_of(self, call: Call, form: Form) -> Place | None:
-        declared = self.file.calls.overloads(call)
-        for callee in (self.file.calls.defined(declared) or _overrides(self.file, declared))[:1]:
-            if self.file.types.result_of(callee).form is form and (
+        declared = self.program.calls.overloads(call)
+        callees = self.program.calls.defined(declared)
+        if (
+            not callees
+            and len(overrides := [f for m in declared[:1] for f in self.program.calls.overrides(m)])
+            == 1
+        ):
+            callees = overrides
+        for callee in callees[:1]:
+            if self.program.types.result_of(callee).form is form and (
                 inner := self.enter(call, callee)
             ):
                 find = inner.points_into if form is Form.POINTER else inner.lies_in
-                return next(filter(None, map(find, filter(inner.can_run, returned(callee)))), None)
+                return next(filter(None, map(find, inner.results)), None)
         return None
 
 
-def _overrides(file: CppFile, declared: list[Function]) -> list[Function]:
-    """Of a method with no body: the one implementation in its file, if there is just one."""
-    found = []
-    for method in declared[:1]:
-        if base := file.names.class_of(method):
-            for other in file.files.tree_at(method).functions:
-                is_alike = other.identifier == method.identifier
-                if is_alike and (record := file.names.class_of(other)) and record != base:
-                    if any(t.record == base for t in file.types.of_record(record).lineage()):
-                        found += file.calls.defined([other])
-    return found if len(found) == 1 else []
+def _container_of(program: Program, element: Node) -> Node | None:
+    """Of `items[0]`, `items.at(0)`, or the variable of a loop over `items`."""
+    if element.kind == "subscript_expression":
+        return element.children[0]
+    if isinstance(element, Call):
+        is_access = element.identifier in _ELEMENTS and not program.calls.overloads(element)
+        return element.receiver if is_access else None
+    variable = named_variable(program, element)
+    return variable.declaration.field("right") if variable and is_local(variable) else None
 
 
 def is_iterator(variable: Variable) -> bool:
@@ -209,7 +237,16 @@ def is_iterator(variable: Variable) -> bool:
     return written is not None and written.last_name.text in ("iterator", "const_iterator")
 
 
-def is_view(file: CppFile, variable: Variable) -> bool:
+def pointers_in(program: Program, container: Type) -> Type | None:
+    """The class, if it is a standard container of raw pointers to one."""
+    if not container.value.is_among(program.facts.converted_types):
+        return None
+    element = element_of(container.value)
+    is_instance = element.form is Form.POINTER and element.arguments[0].form is not Form.PLAIN
+    return element if is_instance else None
+
+
+def is_view(file: Program, variable: Variable) -> bool:
     return file.types.of_variable(variable).value.is_among(file.facts.view_types)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.core.finding import Proof
 from lintlife.cpp.domains.bindings import Binding, bound_class, settled
+from lintlife.cpp.domains.handles import Handles
 from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths.values import is_local, named_variable, only_value
@@ -15,8 +16,9 @@ from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.expressions import calls_in, object_of, returned
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Form, Type, pointee
+from lintlife.cpp.types.program import Program
 
-from .addresses import NEW, Frame, Place, is_shared_pointer
+from .addresses import NEW, Addresses, Place, is_shared_pointer, pointers_in
 from .arguments import Passed, is_not_held, passed_as, trampoline_of
 from .freeing import can_be_freed, can_instance_be_freed
 from .keepers import Kept, kept_by_instance, kept_by_new, kept_by_result
@@ -68,12 +70,15 @@ def _of_function(
     given = {
         parameter: Place(position, is_share=is_shared_pointer(file.types.of_variable(parameter)))
         for position, parameter in positions.items()
-        if parameter.is_indirect or passed_as(file, file.types.of_variable(parameter))
+        if parameter.is_indirect
+        or passed_as(file, declared := file.types.of_variable(parameter))
+        or pointers_in(file, declared)
     }
-    instance = Place(NEW if is_constructor else 1) if is_member else None
-    frame = Frame(file, function, given, instance)
+    frame = Addresses(file, function)
+    frame.given = given
+    frame.instance = Place(NEW if is_constructor else 1) if is_member else None
     if binding.role != "constructor" and binding.name != "__init__":
-        for borrow in _of_results(frame, positions, owner, policies):
+        for borrow in _of_results(file, frame, positions, owner, policies):
             is_iterated = _gives_iterator(file, binding, function)
             yield borrow._replace(proof=Proof.BROKEN_CONTRACT) if is_iterated else borrow
     has_arguments = any(place.position > 1 for place in given.values())
@@ -84,7 +89,7 @@ def _of_function(
             is_built_on = binding.role == "constructor" or binding.name == "__init__"
             proof = None if is_built_on else Proof.BROKEN_CONTRACT
             borrow = Borrow(_ties(binding, position), what, kept.trail, harm=kept.harm, proof=proof)
-            yield from _of_argument(file, borrow, parameter)
+            yield from _of_argument(file, borrow, parameter, kept.place)
 
 
 def _gives_iterator(file: CppFile, binding: Binding, function: Function) -> bool:
@@ -96,8 +101,12 @@ def _gives_iterator(file: CppFile, binding: Binding, function: Function) -> bool
     return any(found and found.record and found.record == result.record for found in iterators)
 
 
-def _of_argument(file: CppFile, borrow: Borrow, parameter: Variable) -> Iterator[Borrow]:
+def _of_argument(
+    file: CppFile, borrow: Borrow, parameter: Variable, place: Place
+) -> Iterator[Borrow]:
     declared = file.types.of_variable(parameter)
+    if place.is_element and (element := pointers_in(file, declared)):
+        declared, borrow = element, borrow._replace(what=f"an element of {borrow.what}")
     match passed_as(file, declared):
         case Passed.INSTANCE:
             yield borrow._replace(harm=borrow.harm & can_be_freed(file, declared.arguments[0]))
@@ -112,7 +121,7 @@ def _of_argument(file: CppFile, borrow: Borrow, parameter: Variable) -> Iterator
             yield borrow._replace(trail=(step, *borrow.trail), is_temporary=True)
 
 
-def _kept_arguments(frame: Frame, binding: Binding, is_constructor: bool) -> Iterator[Kept]:
+def _kept_arguments(frame: Addresses, binding: Binding, is_constructor: bool) -> Iterator[Kept]:
     if is_constructor:
         yield from kept_by_instance(frame, NEW)
     elif binding.role == "constructor":
@@ -128,9 +137,12 @@ def _kept_arguments(frame: Frame, binding: Binding, is_constructor: bool) -> Ite
 
 
 def _of_results(
-    frame: Frame, positions: dict[int, Variable], owner: Type | None, policies: Policies
+    file: CppFile,
+    frame: Addresses,
+    positions: dict[int, Variable],
+    owner: Type | None,
+    policies: Policies,
 ) -> Iterator[Borrow]:
-    file = frame.file
     for result in returned(frame.function):
         for call in calls_in(only_value(file, result)):
             if call.identifier in file.facts.iterator_factories and call.qualifier != "std":
@@ -146,12 +158,12 @@ def _of_results(
                         "the result keeps the instance, which may keep the argument"
                     )
                     borrow = borrow._replace(harm=doubt)
-                yield from _of_argument(file, borrow, parameter)
+                yield from _of_argument(file, borrow, parameter, kept.place)
 
 
-def _as_reference(frame: Frame, result: Node, policies: Policies) -> Iterator[Kept]:
+def _as_reference(frame: Addresses, result: Node, policies: Policies) -> Iterator[Kept]:
     place = frame.either(result) if policies.returns_reference else None
-    types = frame.file.types
+    types = frame.program.types
     if place and place.member and (made := types.result_of(frame.function)).is_indirect:
         if made.arguments[0].record or types.object_type(result).record:
             whole = "the instance" if place.position == 1 else "the argument"
@@ -159,8 +171,8 @@ def _as_reference(frame: Frame, result: Node, policies: Policies) -> Iterator[Ke
             yield Kept(place, steps)
 
 
-def _as_new_object(frame: Frame, result: Node) -> Iterator[Kept]:
-    file = frame.file
+def _as_new_object(frame: Addresses, result: Node) -> Iterator[Kept]:
+    file = frame.program
     for kept in kept_by_result(frame, result):
         is_braced = result.kind == "initializer_list"
         made = file.types.result_of(frame.function) if is_braced else file.types.of(result)
@@ -170,13 +182,13 @@ def _as_new_object(frame: Frame, result: Node) -> Iterator[Kept]:
             yield kept._replace(trail=trail)
 
 
-def _shares_ownership(file: CppFile, result: Type) -> bool:
+def _shares_ownership(file: Program, result: Type) -> bool:
     """Whether it has a member that can keep the other object alive."""
     members = (part.type for part in pointee(result, file.facts).parts)
-    return any(m.name.endswith("shared_ptr") or file.handles.is_handle(m) for m in members)
+    return any(m.name.endswith("shared_ptr") or file.domain(Handles).is_handle(m) for m in members)
 
 
-def _is_converted(file: CppFile, result: Type) -> bool:
+def _is_converted(file: Program, result: Type) -> bool:
     """With a caster of its own, Python gets another object in its place."""
     name = pointee(result, file.facts).short_name
     trees = map(file.files.tree, file.files.naming(file.tree.path, "type_caster", name))
@@ -185,9 +197,9 @@ def _is_converted(file: CppFile, result: Type) -> bool:
     return any(word.text == name for head in heads for word in head.find("type_identifier"))
 
 
-def _of_iterator(frame: Frame, call: Call, positions: dict[int, Variable]) -> Iterator[Borrow]:
+def _of_iterator(frame: Addresses, call: Call, positions: dict[int, Variable]) -> Iterator[Borrow]:
     """It depends on the objects that its arguments are derived from."""
-    file = frame.file
+    file = frame.program
     sources, waiting = list[int](), list(call.arguments)
     for node in waiting:
         for name in (
@@ -210,7 +222,7 @@ def _of_iterator(frame: Frame, call: Call, positions: dict[int, Variable]) -> It
         )
 
 
-def _is_shared(file: CppFile, parameter: Variable) -> bool:
+def _is_shared(file: Program, parameter: Variable) -> bool:
     found, facts = file.types.of_variable(parameter), file.facts
     return found.is_indirect or found.is_among(
         facts.smart_pointers, facts.handle_types, facts.borrowed_handle_types

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from lintlife.core.evidence import Harm, Step, Trail
 from lintlife.core.names import words_in
+from lintlife.cpp.domains.erasure import Erasure
 from lintlife.cpp.paths.values import is_local, is_member, named_variable, only_value
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.expressions import (
@@ -15,7 +15,6 @@ from lintlife.cpp.syntax.expressions import (
     assignments,
     head,
     object_of,
-    returned,
     unwrapped,
 )
 from lintlife.cpp.syntax.nodes import Node
@@ -23,7 +22,7 @@ from lintlife.cpp.types.model import Form, Type, pointee
 from lintlife.cpp.types.reader import element_of
 from lintlife.cpp.types.spelling import is_name
 
-from .addresses import NEW, Frame, Place, is_iterator, is_shared_pointer, is_view
+from .addresses import NEW, Addresses, Place, is_iterator, is_shared_pointer, is_view, pointers_in
 
 _INSERTERS = ("push_back", "emplace_back", "insert", "emplace", "push", "push_front", "reset")
 _COUNTING_CALLS = ("Py_INCREF", "Py_XINCREF", "Py_IncRef", "ref")
@@ -43,16 +42,16 @@ class Kept(NamedTuple):
     harm: Harm = Harm.shown()
 
 
-def kept_by_instance(frame: Frame, nurse: int) -> Iterator[Kept]:
+def kept_by_instance(frame: Addresses, nurse: int) -> Iterator[Kept]:
     """What is stored in the object at a position."""
     for kept in _stores(frame, nurse):
         if kept.place.position != nurse:
             yield kept._replace(harm=kept.harm & _uncounted(frame.function))
 
 
-def kept_by_new(frame: Frame, made: Node, expected: Type | None = None) -> Iterator[Kept]:
+def kept_by_new(frame: Addresses, made: Node, expected: Type | None = None) -> Iterator[Kept]:
     """What the object that an expression constructs points to."""
-    file, given = frame.file, arguments_of(made)
+    file, given = frame.program, arguments_of(made)
     if not any(map(frame.reaches, given)):
         return
     found = expected or file.types.constructed(made)
@@ -73,37 +72,35 @@ def kept_by_new(frame: Frame, made: Node, expected: Type | None = None) -> Itera
             yield _kept(place, made, value, field)
 
 
-def kept_by_result(frame: Frame, result: Node) -> Iterator[Kept]:
+def kept_by_result(frame: Addresses, result: Node) -> Iterator[Kept]:
     """What a new object that a function returns points to."""
-    file, variable = frame.file, named_variable(frame.file, result)
+    file, variable = frame.program, named_variable(frame.program, result)
     made = only_value(file, result)
     if variable and is_local(variable) and not variable.is_reference:
         given = variable.initializer
         if file.types.of(result).record and (given is None or given.kind.endswith("_list")):
             made = variable
         if made == variable or _is_new(frame, made):
-            yield from kept_by_instance(
-                replace(frame, given={**frame.given, variable: Place(NEW)}), NEW
-            )
+            yield from kept_by_instance(frame.with_new(variable), NEW)
     if made.kind == "initializer_list":
         yield from kept_by_new(frame, made, file.types.result_of(frame.function))
         return
     yield from kept_by_new(frame, _without_holder(frame, made))
     for callee in file.calls.defined(file.calls.overloads(made)) if isinstance(made, Call) else ():
         if inner := frame.enter(made, callee):
-            for value in filter(inner.can_run, returned(callee)):
+            for value in inner.results:
                 yield from _passed_on(made, kept_by_result(inner, value))
 
 
-def _is_new(frame: Frame, value: Node) -> bool:
-    return frame.file.types.constructed(value) is not None
+def _is_new(frame: Addresses, value: Node) -> bool:
+    return frame.program.types.constructed(value) is not None
 
 
-def _without_holder(frame: Frame, made: Node) -> Node:
+def _without_holder(frame: Addresses, made: Node) -> Node:
     """`new T` of `unique_ptr<T>(new T)`."""
     given = arguments_of(made) if isinstance(made, Call) else []
     if len(given) == 1 and given[0].kind == "new_expression":
-        if frame.file.types.of(made).is_among(frame.file.facts.smart_pointers):
+        if frame.program.types.of(made).is_among(frame.program.facts.smart_pointers):
             return given[0]
     return made
 
@@ -117,8 +114,8 @@ def _uncounted(function: Function) -> Harm:
     return Harm.shown()
 
 
-def _stores(frame: Frame, nurse: int) -> Iterator[Kept]:
-    file = frame.file
+def _stores(frame: Addresses, nurse: int) -> Iterator[Kept]:
+    file = frame.program
     if frame.instance and frame.instance.position == nurse:
         for initialiser in frame.function.find("field_initializer", lambdas=False):
             yield from _by_initialiser(frame, initialiser)
@@ -137,7 +134,7 @@ def _stores(frame: Frame, nurse: int) -> Iterator[Kept]:
                     yield from _passed_on(call, kept_by_instance(inner, nurse))
 
 
-def _not_undone(frame: Frame, store: Node, target: Node) -> Harm:
+def _not_undone(frame: Addresses, store: Node, target: Node) -> Harm:
     """A pointer that is set for the length of one call does not outlive its object."""
     for site, other, _ in assignments(frame.function, lambdas=False):
         if site.start > store.start and other.text == target.text:
@@ -146,24 +143,32 @@ def _not_undone(frame: Frame, store: Node, target: Node) -> Harm:
     return Harm.shown()
 
 
-def _by_storing(frame: Frame, site: Node, field: Variable, value: Node) -> Iterator[Kept]:
-    declared = frame.file.types.of_variable(field)
-    if is_view(frame.file, field) or is_iterator(field):
+def _by_storing(frame: Addresses, site: Node, field: Variable, value: Node) -> Iterator[Kept]:
+    declared = frame.program.types.of_variable(field)
+    if (
+        is_view(frame.program, field)
+        or is_iterator(field)
+        or isinstance(unwrapped(value), Function)
+    ):
         place = _bound_to(frame, field, value)
     elif _holds(declared, "std::shared_ptr"):
         place = frame.share_of(value)
     elif _holds(declared, "std::reference_wrapper"):
         place = frame.lies_in(value)
     else:
-        place = frame.points_into(value) if _holds(declared, Form.POINTER) else None
+        place = (
+            (frame.points_into(value) or frame.listed_in(value))
+            if _holds(declared, Form.POINTER)
+            else None
+        )
     if place:
         yield _kept(place, site, value, field)
     else:
-        yield from kept_by_new(frame, _without_holder(frame, only_value(frame.file, value)))
+        yield from kept_by_new(frame, _without_holder(frame, only_value(frame.program, value)))
 
 
-def _by_inserting(frame: Frame, call: Call, field: Variable) -> Iterator[Kept]:
-    element = element_of(frame.file.types.of_variable(field))
+def _by_inserting(frame: Addresses, call: Call, field: Variable) -> Iterator[Kept]:
+    element = element_of(frame.program.types.of_variable(field))
     if call.identifier == "emplace_back" and element.record:
         yield from kept_by_new(frame, call, element)
     # The others say where to insert, or give a range to copy.
@@ -178,8 +183,8 @@ def _by_inserting(frame: Frame, call: Call, field: Variable) -> Iterator[Kept]:
                 yield from _by_storing(frame, call, field, part)
 
 
-def _by_initialiser(frame: Frame, initialiser: Node) -> Iterator[Kept]:
-    file, given = frame.file, arguments_of(initialiser)
+def _by_initialiser(frame: Addresses, initialiser: Node) -> Iterator[Kept]:
+    file, given = frame.program, arguments_of(initialiser)
     owner = file.names.class_of(frame.function)
     named = file.names.own_members(owner, initialiser.children[0].text) if owner else []
     field = next((entity for entity in named if isinstance(entity, Variable)), None)
@@ -196,25 +201,30 @@ def _by_initialiser(frame: Frame, initialiser: Node) -> Iterator[Kept]:
             yield from kept_by_new(frame, made)
 
 
-def _is_on(frame: Frame, holder: Node | None, nurse: int) -> bool:
+def _is_on(frame: Addresses, holder: Node | None, nurse: int) -> bool:
     place = frame.instance if holder is None else frame.either(holder)
     return place is not None and place.position == nurse
 
 
-def _field_of(frame: Frame, target: Node, nurse: int) -> Variable | None:
+def _field_of(frame: Addresses, target: Node, nurse: int) -> Variable | None:
     while (target := unwrapped(target)).kind == "subscript_expression":
         target = target.children[0]
     is_access = target.kind == "field_expression"
-    field = frame.file.types.variable(target) if is_access or is_name(target) else None
+    field = frame.program.types.variable(target) if is_access or is_name(target) else None
     if field is None or not is_member(field):
         return None
     return field if _is_on(frame, target.children[0] if is_access else None, nurse) else None
 
 
-def _bound_to(frame: Frame, field: Variable, value: Node) -> Place | None:
-    declared = frame.file.types.of_variable(field)
-    if is_view(frame.file, field) or is_iterator(field):
+def _bound_to(frame: Addresses, field: Variable, value: Node) -> Place | None:
+    declared = frame.program.types.of_variable(field)
+    if is_view(frame.program, field) or is_iterator(field):
         return frame.either(value)
+    if isinstance(closure := only_value(frame.program, value), Function):
+        is_erased = frame.program.domain(Erasure).may_hold(declared)
+        return next((place for _, place in frame.captured_by(closure) if is_erased), None)
+    if pointers_in(frame.program, declared) and not declared.is_indirect:
+        return frame.listed_in(value)
     if is_shared_pointer(declared) and not declared.is_indirect:
         return frame.share_of(value)
     if declared.form is Form.REFERENCE or declared.name == "std::reference_wrapper":

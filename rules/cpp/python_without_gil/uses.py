@@ -23,6 +23,7 @@ from lintlife.cpp.types.model import Form, Type
 from lintlife.cpp.types.spelling import is_name
 
 from .objects import Objects
+from .pointees import dropped_with
 
 _C_API = re.compile(r"_?Py(?:[A-Z][A-Za-z]*_\w|_[A-Z])\w*")
 _DROPPING_METHODS = ("clear", "reset", "erase", "pop_back", "pop_front", "pop")
@@ -98,6 +99,8 @@ class Uses:
             )
         if node.kind == "delete_expression":
             return self._of_deletion(node, depth)
+        if node.operator == "=" and (use := self._of_pointee(node.children[0], node)):
+            return use
         if node.operator == "=" and _is_move(node.children[-1]):
             return self._of_move_into(node.children[0], function)
         if node.kind == "subscript_expression" or node.operator == "=":
@@ -200,7 +203,7 @@ class Uses:
             ):
                 return use
             return (
-                self._of_container(call.receiver)
+                self._of_container(call.receiver) or self._of_pointee(call.receiver, call)
                 if name in _DROPPING_METHODS
                 else self._of_handle(call.callee, borrowed=True)
             )
@@ -242,6 +245,13 @@ class Uses:
                     container.last_name, f"drops the Python objects in `{container.last_name}`"
                 )
         return None
+
+    def _of_pointee(self, place: Node, site: Node) -> Use | None:
+        """The place may be empty, or not its object's last owner."""
+        if (trail := dropped_with(self._file, self.objects, place)) is None:
+            return None
+        action = f"drops the Python object that `{place.last_name}` owns"
+        return Use(Reached(site), action, Basis.GUESSED, Harm.shown(*trail))
 
     def _of_invocation(
         self, invocation: Node, depth: int, constants: Constants = NO_CONSTANTS

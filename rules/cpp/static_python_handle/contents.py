@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.names import listed
+from lintlife.cpp.domains.deletions import deletion_of
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths.values import is_automatic, is_deduced, named_variable, only_value
 from lintlife.cpp.syntax.constructs import Call, Variable
@@ -113,7 +114,7 @@ class _Search(NamedTuple):
         if found.form is Form.GENERIC or self.depth > _DEPTH:
             yield Content(Stored.UNKNOWN, variable)
             return
-        for base in pointee(found, file.facts).lineage():
+        for base in file.types.completed(pointee(found, file.facts)).lineage():
             if base.record is None or base.is_among(file.facts.handle_types):
                 continue
             drops_pointers = file.handles.is_handle(base)
@@ -121,6 +122,8 @@ class _Search(NamedTuple):
                 held = file.types.of_variable(member, base.bindings)
                 if file.handles.of(held) or (drops_pointers and held.form is Form.POINTER):
                     yield self._deeper.in_variable(member, held)
+                elif (deletion := deletion_of(file, member)) and file.handles.of(base):
+                    yield Content(Stored.UNKNOWN, deletion)
 
     def _by_type(self, found: Type, site: Node) -> Content | None:
         if found.is_among(self.file.facts.immortal_handle_types):

@@ -26,10 +26,13 @@ from lintlife.cpp.domains.storage.origins import (
     Origin,
     Origins,
     Strength,
+    adopted,
     at_most,
     can_carry_python,
     keeps_alive,
     merged,
+    raw,
+    unadopted,
 )
 from lintlife.cpp.domains.storage.places import Places
 from lintlife.cpp.paths.values import is_automatic, is_member, is_parameter
@@ -102,7 +105,9 @@ class Contents(Places, ABC):
         if isinstance(node, Function):
             return merged(self._captured(node))
         if made := types.constructed(node):
-            return self.constructed(node, made)
+            if node.kind != "new_expression":
+                return self.constructed(node, made)
+            return raw(self.constructed(node, made))
         if isinstance(node, Call):
             return self._converted(self._returned_by(node), types.of(node), node)
         if node.kind in _GROUPS or node.kind == "conditional_expression":
@@ -114,6 +119,8 @@ class Contents(Places, ABC):
         found = self.contents(node.children[0])
         if node.operator == "&":
             return at_most(Strength.BORROWED, found)
+        if node.kind != "subscript_expression":
+            found = adopted(found)  # what it points to may be copied
         if node.kind == "field_expression":
             found = _within(found, node.last_name.text)
         elif node.kind == "subscript_expression" and (index := node.children[-1].child()):
@@ -126,7 +133,7 @@ class Contents(Places, ABC):
     def _captured(self, closure: Function) -> Iterator[Origin]:
         for name, value, is_copy in self.program.types.captures(closure):
             found = self.contents(value)
-            for origin in found if is_copy else at_most(Strength.BORROWED, found):
+            for origin in unadopted(found) if is_copy else at_most(Strength.BORROWED, found):
                 yield origin.after(Step(name, f"the closure keeps `{name}`"))._replace(member="")
 
     def _of_variable(self, variable: Variable, use: Node) -> Origins:
@@ -185,9 +192,10 @@ class Contents(Places, ABC):
             is_wrapping = listed(program.names.full_name(call.callee), facts.wrapping_calls)
             return given if is_wrapping else at_most(Strength.BORROWED, given)
         holder = program.types.of(call.receiver)
-        gives_up = call.identifier == "release" and holder.is_among(facts.smart_pointers)
-        if gives_up or (not declared and result.form is Form.CLASS):
-            return held
+        if call.identifier == "release" and holder.is_among(facts.smart_pointers):
+            return raw(held)
+        if not declared and result.form is Form.CLASS and not self._handles.is_handle(holder):
+            return held  # an element
         return at_most(Strength.BORROWED, (*given, *held))
 
     def _any(self, cast: Call) -> Origins:
@@ -230,7 +238,7 @@ class Contents(Places, ABC):
         return merged(
             origin._replace(member=part.name)
             for part, value in zip(fields, given, strict=False)
-            for origin in self.narrowed(self.contents(value), part.type)
+            for origin in unadopted(self.narrowed(self.contents(value), part.type))
         )
 
     def _with_deleter(
@@ -251,8 +259,15 @@ class Contents(Places, ABC):
             return found
         if not can_carry_python(to):
             return at_most(Strength.DERIVED, found)
-        is_kept = to.value.form is Form.POINTER or self.can_own(to)
-        return found if is_kept else at_most(Strength.BORROWED, found)
+        if to.value.form in (Form.POINTER, Form.GENERIC, Form.UNKNOWN):
+            return found
+        if not self.can_own(to):
+            return at_most(Strength.BORROWED, found)
+        return adopted(found) if self._has_smart_pointer(to.value) else unadopted(found)
+
+    def _has_smart_pointer(self, found: Type) -> bool:
+        is_smart = found.is_among(self.program.facts.smart_pointers)
+        return is_smart or (not found.record and any(map(self._has_smart_pointer, found.arguments)))
 
     def can_own(self, found: Type) -> bool:
         return self._erasure.may_hold(found) or self._handles.of(found.value) is not None

@@ -25,6 +25,7 @@ class Origin(NamedTuple):
     trail: Trail = ()
     owner: Type | None = None  # whose destruction drops it, unless a deleter does
     member: str = ""  # the part of the value in which it lies, if that is known
+    is_raw: bool = False  # behind a pointer that has yet to find its owner
     unsure: Node | None = None  # constructs something whose type or constructor is out of sight
 
     @property
@@ -42,7 +43,9 @@ def merged(found: Iterable[Origin]) -> Origins:
     """Without repeats, the strongest first."""
     distinct: dict[object, Origin] = {}
     for origin in found:
-        distinct.setdefault((origin.strength, origin.site, origin.position, origin.member), origin)
+        distinct.setdefault(
+            (origin.strength, origin.site, origin.position, origin.member, origin.is_raw), origin
+        )
     return tuple(sorted(distinct.values(), key=lambda origin: -origin.strength))
 
 
@@ -50,6 +53,19 @@ def at_most(strength: Strength, found: Iterable[Origin]) -> Origins:
     """Only an argument of Python's is still worth knowing once nothing keeps it."""
     weakened = (o._replace(strength=min(o.strength, strength)) for o in found)
     return merged(o for o in weakened if o.is_kept_alive or o.position is not None)
+
+
+def adopted(found: Iterable[Origin]) -> Origins:
+    return merged(origin._replace(is_raw=False) for origin in found)
+
+
+def unadopted(found: Iterable[Origin]) -> Origins:
+    """In a place that copies a raw pointer, and never deletes it."""
+    return merged(w for o in found for w in (at_most(Strength.BORROWED, [o]) if o.is_raw else [o]))
+
+
+def raw(found: Iterable[Origin]) -> Origins:
+    return merged(origin._replace(is_raw=True) for origin in found)
 
 
 def positions(found: Iterable[Origin], least: Strength = Strength.DERIVED) -> frozenset[int]:

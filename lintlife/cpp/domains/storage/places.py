@@ -73,7 +73,7 @@ class Places(Frame):
         caller, invocation = self.caller, self.route[-1] if self.route else None
         if caller is None or invocation is None:
             return Place(self.function, self)
-        if isinstance(invocation, Call) and not self.program.types.constructed(invocation):
+        if isinstance(invocation, Call) and self.function.identifier != self.function.owner:
             if self.function.is_lambda:
                 return caller.instance()
             if invocation.receiver or self.function.identifier == "operator()":

@@ -15,9 +15,11 @@ from lintlife.cpp.domains.storage.origins import (
     Origin,
     Origins,
     Strength,
+    adopted,
     at_most,
     keeps_alive,
     merged,
+    unadopted,
 )
 from lintlife.cpp.domains.storage.places import Place
 from lintlife.cpp.paths.call_graph import invocations
@@ -81,7 +83,10 @@ class Store:
     def trail(self) -> Trail:
         calls = (c for c in self.frame.route if isinstance(c, Call))
         steps = (Step(head(call), f"calls `{call.identifier}`") for call in calls)
-        return (*steps, Step(self.site, f"{_VERBS[self.kind]} `{self.place.root}`"))
+        return (
+            *steps,
+            Step(self.site, f"{_VERBS[self.kind]} `{self.place.static or self.place.innermost}`"),
+        )
 
 
 class Stores(Contents):
@@ -125,12 +130,13 @@ class Stores(Contents):
 
     def kept_by(self, variable: Variable, found: Origins) -> Origins:
         """A raw pointer in a member owns its object only if a destructor deletes that."""
+        if any(origin.is_raw for origin in found) and deletion_of(self.program, variable):
+            return adopted(found)
         declared = self.type_of(variable)
-        if not keeps_alive(found) or (self.can_own(declared) and not declared.is_indirect):
-            return self.narrowed(found, declared)
-        if deletion_of(self.program, variable):
-            return found
-        return at_most(Strength.BORROWED, self.narrowed(found, declared))
+        kept = unadopted(self.narrowed(found, declared))
+        if declared.is_indirect and keeps_alive(kept) and not deletion_of(self.program, variable):
+            return at_most(Strength.BORROWED, kept)
+        return kept
 
     def _stored_in(self, root: Node) -> Origins:
         own = [store for store in self.stores() if store.place.root == root]
