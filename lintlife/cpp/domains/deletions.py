@@ -1,12 +1,40 @@
-"""Raw pointers that own their object, because a destructor frees it."""
+"""What code deletes or destroys by hand, and so owns although its type does not say so."""
+
+from collections.abc import Iterator
 
 from lintlife.cpp.paths.values import is_local, is_member, only_value
 from lintlife.cpp.syntax.constructs import Call, Variable
-from lintlife.cpp.syntax.expressions import object_of
+from lintlife.cpp.syntax.directives import WORD
+from lintlife.cpp.syntax.expressions import calls_in, object_of
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.program import Program
 
 _ACCESSORS = ("at", "front", "back", "top", "begin", "find")
+
+
+def destructor_calls(code: Node) -> Iterator[Call]:
+    """`p->~T()`, and the standard library's ways to say it."""
+    for call in calls_in(code) if "~" in code.text or "destroy" in code.text else ():
+        is_standard = call.identifier in ("destroy_at", "destroy_n") or (
+            call.identifier == "destroy" and call.qualifier
+        )
+        if is_standard or destroyed_name(call):
+            yield call
+
+
+def destroyed_name(call: Call) -> str:
+    """`T` of `p->~T()` or `p->T::~T()`."""
+    after = call.prepared.text[call.receiver.stop : call.callee.stop] if call.receiver else ""
+    return "".join(WORD.findall(after.partition("~")[2])[:1])
+
+
+def subject_of(destruction: Call) -> Node | None:
+    """`p` of `p->~T()`, `destroy_at(p)` or `traits::destroy(allocator, p)`."""
+    given = destruction.arguments
+    is_traits = (
+        "allocator" in destruction.qualifier.lower() or "traits" in destruction.qualifier.lower()
+    )
+    return destruction.receiver or next(iter(given[-1:] if is_traits else given), None)
 
 
 def deletion_of(program: Program, member: Variable) -> Node | None:

@@ -25,8 +25,8 @@ class Erasure(Ownership):
             is_erased = target.record is not None or (target.form, target.name) in _VOID
         return [Owned(Owns.CALLABLE, current, parts)] if is_erased else None
 
-    def _may_delete(self, record: Record) -> bool:
-        return True
+    def _is_worth_reading(self, record: Record) -> bool:
+        return not self._program.files.is_library(record)
 
     def _by_destructor(self, record: Record) -> tuple[Owns, Trail] | None:
         return None

@@ -117,8 +117,8 @@ class Handles(Ownership):
         members = [member for member in record.members if member in found]
         return members if all(member in members for member in found) else record.members
 
-    def _may_delete(self, record: Record) -> bool:
-        return self._may_touch_python(record)
+    def _is_worth_reading(self, record: Record) -> bool:
+        return self._may_touch_python(record) and not self._program.files.is_library(record)
 
     def _may_touch_python(self, record: Record) -> bool:
         program = self._program

@@ -8,8 +8,15 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 from lintlife.core.evidence import Trail
-from lintlife.cpp.domains.deletions import deletion_of
+from lintlife.cpp.domains.deletions import (
+    container_of,
+    destroyed_name,
+    destructor_calls,
+    subject_of,
+)
+from lintlife.cpp.paths import call_graph
 from lintlife.cpp.paths.call_graph import Reached
+from lintlife.cpp.paths.values import is_member
 from lintlife.cpp.syntax.constructs import Record
 from lintlife.cpp.types.model import Form, Part, Type
 from lintlife.cpp.types.program import Program
@@ -90,29 +97,39 @@ class Ownership(ABC):
             yield Owned(Owns.UNKNOWN, current, parts)
         for part in current.parts:
             yield from self._walk(part.type, (*parts, part), seen)
-            for target in self._deleted_through(current, part):
-                yield from self._walk(target, (*parts, part), seen)
-        if current.record and (own := self._by_destructor(current.record)):
+        if (record := current.record) and (own := self._by_destructor(record)):
             yield Owned(own[0], current, parts, own[1])
+        for part in (
+            self._destroyed_by_hand(current) if record and self._is_worth_reading(record) else ()
+        ):
+            yield from self._walk(part.type, (*parts, part), seen)
         is_opaque = not current.record or current.is_among(
             self._facts.memory_owners, self._facts.smart_pointers, self._facts.inline_wrappers
         )
         for argument in current.arguments if is_opaque and not current.parts else ():
             yield from self._walk(argument, parts, seen)
 
-    def _deleted_through(self, owner: Type, part: Part) -> Iterator[Type]:
-        """What a member points to, as a smart pointer would, if the destructor deletes that."""
-        pointers = [t for t in (part.type, *part.type.arguments) if t.form is Form.POINTER]
-        record, program = owner.record, self._program
-        if pointers and record and not program.files.is_library(record):
-            member = next((m for m in record.members if m.identifier == part.name), None)
-            freed = member and self._may_delete(record) and deletion_of(program, member)
-            if freed and freed.kind == "delete_expression":
-                yield from (Type(Form.CLASS, "std::unique_ptr", p.arguments) for p in pointers)
+    def _destroyed_by_hand(self, owner: Type) -> Iterator[Part]:
+        """What its destructor deletes through a raw pointer, or destroys in a union or a buffer."""
+        program = self._program
+        calls, types = program.calls, program.types
+        destructors = calls.defined([calls.destructor(owner.record)] if owner.record else [])
+        for code, _ in (c for d in destructors for c in call_graph.bodies(program, d, depth=2)):
+            for deletion in code.find("delete_expression"):
+                subject = deletion.children[-1]
+                if (member := container_of(program, subject)) and is_member(member):
+                    target = types.substituted(types.object_type(subject), owner.bindings)
+                    pointer = Type(Form.CLASS, "std::unique_ptr", [target])  # which does the same
+                    yield Part(member.identifier, pointer, member)
+            for call in destructor_calls(code):
+                if destroyed := subject_of(call):
+                    found = types.substituted(types.object_type(destroyed), owner.bindings)
+                    found = owner.bindings.get(destroyed_name(call), found)
+                    yield Part(destroyed.last_name.text, found, call)
 
-    def _may_delete(self, record: Record) -> bool:
-        """Whether its destructor is worth a search."""
-        return False
+    def _is_worth_reading(self, record: Record) -> bool:
+        """Whether its destructor is."""
+        return True
 
     def _evidence(self, found: Reached, label: str) -> Trail:
         return () if self._program.files.is_library(found.node) else found.trail(label)

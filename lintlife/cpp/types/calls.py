@@ -92,6 +92,8 @@ class Calls:
             return {}
         types = self._types
         owner = types.object_type(call.receiver) if call.receiver else types.qualifier(call.callee)
+        home = self._names.class_of(function)
+        owner = next((base for base in owner.lineage() if home and base.record == home), owner)
         found = dict(owner.bindings)
         if owner.record and function not in owner.record:  # it may name them otherwise
             found |= zip(function.generics[-len(found) :], owner.arguments, strict=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from lintlife.core.facts import Facts
@@ -70,6 +71,17 @@ class Types:
     def object_type(self, expression: Node) -> Type:
         """Of the object, or of what it points to."""
         return pointee(self.of(expression), self._facts)
+
+    def substituted(self, found: Type, bindings: Bindings) -> Type:
+        """A type that was read inside a template, in one of its instances."""
+        if found.form is Form.GENERIC:
+            return bindings.get(found.name, found)
+        if not bindings or not (found.arguments or (found.record and found.record.generics)):
+            return found
+        arguments = [self.substituted(argument, bindings) for argument in found.arguments]
+        if found.record:
+            return self.of_record(found.record, arguments, bindings)
+        return replace(found, arguments=arguments)
 
     def qualifier(self, name: Node) -> Type:
         """`A<T>` of `A<T>::name`."""

@@ -93,7 +93,7 @@ def arena_skips_destructor(file: CppFile) -> Verdicts:
 
 
 def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
-    memory = Memory(file)
+    memory = file.domain(Memory)
     for construction in file.once(constructions):
         if memory.of(construction.type) is None:
             continue

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from lintlife.core.evidence import Basis
 from lintlife.core.names import listed, words_in
+from lintlife.cpp.domains.deletions import destroyed_name, destructor_calls
 from lintlife.cpp.paths import call_graph
 from lintlife.cpp.paths.values import (
     assigned_to,
+    carriers,
     is_automatic,
     is_deduced,
     is_local,
     is_parameter,
     only_value,
+    target_of,
 )
 from lintlife.cpp.syntax.constructs import Call, Function, Record, function_around
 from lintlife.cpp.syntax.directives import WORD
-from lintlife.cpp.syntax.expressions import calls_in, object_of, returned
+from lintlife.cpp.syntax.expressions import calls_in, consumer, object_of, returned
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Form, pointee
 from lintlife.cpp.types.program import Program
@@ -33,22 +36,6 @@ class Arena(NamedTuple):
     name: str
     basis: Basis = Basis.SEEN
     record: Record | None = None
-
-
-def destructor_calls(code: Node) -> Iterator[Call]:
-    """`p->~T()`, and the standard library's ways to say it."""
-    for call in calls_in(code) if "~" in code.text or "destroy" in code.text else ():
-        is_standard = call.identifier in ("destroy_at", "destroy_n") or (
-            call.identifier == "destroy" and call.qualifier
-        )
-        if is_standard or destroyed_name(call):
-            yield call
-
-
-def destroyed_name(call: Call) -> str:
-    """`T` of `p->~T()` or `p->T::~T()`."""
-    after = call.prepared.text[call.receiver.stop : call.callee.stop] if call.receiver else ""
-    return "".join(WORD.findall(after.partition("~")[2])[:1])
 
 
 class Allocators:
@@ -159,16 +146,30 @@ class Allocators:
         ):
             return False
         is_sized = any(word == "sizeof" or word.startswith("align") for word in function.words)
+        is_sized |= any(function.find("subscript_expression"))
         return is_sized and bool(function.owner or function.generics) and self.advances(function, 0)
 
     def advances(self, function: Function, depth: int = 2) -> bool:
         """Whether it hands out memory by moving a cursor, or by adding to a list of blocks."""
         if any(map(self._is_from_heap, returned(function))):
-            return False
+            return self._keeps_block(function)
         return any(
             self._moves_cursor(code)
             for code, _ in call_graph.bodies(self._program, function, depth)
         )
+
+    def _keeps_block(self, function: Function) -> bool:
+        """A method lists each block that it takes from the heap, for its destructor to free."""
+        program = self._program
+        record = program.names.class_of(function)
+        blocks = (call for call in function.calls if _is_heap(call))
+        for value in (value for block in blocks for value in carriers(program, block)):
+            taken = consumer(value)
+            holder = taken[0].receiver if taken and isinstance(taken[0], Call) else target_of(value)
+            member = program.types.variable(holder) if holder else None
+            if record and member in record.members:
+                return True
+        return False
 
     def _is_from_heap(self, result: Node, depth: int = _DEPTH) -> bool:
         """Also through wrappers, and past a header that one puts in front of the block."""

@@ -19,7 +19,15 @@ from lintlife.cpp.types.model import UNKNOWN, Form, Type, pointee
 from lintlife.cpp.types.visible import OPERATOR_NEW
 
 from .allocators import Allocators, Arena
-from .placements import Placement, new_expressions, placements, placements_in, possible_factories
+from .memory import Memory
+from .placements import (
+    CONSTRUCTING,
+    Placement,
+    new_expressions,
+    placements,
+    placements_in,
+    possible_factories,
+)
 from .teardowns import Coverage, teardown_of
 
 _FACTORY_WORDS = {"make", "new", "create", "construct", "emplace"}
@@ -88,7 +96,7 @@ class _Search:
     def run(self) -> Iterator[Construction]:
         tree = self._file.tree
         made = list(new_expressions(tree)) if "new" in tree.words else []
-        for placement in placements((*made, *tree.calls_to("construct_at"))):
+        for placement in placements((*made, *tree.calls_to(*CONSTRUCTING))):
             yield from self._by_placement(placement)
         for call in tree.calls_to(*sorted({*self._possible, *self._unseen_factory_names()})):
             if call.identifier in self._possible or (call.receiver and call.generics):
@@ -117,6 +125,8 @@ class _Search:
     def _by_placement(self, placement: Placement) -> Iterator[Construction]:
         node, storage, written = placement
         made, function = self._type_of(placement), function_around(node)
+        if isinstance(node, Call) and self._file.calls.definitions(node):
+            return  # the project's own function of that name
         if made.form in (Form.CLASS, Form.UNKNOWN) and (arena := self._allocators.behind(storage)):
             if not (
                 function and function.generics and self._allocators.registers_destructor(function)
@@ -219,6 +229,9 @@ class _Search:
             and function.result.text == "void"
             and not function.result_pointers
         )
+        result = self._file.types.result_of(function)
+        if result.form is Form.GENERIC or self._file.domain(Memory).of(result):
+            return None  # a smart pointer or a handle, which may run the destructor
         for placement in placements_in(function):
             made = self._type_of(placement)
             # What hands nothing out, and builds in its own memory, is a container.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lintlife.core.names import listed
+from lintlife.cpp.domains.deletions import destroyed_name, destructor_calls, subject_of
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths.values import (
     carriers,
@@ -20,7 +21,6 @@ from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.tree import Tree
 from lintlife.cpp.types.model import Type
 
-from .allocators import destroyed_name, destructor_calls
 from .constructions import Construction
 from .teardowns import (
     Coverage,
@@ -28,7 +28,6 @@ from .teardowns import (
     calls_to,
     coverage_of,
     in_loop,
-    subject_of,
     teardown_of,
 )
 

@@ -2,6 +2,7 @@
 
 from lintlife.core.evidence import Basis, Step, Trail
 from lintlife.core.names import listed, words_in
+from lintlife.cpp.domains.deletions import destructor_calls
 from lintlife.cpp.domains.ownership import Owned, Ownership, Owns
 from lintlife.cpp.paths import call_graph
 from lintlife.cpp.syntax.constructs import Record
@@ -9,13 +10,15 @@ from lintlife.cpp.syntax.expressions import calls_in
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Part, Type
 
-from .allocators import destructor_calls
-
 _FREEING_WORDS = {
     *("free", "close", "fclose", "release", "destroy", "delete", "deleter", "dealloc"),
     *("deallocate", "munmap", "unref", "dec", "decref", "xdecref", "dispose", "reset", "clear"),
     "join",
 }
+
+
+def _destruction_in(code: Node) -> Node | None:
+    return next(destructor_calls(code), None)
 
 
 class Memory(Ownership):
@@ -56,7 +59,12 @@ class Memory(Ownership):
             if found := call_graph.find(self._program, destructor, self._named_release_in):
                 *route, last = found.trail("is named like a release")
                 return Owns.PERHAPS, (*route, last._replace(basis=Basis.GUESSED))
-            return Owns.NOTHING, ()
+            # What it destroys by hand is walked like a member.
+            return (
+                None
+                if call_graph.find(self._program, destructor, _destruction_in)
+                else (Owns.NOTHING, ())
+            )
         return Owns.PERHAPS, (
             Step(declared.name, "a destructor whose body is out of sight", Basis.GUESSED),
         )
@@ -64,9 +72,7 @@ class Memory(Ownership):
     def _release_in(self, code: Node) -> Node | None:
         names = (*self._facts.freeing_calls, *self._facts.reference_releasers)
         freeing = (c for c in calls_in(code) if not c.receiver and listed(c.identifier, names))
-        return next(
-            iter((*code.find("delete_expression"), *destructor_calls(code), *freeing)), None
-        )
+        return next(iter((*code.find("delete_expression"), *freeing)), None)
 
     def _named_release_in(self, code: Node) -> Node | None:
         named = (call for call in calls_in(code) if words_in(call.identifier) & _FREEING_WORDS)

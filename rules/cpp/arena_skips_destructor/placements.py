@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from lintlife.cpp.syntax.constructs import Call, Function, Record, function_around
+from lintlife.cpp.syntax.constructs import Call, Function, function_around
 from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.expressions import calls_in
 from lintlife.cpp.syntax.nodes import Node
@@ -15,9 +15,17 @@ from lintlife.cpp.types.visible import PLACEMENT_NEW
 
 from .allocators import destroys_elements
 
+_RAW_RESULTS = ("auto", "pointer", "void", "span", "ArrayRef", "MutableArrayRef")
+# The standard library's ways to construct in place, each with the position of the memory.
+CONSTRUCTING = {
+    **dict.fromkeys(("construct_at", "construct", "uninitialized_fill", "uninitialized_fill_n"), 0),
+    **{f"uninitialized_{how}_construct{n}": 0 for how in ("default", "value") for n in ("", "_n")},
+    **{f"uninitialized_{how}{n}": 2 for how in ("copy", "move") for n in ("", "_n")},
+}
+
 
 class Placement(NamedTuple):
-    node: Node  # a `new`, or a call of `construct_at`
+    node: Node  # a `new`, or a call that is `CONSTRUCTING`
     storage: Node
     written: Node | None  # the type, if it is spelled
 
@@ -30,8 +38,12 @@ def new_expressions(tree: Tree) -> Iterator[Node]:
 def placements(nodes: Iterable[Node]) -> Iterator[Placement]:
     for node in nodes:
         if isinstance(node, Call):
-            if node.identifier == "construct_at" and node.arguments:
-                yield Placement(node, node.arguments[0], next(iter(node.generics), None))
+            index = CONSTRUCTING.get(node.identifier, len(node.arguments))
+            if node.identifier == "construct" and not node.receiver:
+                index = 1 if node.qualifier else len(node.arguments)  # after the allocator
+            for memory in node.arguments[index:][:1]:
+                written = node.generics[:1] if node.identifier == "construct_at" else []
+                yield Placement(node, memory, next(iter(written), None))
         elif (given := node.field("placement")) and (storage := given.child()):
             if storage.last_name.text != "nothrow":
                 yield Placement(node, storage, node.field("type"))
@@ -48,12 +60,13 @@ def possible_factories(program: Program) -> dict[str, list[Function]]:
     """
     files, unit = program.files, program.tree.path
     found: dict[str, list[Function]] = defaultdict(list)
-    waiting = ["new", "construct_at"]
+    waiting = ["new", *CONSTRUCTING]
     for word in waiting:
         headers = files.naming(unit, PLACEMENT_NEW if word == "new" else word, "template")
         own = [unit] if program.tree.words.issuperset((word, "template")) else []
         for path in dict.fromkeys((*own, *headers)):
-            for function in _templates_using(files.tree(path), word):
+            tree = files.tree(path)
+            for function in _templates_using(tree, word, not files.is_library(tree.root)):
                 found[function.identifier].append(function)
                 waiting += [function.identifier] * (function.identifier not in waiting)
     return found
@@ -62,7 +75,7 @@ def possible_factories(program: Program) -> dict[str, list[Function]]:
 _USING: WeakKeyDictionary[Tree, dict[str, list[Function]]] = WeakKeyDictionary()
 
 
-def _templates_using(tree: Tree, word: str) -> list[Function]:
+def _templates_using(tree: Tree, word: str, is_own: bool) -> list[Function]:
     known = _USING.setdefault(tree, {})
     if word not in known:
         uses = (
@@ -71,19 +84,19 @@ def _templates_using(tree: Tree, word: str) -> list[Function]:
             else tree.calls_to(word)
         )
         functions = (f for use in uses if (f := function_around(use)) and _passes_generic(use, f))
-        known[word] = [f for f in dict.fromkeys(functions) if _hands_out_raw(f, tree)]
+        known[word] = [f for f in dict.fromkeys(functions) if _may_hand_out(f, tree, is_own)]
     return known[word]
 
 
 def _passes_generic(use: Node, function: Function) -> bool:
-    if isinstance(use, Call) and use.identifier == "construct_at":
+    if isinstance(use, Call) and use.identifier in CONSTRUCTING and not use.generics:
         return bool(function.generics)
     written = use.generics if isinstance(use, Call) else use.fields("type")
     return any(word in function.generics for node in written for word in WORD.findall(node.text))
 
 
-def _hands_out_raw(function: Function, tree: Tree) -> bool:
-    """A factory that returns a smart pointer or a handle leaves the destructor to that."""
+def _may_hand_out(function: Function, tree: Tree, is_own: bool) -> bool:
+    """A library's factory that returns a class of its own leaves the destructor to that."""
     result, declarator = function.result, function.field("declarator")
     if result is None or declarator is None:
         return False
@@ -92,7 +105,7 @@ def _hands_out_raw(function: Function, tree: Tree) -> bool:
         or declarator.kind == "reference_declarator"
         or result.text.endswith("&")
     )
-    classes = (outer for outer in function.ancestors() if isinstance(outer, Record))
-    if not is_raw and result.last_name.text not in ("auto", "pointer", "void"):
+    classes = (record for record in tree.records if record.identifier == function.owner)
+    if not (is_raw or is_own or result.last_name.text in _RAW_RESULTS):
         return False
     return not any(destroys_elements(record, tree.functions) for record in classes)

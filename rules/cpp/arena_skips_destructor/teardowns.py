@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from enum import IntEnum, auto
 from typing import NamedTuple
 
+from lintlife.cpp.domains.deletions import destructor_calls
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths import call_graph
 from lintlife.cpp.paths.values import named_variable, only_value
@@ -20,8 +21,6 @@ from lintlife.cpp.syntax.expressions import calls_in, object_of
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Form
 from lintlife.cpp.types.spelling import whole_name
-
-from .allocators import destructor_calls
 
 _LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
 _DEEPEST = 2
@@ -40,10 +39,6 @@ class Destruction(NamedTuple):
     coverage: Coverage
     site: Node
     subject: Node | None = None
-
-
-def subject_of(call: Call) -> Node | None:
-    return call.receiver or next(iter(call.arguments), None)
 
 
 def in_loop(node: Node) -> bool:

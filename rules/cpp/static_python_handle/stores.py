@@ -122,7 +122,11 @@ def _lends(file: CppFile, use: Node, is_handle: bool) -> bool:
     use = outermost(use)
     if (outer := use.parent) is None:
         return False
+    if outer.kind == "conditional_expression":
+        return _lends(file, outer, is_handle)
     if outer.kind == "return_statement" and (function := function_around(outer)):
-        return file.types.result_of(function).is_indirect
+        qualifiers = (*function.children, *(function.result or function).children)
+        is_constant = any(qualifier.text == "const" for qualifier in qualifiers)
+        return file.types.result_of(function).is_indirect and not is_constant
     is_read = outer.kind in ("condition_clause", "unary_expression", "binary_expression")
     return is_lent(file, use) or not (is_handle or is_read or consumer(use))

@@ -169,6 +169,10 @@ class Stores(Contents):
         elif node.kind == "field_initializer" and (whole := self.instance()):
             member = self.program.types.variable(node.children[0])
             yield Store("sets", whole.part(member) if member else whole, node, self, tuple(given))
+        elif (storage := node.field("placement")) and (place := self.place(storage.children[0])):
+            yield Store(
+                "sets", place._replace(members=place.members[:-1]), node, self, tuple(given)
+            )
         yield from self._through_callees(node)
 
     def _matters(self, values: list[Node | None] | list[Node]) -> bool:
@@ -259,6 +263,10 @@ class Stores(Contents):
         if not is_name(call.callee) or program.types.constructed(call):
             return False
         if program.types.variable(call.callee) or not self._hides_python(call):
+            return False
+        taken = (p for f in program.calls.overloads(call) for p in f.parameters)
+        is_erasing = any(self._erasure.may_hold(program.types.of_variable(p)) for p in taken)
+        if not (is_erasing or (call.qualifier and program.setup.missing)):
             return False
         known = ("std::", "boost::", "Py", *program.facts.binding_namespaces)
         is_statement = (outer := call.parent) is not None and outer.kind == "expression_statement"
