@@ -63,6 +63,7 @@ class Facts:
     gil_acquirers: Names = ()
     gil_releasers: Names = ()
     gil_free_calls: Names = ()
+    gil_calls: Names = ()
     reading_calls: Names = ()
     handle_functions: Names = ()
     handle_methods: Names = ()

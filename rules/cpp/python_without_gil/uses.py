@@ -11,6 +11,7 @@ from lintlife.core.names import listed
 from lintlife.cpp.domains.gil import CALL_DEPTH, Hold, Moment, reports_failure
 from lintlife.cpp.domains.guards import Change
 from lintlife.cpp.domains.ownership import Owns
+from lintlife.cpp.domains.references.declarations.library import library_for
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths.call_graph import Reached
 from lintlife.cpp.paths.conditions import NO_CONSTANTS, Constants
@@ -212,6 +213,10 @@ class Uses:
                 listed(name, facts.gil_free_calls) or file.gil.guards.of_call(call) is Change.TAKES
             )
             use = Use(Reached(call.name), f"calls `{call.name}`", Basis.DECLARED)
+            is_listed = listed(name, facts.gil_calls + facts.reading_calls + facts.gil_releasers)
+            if not (is_listed or library_for(facts, frozenset()).signature(name)):
+                unknown = Harm.unseen(f"only its name says that `{name}` is part of the C API")
+                use = use._replace(basis=Basis.GUESSED, harm=unknown)
             return None if is_free else use._replace(only_reads=listed(name, facts.reading_calls))
         if call.qualifier and (full := file.names.full_name(call.callee)).startswith(
             facts.binding_namespaces
