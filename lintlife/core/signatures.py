@@ -41,6 +41,8 @@ class Returns(StrEnum):
     BORROWED = "borrowed"
     ITEM = "item"
     POINTER = "pointer"
+    TYPE = "type"
+    SLOT = "slot"
     ARGUMENT = "argument"
     OWNER = "owner"
     MEMORY = "memory"

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from lintlife.core.signatures import Role
 
 _UNIT = re.compile(r"e[st]#?|[A-Za-z][#*!&]?|\|")
+_ESCAPE = re.compile(r"\\(?:x[0-9A-Fa-f]+|.)", re.DOTALL)  # in a valid format, only white space
 
 
 def build_roles(format_: str) -> Iterator[Role]:
-    for unit in _UNIT.findall(format_.replace("\\t", " ")):  # escapes are as written
+    for unit in _UNIT.findall(_ESCAPE.sub(" ", format_)):
         if unit.endswith("&"):
             yield from (Role.BORROWS, Role.ESCAPES)
         else:

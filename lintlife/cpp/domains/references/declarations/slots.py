@@ -9,7 +9,7 @@ from lintlife.cpp.syntax.constructs import variables_of
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.tree import Tree
 
-_SLOT_PREFIXES = ("tp_", "nb_", "sq_", "mp_", "am_", "bf_", "ml_")
+SLOT_PREFIXES = ("tp_", "nb_", "sq_", "mp_", "am_", "bf_", "ml_")
 
 
 class Slot(NamedTuple):
@@ -27,7 +27,7 @@ def slots_in(tree: Tree, facts: Facts) -> Iterator[Slot]:
             for variable in variables_of(declaration) if declaration else ():
                 if type_name(variable) == word and (table := variable.initializer):
                     yield from _in_table(table, facts.type_slots if word == "PyTypeObject" else ())
-    for word in sorted(word for word in tree.words if word.startswith(_SLOT_PREFIXES)):
+    for word in sorted(word for word in tree.words if word.startswith(SLOT_PREFIXES)):
         for mention in tree.mentions(word):
             member = mention.parent
             assignment = member.parent if member and member.kind == "field_expression" else None

@@ -87,7 +87,7 @@ class Found:
             if (signature := self.body.signatures[call]) and Role.RETAINS in signature.roles
         ]
         cell = self.event.cell
-        if cell.source is Source.FIELD:
+        if cell.source is Source.FIELD and cell.origin is None:
             return any(subject.name == self.event.name for subject in retained)
         origin = cell.origin
         return origin is not None and any(

@@ -8,10 +8,11 @@ from typing import Protocol
 from lintlife.core.facts import Facts
 from lintlife.core.signatures import Returns, Role, Signature
 from lintlife.cpp.domains.references.declarations.fields import ANY_STRUCT
+from lintlife.cpp.domains.references.declarations.slots import SLOT_PREFIXES
 from lintlife.cpp.domains.references.declarations.wrappers import Wrapper
 from lintlife.cpp.domains.references.execution.summaries import Summary
 from lintlife.cpp.paths.terms import Lowering, Op, Term, declared_type
-from lintlife.cpp.syntax.constructs import Function
+from lintlife.cpp.syntax.constructs import Call, Function
 from lintlife.cpp.syntax.graphs import graph_of
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow import graph as flow
@@ -20,6 +21,7 @@ from lintlife.flow.graph import Kind
 Step = flow.Node[Node]
 CHANGING = (Op.ASSIGN, Op.DECLARE, Op.CHANGE, Op.ADDRESS)
 PLACES = (Op.LOCAL, Op.GLOBAL, Op.MEMBER, Op.ELEMENT)
+POINTER_RESULTS = (Returns.NEW, Returns.BORROWED, Returns.ITEM, Returns.POINTER, Returns.TYPE)
 
 
 class Surroundings(Protocol):
@@ -76,8 +78,31 @@ class Body:
         # A term for each value that a call writes through an argument, made when first needed.
         self.outputs: dict[tuple[Term, Term], Term] = {}
         self.signatures = {call: around.signature(call) for call in self.calls}
+        for call in [call for call, signature in self.signatures.items() if not signature]:
+            self._name_slot(call)
         for index, constant in contract.constants:
             self._substitute(self.parameters[index].name, constant)
+
+    def _name_slot(self, call: Term) -> None:
+        """Makes a call of a function that was fetched from a type read as `type->slot(...)`."""
+        if call.op is not Op.CALL or call.name.isidentifier() or not isinstance(call.node, Call):
+            return
+        callee = call.node.callee.bare
+        callee = (callee.field("argument") or callee) if callee.operator == "*" else callee
+        pointer = self.lowering.lower(callee, callee)
+        values = self.assigned.get(pointer.name, []) if pointer.op is Op.LOCAL else [pointer]
+        names = {self._slot_read_by(value) for value in values if value.op is not Op.CONSTANT}
+        if len(names) == 1:
+            method = Term(Op.METHOD, call.node, (Term(Op.OTHER, callee), *call.parts), names.pop())
+            if method.name.startswith(SLOT_PREFIXES) and (found := self.around.signature(method)):
+                call.op, call.parts, call.name = method.op, method.parts, method.name
+                self.signatures[call] = found
+
+    def _slot_read_by(self, value: Term) -> str:
+        signature = self.around.signature(value) if value.op is Op.CALL else None
+        if signature and signature.returns is Returns.SLOT and value.parts:
+            return value.parts[-1].name.removeprefix("Py_")
+        return value.name if value.op is Op.MEMBER else ""
 
     def _substitute(self, parameter: str, constant: int | str) -> None:
         for term in self.all_terms:
@@ -270,7 +295,8 @@ class Body:
     def _is_repeatable(self, test: Term) -> bool:
         for term in test.walk():
             signature = self.signatures.get(term)
-            if term.op in CHANGING[:3] or (signature and signature.returns is not Returns.UNKNOWN):
+            is_followed = signature and signature.returns not in (Returns.UNKNOWN, Returns.TYPE)
+            if term.op in CHANGING[:3] or is_followed:
                 return False
         return test.op not in PLACES
 

@@ -60,8 +60,7 @@ class CallOutcomes:
         if Trait.LASTING in traits:
             return Life.LASTING
         if Trait.SHARED in traits:
-            is_of_class = bool(self.arguments) and self.arguments[0].name == "Py_TYPE"
-            is_lasting = "Attr" in self.name and (self.subject.life is Life.LASTING or is_of_class)
+            is_lasting = "Attr" in self.name and self.subject.life is Life.LASTING
             return Life.LASTING if is_lasting else Life.SHARED
         methods = [
             a.name for a in self.arguments[1:2] if a.op is Op.STRING and "Method" in self.name
@@ -104,9 +103,8 @@ class CallOutcomes:
     def _is_fixed(self) -> bool:
         """Whether nothing that a user supplies can make it fail."""
         subject, returns = self.subject, self.signature.returns
-        if self.name == "PyObject_GetAttrString" and self.arguments:
-            if self.is_self or self.arguments[0].name == "Py_TYPE":
-                return True
+        if self.name == "PyObject_GetAttrString" and self.is_self:
+            return True
         is_made_here = subject.source is Source.NEW and subject.life is Life.FRESH
         if self.is_type_checked and self.name in ("PyBytes_AsString", "PyByteArray_AsString"):
             return True

@@ -1,6 +1,7 @@
 """A call: to a function with a signature, a helper with a summary, a wrapper, or the unknown."""
 
 from lintlife.core.names import words_in
+from lintlife.cpp.domains.references.declarations.slots import SLOT_PREFIXES
 from lintlife.cpp.domains.references.declarations.wrappers import Action, Wrapper
 from lintlife.cpp.domains.references.execution.evaluation import Evaluation, Infeasible
 from lintlife.cpp.domains.references.execution.library_calls import DeclaredCall, disturb
@@ -42,7 +43,7 @@ def invoke(path: Evaluation, call: Term) -> Value:
         wrapper = body.wrapper_of(arguments[0])
         if wrapper and (not signature or (call.name, len(arguments) - 1) in wrapper.actions):
             return _wrapper_method(path, call, wrapper)
-        if signature and call.name.startswith(("tp_", "mp_", "sq_")):
+        if signature and call.name.startswith(SLOT_PREFIXES):
             arguments = arguments[1:]  # a slot, which is not given its table
     if signature:
         return DeclaredCall(path, call, signature, arguments, invoke).run()

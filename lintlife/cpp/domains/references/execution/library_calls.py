@@ -256,6 +256,8 @@ class DeclaredCall:
         returns, call = self._signature.returns, self._call
         if returns is Returns.ARGUMENT:
             return self._first
+        if returns is Returns.TYPE:
+            return self._path.type_of(self._first, call)
         if returns is Returns.NULL:
             return 0
         if returns is Returns.ERROR_STATE:

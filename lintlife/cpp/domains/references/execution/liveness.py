@@ -4,12 +4,12 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from lintlife.core.signatures import Returns
-from lintlife.cpp.domains.references.execution.body import PLACES, Body, Step
+from lintlife.cpp.domains.references.execution.body import PLACES, POINTER_RESULTS, Body, Step
 from lintlife.cpp.paths.terms import ELEMENTS, Op, Term, is_number
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow.graph import Kind
 
-_OBJECT_RESULTS = (Returns.NEW, Returns.BORROWED, Returns.ITEM, Returns.POINTER, Returns.ARGUMENT)
+_OBJECT_RESULTS = (*POINTER_RESULTS, Returns.ARGUMENT)
 _JUMPS = (
     "return_statement",
     "goto_statement",

@@ -25,6 +25,7 @@ from lintlife.cpp.domains.references.execution.summaries import (
 from lintlife.cpp.paths.terms import ELEMENTS, Op, Term
 
 STIRRED = "?stirred"  # a mark on an object: a call may have changed any of its fields
+_TYPE = "?type"  # the field of an object that holds its class
 
 
 class Memory(RefCounts):
@@ -71,6 +72,18 @@ class Memory(RefCounts):
         elif owner.source is Source.FIELD and term.op is Op.ELEMENT and not self.body.writes:
             cell = Cell(Source.FIELD)
         return self.state.add(term.name, cell)
+
+    def type_of(self, value: Value, call: Term) -> Value:
+        """An object's class counts as a field, since an instance may own a reference to it."""
+        state, owner = self.state, self.state.cell(value)
+        if isinstance(value, tuple) and (known := state.places.get((value, _TYPE))) is not None:
+            return known
+        is_lent = self._is_lent(owner) or owner.source in (Source.NEW, Source.FIELD)
+        source = Source.FIELD if is_lent else Source.UNKNOWN
+        found = state.add(call, Cell(source, NOT_NULL, origin=call, life=Life.LASTING))
+        if isinstance(value, tuple):
+            state.places[value, _TYPE] = found
+        return found
 
     def _is_lent(self, owner: Cell) -> bool:
         is_passed_on = owner.source is Source.PARAMETER and self.body.contract.returns_new

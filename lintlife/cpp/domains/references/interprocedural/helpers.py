@@ -142,7 +142,7 @@ class _Around:
             return _GIVES_NEW
         if call.op is Op.METHOD:
             return self._library.signature(f".{call.name}")
-        found = self._library.signature(call.name)
+        found = self._library.signature(call.name) if call.name.isidentifier() else None
         if found and not self.is_c and call.name == "make_tuple":
             callee = call.node.field("function")
             if not (callee and callee.scopes) or "std" in callee.scopes:
