@@ -63,7 +63,8 @@ PYBIND11_MODULE(example, m) {
 
 - A reference or copy policy, which is a property's default; a fresh `new`; a pointer that its
   holder gives up; `this` or an argument, for which Python already has a wrapper.
-- A class whose holder is `nodelete`, or that shares ownership by `enable_shared_from_this`.
+- A class whose holder is `nodelete`; an object that a `shared_ptr` owns, if its class has
+  `enable_shared_from_this`.
 - The C API's form of this fault, which is `borrowed-reference-released`.
 """
 
@@ -117,7 +118,7 @@ def _of_binding(file: CppFile, binding: Binding) -> Iterator[Hazard]:
     functions, is_sure = settled(file, binding, owner_of)
     for function in functions:
         owner = owner_of(function)
-        deletes = owner and _deletes(file, given_to_python(function).arguments[0])
+        deletes = owner and _deletes(file, given_to_python(function).arguments[0], owner)
         if owner and deletes is not None:
             if element := pointer_in(file.types.result_of(function)):
                 deletes &= _is_converted(file, element.arguments[0])
@@ -134,11 +135,11 @@ def _of_binding(file: CppFile, binding: Binding) -> Iterator[Hazard]:
             return
 
 
-def _deletes(file: CppFile, result: Type) -> Harm | None:
+def _deletes(file: CppFile, result: Type, owner: Owner) -> Harm | None:
     """Whether a wrapper that owns such an object deletes it. None if it surely does not."""
     if result.form is Form.PLAIN or result.is_indirect or result.name.startswith(("Py", "_object")):
         return None
-    if any(base.short_name == "enable_shared_from_this" for base in result.lineage()):
+    if (unshared := _is_unshared(file, result, owner)) is None:
         return None
     registration = next(registrations(file, result), None)
     if registration is None:
@@ -150,7 +151,22 @@ def _deletes(file: CppFile, result: Type) -> Harm | None:
         return Harm.unseen(
             "its holder may count references", Step(registration.site, "chooses the holder")
         )
-    return Harm.shown()
+    return unshared
+
+
+def _is_unshared(file: CppFile, result: Type, owner: Owner) -> Harm | None:
+    """`enable_shared_from_this` lets a wrapper join a `shared_ptr`, if one owns the object."""
+    if all(base.short_name != "enable_shared_from_this" for base in result.lineage()):
+        return Harm.shown()
+    held = [file.types.of_variable(owner.variable)] if owner.variable else []
+    for found in held:
+        if found.short_name == "shared_ptr":
+            return None
+        if any(base.name == result.name for base in found.lineage()):
+            return Harm.shown()
+        if found.record is None:  # a pointer, or a library's container
+            held += found.arguments
+    return Harm.unseen("a `shared_ptr` may own the object, and Python would then share it")
 
 
 def _is_converted(file: CppFile, element: Type) -> Harm:

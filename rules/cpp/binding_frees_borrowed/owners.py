@@ -32,6 +32,7 @@ class Owner(NamedTuple):
     trail: Trail
     is_static: bool = False
     harm: Harm = Harm.shown()
+    variable: Variable | None = None
 
 
 def pointer_in(result: Type) -> Type | None:
@@ -163,5 +164,7 @@ class _Search(NamedTuple):
 
 def _owned_by(variable: Variable) -> Owner:
     if is_member(variable):
-        return Owner((Step(variable, "stays with its instance"),))
-    return Owner((Step(variable, "stays until the process ends"),), is_static=True)
+        return Owner((Step(variable, "stays with its instance"),), variable=variable)
+    return Owner(
+        (Step(variable, "stays until the process ends"),), is_static=True, variable=variable
+    )
