@@ -5,7 +5,8 @@
 A bound function's pointer result is Python's to delete, but only under the default policy. `cast`,
 a property's getter and every reference or copy policy leave the object to C++, and a capsule frees
 nothing unless it is given a destructor. If the pointer came straight from `new`, no C++ code has
-it any longer, so each call leaks the object and all that it holds.
+it any longer, so each call leaks the object and all that it holds. Likewise, an array or
+memory view that wraps a block from `malloc` or `new` does not free it.
 
 The collector also cannot see the Python objects in a bound class's members, unless the class has
 `tp_traverse` and `tp_clear`. If one of them refers back to the instance, as a bound method or a
@@ -55,13 +56,17 @@ PYBIND11_MODULE(example, m) {
 
 - High: a new object is returned under a policy, in a cast, or as an array's base, that leaves it to
   C++.
+- Medium: a function that Python calls hands out a view with no owner, over a block that it has
+  allocated and that nothing frees.
 - Low: a class that is out of sight, has a holder of the project's own, or may hand out `this`; a
   cast or capsule that its function does not return, which may be made once; members that the
-  collector cannot see, since no cycle is shown.
+  collector cannot see, since no cycle is shown; a view that a helper returns, or whose block other
+  code may free.
 
 ## Not reported
 
 - `take_ownership`; a smart pointer; a pointer that is also stored, or passed to other code.
+- An array that is given a base, or the flag `NPY_ARRAY_OWNDATA`.
 """
 
 from collections.abc import Iterator
@@ -79,6 +84,7 @@ from lintlife.cpp.syntax.nodes import Node
 
 from .allocations import Allocation, allocation_in, given_by_caller, result_of
 from .cycles import hidden_members
+from .heap_views import unfreed_blocks
 
 _LENDING = ("reference", "reference_internal", "automatic_reference", "copy", "move")
 _PASSING = ("object", "handle", "release", "ptr", "make_tuple")
@@ -90,10 +96,11 @@ def binding_leaks_object(file: CppFile) -> Verdicts:
 
 
 def _hazards(file: CppFile) -> list[Hazard]:
+    blocks = list(unfreed_blocks(file))
     if not file.binding_library:
-        return []
+        return blocks
     results = (hazard for binding in file.wrappers for hazard in _of_binding(file, binding))
-    return [*results, *_of_casts(file), *_of_capsules(file), *hidden_members(file)]
+    return [*results, *_of_casts(file), *_of_capsules(file), *hidden_members(file), *blocks]
 
 
 def _of_binding(file: CppFile, binding: Binding) -> Iterator[Hazard]:

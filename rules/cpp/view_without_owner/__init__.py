@@ -60,11 +60,12 @@ from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
 from lintlife.cpp.domains.bindings import implementations
 from lintlife.cpp.domains.policies import Policies
+from lintlife.cpp.domains.views import constructor_names, escape_of
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths import call_graph
 
 from .lenders import stays_unowned
-from .views import View, constructor_names, escape_of, outlives, views
+from .views import View, outlives, views
 
 
 def _makes_views(file: CppFile) -> bool:
@@ -84,7 +85,7 @@ def _unparsed(file: CppFile) -> Iterator[Unjudged]:
 def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
     yield from _unparsed(file)
     for view in file.once(views):
-        if (escape := escape_of(file, view)) is None:
+        if (escape := escape_of(file, view.node)) is None:
             continue
         harm = view.harm & Harm.shown(Step(escape, "the view leaves the function"))
         if view.local:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from lintlife.core.evidence import Harm, Step
 from lintlife.core.names import words_in
-from lintlife.cpp.domains.bindings import bindings, implementations
 from lintlife.cpp.domains.deletions import deletion_of
+from lintlife.cpp.domains.views import is_anchored, is_exported
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths import call_graph
-from lintlife.cpp.paths.values import carriers, is_member, is_parameter, only_value
-from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
+from lintlife.cpp.paths.values import is_member, is_parameter, only_value
+from lintlife.cpp.syntax.constructs import Call, Variable, function_around
 from lintlife.cpp.syntax.expressions import assignments, object_of
 from lintlife.cpp.syntax.nodes import Node
 
@@ -17,7 +17,6 @@ from .memory import buffer_contents
 
 _ACCESSORS = ("data", "mutable_data", "c_str", "get", "front", "begin", "request")
 _FREEING_WORDS = {"free", "dealloc", "destroy", "delete", "del", "release", "close", "munmap"}
-_OWNING_FIELDS = ("base", "obj", "flags")
 _COUNTING_CALLS = ("Py_INCREF", "Py_XINCREF", "Py_NewRef", "inc_ref", "incref", "keep_alive_impl")
 
 
@@ -96,41 +95,13 @@ def _returns_member(file: CppFile, statement: Node) -> bool:
 def stays_unowned(file: CppFile, view: Node) -> Harm | None:
     """None if the function goes on to give the view an owner, or its memory."""
     function = function_around(view)
-    if function is None or call_graph.find_call(file, function, file.facts.view_anchors, depth=2):
-        return None
-    fields = (a.field("left") for a in function.find("assignment_expression"))
-    if any(field and _is_owning_field(file, field, view) for field in fields):
-        return None
-    if any(word.text.endswith("OWNDATA") for word in function.find("identifier")):
+    if function is None or is_anchored(file, view):
         return None
     if counted := call_graph.find_call(file, function, _COUNTING_CALLS, depth=0):
         return Harm.unseen("a count may keep the owner", Step(counted.node, "counts a reference"))
     cleared = (a.target for a in assignments(function) if a.value.integer == 0)
     if any(target.start > view.start and target.kind == "field_expression" for target in cleared):
         return Harm.unseen("the owner may hand its memory over")
-    if not _is_exported(file, function):
+    if not is_exported(file, function):
         return Harm.unseen("the function's caller may tie the view to its owner")
     return Harm.shown()
-
-
-def _is_owning_field(file: CppFile, field: Node, view: Node) -> bool:
-    """Of the view, or of a buffer's description. Any other structure may have one of that name."""
-    if field.kind != "field_expression" or field.last_name.text not in _OWNING_FIELDS:
-        return False
-    holder = field.children[0]
-    if file.types.object_type(holder).name == "Py_buffer":
-        return True
-    return any(carrier in holder for carrier in carriers(file, view))
-
-
-def _is_exported(file: CppFile, function: Function) -> bool:
-    """By a binding, or from a table of methods, getters or slots."""
-    bound = (f for binding in bindings(file) for f in implementations(file, binding))
-    if function in file.calls.defined(bound):
-        return True
-    named = file.tree.mentions(function.identifier) if function.identifier.isidentifier() else ()
-    return any(
-        function_around(word) is None
-        and any(n.kind == "initializer_list" for n in word.ancestors())
-        for word in named
-    )

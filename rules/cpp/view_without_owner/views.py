@@ -6,39 +6,23 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lintlife.core.evidence import Harm, Site
-from lintlife.core.names import listed
 from lintlife.cpp.domains.statics import has_static_storage
+from lintlife.cpp.domains.views import PASSING, constructor_names
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths.values import (
     carriers,
-    is_automatic,
     is_local,
     is_returned,
     named_variable,
     only_value,
-    target_of,
     uses,
 )
 from lintlife.cpp.syntax.constructs import Call, Variable, function_around
-from lintlife.cpp.syntax.expressions import arguments_of, consumer, object_of, statement_around
+from lintlife.cpp.syntax.expressions import arguments_of, consumer, object_of
 from lintlife.cpp.syntax.nodes import Node
 
 from .lenders import is_freed_with_lender, lender_of
 from .memory import local_memory
-
-_PASSING = (
-    *("handle", "object", "reinterpret_steal", "reinterpret_borrow", "steal", "borrow"),
-    *("make_tuple", "release", "Py_BuildValue", "PyTuple_Pack", "PyArray_Return"),
-)
-_STORING = (
-    "Py*_SetItem*",
-    "Py*_SET_ITEM",
-    "Py*_Append",
-    "Py*_SetAttr*",
-    "Py*_AddObject*",
-    "append",
-    "setattr",
-)
 
 
 class View(NamedTuple):
@@ -53,12 +37,6 @@ class View(NamedTuple):
     def site(self) -> Site:
         node = self.node
         return node.through(node.initializer or node) if isinstance(node, Variable) else node
-
-
-def constructor_names(file: CppFile) -> dict[str, int]:
-    """With the position of the pointer."""
-    entries = (entry.rpartition(":") for entry in file.facts.view_constructors)
-    return {name: int(index) for name, _, index in entries if index.isdigit()}
 
 
 def views(file: CppFile) -> list[View]:
@@ -211,21 +189,6 @@ def _is_static(file: CppFile, data: Node) -> bool:
     )
 
 
-def escape_of(file: CppFile, view: View) -> Node | None:
-    """Where the view itself, rather than a copy or a result, is returned or stored."""
-    for value in carriers(file, view.node, _PASSING):
-        taken, target = consumer(value), target_of(value)
-        if taken and isinstance(taken[0], Call) and listed(taken[0].identifier, _STORING):
-            return taken[0]
-        if is_returned(value) or _is_cast_by_reference(value):
-            return statement_around(value)
-        if target and not isinstance(target, Variable):
-            variable = named_variable(file, target)
-            if variable is None or not is_automatic(variable):
-                return statement_around(value)
-    return None
-
-
 def outlives(file: CppFile, memory: Variable, escape: Node) -> bool:
     """Not surely, if the view only goes into a local, such as the arguments of a call."""
     if function_around(escape) != function_around(memory):
@@ -235,14 +198,4 @@ def outlives(file: CppFile, memory: Variable, escape: Node) -> bool:
     container = named_variable(file, escape.receiver or escape.arguments[0])
     if container is None or not is_local(container):
         return container is not None
-    return any(map(is_returned, carriers(file, container, _PASSING)))
-
-
-def _is_cast_by_reference(value: Node) -> bool:
-    """nanobind's `cast` copies only under the default policies."""
-    call = (access := value.parent) and access.parent
-    if not isinstance(call, Call) or call.receiver != value or call.identifier != "cast":
-        return False
-    return is_returned(call) and any(
-        given.last_name.text == "reference" for given in call.arguments[:1]
-    )
+    return any(map(is_returned, carriers(file, container, PASSING)))
