@@ -24,9 +24,11 @@ static int box_init(Box *self, PyObject *args, PyObject *) {
 }
 
 static void box_dealloc(Box *self) {
+  PyTypeObject *type = Py_TYPE(self);
   Py_CLEAR(self->item);
   PyObject_GC_UnTrack(self);
   PyObject_GC_Del(self);
+  Py_DECREF(type);
 }
 
 PyType_Slot slots[] = {{Py_tp_init, (void *)box_init}, {Py_tp_dealloc, (void *)box_dealloc}, {}};
@@ -50,9 +52,11 @@ static int box_init(Box *self, PyObject *args, PyObject *) {
 }
 
 static void box_dealloc(Box *self) {
+  PyTypeObject *type = Py_TYPE(self);
   PyObject_GC_UnTrack(self);
   Py_CLEAR(self->item);
   PyObject_GC_Del(self);
+  Py_DECREF(type);
 }
 
 PyType_Slot slots[] = {{Py_tp_init, (void *)box_init}, {Py_tp_dealloc, (void *)box_dealloc}, {}};

@@ -6,6 +6,9 @@ Freeing the struct releases nothing that it points to. Every instance then leaks
 field holds, which can be a whole graph of objects. It often happens when a field is added later,
 or is released only under some condition.
 
+An instance of a heap type, one that is made from a `PyType_Spec`, also owns a reference to that
+type. If `tp_dealloc` keeps it, neither the type, its subclasses nor its module is ever freed.
+
 ## Example
 
 ```cpp
@@ -58,9 +61,11 @@ PyType_Slot slots[] = {{Py_tp_init, (void *)box_init}, {Py_tp_dealloc, (void *)b
 ## Confidence
 
 - Medium: the type's own functions fill the field. It is never higher, since another method may
-  always empty the field first.
+  always empty the field first. Also a heap type that is kept, which matters where types are made
+  again and again.
 - Low: a field that is released under a condition on other fields, which may say whether it is
-  owned; a member that only an assignment from Python fills.
+  owned; a member that only an assignment from Python fills; a heap type that unread code or another
+  build may release.
 
 ## Not reported
 
@@ -88,6 +93,8 @@ from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow.graph import Kind, Way
 from lintlife.flow.solver import every_way, solve
+
+from .heap_types import kept_types
 
 _GENERIC = ("PyObject", "void", "PyTypeObject", "")
 _SETTABLE = "Python code can store a reference here"
@@ -128,6 +135,7 @@ def _hazards(references: References) -> Iterator[Hazard]:
             omissions = [found for item in fields.items() if (found := dealloc.omission(*item))]
             if omissions:
                 yield _hazard(defined, [o for o in omissions if not o.doubt] or omissions)
+    yield from kept_types(references)
 
 
 def _hazard(dealloc: Definition, omissions: list[_Omission]) -> Hazard:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lintlife.core.facts import Facts
+from lintlife.core.names import last_part
 from lintlife.cpp.paths.terms import type_name
-from lintlife.cpp.syntax.constructs import variables_of
+from lintlife.cpp.syntax.constructs import Call, Variable, variables_of
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.tree import Tree
 
@@ -13,9 +14,10 @@ SLOT_PREFIXES = ("tp_", "nb_", "sq_", "mp_", "am_", "bf_", "ml_")
 
 
 class Slot(NamedTuple):
-    name: str  # such as "tp_dealloc"; "" for a method, getter, setter or operator
+    name: str  # such as "tp_dealloc"; "" for a method, accessor, operator or capsule's destructor
     function: Node  # its name, in the table
     table: Node
+    is_of_spec: bool = False  # a `PyType_Slot` names it, so its type is on the heap
 
 
 def slots_in(tree: Tree, facts: Facts) -> Iterator[Slot]:
@@ -34,6 +36,19 @@ def slots_in(tree: Tree, facts: Facts) -> Iterator[Slot]:
             if assignment and assignment.kind == "assignment_expression":
                 if function := _function_in(assignment.field("right")):
                     yield Slot(word, function, assignment)
+    yield from _capsule_destructors(tree, facts)
+
+
+def _capsule_destructors(tree: Tree, facts: Facts) -> Iterator[Slot]:
+    """Python lends each the capsule that it is freeing."""
+    names = sorted(tree.words.intersection(map(last_part, facts.capsule_constructors)))
+    made: list[Call | Variable] = [*tree.calls_to(*names)]
+    for function in tree.all_functions if names else ():
+        made += [variable for variable in function.locals if type_name(variable) in names]
+    for capsule in made:
+        for last in capsule.arguments[1:][-1:]:
+            if destructor := _function_in(last):
+                yield Slot("", destructor, capsule)
 
 
 def _in_table(table: Node, positions: tuple[str, ...]) -> Iterator[Slot]:
@@ -51,7 +66,7 @@ def _in_table(table: Node, positions: tuple[str, ...]) -> Iterator[Slot]:
         if value and value.kind == "initializer_list":
             yield from _in_table(value, ())
         elif function := _function_in(value):
-            yield Slot(name, function, table)
+            yield Slot(name, function, table, is_of_spec=bool(key))
 
 
 def _is_text(entry: Node) -> bool:
