@@ -35,8 +35,9 @@ PyObject *names(PyObject *self, PyObject *item) {
 
 - High: the leak is on a path that succeeds, or that refuses a value, as with `ValueError`.
 - Medium: any other error exit; an object that may live on anyway, such as a class's name, or a
-  Python call's result that is read only as a number; an owning field that is overwritten; code for
-  another platform or version.
+  Python call's result that is read only as a number; an owning field that is overwritten, or a
+  member that its C++ class's destructor releases; a reference that a helper takes as a `handle`
+  and passes on to unread code; code for another platform or version.
 - Low: module set-up and other code that runs once; a path on which an allocation has failed; an
   object that lives until exit, such as a module or `None`; an argument, attribute or dtype that
   only an error leaks; an increment that may be meant to keep the object; a release under a
@@ -66,6 +67,8 @@ from lintlife.cpp.paths.terms import Op, Term, type_name
 from lintlife.flow.graph import Kind
 
 from .conditional_steals import conditional_steal
+from .lent_handles import leaks_past_handles
+from .members import overwritten_members
 from .presumed import presumed_leaks
 
 _TRUTH_TESTS = {"PyObject_IsTrue", "PyObject_Not"}
@@ -93,6 +96,10 @@ def _hazards(references: References) -> Iterator[Hazard]:
     for found, call in presumed_leaks(references):
         doubt = f"only a release on another path says that {callee_of(call)} gives a new reference"
         yield replace(_lost(found, call, self_releasing), harm=Harm.unseen(doubt))
+    for found, call, borrower in leaks_past_handles(references):
+        hazard = _lost(found, call, self_releasing)
+        guess = Step(borrower.node, "takes a handle, which only borrows", Basis.GUESSED)
+        yield replace(hazard, trail=(guess, *hazard.trail))
     for found in references.found(Fault.REPLACED):
         if (store := found.event.at) and (field := found.event.cell.origin):
             yield Hazard(
@@ -102,6 +109,7 @@ def _hazards(references: References) -> Iterator[Hazard]:
                 harm=_replacement_harm(found, field),
                 help="use `Py_XSETREF`, which releases the old value after storing the new one",
             )
+    yield from overwritten_members(references)
 
 
 def _is_for_a_field(cell: Cell) -> bool:

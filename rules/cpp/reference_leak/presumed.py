@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lintlife.core.signatures import Role
+from lintlife.core.signatures import Returns, Role, Signature
 from lintlife.cpp.domains.references.diagnostics.faults import Found
 from lintlife.cpp.domains.references.execution.body import Body
 from lintlife.cpp.domains.references.execution.refcounts import Fault
@@ -18,7 +18,9 @@ def presumed_leaks(references: References) -> Iterator[tuple[Found, Term]]:
         if defined.unit is not references.unit or defined.function.error:
             continue
         if calls := _released_results(helpers.analysis(defined).body):
-            analysis = helpers.presuming_new(defined, calls)
+            analysis = helpers.presuming(
+                defined, dict.fromkeys(calls, Signature(returns=Returns.NEW))
+            )
             for witness in analysis.witnesses:
                 event, call = witness.event, witness.event.cell.origin
                 found = Found(witness, analysis.body, False, None)

@@ -31,6 +31,7 @@ class Library:
             for name in facts.borrowed_handle_types
             if is_visible(name)
         }
+        self.has_handles = bool(namespaces)
         self.signature = cache(self._signature)
 
     def is_named(self, name: str) -> bool:

@@ -10,6 +10,7 @@ from lintlife.core.signatures import Returns, Role, Signature
 from lintlife.cpp.domains.references.declarations.fields import ANY_STRUCT
 from lintlife.cpp.domains.references.declarations.slots import SLOT_PREFIXES
 from lintlife.cpp.domains.references.declarations.wrappers import Wrapper
+from lintlife.cpp.domains.references.execution.state import Source
 from lintlife.cpp.domains.references.execution.summaries import Summary
 from lintlife.cpp.paths.terms import Lowering, Op, Term, declared_type
 from lintlife.cpp.syntax.constructs import Call, Function
@@ -129,6 +130,31 @@ class Body:
             if parameter.name in tested and parameter.variable
             if not parameter.variable.is_indirect
         ]
+
+    @cached_property
+    def returns_pointer(self) -> bool:
+        """As declared; or as deduced, for `auto` and `decltype`."""
+        function, result = self.function, self.function.result
+        written = result and (result.field("type") or result)
+        if function.result_pointers or written is None:
+            return function.result_pointers > 0
+        if written.kind == "decltype":
+            return self._is_pointer(self.lowering.lower(written.child(), written))
+        results = (t.parts[0] for t in self.terms.values() if t.op is Op.RETURN and t.parts)
+        return written.kind == "placeholder_type_specifier" and any(map(self._is_pointer, results))
+
+    def _is_pointer(self, term: Term) -> bool:
+        if variable := term.variable:
+            is_deduced = variable.type and variable.type.kind == "placeholder_type_specifier"
+            first = self.assigned.get(term.name, [])[:1] if is_deduced else []
+            calls = (value for value in first if value.op is Op.CALL)
+            return variable.pointers > 0 or any(map(self._is_pointer, calls))
+        if term.op is not Op.CALL:
+            return False
+        if signature := self.around.signature(term):
+            return signature.returns in POINTER_RESULTS or Role.RETAINS in signature.roles
+        summary = self.around.summary(term)
+        return any(o.result.source is Source.NEW for o in (summary.outcomes if summary else ()))
 
     def is_type_checked(self, call: Term) -> bool:
         """Whether the function asks if the call's first argument is of the call's own family."""

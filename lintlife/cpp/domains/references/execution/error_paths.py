@@ -80,7 +80,7 @@ class _Exits:
             return
         condition = statement.field("condition") or statement
         for arm in arms_of(statement):
-            is_needed = not self._body.function.result_pointers and self._spends_in(arm)
+            is_needed = not self._body.returns_pointer and self._spends_in(arm)
             for way, target in step.edges:
                 if _lies_in(target, condition):
                     continue
@@ -112,7 +112,7 @@ class _Exits:
             return False
         results = [t.parts[0] for t in self._body.terms.values() if _returns_in(t, arm)]
         is_object = (r.op is Op.LOCAL or self._body.signatures.get(r) for r in results)
-        return not (self._body.function.result_pointers and any(is_object))
+        return not (self._body.returns_pointer and any(is_object))
 
     def _ways_out(self, step: Step, *, is_any: bool) -> Iterator[tuple[Step, Way]]:
         """Into an arm that leaves: any, or else one that fails without blaming the input."""
@@ -206,7 +206,7 @@ class _Exits:
             return all(sign_of_raising(e, body.around.facts) is Sign.RAISED for e in exceptions)
         following = filter(None, map(body.terms.get, body.graph.reachable(start)))
         results = [term.parts[0] for term in following if term.op is Op.RETURN and term.parts]
-        is_pointer = body.function.result_pointers > 0
+        is_pointer = body.returns_pointer
         return bool(results) and all(
             result.op is Op.CONSTANT and (result.number < 0 or is_pointer) for result in results
         )

@@ -184,7 +184,7 @@ class Evaluation(Memory):
             return None
         value, function = self._decided(term.parts[0]), self.body.function
         is_class = function.result is not None and function.result.kind != "primitive_type"
-        if not (function.result_pointers or self.body.around.is_c) and (
+        if not (self.body.returns_pointer or self.body.around.is_c) and (
             is_class or function.is_lambda
         ):
             self.escape(value)

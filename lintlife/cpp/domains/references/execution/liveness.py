@@ -51,11 +51,7 @@ class Relevance:
         body = self._body
         seeds = [part for call in filter(self._yields_object, body.calls) for part in call.parts]
         seeds += [p for p in body.parameters if p.variable and p.variable.pointers]
-        seeds += [
-            term
-            for term in body.all_terms
-            if term.op is Op.RETURN and body.function.result_pointers
-        ]
+        seeds += [term for term in body.all_terms if term.op is Op.RETURN and body.returns_pointer]
         names = {
             place.name
             for seed in seeds

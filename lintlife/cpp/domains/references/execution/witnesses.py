@@ -69,7 +69,7 @@ class _Course(NamedTuple):
 def reports_failure(body: Body, state: State) -> bool:
     """Whether the result, by convention, says so."""
     values = state.cell(state.places.get(RESULT)).range
-    return values.high < 0 or (values == NULL and body.function.result_pointers > 0)
+    return values.high < 0 or (values == NULL and body.returns_pointer)
 
 
 class Witnesses:

@@ -1,9 +1,10 @@
 """Analyses each function once, with the summaries of the helpers that it calls."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from lintlife.core.names import words_in
-from lintlife.core.signatures import Role, Signature, Trait, parse_signature
+from lintlife.core.signatures import Role, Signature, Trait
 from lintlife.cpp.domains.references.declarations.fields import ANY_STRUCT
 from lintlife.cpp.domains.references.declarations.wrappers import Wrapper, infer_wrapper
 from lintlife.cpp.domains.references.execution.analysis import Analysis, analyse
@@ -16,6 +17,7 @@ from lintlife.cpp.domains.references.execution.summaries import (
     Summary,
     merged,
 )
+from lintlife.cpp.domains.references.interprocedural.classes import variable_meant
 from lintlife.cpp.domains.references.interprocedural.contracts import Contracts, constants_in
 from lintlife.cpp.domains.references.interprocedural.program import Definition, Program
 from lintlife.cpp.paths.terms import Op, Term
@@ -26,7 +28,7 @@ from lintlife.project.questions import Project
 _MAKING_WORDS = {"new", "create", "make", "alloc", "wrap"}
 _CONVERTING_WORDS = {"to", "from"}
 _LONGEST_SPECIALISED = 200  # steps of a helper that is analysed again for each constant argument
-_, _GIVES_NEW = parse_signature("presumed -> new")
+_BORROWS = Signature()
 
 
 class Helpers:
@@ -60,9 +62,9 @@ class Helpers:
         constants = self.contracts.constant_arguments(defined, switches) if switches else None
         return self.analysis(defined, constants=constants) if constants else analysis
 
-    def presuming_new(self, defined: Definition, calls: set[Node]) -> Analysis:
-        """As if these calls gave new references. No summary rests on it."""
-        around = _Around(self, defined, False, frozenset(calls))
+    def presuming(self, defined: Definition, calls: Mapping[Node, Signature]) -> Analysis:
+        """As if these calls had these signatures. No summary rests on it."""
+        around = _Around(self, defined, False, calls)
         return analyse(Body(defined.function, around, self.contracts.of(defined)))
 
     def summary(
@@ -125,9 +127,9 @@ class _Around:
         helpers: Helpers,
         defined: Definition,
         is_shallow: bool,
-        presumed: frozenset[Node] = frozenset(),
+        presumed: Mapping[Node, Signature] | None = None,
     ) -> None:
-        self._presumed = presumed
+        self._presumed = presumed or {}
         self._helpers = helpers
         self._defined = defined
         self._is_shallow = is_shallow
@@ -139,7 +141,9 @@ class _Around:
 
     def signature(self, call: Term) -> Signature | None:
         if call.node in self._presumed:
-            return _GIVES_NEW
+            return self._presumed[call.node]
+        if not self.is_c and isinstance(call.node, Call) and self._is_python(call.node.callee):
+            return _BORROWS
         if call.op is Op.METHOD:
             return self._library.signature(f".{call.name}")
         found = self._library.signature(call.name) if call.name.isidentifier() else None
@@ -149,6 +153,18 @@ class _Around:
                 return None  # the standard one keeps a plain pointer
         is_own = found and self._helpers.callee(self._defined, call.name, len(call.parts))
         return None if is_own else found
+
+    def _is_python(self, callee: Node) -> bool:
+        """Whether it is a binding library's handle, or an attribute of an object."""
+        if not self._library.has_handles:
+            return False
+        if isinstance(callee, Call):
+            return callee.receiver is not None and callee.identifier in self.facts.handle_accessors
+        variable = variable_meant(self._helpers.program, self._defined, callee)
+        type_ = variable.type if variable and not variable.pointers else None
+        if type_ is None or next(type_.find("template_argument_list"), None):
+            return False  # such as `std::function<...>`
+        return self._library.wrapper(type_.last_name.text) is not None
 
     def summary(self, call: Term) -> Summary | None:
         if call not in self._summaries:
