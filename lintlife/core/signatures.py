@@ -60,6 +60,11 @@ class Trait(StrEnum):
     MAY_END = "may-end"
     SHARED = "shared"
     LASTING = "lasting"
+    CACHES_SMALL = "caches-small"
+    CACHES_EMPTY = "caches-empty"
+    CALLS = "calls"
+    ATTRIBUTE = "attribute"
+    NEEDS_TYPE = "needs-type"
     RAISES = "raises"
     CLEARS_ERROR = "clears-error"
 

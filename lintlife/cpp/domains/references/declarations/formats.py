@@ -17,6 +17,12 @@ def build_roles(format_: str) -> Iterator[Role]:
             yield from [Role.STEALS if unit == "N" else Role.BORROWS] * len(unit)
 
 
+def builds_tuple(format_: str) -> bool:
+    """In parentheses, or as several plain units."""
+    text = _ESCAPE.sub(" ", format_).strip()
+    return text.startswith("(") or (set("[{").isdisjoint(text) and len(_UNIT.findall(text)) > 1)
+
+
 def parse_units(format_: str) -> Iterator[tuple[str, int, bool]]:
     """Each unit, how many arguments it takes, and whether it is optional."""
     is_optional = False

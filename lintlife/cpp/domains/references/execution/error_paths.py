@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from lintlife.core.names import words_in
+from lintlife.core.names import listed
 from lintlife.core.signatures import Role, Trait
+from lintlife.cpp.domains.references.declarations.families import family_served_by
 from lintlife.cpp.domains.references.execution.body import Body, Step
 from lintlife.cpp.domains.references.execution.call_outcomes import sign_of_raising
 from lintlife.cpp.domains.references.execution.state import Odds, Sign
@@ -16,13 +17,11 @@ from lintlife.cpp.paths.branches import (
     statements_of,
 )
 from lintlife.cpp.paths.terms import Op, Term, is_number, type_name
-from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow.graph import Kind, Way
 
 _CALLS = (Op.CALL, Op.METHOD)
 _BAILING = ("return_statement", "goto_statement", "throw_statement")
-_SIZE_TYPES = ("size_t", "ssize_t", "Py_ssize_t", "npy_intp")
 
 
 def unlikely_ways(body: Body) -> dict[tuple[Step, Way], Odds]:
@@ -43,6 +42,7 @@ def failing_ways(body: Body) -> set[tuple[Step, Way]]:
 class _Exits:
     def __init__(self, body: Body) -> None:
         self._body = body
+        self._facts = body.around.facts
         self._givers: dict[str, list[Term]] = {}  # by place: the values and calls that may fill it
         for term in body.all_terms:
             if term.op in (Op.ASSIGN, Op.DECLARE) and len(term.parts) == 2:
@@ -125,18 +125,26 @@ class _Exits:
 
     def _works_on_own(self, call: Term) -> bool:
         """Whether the C API is given only numbers and a built-in object that was made here."""
-        if not (self._body.signatures[call] and call.parts) or "Call" in call.name:
+        called = self._body.signatures[call]
+        if not (called and call.parts) or Trait.CALLS in called.traits:
+            return False
+        if listed(call.name, self._facts.value_refusing_calls):
             return False
         subject, *others = call.parts
         maker = self._giver(subject, call) if subject.op is Op.LOCAL else None
-        if maker is None or maker.op is not Op.CALL or not all(map(_is_inert, others)):
+        if maker is None or maker.op is not Op.CALL or not all(map(self._is_inert, others)):
             return False
         if signature := self._body.signatures[maker]:
-            is_made = Trait.ALLOCATES in signature.traits and Trait.SHARED not in signature.traits
-            return is_made and not call.name.startswith(("PyLong_As", "PyUnicode_"))
+            return Trait.ALLOCATES in signature.traits and Trait.SHARED not in signature.traits
         summary = self._body.around.summary(maker)
         families = {outcome.result.family for outcome in summary.outcomes} if summary else set()
-        return call.name.partition("_")[0] in families - {"PyLong", "PyUnicode"}
+        return family_served_by(call.name, self._facts.built_in_types) in families - {""}
+
+    def _is_inert(self, argument: Term) -> bool:
+        """Whether it cannot be an object that a caller supplied."""
+        if variable := argument.variable:
+            return is_number(variable) or type_name(variable) in self._facts.size_types
+        return argument.op in (Op.CONSTANT, Op.ADDRESS) or argument.name.isupper()
 
     def _is_negative_size(self, test: Term) -> bool:
         """Whether it asks if the size that came with a pointer is below zero."""
@@ -177,15 +185,15 @@ class _Exits:
     def _is_bounded_size(self, test: Term) -> bool:
         """Whether it is a part of a condition such as `size < 0 || size > INT_MAX`."""
         variable = test.parts[0].variable if test.op is Op.COMPARE else None
-        if not variable or type_name(variable) not in _SIZE_TYPES:
+        if not variable or type_name(variable) not in self._facts.size_types:
             return False
         giver = self._giver(test.parts[0], test)
-        if giver is None or not {"size", "length", "strlen"} & words_in(giver.name):
+        if giver is None or not listed(giver.name, self._facts.size_calls):
             return False
         statement = if_around(test.node)
         condition = statement and statement.field("condition")
-        words = WORD.findall(condition.text) if condition else []
-        return any("INT" in word and word.endswith("_MAX") for word in words)
+        words = condition.find("identifier") if condition else ()
+        return any(listed(word.text, self._facts.integer_limits) for word in words)
 
     def _giver(self, place: Term, test: Term) -> Term | None:
         earlier = [
@@ -222,13 +230,6 @@ def _lies_in(step: Step, part: Node) -> bool:
 def _is_named_case(test: Term) -> bool:
     is_equality = test.op is Op.COMPARE and test.name == "=="
     return is_equality and test.parts[1].op is Op.GLOBAL and test.parts[1].name.isupper()
-
-
-def _is_inert(argument: Term) -> bool:
-    """Whether it cannot be an object that a caller supplied."""
-    if argument.variable:
-        return is_number(argument.variable) or type_name(argument.variable) in _SIZE_TYPES
-    return argument.op in (Op.CONSTANT, Op.ADDRESS) or argument.name.isupper()
 
 
 def _returns_in(term: Term, arm: Node) -> bool:

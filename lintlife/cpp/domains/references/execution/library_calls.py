@@ -70,8 +70,9 @@ class DeclaredCall:
         subject, facts = self._state.cell(self._first), path.body.around.facts
         is_self = path.body.contract.is_entry and subject.origin in path.body.parameters[:1]
         is_checked = path.body.is_type_checked(call)
+        maker = path.body.signatures.get(subject.origin) if subject.origin else None
         self._outcomes = CallOutcomes(
-            call.name, signature, arguments, subject, facts, is_self, is_checked
+            call.name, signature, arguments, subject, facts, is_self, is_checked, maker
         )
 
     def _all_roles(self) -> list[Role]:

@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from lintlife.core.signatures import Role
+from lintlife.cpp.domains.references.declarations.families import family_served_by
 from lintlife.cpp.domains.references.execution.body import (
     CHANGING,
     PLACES,
@@ -22,7 +23,6 @@ from lintlife.cpp.domains.references.execution.body import (
     condition_key,
     family_tested_by,
 )
-from lintlife.cpp.domains.references.execution.call_outcomes import FAMILIES
 from lintlife.cpp.domains.references.execution.state import ANY, NEGATED, NULL, TRUE, Range, where
 from lintlife.cpp.paths.branches import plain
 from lintlife.cpp.paths.terms import Op, Term
@@ -107,8 +107,9 @@ class Conditions:
         is_equality = test.op is Op.COMPARE and test.name in ("==", "!=")
         if holds and is_equality and _is_named_constant(test.parts[1]):
             yield self._choice("value", test.parts[0], test.parts[1].name)
-        elif holds and (family := family_tested_by(test)) in FAMILIES:
-            yield self._choice("type", test.parts[0], family)
+        elif holds and (family := family_tested_by(test)):
+            if family_served_by(test.name, self._body.around.facts.built_in_types):
+                yield self._choice("type", test.parts[0], family)
 
     def _choice(self, aspect: str, subject: Term, choice: str) -> Condition:
         return self._about(subject)._replace(subject=f"{aspect} {subject.spelling}", choice=choice)
