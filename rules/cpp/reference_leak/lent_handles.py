@@ -81,7 +81,7 @@ def _may_take(
     for term in body.all_terms:
         if term.op in (Op.ASSIGN, Op.DECLARE) and term.parts[0].op is Op.LOCAL:
             names |= {term.parts[0].name} if any(map(is_it, term.parts[1:])) else set()
-    if not names.isdisjoint(body.hidden):
+    if any(not names.isdisjoint(inner.words) for inner in defined.function.lambdas):
         return True
     for term in body.all_terms:
         for position in (n for n, part in enumerate(term.parts) if is_it(part)):
@@ -93,7 +93,7 @@ def _may_take(
             elif term.op in (Op.METHOD, Op.ASSIGN):
                 is_taken = position > 0 and not (term.op is Op.ASSIGN and is_it(term.parts[0]))
             else:
-                is_taken = term.op in (Op.HOLD, Op.NEW, Op.RETURN)
+                is_taken = term.op in (Op.ADDRESS, Op.HOLD, Op.NEW, Op.RETURN)
             if is_taken:
                 return True
     return False

@@ -1,6 +1,6 @@
 """Members of a plain C++ class that its destructor releases, and that a method overwrites."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from lintlife.core.evidence import Harm, Step
 from lintlife.core.rule import Hazard
@@ -52,6 +52,16 @@ def _own(term: Term) -> str:
     return term.name if is_implicit or is_explicit else ""
 
 
+def _is_unasked(name: str, steps: Iterable[Term]) -> Harm:
+    """A comparison with a constant, in an assertion or for a flag, may rule the path out."""
+    for test in (term for step in steps for term in step.walk() if term.op is Op.COMPARE):
+        if name in map(_own, test.parts) and all(part.op is not Op.LOCAL for part in test.parts):
+            if not if_around(test.node) or plain(test, True)[0] is test:
+                step = Step(test.node, "compared here")
+                return Harm.unseen("a comparison may show that the member is empty", step)
+    return Harm.shown()
+
+
 class _Class:
     def __init__(self, references: References, near: Definition, record: Record) -> None:
         self._helpers = helpers = references.helpers
@@ -88,12 +98,13 @@ class _Class:
             return None
         moves = solution.path_to(step, True)
         tests = [body.terms[move.node] for move in moves if move.node.kind is Kind.TEST]
+        steps = filter(None, (body.terms.get(move.node) for move in moves))
         return Hazard(
             f"`{name}` is overwritten without releasing what it held",
             at=store.node,
             label="the member may already own a reference",
             trail=(Step(release.node, "the destructor releases it"), *branches_in(moves)),
-            harm=self._harm(body.function, name, release, tests),
+            harm=self._harm(body.function, name, release, tests) & _is_unasked(name, steps),
             help="use `Py_XSETREF`, which releases the old value after storing the new one",
         )
 
