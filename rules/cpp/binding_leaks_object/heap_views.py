@@ -9,6 +9,7 @@ from lintlife.core.signatures import Role
 from lintlife.cpp.domains.references.declarations.library import library_for
 from lintlife.cpp.domains.views import constructor_names, escape_of, is_anchored, is_exported
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.terms import type_name
 from lintlife.cpp.paths.values import assigned_to, is_local, named_variable, target_of, uses
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
 from lintlife.cpp.syntax.expressions import consumer, outermost, unwrapped
@@ -45,6 +46,8 @@ def _hazard(file: CppFile, function: Function, view: Call, data: Node) -> Hazard
     pointer = named_variable(file, data)
     if pointer and not is_local(pointer):
         return None
+    if pointer and type_name(pointer) == "Py_buffer":
+        return None  # it only describes the memory
     values = [*pointer.arguments, *assigned_to(file, pointer, function)] if pointer else [data]
     blocks = [block for block in map(unwrapped, values) if block.integer != 0]
     if not blocks or not all(_allocates(file, block) for block in blocks):
