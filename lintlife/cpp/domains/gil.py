@@ -8,18 +8,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lintlife.cpp.domains.guards import Change, Guards
-from lintlife.cpp.paths.conditions import (
-    NO_CONSTANTS,
-    Conditions,
-    Constants,
-    Known,
-    decided_by,
-    is_loop_test,
-)
+from lintlife.cpp.paths.branches import decided_by, is_loop_test
+from lintlife.cpp.paths.conditions import NO_CONSTANTS, Conditions, Constants, Known
+from lintlife.cpp.paths.feasibility import Paths
+from lintlife.cpp.paths.lowered import Lowered
+from lintlife.cpp.paths.terms import Op, Term
 from lintlife.cpp.paths.values import is_deduced
 from lintlife.cpp.setup.parse_setup import is_c
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
-from lintlife.cpp.syntax.graphs import graph_of
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.operands import evaluated
 from lintlife.cpp.types.model import pointee
@@ -102,6 +98,23 @@ class Gil:
         return Change.MAY_TAKE if any(status.doubt for status in exits) else None
 
 
+class _GuardConditions(Conditions):
+    """Code that gives the GIL up under a condition takes it back under the same one."""
+
+    def __init__(self, body: Lowered, guards: Guards) -> None:
+        super().__init__(body)
+        self._guards = guards
+
+    def _is_repeatable(self, test: Term) -> bool:
+        return all(term.name != CHECK and term.op is not Op.ASSIGN for term in test.walk())
+
+    def _is_followed(self, target: Term) -> bool:
+        return True
+
+    def _is_never_null(self, value: Term) -> bool:
+        return isinstance(value.node, Call) and self._guards.of_call(value.node) is Change.GIVES_UP
+
+
 class Trace:
     """One function, from one state at its entry."""
 
@@ -111,10 +124,13 @@ class Trace:
         self._gil = gil
         self._program = gil.program
         self._depth = depth
-        self._graph = graph_of(function, gil.program.facts.never_returning_calls)
-        self._conditions = Conditions(self._graph, self._mentions_gil, constants)
+        body = gil.program.domain(Paths).body(function)
+        self._graph = body.graph
+        self._conditions = _GuardConditions(body, gil.guards)
+        known = self._conditions.given(constants)
+        self._watched = self._conditions.deciding(self._mentions_gil) | {c.subject for c in known}
         self._evaluated: dict[Node, list[Node]] = {}
-        self._solution = solve(self._graph, State(Status(entry)), self._transfer)
+        self._solution = solve(self._graph, State(Status(entry), known=known), self._transfer)
         self.is_complete = self._solution.is_complete
 
     @property
@@ -180,21 +196,21 @@ class Trace:
         for way, _ in every_way(step, state):
             if way is Way.RAISE:
                 yield way, state
-            elif way is Way.NEXT or step.syntax is None:
-                yield way, after
-            elif (
-                known := self._conditions.assuming(after.known, step.syntax, way is Way.TRUE)
-            ) is not None:
-                status = _checked(step.syntax, way, state.status, after.status)
+            elif (known := self._known_after(step, way, after.known)) is not None:
+                test = None if way is Way.NEXT else step.syntax
+                status = _checked(test, way, state.status, after.status) if test else after.status
                 if status:
                     yield way, after._replace(status=status, known=known)
 
+    def _known_after(self, step: flow.Node[Node], way: Way, before: Known) -> Known | None:
+        """None if the path cannot go that way."""
+        if not self._watched:
+            return before
+        known, against = self._conditions.after(before, step, way)
+        return None if against else frozenset(c for c in known if c.subject in self._watched)
+
     def _after(self, node: Node, state: State) -> State:
         guards = self._gil.guards
-        known = self._conditions.after(
-            state.known, node, lambda call: guards.of_call(call) is Change.GIVES_UP
-        )
-        state = state if known is state.known else state._replace(known=known)
         if isinstance(node, Variable):
             change = None if node.is_static else guards.of_variable(node)
             return _changed(_saving(state, node), change, node) if change else state

@@ -62,3 +62,14 @@ def statements_of(arm: Node) -> list[Node]:
 
 def leaves(arm: Node) -> bool:
     return any(statement.kind.startswith(_JUMPS) for statement in statements_of(arm))
+
+
+def decided_by(test: Node) -> Node:
+    """The statement or conditional expression whose course it decides."""
+    kinds = ("statement", "conditional_expression")
+    return next((outer for outer in test.ancestors() if outer.kind.endswith(kinds)), test)
+
+
+def is_loop_test(test: Node) -> bool:
+    loops = ("for_statement", "while_statement", "do_statement")
+    return test.kind == "for_range_loop" or decided_by(test).kind in loops

@@ -82,11 +82,11 @@ from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.core.signatures import Role
 from lintlife.cpp.domains.references.diagnostics.ownership_tests import ownership_test
 from lintlife.cpp.domains.references.diagnostics.trails import branches_in
-from lintlife.cpp.domains.references.execution.body import Step as FlowStep
 from lintlife.cpp.domains.references.execution.state import Source
 from lintlife.cpp.domains.references.interprocedural.program import Definition
 from lintlife.cpp.domains.references.model import References, references_of
 from lintlife.cpp.file import CppFile
+from lintlife.cpp.paths.lowered import Step as FlowStep
 from lintlife.cpp.paths.terms import Op, Term, type_name
 from lintlife.cpp.syntax.constructs import Call, Function
 from lintlife.cpp.syntax.directives import WORD

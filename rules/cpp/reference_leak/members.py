@@ -7,11 +7,11 @@ from lintlife.core.rule import Hazard
 from lintlife.core.signatures import Role
 from lintlife.cpp.domains.references.diagnostics.trails import branches_in
 from lintlife.cpp.domains.references.execution.body import Body
-from lintlife.cpp.domains.references.execution.body import Step as FlowStep
 from lintlife.cpp.domains.references.interprocedural.classes import class_of
 from lintlife.cpp.domains.references.interprocedural.program import Definition
 from lintlife.cpp.domains.references.model import References
 from lintlife.cpp.paths.branches import if_around, plain
+from lintlife.cpp.paths.lowered import Step as FlowStep
 from lintlife.cpp.paths.terms import Op, Term
 from lintlife.cpp.syntax.constructs import Function, Record, function_around
 from lintlife.flow.graph import Kind, Way

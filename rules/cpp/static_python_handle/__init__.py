@@ -156,8 +156,12 @@ def _by_contents(file: CppFile, filling: Filling) -> Hazard | None:
             return None  # it owns nothing, or is reported for its type
     if owned and owned.what is Owns.REFERENCE and not is_here:
         return None
-    if filling.origin.strength is Strength.WRAPPED and owned and traffic.filler(Strength.WRAPPED):
-        return None
+    if (
+        filling.origin.strength is Strength.WRAPPED
+        and owned
+        and Traffic(home, variable).filler(Strength.WRAPPED)
+    ):
+        return None  # the static's own file sees that too
     if traffic.is_cleaned_up():
         return None
     name, destroyed = f"`{static.identifier}`", Step(site_of(static), _when(static))

@@ -1,9 +1,10 @@
 """Tests that may say whether a reference is owned, in a way that the states cannot follow."""
 
 from lintlife.core.signatures import Role
-from lintlife.cpp.domains.references.execution.body import PLACES, Body
-from lintlife.cpp.domains.references.execution.path_conditions import Moves, changed_by, is_pure
+from lintlife.cpp.domains.references.execution.body import Body
 from lintlife.cpp.paths.branches import arms_of, if_around, leaves, statements_of
+from lintlife.cpp.paths.conditions import Moves, is_pure
+from lintlife.cpp.paths.lowered import PLACES
 from lintlife.cpp.paths.terms import Op, Term
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow.graph import Kind
@@ -16,7 +17,7 @@ def ownership_test(body: Body, moves: Moves, name: str) -> Node | None:
     steps = [(move, step) for move in moves if (step := body.terms.get(move.node))]
     changed, flags = {name}, set[str]()
     for index, (move, step) in enumerate(steps):
-        (flags if _sets_to_unknown_constant(step) else changed).update(changed_by(body, step))
+        (flags if _sets_to_unknown_constant(step) else changed).update(body.changed_by(step))
         statement = if_around(step.node) if move.node.kind is Kind.TEST else None
         if statement is None or not is_pure(step):
             continue

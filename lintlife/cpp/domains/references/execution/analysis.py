@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from lintlife.cpp.domains.references.execution.body import Body, Step
+from lintlife.cpp.domains.references.execution.body import Body
 from lintlife.cpp.domains.references.execution.call_outcomes import sign_of_raising
 from lintlife.cpp.domains.references.execution.calls import invoke, may_leave
 from lintlife.cpp.domains.references.execution.error_paths import unlikely_ways
 from lintlife.cpp.domains.references.execution.evaluation import Evaluation, Infeasible
 from lintlife.cpp.domains.references.execution.liveness import Relevance
-from lintlife.cpp.domains.references.execution.state import POINTER, Cell, Odds, Sign, Source, State
+from lintlife.cpp.domains.references.execution.state import Cell, Odds, Sign, Source, State
 from lintlife.cpp.domains.references.execution.summaries import (
     RESULT,
     Outcome,
@@ -22,6 +22,8 @@ from lintlife.cpp.domains.references.execution.witnesses import (
     Witnesses,
     reports_failure,
 )
+from lintlife.cpp.paths.lowered import Step
+from lintlife.cpp.paths.ranges import POINTER
 from lintlife.cpp.paths.terms import Op, Term, is_number, type_name
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow.graph import Kind, Way

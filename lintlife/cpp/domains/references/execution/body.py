@@ -7,21 +7,19 @@ from typing import Protocol
 
 from lintlife.core.facts import Facts
 from lintlife.core.signatures import Returns, Role, Signature
+from lintlife.cpp.domains.references.declarations.families import family_served_by
 from lintlife.cpp.domains.references.declarations.fields import ANY_STRUCT
 from lintlife.cpp.domains.references.declarations.slots import SLOT_PREFIXES
 from lintlife.cpp.domains.references.declarations.wrappers import Wrapper
 from lintlife.cpp.domains.references.execution.state import Source
 from lintlife.cpp.domains.references.execution.summaries import Summary
-from lintlife.cpp.paths.terms import Lowering, Op, Term, declared_type
+from lintlife.cpp.paths.conditions import condition_key
+from lintlife.cpp.paths.lowered import CHANGING, PLACES, Lowered, Step
+from lintlife.cpp.paths.terms import Op, Term, declared_type
 from lintlife.cpp.syntax.constructs import Call, Function
-from lintlife.cpp.syntax.graphs import graph_of
 from lintlife.cpp.syntax.nodes import Node
-from lintlife.flow import graph as flow
 from lintlife.flow.graph import Kind
 
-Step = flow.Node[Node]
-CHANGING = (Op.ASSIGN, Op.DECLARE, Op.CHANGE, Op.ADDRESS)
-PLACES = (Op.LOCAL, Op.GLOBAL, Op.MEMBER, Op.ELEMENT)
 POINTER_RESULTS = (Returns.NEW, Returns.BORROWED, Returns.ITEM, Returns.POINTER, Returns.TYPE)
 
 
@@ -58,24 +56,11 @@ class Contract:
     constants: Constants = frozenset()  # what its callers give to its switches
 
 
-class Body:
+class Body(Lowered):
     def __init__(self, function: Function, around: Surroundings, contract: Contract) -> None:
-        self.function = function
+        super().__init__(function, around.facts.never_returning_calls)
         self.around = around
         self.contract = contract
-        self.graph = graph_of(function, around.facts.never_returning_calls)
-        self.lowering = lowering = Lowering(function)
-        self.parameters = tuple(map(lowering.of_variable, function.parameters))
-        self.terms: dict[Step, Term] = {
-            step: lowering.lower(step.syntax, function)
-            for step in self.graph.reachable()
-            if step.kind in (Kind.STEP, Kind.TEST)
-        }
-        for step, term in self.terms.items():
-            if step.syntax and (result := lowering.arms.get(step.syntax)):
-                self.terms[step] = Term(Op.ASSIGN, term.node, (result, term))
-        self.all_terms = [inner for term in self.terms.values() for inner in term.walk()]
-        self.calls = [term for term in self.all_terms if term.op in (Op.CALL, Op.METHOD)]
         # A term for each value that a call writes through an argument, made when first needed.
         self.outputs: dict[tuple[Term, Term], Term] = {}
         self.signatures = {call: around.signature(call) for call in self.calls}
@@ -156,6 +141,18 @@ class Body:
         summary = self.around.summary(term)
         return any(o.result.source is Source.NEW for o in (summary.outcomes if summary else ()))
 
+    def _changed_by_call(self, call: Term) -> set[str]:
+        if signature := self.signatures.get(call):
+            is_emptying = {Role.CLEARS, Role.REPLACES}.intersection(signature.roles)
+            return {part.name for part in call.parts[:1] if is_emptying}
+        may_change = call.name.isupper() or not self.around.is_c
+        return super()._changed_by_call(call) if may_change else set()
+
+    def type_shown_by(self, test: Term) -> str:
+        return family_tested_by(test) and family_served_by(
+            test.name, self.around.facts.built_in_types
+        )
+
     def is_type_checked(self, call: Term) -> bool:
         """Whether the function asks if the call's first argument is of the call's own family."""
         family = call.name.partition("_")[0]
@@ -221,30 +218,6 @@ class Body:
             if block
             and 1 < len(steps) == len([c for c in block.children if c.kind == "case_statement"])
         }
-
-    @cached_property
-    def hidden(self) -> set[str]:
-        """The variables that can change out of sight."""
-        passed = {part for call in self.calls for part in call.parts}
-        names = {
-            term.parts[0].name
-            for term in self.all_terms
-            if term.op is Op.ADDRESS and term not in passed and term.parts[0].op is Op.LOCAL
-        }
-        variables = {term.name: term.variable for term in self.all_terms if term.op is Op.LOCAL}
-        return names | {n for n, v in variables.items() if v and self.lowering.is_hidden(v)}
-
-    @cached_property
-    def assigned(self) -> dict[str, list[Term]]:
-        """What each variable is given."""
-        found: dict[str, list[Term]] = {}
-        for term in self.all_terms:
-            if term.op in CHANGING and term.parts[0].op is Op.LOCAL:
-                is_plain = term.op in (Op.ASSIGN, Op.DECLARE)
-                found.setdefault(term.parts[0].name, []).extend(
-                    term.parts[1:] if is_plain else [term]
-                )
-        return found
 
     @cached_property
     def returned(self) -> set[str]:
@@ -341,9 +314,3 @@ def family_tested_by(call: Term) -> str:
     family, _, verb = call.name.partition("_")
     is_test = call.op is Op.CALL and len(call.parts) == 1 and verb in ("Check", "CheckExact")
     return family if is_test else ""
-
-
-def condition_key(test: Term) -> tuple[str, bool]:
-    opposite = {"!=": "==", ">=": "<", "<=": ">"}.get(test.name) if test.op is Op.COMPARE else None
-    plain = Term(test.op, test.node, test.parts, opposite) if opposite else test
-    return plain.spelling, bool(opposite)

@@ -5,17 +5,10 @@ from lintlife.cpp.domains.references.declarations.slots import SLOT_PREFIXES
 from lintlife.cpp.domains.references.declarations.wrappers import Action, Wrapper
 from lintlife.cpp.domains.references.execution.evaluation import Evaluation, Infeasible
 from lintlife.cpp.domains.references.execution.library_calls import DeclaredCall, disturb
-from lintlife.cpp.domains.references.execution.state import (
-    NULL,
-    TRUE,
-    Cell,
-    Life,
-    Odds,
-    Source,
-    Value,
-)
+from lintlife.cpp.domains.references.execution.state import Cell, Life, Odds, Source, Value
 from lintlife.cpp.domains.references.execution.summaries import Effect, Given, Summary
 from lintlife.cpp.paths.branches import ends_block
+from lintlife.cpp.paths.ranges import NULL, TRUE
 from lintlife.cpp.paths.terms import Op, Term
 
 _LEAVING_WORDS = {

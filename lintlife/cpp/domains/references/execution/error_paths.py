@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lintlife.core.names import listed
 from lintlife.core.signatures import Role, Trait
 from lintlife.cpp.domains.references.declarations.families import family_served_by
-from lintlife.cpp.domains.references.execution.body import Body, Step
+from lintlife.cpp.domains.references.execution.body import Body
 from lintlife.cpp.domains.references.execution.call_outcomes import sign_of_raising
 from lintlife.cpp.domains.references.execution.state import Odds, Sign
 from lintlife.cpp.paths.branches import (
@@ -16,6 +16,7 @@ from lintlife.cpp.paths.branches import (
     statement_around,
     statements_of,
 )
+from lintlife.cpp.paths.lowered import Step
 from lintlife.cpp.paths.terms import Op, Term, is_number, type_name
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow.graph import Kind, Way

@@ -8,10 +8,6 @@ from lintlife.cpp.domains.references.execution.body import Body
 from lintlife.cpp.domains.references.execution.memory import Memory
 from lintlife.cpp.domains.references.execution.state import (
     BLANK,
-    NEGATED,
-    NOT_NULL,
-    NULL,
-    TRUE,
     Cell,
     Life,
     Odds,
@@ -21,9 +17,9 @@ from lintlife.cpp.domains.references.execution.state import (
     State,
     Symbol,
     Value,
-    where,
 )
 from lintlife.cpp.domains.references.execution.summaries import RESULT
+from lintlife.cpp.paths.ranges import NEGATED, NOT_NULL, NULL, TRUE, where
 from lintlife.cpp.paths.terms import Op, Term, declared_type, is_number
 
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}

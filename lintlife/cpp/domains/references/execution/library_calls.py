@@ -8,19 +8,15 @@ from lintlife.cpp.domains.references.execution.call_outcomes import CallOutcomes
 from lintlife.cpp.domains.references.execution.evaluation import Evaluation, Infeasible
 from lintlife.cpp.domains.references.execution.state import (
     BLANK,
-    NOT_NULL,
-    NULL,
-    POINTER,
-    TRUE,
     Cell,
     Odds,
-    Range,
     Sign,
     Source,
     Symbol,
     Value,
 )
 from lintlife.cpp.paths.branches import is_past_named_cases
+from lintlife.cpp.paths.ranges import NOT_NULL, NULL, POINTER, TRUE, Range
 from lintlife.cpp.paths.terms import Op, Term
 
 _OUTPUTS = (Role.OUT_NEW, Role.OUT_BORROWED, Role.OUT_POINTER, Role.UPDATES, Role.FILLS_BUFFER)

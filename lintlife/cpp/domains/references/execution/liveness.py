@@ -4,7 +4,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from lintlife.core.signatures import Returns
-from lintlife.cpp.domains.references.execution.body import PLACES, POINTER_RESULTS, Body, Step
+from lintlife.cpp.domains.references.execution.body import POINTER_RESULTS, Body
+from lintlife.cpp.paths.lowered import PLACES, Step
 from lintlife.cpp.paths.terms import ELEMENTS, Op, Term, is_number
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow.graph import Kind

@@ -6,8 +6,6 @@ from lintlife.cpp.domains.references.execution.body import Body
 from lintlife.cpp.domains.references.execution.refcounts import Fault, RefCounts
 from lintlife.cpp.domains.references.execution.state import (
     BLANK,
-    NOT_NULL,
-    NULL,
     Cell,
     Life,
     Place,
@@ -22,6 +20,7 @@ from lintlife.cpp.domains.references.execution.summaries import (
     WRITTEN,
     argument_place,
 )
+from lintlife.cpp.paths.ranges import NOT_NULL, NULL
 from lintlife.cpp.paths.terms import ELEMENTS, Op, Term
 
 STIRRED = "?stirred"  # a mark on an object: a call may have changed any of its fields

@@ -4,7 +4,6 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from lintlife.cpp.domains.references.execution.state import (
-    NULL,
     Cell,
     Life,
     Odds,
@@ -13,6 +12,7 @@ from lintlife.cpp.domains.references.execution.state import (
     Symbol,
     Value,
 )
+from lintlife.cpp.paths.ranges import NULL
 from lintlife.cpp.paths.terms import Term
 
 _MOST_REFERENCES = 4  # past this a loop is counting, and the count is given up

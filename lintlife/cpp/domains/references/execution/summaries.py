@@ -7,17 +7,15 @@ from itertools import combinations
 from typing import NamedTuple
 
 from lintlife.cpp.domains.references.execution.state import (
-    ANY,
-    NULL,
     Cell,
     Life,
     Odds,
-    Range,
     Sign,
     Source,
     State,
     Value,
 )
+from lintlife.cpp.paths.ranges import ANY, NULL, Range
 from lintlife.cpp.paths.terms import Term
 
 RESULT = (None, "return")

@@ -10,16 +10,18 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from lintlife.cpp.domains.references.execution.body import Body, Step
+from lintlife.cpp.domains.references.execution.body import Body
 from lintlife.cpp.domains.references.execution.error_paths import failing_ways
-from lintlife.cpp.domains.references.execution.path_conditions import (
+from lintlife.cpp.domains.references.execution.refcounts import Event
+from lintlife.cpp.domains.references.execution.state import Sign, State
+from lintlife.cpp.domains.references.execution.summaries import RESULT
+from lintlife.cpp.paths.conditions import (
     Conditions,
     Contradiction,
     Known,
 )
-from lintlife.cpp.domains.references.execution.refcounts import Event
-from lintlife.cpp.domains.references.execution.state import NULL, Sign, State
-from lintlife.cpp.domains.references.execution.summaries import RESULT
+from lintlife.cpp.paths.lowered import Step
+from lintlife.cpp.paths.ranges import NULL
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow.graph import Kind, Way
 from lintlife.flow.solver import Move, Solution, solve

@@ -9,7 +9,7 @@ from lintlife.cpp.domains.references.declarations.fields import ANY_STRUCT
 from lintlife.cpp.domains.references.declarations.wrappers import Wrapper, infer_wrapper
 from lintlife.cpp.domains.references.execution.analysis import Analysis, analyse
 from lintlife.cpp.domains.references.execution.body import Body, Constants
-from lintlife.cpp.domains.references.execution.state import NULL, POINTER, Odds, Sign, Source
+from lintlife.cpp.domains.references.execution.state import Odds, Sign, Source
 from lintlife.cpp.domains.references.execution.summaries import (
     Effect,
     Given,
@@ -20,6 +20,7 @@ from lintlife.cpp.domains.references.execution.summaries import (
 from lintlife.cpp.domains.references.interprocedural.classes import variable_meant
 from lintlife.cpp.domains.references.interprocedural.contracts import Contracts, constants_in
 from lintlife.cpp.domains.references.interprocedural.program import Definition, Program
+from lintlife.cpp.paths.ranges import NULL, POINTER
 from lintlife.cpp.paths.terms import Op, Term
 from lintlife.cpp.syntax.constructs import Call
 from lintlife.cpp.syntax.nodes import Node
