@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.names import last_part, listed
-from lintlife.cpp.paths.values import carriers, is_local, only_value, target_of
-from lintlife.cpp.syntax.constructs import Call, Function, Record
+from lintlife.cpp.paths.values import carriers, is_local, named_variable, only_value, target_of
+from lintlife.cpp.syntax.constructs import Call, Function, Record, function_around
 from lintlife.cpp.syntax.expressions import calls_in, consumer, object_of, returned
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Form, pointee
@@ -34,8 +34,9 @@ class Callback(NamedTuple):
 
 
 def callbacks(program: Program) -> Iterator[Callback]:
-    """Those that the file both defines and hands over, and its deleter classes."""
+    """Those that the file defines and hands over, its exit handlers and its deleter classes."""
     tree = program.tree
+    yield from _exit_handlers(program)
     for function, value in _as_values(program):
         for carrier in carriers(program, value):
             if found := _given(program, function, carrier) or _assigned(program, function, carrier):
@@ -44,6 +45,24 @@ def callbacks(program: Program) -> Iterator[Callback]:
         for function in _call_operators(record):
             if len(function.parameters) == 1 and function.parameters[0].is_indirect:
                 yield from _as_deleter_class(program, record, function)
+
+
+def _exit_handlers(program: Program) -> Iterator[Callback]:
+    """Defined in any file, and registered directly or by a function that passes its parameter."""
+    calls, hooks = program.calls, program.facts.late_exit_hooks
+    found = program.tree.calls_to(*dict.fromkeys(map(last_part, hooks)))
+    registrations = [
+        (c, 0) for c in found if program.names.full_name(c.callee) in hooks and not c.receiver
+    ]
+    for call, index in registrations:
+        for given in call.arguments[index:][:1]:
+            for handler in calls.defined(calls.callables(only_value(program, given))):
+                yield Callback(handler, "exit handler", call.name, Basis.DECLARED)
+            wrapper, passed = function_around(call), named_variable(program, given)
+            if wrapper and passed and passed in wrapper.parameters:
+                position = wrapper.parameters.index(passed)
+                outer = ((c, position) for c in program.tree.calls_to(wrapper.identifier))
+                registrations += [each for each in outer if each not in registrations]
 
 
 def _call_operators(record: Record) -> list[Function]:
@@ -87,7 +106,7 @@ def _given(program: Program, function: Function, value: Node) -> Callback | None
         is_deferred = any(object_of(a).last_name.text == "deferred" for a in _before(taker, value))
         return None if is_deferred else Callback(function, "thread", site)
     if name in facts.late_exit_hooks:
-        return Callback(function, "exit handler", site, Basis.DECLARED)
+        return None
     if listed(name, facts.capsule_constructors):
         return Callback(function, "capsule destructor", site)
     if listed(name, facts.smart_pointers):

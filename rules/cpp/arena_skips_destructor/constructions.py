@@ -63,10 +63,10 @@ class Construction:
 
     def settled_type(self, file: CppFile) -> Type:
         found = file.compiler.type_of(self.node)
-        if found and (found.is_indirect or not self.deduced_from):
-            found = found.arguments[0] if found.is_indirect else found
-        elif self.deduced_from:
-            found = file.compiler.type_of(self.deduced_from)
+        if found and (found.is_indirect or found.is_among(file.facts.view_types)):
+            found = found.arguments[0]
+        else:
+            found = file.compiler.type_of(self.deduced_from) if self.deduced_from else None
         is_settled = found and (found.value.form is Form.CLASS or self.type.form is Form.UNKNOWN)
         return found.value if found and is_settled else self.type
 

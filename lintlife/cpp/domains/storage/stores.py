@@ -184,8 +184,9 @@ class Stores(Contents):
         declared = [f for f in self._signatures(invocation) if not program.files.is_library(f)]
         wanted = [f for f in declared if self._is_worth_entering(invocation, f)]
         callees = program.calls.defined(wanted)
-        if call and not callees and self._hides_python(call):
-            callees = [found for method in wanted for found in program.calls.overrides(method)]
+        if call and keeps_alive(self.contents_of_all(call.arguments)):
+            virtual = (f for f in wanted if "virtual" in f.words[:2] and self._erases(f))
+            callees += [found for method in virtual for found in program.calls.overrides(method)]
         for inner in filter(None, (self.enter(invocation, callee) for callee in callees)):
             yield from (store for store in inner.stores() if self._outlives(store, inner))
         if call and not callees and (wanted or not declared):
@@ -210,6 +211,10 @@ class Stores(Contents):
             if not invocation.identifier.startswith("def") and not program.setup.missing:
                 return list(filter(None, [program.compiler.callee(invocation)]))
         return []
+
+    def _erases(self, callee: Function) -> bool:
+        taken = map(self.program.types.of_variable, callee.parameters)
+        return any(map(self._erasure.may_hold, taken))
 
     def _hides_python(self, call: Call) -> bool:
         """Whether an argument owns a Python object, and is no handle."""
@@ -259,23 +264,19 @@ class Stores(Contents):
             yield Store(kind, place, call, self, tuple(values), tuple(keys))
 
     def _is_unread(self, call: Call) -> bool:
-        program = self.program
-        if not is_name(call.callee) or program.types.constructed(call):
+        """A function that has no object and gives no result can keep things only in a static."""
+        program, outer = self.program, call.parent
+        if not (outer and outer.kind == "expression_statement" and is_name(call.callee)):
             return False
-        if program.types.variable(call.callee) or not self._hides_python(call):
+        known = ("std::", "boost::", *program.facts.binding_namespaces)
+        if program.names.full_name(call.callee).startswith(known):
             return False
-        taken = (p for f in program.calls.overloads(call) for p in f.parameters)
-        is_erasing = any(self._erasure.may_hold(program.types.of_variable(p)) for p in taken)
-        if not (is_erasing or (call.qualifier and program.setup.missing)):
-            return False
-        known = ("std::", "boost::", "Py", *program.facts.binding_namespaces)
-        is_statement = (outer := call.parent) is not None and outer.kind == "expression_statement"
-        is_method = any(map(program.calls.has_instance, program.calls.overloads(call)))
-        return (
-            is_statement
-            and not is_method
-            and not program.names.full_name(call.callee).startswith(known)
-        )
+        if declared := program.calls.overloads(call):
+            is_erasing = any(
+                self._erases(f) and not program.calls.has_instance(f) for f in declared
+            )
+            return is_erasing and keeps_alive(self.contents_of_all(call.arguments))
+        return bool(call.qualifier and program.setup.missing) and self._hides_python(call)
 
     def _of_move(self, call: Call) -> Iterator[Store]:
         """Into a local, which then dies with what the place held."""
