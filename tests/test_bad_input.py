@@ -76,7 +76,7 @@ REFUSED = {
         PINNED + "def other():\n    x = = 1\n",
         "does not parse",
     ),
-    "beyond libcst": ("bad.py", PINNED + 'x = t"a" t"b"\n', "libcst"),
+    "beyond libcst": ("bad.py", PINNED + "x = f\"{t'a' t'b'}\"\n", "libcst"),
     "conflict": ("bad.py", PINNED + CONFLICT, "merge-conflict"),
     "c++ conflict": ("bad.cc", CONFLICT + ARENA_ALONE, "merge-conflict"),
     "unknown cookie": ("bad.py", "# coding: nope\n" + PINNED, "cannot be decoded"),

@@ -26,6 +26,18 @@ def masked(text: str) -> str:
     return _TOKEN.sub(lambda match: " " * len(match[0]), text)
 
 
+def templates_as_formatted(text: str) -> str:
+    """Makes an f-string of each t-string. Both evaluate their fields, and no position moves."""
+    characters = list(text)
+    for string in (match for match in _TOKEN.finditer(text) if match[0][0] != "#"):
+        start = stop = string.start()
+        while start and (text[start - 1].isalnum() or text[start - 1] == "_"):
+            start -= 1
+        if (prefix := text[start:stop].lower()) in ("t", "tr", "rt"):
+            characters[start + prefix.index("t")] = "f"
+    return "".join(characters)
+
+
 def without_layout(text: str) -> str:
     """What a formatter leaves alone."""
     bare = _TOKEN.sub(lambda match: "" if match[0][0] == "#" else match[0], text)

@@ -7,6 +7,7 @@ from libcst.metadata import MetadataWrapper, PositionProvider
 
 from lintlife.core.errors import CannotCheck
 from lintlife.python.syntax.chains import balance_chains
+from lintlife.python.syntax.lexical import templates_as_formatted
 from lintlife.python.syntax.lowering import Lowering
 from lintlife.python.syntax.nodes import Scope
 from lintlife.python.syntax.parts import Part, Position, Snippet, stubbed_part
@@ -42,14 +43,21 @@ def _lower(
     scope: Scope, part: Part, snippet: Snippet
 ) -> tuple[libcst.Module, list[libcst.CSTNode]]:
     try:
-        tree = libcst.parse_module(snippet.text)
+        tree = _parse(snippet.text)
     except (libcst.ParserSyntaxError, libcst.CSTValidationError) as error:
         raise _syntax_error(snippet, error) from error
-    except libcst.CSTLogicError as error:  # as on adjacent t-strings
+    except libcst.CSTLogicError as error:
         raise CannotCheck("has syntax that libcst cannot represent", "exclude the file") from error
     lowering = Lowering(part, scope)
     lowering.lower(tree)
     return tree, lowering.origins
+
+
+def _parse(text: str) -> libcst.Module:
+    try:
+        return libcst.parse_module(text)
+    except libcst.CSTLogicError:  # it has no node for adjacent t-strings
+        return libcst.parse_module(templates_as_formatted(text))
 
 
 def _syntax_error(snippet: Snippet, error: Exception) -> CannotCheck:
