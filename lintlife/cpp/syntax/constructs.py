@@ -234,7 +234,20 @@ class Function(Node, kinds=FUNCTION_KINDS):
     @cached_property
     def parameters(self) -> list[Variable]:
         listed = self._signature and self._signature.field("parameters")
-        return [v for child in (listed.children if listed else ()) for v in variables_of(child)]
+        children = listed.children if listed else []
+        if declared := self._declared_after_list:
+            return [declared.get(c.text) or Variable(c, c.children[:1]) for c in children]
+        return [v for child in children for v in variables_of(child)]
+
+    @cached_property
+    def _declared_after_list(self) -> dict[str, Variable]:
+        """The parameters of a K&R definition, which the parser is shown as its first statements."""
+        body = self.field("body")
+        if body is None or self.prepared.text[body.start] == "{":
+            return {}
+        brace = self.prepared.text.find("{", body.start)
+        declarations = (child for child in body.children if child.stop <= brace)
+        return {v.identifier: v for d in declarations for v in variables_of(d, in_function=True)}
 
     @property
     def result(self) -> Node | None:
@@ -270,7 +283,8 @@ class Function(Node, kinds=FUNCTION_KINDS):
     def locals(self) -> list[Variable]:
         """Like `calls`, without those of the lambdas inside it."""
         declarations = self.find("declaration", "for_range_loop", lambdas=False)
-        return [v for found in declarations for v in variables_of(found, in_function=True)]
+        found = (v for d in declarations for v in variables_of(d, in_function=True))
+        return [v for v in found if v not in self._declared_after_list.values()]
 
     @cached_property
     def calls(self) -> list[Call]:

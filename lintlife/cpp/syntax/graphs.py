@@ -28,6 +28,7 @@ class _Layer:
     def __init__(self, function: Function, never_returns: tuple[str, ...]) -> None:
         self._builder = builder = Builder[Node]()
         self._never_returns = never_returns
+        self._parameters = function.parameters
         self._tries = 0
         self._labels: dict[str, Label[Node]] = {}
         self._gotos: list[tuple[str, Ends[Node], Scope[Node] | None]] = []
@@ -39,11 +40,17 @@ class _Layer:
         self._statement(function.body)
         builder.return_()
         for name, builder.ends, builder.scope in self._gotos:
-            for target in [name] if name in self._labels else self._labels:  # a computed goto
+            for target in [name] if name in self._labels else self._computed_targets(function):
                 ends = builder.ends
                 builder.jump(self._labels[target])
                 builder.ends = ends
         self.graph = builder.graph
+
+    def _computed_targets(self, function: Function) -> list[str]:
+        """The labels whose address is taken; all of them, if that is out of sight."""
+        pointers = ("".join(node.text.split()) for node in function.find("pointer_expression"))
+        taken = {text[2:] for text in pointers if text.startswith("&&")}
+        return [name for name in self._labels if name in taken] or list(self._labels)
 
     def _statement(self, node: Node | None) -> None:
         if node is None or isinstance(node, Function):  # defining one runs none of it
@@ -158,8 +165,9 @@ class _Layer:
 
     def _declaration(self, node: Node) -> None:
         for variable in variables_of(node, in_function=True):
-            self._step(variable)
-            self._enter_scope_of(variable)
+            if variable not in self._parameters:  # as in a K&R definition
+                self._step(variable)
+                self._enter_scope_of(variable)
 
     def _enter_scope_of(self, variable: Variable) -> None:
         is_plain = variable.type is None or variable.type.kind in _PLAIN_TYPES

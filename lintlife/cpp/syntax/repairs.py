@@ -6,8 +6,10 @@ Only the parser sees the result. Each repair keeps every offset, and is kept onl
 import re
 from collections.abc import Callable, Iterator
 
+from lintlife.cpp.syntax.dialects import with_old_definitions_opened, with_plain_keywords
 from lintlife.cpp.syntax.directives import Scanned, blanked, occurrences
 from lintlife.cpp.syntax.grammar import Raw, parse_code
+from lintlife.cpp.syntax.tokens import end_of_code
 
 _ONLY_IN_CPP = (
     *("new", "delete", "class", "this", "template", "typename", "namespace", "operator", "try"),
@@ -72,7 +74,9 @@ def parse_repaired(code: str, *, is_c: bool | None) -> Raw:
     """`is_c` is None for a header, which may be in either language."""
     code = _as_c(code) if is_c else blanked(code, [m.span(1) for m in _EXPORT.finditer(code)])
     code = _SPACED_CALL.sub(lambda match: "operator".ljust(len(match[0]) - 2) + "()", code)
-    root = parse_code(code)
+    root = parse_code(code := with_plain_keywords(code))
+    if is_c is not False and (opened := with_old_definitions_opened(code, root)) != code:
+        code, root = opened, parse_code(opened)
     if (ended := _with_macros_ended(code, root)) != code:
         code, root = ended, parse_code(ended)
     damage = _damage(root)
@@ -144,20 +148,13 @@ def _filling(pattern: re.Pattern[str], filler: str) -> Callable[[str, Raw], str]
 
 def _start_of_context(code: str, error: int) -> int:
     """The two lines of code that end at an error, as far as they are in reach."""
-    end = _end_of_code(code, error)
+    end = end_of_code(code, error)
     line = code.rfind("\n", 0, end) + 1
     room = _REACH - (end - line)
     if room <= 0 or "\n" in code[end:error]:
         return max(line, end - _REACH)
-    end = _end_of_code(code, line)
+    end = end_of_code(code, line)
     return max(code.rfind("\n", 0, end) + 1, end - room)
-
-
-def _end_of_code(code: str, offset: int) -> int:
-    """Before any blanks, which is what comments have become."""
-    while offset and code[offset - 1].isspace():
-        offset -= 1
-    return offset
 
 
 def _is_quoted(root: Raw, offset: int) -> bool:
