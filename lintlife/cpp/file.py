@@ -15,12 +15,12 @@ from lintlife.cpp.domains.callbacks import Callback, callbacks
 from lintlife.cpp.domains.gil import Gil
 from lintlife.cpp.domains.handles import Handles
 from lintlife.cpp.domains.statics import defined_statics
+from lintlife.cpp.syntax.blame import remedy_for
 from lintlife.cpp.syntax.constructs import Function, Variable, function_around
 from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.parsed import Lines, tree_of
 from lintlife.cpp.syntax.preprocessor import Inactive
-from lintlife.cpp.syntax.repairs import errors
 from lintlife.cpp.types.program import Program
 from lintlife.cpp.types.unit import Unit
 from lintlife.project.questions import Project
@@ -188,15 +188,20 @@ class CppFile(Program):
 
     def parse_error(self, function: Function) -> Node | None:
         """The first in its own statements; one in a lambda does not upset their order."""
-        found = map(function.wrap, errors((function.body or function).raw))
+        found = (*function.wreckage, *function.unread)
         return next((error for error in found if function_around(error) == function), None)
 
     def unparsed(self, site: Site, error: Node) -> Unjudged:
         cause = f"the code around it does not parse, from line {error.locate().line}"
-        return Unjudged(site, cause, "define the macros that it uses, with -I or -D")
+        return Unjudged(site, cause, remedy_for(error))
 
     def unparsed_mentions(self, *words: str) -> Iterator[tuple[Node, Node]]:
         """Each that is part of nothing which the parser could make sense of, with the error."""
+        if self.tree.words.isdisjoint(words):
+            return
+        for part in self.tree.unread:
+            if not set(words).isdisjoint(part.words):
+                yield part, part
         if self.tree.root.raw.has_error:
             for mention in (
                 m for w in words if w in self.tree.words for m in self.tree.mentions(w)

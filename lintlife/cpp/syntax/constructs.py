@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
+from lintlife.cpp.syntax.grammar import errors
 from lintlife.cpp.syntax.nodes import FUNCTION_KINDS, RECORD_KINDS, Node
-from lintlife.cpp.syntax.repairs import errors
 
 _PARAMETER_KINDS = (
     "parameter_declaration",
@@ -297,9 +297,28 @@ class Function(Node, kinds=FUNCTION_KINDS):
         return [found for found in self.find("lambda_expression") if isinstance(found, Function)]
 
     @cached_property
+    def wreckage(self) -> list[Node]:
+        """The errors in its body that could not be confined, so that its flow is unknown."""
+        return list(map(self.wrap, errors((self.body or self).raw)))
+
+    @cached_property
+    def unread(self) -> list[Node]:
+        """The confined errors that may do something. A type, as a macro's argument, does not."""
+        parts = list((self.body or self).unread_parts())
+        around = (self, *self.lambdas) if parts else ()
+        names = {v.identifier for f in around for v in (*f.parameters, *f.locals)} | {"this"}
+        return [
+            part
+            for part in parts
+            if not names.isdisjoint(part.words)
+            or any(sign in part.text for sign in "({")
+            or (part.parent or part).kind == "expression_statement"
+        ]
+
+    @property
     def error(self) -> Node | None:
-        """The first part of its body that does not parse."""
-        return next(map(self.wrap, errors((self.body or self).raw)), None)
+        """A part of its body that does not parse, for an analysis that needs all of it."""
+        return next(iter(self.wreckage or self.unread), None)
 
     def symbol_for(self, inner: Node) -> str | None:
         body = self.body

@@ -4,10 +4,11 @@
     __________ copy = *p;    switch (n) { case _______: goto _________; }
 
 Only the parser sees the second line. No offset moves, so a node's text is still what was written.
-A keyword tells each form for certain, and some would be misread without any error, so these
+A keyword tells each form for certain, and some would be misread without any error, so those
 respellings are always made.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from itertools import islice, pairwise, takewhile
 
@@ -16,6 +17,7 @@ from lintlife.cpp.syntax.grammar import Raw
 from lintlife.cpp.syntax.tokens import Item, end_of_code, items, overwritten, token_before
 
 Edits = list[tuple[int, str]]
+_ENDS_ARGUMENT = re.compile(r"\s*+[,)]")
 _LONGEST_FORM = 40  # tokens
 _BINARY_WORDS = ("and", "or", "xor", "not_eq", "bitand", "bitor")
 
@@ -114,6 +116,12 @@ def _switch_without_block(code: str, keyword: Item, following: Iterator[Item]) -
     return [(keyword.start, " " * (colon.stop - keyword.start))]
 
 
+def _try_without_catch(code: str, keyword: Item, following: Iterator[Item]) -> Edits:
+    """Its handlers are in a macro that is out of sight, which is then an unknown call."""
+    block, after = next(following, keyword), next(following, keyword)
+    return [(keyword.start, "   ")] if block.text == "{" and after.text != "catch" else []
+
+
 _FORMS: dict[str, Callable[[str, Item, Iterator[Item]], Edits]] = {
     **dict.fromkeys(("typeof", "__typeof", "__typeof__", "typeof_unqual"), _computed_type),
     **dict.fromkeys(("__typeof_unqual__", "_Atomic", "_BitInt"), _computed_type),
@@ -123,7 +131,20 @@ _FORMS: dict[str, Callable[[str, Item, Iterator[Item]], Edits]] = {
     "this": _object_parameter,
     "operator": _named_conversion,
     "switch": _switch_without_block,
+    "try": _try_without_catch,
 }
+
+
+def without_empty_arguments(code: str) -> str:
+    """Only a macro can take one, and no analysis counts the arguments of an unknown macro."""
+    masked = Scanned(code).masked
+    commas = (match.start() for match in re.finditer(",", masked))
+    empty = (
+        at
+        for at in commas
+        if masked[end_of_code(masked, at) - 1] == "(" or _ENDS_ARGUMENT.match(masked, at + 1)
+    )
+    return overwritten(code, [(at, " ") for at in empty])
 
 
 def with_old_definitions_opened(code: str, root: Raw) -> str:

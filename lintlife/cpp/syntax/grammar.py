@@ -1,13 +1,14 @@
 """tree-sitter's C++ grammar, which reads C too, and the value of a constant expression."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import tree_sitter
 import tree_sitter_cpp
 
 Raw = tree_sitter.Node
+UNREAD = "$"  # a name made of these stands for code that does not parse
 
 _UNARY: dict[str, Callable[[int], int]] = {
     "!": operator.not_,
@@ -50,6 +51,17 @@ def parse_code(code: str) -> Raw:
     if not code.isascii():
         data = bytes(95 if b == 63 and c != "?" else b for b, c in zip(data, code, strict=True))
     return _parser().parse(data).root_node
+
+
+def errors(node: Raw) -> Iterator[Raw]:
+    """In order. A semicolon that had to be assumed, as after an unknown macro, is none."""
+    waiting = [node]
+    while waiting:
+        node = waiting.pop()
+        if node.is_error or (node.is_missing and node.type != ";"):
+            yield node
+        elif node.has_error:
+            waiting += [child for child in reversed(node.children) if child.has_error]
 
 
 def constant(node: Raw | None, depth: int = 0) -> int | None:

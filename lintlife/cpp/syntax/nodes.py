@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
 from lintlife.core.finding import Location
 from lintlife.cpp.syntax.directives import WORD, without_layout, without_literals
-from lintlife.cpp.syntax.grammar import Raw, constant
+from lintlife.cpp.syntax.grammar import UNREAD, Raw, constant
 from lintlife.cpp.syntax.prepared import Prepared
 
 FUNCTION_KINDS = ("function_definition", "lambda_expression")
 RECORD_KINDS = ("class_specifier", "struct_specifier", "union_specifier")
 CASTS = ("static_cast", "reinterpret_cast", "const_cast", "dynamic_cast")
 _LONGEST_QUOTATION = 60
+_UNREAD = UNREAD.encode()
 
 
 def _is_macro_loop(raw: Raw) -> bool:
@@ -132,6 +134,18 @@ class Node:
     def words(self) -> list[str]:
         """Its names and keywords."""
         return WORD.findall(without_literals(self.text))
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether it is a name in place of code that does not parse: see `confinement`."""
+        return self.kind.endswith("identifier") and not (self.raw.text or b"-").strip(_UNREAD)
+
+    def unread_parts(self) -> Iterator[Node]:
+        for run in re.finditer(re.escape(_UNREAD) + b"+", self.raw.text or b""):
+            start, stop = self.start + run.start(), self.start + run.end()
+            raw = self.raw.descendant_for_byte_range(start, stop)
+            if raw is not None and (part := self.wrap(raw)).is_unread:
+                yield part
 
     @property
     def operator(self) -> str:

@@ -4,11 +4,16 @@ Only the parser sees the result. Each repair keeps every offset, and is kept onl
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
-from lintlife.cpp.syntax.dialects import with_old_definitions_opened, with_plain_keywords
+from lintlife.cpp.syntax.confinement import confined
+from lintlife.cpp.syntax.dialects import (
+    with_old_definitions_opened,
+    with_plain_keywords,
+    without_empty_arguments,
+)
 from lintlife.cpp.syntax.directives import Scanned, blanked, occurrences
-from lintlife.cpp.syntax.grammar import Raw, parse_code
+from lintlife.cpp.syntax.grammar import Raw, errors, parse_code
 from lintlife.cpp.syntax.tokens import end_of_code
 
 _ONLY_IN_CPP = (
@@ -19,7 +24,6 @@ _ONLY_IN_CPP = (
 _OPERATOR_WORDS = ("and", "or", "not", "xor", "compl")  # in C, only with <iso646.h>
 _PARENTHESES = r"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
 _CAPITALS = r"\b_*+[A-Z][A-Z0-9]*+(?:_[A-Z0-9_]*+|(?<=[A-Z]{3}))\b"
-_TYPE_WORD = r"(?:struct|union|enum|const|unsigned|signed|long|short|char|int|float|double|\w+_t)\b"
 # The first group of each is blanked. Some searches are slow, so each has a quick test before it.
 _NOISE = (
     ("", rf"\b((?:_Pragma|__pragma|__attribute__|__declspec|alignas)\s*+{_PARENTHESES})"),
@@ -40,9 +44,6 @@ _NOISE = (
 )
 # The rest apply only where the parser stumbled. The first group of these becomes one name.
 _NAMES = (
-    # A type or an operator as the argument of an unknown macro
-    re.compile(r"[(,]\s*+(\w[\w\s]*+\*[\s*]*+|[<>=!]=?)(?=[,)])"),
-    re.compile(rf"[(,]\s*+((?:{_TYPE_WORD}\s++)*+(?:{_TYPE_WORD}|(?<=\w\s)\w++))\s*+(?=[,)])"),
     # `(a = b, c)`, which then reads as a call
     re.compile(r"[-+*=(,?:;{]\s*?(\s)\(\s*+[\w\[\]. >-]++=[^=]"),
     re.compile(r"\b(operator\s*+(?:\(\)|\[\]|[-+*/<>=!]++))\s*+\("),
@@ -55,7 +56,9 @@ _SUSPECTS = (
     ),
     re.compile(rf"({_CAPITALS})\s++(?=[A-Za-z_][\w:]*+[\s*&<]++[\w~{{:])"),
     re.compile(rf"[\w*&]\s*+({_CAPITALS})\s++(?=[A-Za-z_][\w:]*+\s*+[(;=,])"),
-    re.compile(rf"\)\s*+({_CAPITALS}(?:\s*+{_PARENTHESES})?)\s*+(?=[{{;])"),
+    re.compile(
+        rf"(?:\)|\b(?:const|noexcept|override))\s*+({_CAPITALS}(?:\s*+{_PARENTHESES})?)\s*+(?=[{{;])"
+    ),
     re.compile(rf"({_CAPITALS}{_PARENTHESES})\s++(?=[A-Za-z_])"),
 )
 # `class API Name {`, with an unknown macro, would pass for a function without any error.
@@ -80,7 +83,10 @@ def parse_repaired(code: str, *, is_c: bool | None) -> Raw:
     if (ended := _with_macros_ended(code, root)) != code:
         code, root = ended, parse_code(ended)
     damage = _damage(root)
-    repairs: list[Callable[[str, Raw], str]] = [_without_noise]
+    repairs: list[Callable[[str, Raw], str]] = [
+        _without_noise,
+        lambda code, _: without_empty_arguments(code),
+    ]
     repairs += [lambda code, _: _as_c(code)] if is_c is None and "::" not in code else []
     repairs += [lambda code, _: _as_c(code, _OPERATOR_WORDS)] if is_c is not False else []
     repairs += [_filling(pattern, "_") for pattern in _NAMES]
@@ -89,18 +95,9 @@ def parse_repaired(code: str, *, is_c: bool | None) -> Raw:
         if damage and (repaired := repair(code, root)) != code:
             if (less := _damage(reparsed := parse_code(repaired))) < damage:
                 code, root, damage = repaired, reparsed, less
+    if damage and _damage(rest := confined(code, root)) < damage:
+        return rest
     return root
-
-
-def errors(node: Raw) -> Iterator[Raw]:
-    """In order. A semicolon that had to be assumed, as after an unknown macro, is none."""
-    waiting = [node]
-    while waiting:
-        node = waiting.pop()
-        if node.is_error or (node.is_missing and node.type != ";"):
-            yield node
-        elif node.has_error:
-            waiting += [child for child in reversed(node.children) if child.has_error]
 
 
 def _damage(root: Raw) -> int:

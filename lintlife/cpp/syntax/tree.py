@@ -79,6 +79,10 @@ class Tree:
         """At namespace scope."""
         return [v for d in self.declarations if d.kind == "declaration" for v in variables_of(d)]
 
+    @cached_property
+    def unread(self) -> list[Node]:
+        return list(self.root.unread_parts())
+
     def mentions(self, word: str) -> Iterator[Node]:
         """Each name or keyword that is this word."""
         for at in occurrences(word, self.prepared.text):
