@@ -34,6 +34,7 @@ class Op(Enum):
     DELETE = auto()
     HOLD = auto()  # puts its parts where they cannot be followed
     LEND = auto()  # lists its parts for a call that borrows them
+    UNREAD = auto()  # does not parse; its parts are the names in it
     RETURN = auto()
     OTHER = auto()  # only reads its parts
 
@@ -170,12 +171,21 @@ class Lowering:
         return result
 
     def _name(self, node: Node) -> Term:
-        for variable in reversed(self._variables.get(node.text, ())):
+        return self._unread(node) if node.is_unread else self._named(node.text, node)
+
+    def _unread(self, node: Node) -> Term:
+        """Code that does not parse may keep, release or assign whatever it names."""
+        names = tuple(self._named(word, node) for word in dict.fromkeys(node.words))
+        changes = (Term(Op.CHANGE, node, (name,)) for name in names if name.variable)
+        return Term(Op.SEQUENCE, node, (Term(Op.UNREAD, node, names), *changes))
+
+    def _named(self, name: str, node: Node) -> Term:
+        for variable in reversed(self._variables.get(name, ())):
             scope = variable.declaration.parent
             is_narrow = scope is not None and scope.kind in ("compound_statement", "for_statement")
             if variable.start <= node.start and not (scope and is_narrow and node not in scope):
                 return self.of_variable(variable, node)
-        return Term(Op.GLOBAL, node, name=node.text)
+        return Term(Op.GLOBAL, node, name=name)
 
     def _string(self, node: Node) -> Term:
         return (

@@ -11,6 +11,7 @@ from lintlife.core.signatures import Role
 from lintlife.cpp.domains.references.diagnostics.missing_headers import blind_comparison
 from lintlife.cpp.domains.references.diagnostics.ownership_tests import ownership_test
 from lintlife.cpp.domains.references.diagnostics.trails import EXITS, branches_in
+from lintlife.cpp.domains.references.diagnostics.unread import steering_unread
 from lintlife.cpp.domains.references.execution.body import Body
 from lintlife.cpp.domains.references.execution.refcounts import Event, Fault
 from lintlife.cpp.domains.references.execution.state import Life, Odds, Source, State
@@ -217,6 +218,10 @@ class Found:
         if self.is_habit and self.helper:
             return Harm.unseen(
                 f"nearly every caller treats {callee_of(self.helper)} so, which may be its contract"
+            )
+        if unread := steering_unread(self.body, self.witness.moves):
+            return Harm.unseen(
+                "the path turns on code that does not parse", Step(unread, "may rule the path out")
             )
         function = self.body.function
         if self.branch is None:

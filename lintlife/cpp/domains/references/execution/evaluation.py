@@ -96,7 +96,10 @@ class Evaluation(Memory):
         if op is Op.OFFSET and self.state.cell(values[0]).source is Source.INTERIOR:
             is_distance = self.state.cell(values[-1]).source is Source.INTERIOR
             return None if is_distance and len(values) > 1 else values[0]
-        for value in values if op in (Op.HOLD, Op.NEW, Op.DELETE, Op.OFFSET) else ():
+        if op is Op.UNREAD:
+            self.state.error = None
+            self.forget_fields(None, values)
+        for value in values if op in (Op.HOLD, Op.NEW, Op.DELETE, Op.OFFSET, Op.UNREAD) else ():
             self.escape(value)
         for value in values if op is Op.LEND else ():
             self.use(value, term)

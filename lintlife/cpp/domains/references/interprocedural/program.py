@@ -70,6 +70,9 @@ class Program:
                 if "PyObject" in unit.tree.prepared.scanned.masked:  # not just in a string
                     yield unit, is_part
 
+    def defines(self, name: str, near: Unit) -> bool:
+        return any(name in unit.functions for unit, _ in self.units_naming(name, near))
+
     def definition(self, caller: Definition, name: str, arity: int) -> Definition | None:
         """None if there is none, or several that the call could mean."""
         key = ("definition", caller.unit, caller.function.owner, name, arity)
