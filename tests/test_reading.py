@@ -36,6 +36,7 @@ def leaking(statement):
         ("a.cc", "if consteval { Py_DECREF(list); } if !consteval { n++; } else { return NULL; }"),
         ("a.cc", "struct A { int get(this const A& self) { return 1; } };"),
         ("a.cc", "n = a.operator int() + p->operator const char*()[0]; g(&A::operator B, 1);"),
+        ("a.cc", "try { g(); } HANDLE_ERRORS(nullptr);"),
         ("a.cc", "switch (0) case 0: default: if (n) {} else n++;"),
     ],
 )
@@ -77,3 +78,72 @@ def test_adjacent_template_strings_are_read(workspace):
                 REGISTRY.clear()
         """
     assert outcome(workspace, {"a.py": source}) == ([(6, "del-mutates-global", "HIGH")], [])
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "n = va_arg(ap, unsigned long) + (va_arg(ap, PyObject **) != 0);",
+        "COMPARE(n, <=, 2); FAULT(, n, , 1,);",
+        "report(n of 3);",
+        "n = 1 +* / 2;",
+        "if (n) n n n; else n++;",
+        "each (n in 1 to 3) { n++; }",
+    ],
+)
+def test_an_error_that_names_no_object_changes_nothing(workspace, statement):
+    assert outcome(workspace, {"a.c": leaking(statement)}) == ([(3, LEAK, "HIGH")], [])
+
+
+@pytest.mark.parametrize("statement", ["keep(list as global);", "list list list;", "n = @list @;"])
+def test_an_object_that_unread_code_names_is_not_checked(workspace, statement):
+    assert outcome(workspace, {"a.c": leaking(statement)}) == ([], [5])
+
+
+def test_the_other_objects_of_its_function_are_checked(workspace):
+    assert outcome(workspace, {"a.c": leaking("keep(self as global);")}) == (
+        [(3, LEAK, "HIGH")],
+        [5],
+    )
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "if (n is odd) { Py_DECREF(list); return NULL; }",
+        "set(n to 1); if (n) { Py_DECREF(list); return NULL; }",
+        "n = 1 @ 2 @ n; if (n) { Py_DECREF(list); return NULL; }",
+    ],
+)
+def test_a_path_that_turns_on_unread_code_is_low(workspace, statement):
+    assert outcome(workspace, {"a.c": leaking(statement)}) == ([(3, LEAK, "LOW")], [])
+
+
+@pytest.mark.parametrize("statement", ["unless (n, n is 1, goto out);", "n = ) 3;"])
+def test_an_error_that_may_hide_the_flow_leaves_its_function_not_checked(workspace, statement):
+    assert outcome(workspace, {"a.c": leaking(statement)}) == ([], [5])
+
+
+def test_a_body_whose_head_is_not_recognised_is_not_checked(workspace):
+    source = "#include <Python.h>\nvoid f(o)PyObject *o;\n{ PyObject_Str(o); }\n"
+    assert outcome(workspace, {"a.c": source}) == ([], [3])
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_blamed"), [("KEEP(list as global);", True), ("list = = NULL;", False)]
+)
+def test_a_macro_is_blamed_only_if_there_is_one(workspace, statement, is_blamed):
+    gap, *_ = workspace.write({"a.c": leaking(statement)}).check().not_checked
+    assert ("macro" in gap.remedy, "`KEEP`" in gap.remedy) == (is_blamed, is_blamed)
+
+
+def test_a_guard_in_unread_code_is_not_checked(workspace):
+    source = """\
+        #include <pybind11/pybind11.h>
+        void run(PyObject* o) {
+          pybind11::gil_scoped_release unlocked @ 1;
+          PyObject_Length(o);
+        }
+        """
+    gaps = workspace.write({"a.cc": source}).check().not_checked
+    assert "python-without-gil" in [gap.rule for gap in gaps]

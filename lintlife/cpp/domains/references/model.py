@@ -13,22 +13,20 @@ from lintlife.cpp.domains.references.diagnostics.missing_headers import first_mi
 from lintlife.cpp.domains.references.execution.refcounts import Fault
 from lintlife.cpp.domains.references.interprocedural.helpers import Helpers
 from lintlife.cpp.domains.references.interprocedural.program import Definition
-from lintlife.cpp.paths.terms import Term
+from lintlife.cpp.paths.terms import Term, is_number
+from lintlife.cpp.syntax.blame import remedy_for
 from lintlife.cpp.syntax.configurations import Coverage, cover
 from lintlife.cpp.syntax.constructs import Call, Function, function_around
 from lintlife.cpp.syntax.directives import WORD
-from lintlife.cpp.syntax.nodes import Stretch
+from lintlife.cpp.syntax.grammar import errors
+from lintlife.cpp.syntax.nodes import Node, Stretch
 from lintlife.cpp.syntax.parsed import macro_context, tree_of
 from lintlife.cpp.syntax.preprocessor import Inactive
-from lintlife.cpp.syntax.repairs import errors
 from lintlife.project.questions import Project
 
 TRIGGERS = ("Py[A-Z_]*", "_Py[A-Z_]*", "*steal", "inc_ref", "dec_ref")
 _FEWEST_CALLERS, _HABIT = 5, 0.8  # the share of a helper's callers that make a fault a habit
 _DEFINE_MACROS = "define its macros with -D, `cpp.defines` or a compile database"
-_UNPARSED = (
-    "name the folder of the header that defines its macros with -I, or list them in `facts.macros`"
-)
 
 
 def _rank(found: Found) -> tuple[bool, int, int, bool, int]:
@@ -101,21 +99,41 @@ class References:
                     self._check_function(Definition(unit, function), branch)
 
     def _note_lost_functions(self) -> None:
-        """An error can be so bad that the function around it is not recognised."""
-        tree = self.unit.tree
-        for error in map(tree.root.wrap, errors(tree.root.raw)):
-            calls = (call for call in error.find("call_expression") if isinstance(call, Call))
+        """An error, or a macro for its head, can keep a function from being recognised."""
+        root = self.unit.tree.root
+        blocks = (child for child in root.children if child.kind == "compound_statement")
+        for lost in (*map(root.wrap, errors(root.raw)), *blocks):
+            calls = (call for call in lost.find("call_expression") if isinstance(call, Call))
             counting = (call for call in calls if self._counts(call.identifier))
             if any(function_around(call) is None for call in counting):
-                self._unjudged.append(Unjudged(error, "the code does not parse", _UNPARSED))
+                self._unjudged.append(Unjudged(lost, "the code does not parse", remedy_for(lost)))
+
+    def _may_count(self, defined: Definition, part: Node) -> bool:
+        """Whether unread code names anything that could hold, give or take a reference."""
+        variables = (*defined.function.parameters, *defined.function.locals)
+        holders = {v.identifier for v in variables if not is_number(v)}
+        return any(
+            word in holders
+            or word.startswith(("Py", "_Py"))
+            or self._counts(word)
+            or self.helpers.program.defines(word, defined.unit)
+            for word in part.words
+        )
 
     def _check_function(self, defined: Definition, branch: Inactive | None) -> None:
         function = defined.function
         self.functions.append(defined)
-        if function.error or function.identifier in ("class", "struct"):
-            cause = f"`{function.identifier}` does not parse"
-            self._unjudged.append(Unjudged(function.error or function.name, cause, _UNPARSED))
+        if function.wreckage or function.identifier in ("class", "struct"):
+            error, cause = (
+                function.error or function.name,
+                f"`{function.identifier}` does not parse",
+            )
+            self._unjudged.append(Unjudged(error, cause, remedy_for(error)))
             return
+        for part in function.unread:
+            if function_around(part) == function and self._may_count(defined, part):
+                cause = f"`{part}` does not parse, so what it names is not followed past it"
+                self._unjudged.append(Unjudged(part, cause, remedy_for(part)))
         analysis = self.helpers.analysis_as_called(defined)
         if not analysis.is_complete:
             cause = f"`{function.identifier}` has too many paths to follow"
