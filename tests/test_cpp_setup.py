@@ -107,11 +107,18 @@ def test_on_macos_the_system_headers_come_from_the_sdk(workspace, tmp_path, monk
     assert [rule for _, _, rule in workspace.places()] == [ARENA_RULE]
 
 
-def test_inactive_code_is_not_checked_until_its_macro_is_defined(workspace):
-    result = workspace.write({"a.cc": GUARDED}).check()
+def test_a_branch_that_needs_a_value_is_not_checked_until_it_is_given(workspace):
+    result = workspace.write({"a.cc": GUARDED.replace("ifdef WITH_PLAN", "if PLAN == 2")}).check()
     (gap,) = result.not_checked
     assert (result.findings, gap.line, gap.rule) == ((), GUARDED_PLACE[1], ARENA_RULE)
-    assert "inactive #if" in gap.cause
+    assert "`#if PLAN == 2`, which is inactive" in gap.cause
+    assert workspace.run("check", "-DPLAN=2").returncode == 1
+
+
+def test_inactive_code_is_medium_until_its_macro_is_defined(workspace):
+    result = workspace.write({"a.cc": GUARDED}).check()
+    assert (result.findings, result.not_checked) == ((), ())
+    assert workspace.places(min_confidence="medium") == [GUARDED_PLACE]
     assert workspace.run("check", "-DWITH_PLAN").returncode == 1
     assert workspace.write({"lintlife.toml": 'cpp.defines = ["WITH_PLAN"]'}).places() == [
         GUARDED_PLACE

@@ -75,7 +75,7 @@ def test_inactive_branches_name_the_macros_that_a_build_can_set():
 def test_a_caller_can_choose_the_branches():
     assert prepared(BRANCHES, defines=("FAST 1",)) == "a"
     assert prepared(BRANCHES, skipped=((3, 5), (6, 8))) == "ad"
-    assert prepared(BRANCHES, forced=frozenset([tree(BRANCHES).inactive[2].start])) == "bd"
+    assert prepared(BRANCHES, assumed=tree(BRANCHES).inactive[2].obstacles) == "bd"
 
 
 def test_positions_lead_back_through_macros():

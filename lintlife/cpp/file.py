@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -16,11 +17,11 @@ from lintlife.cpp.domains.gil import Gil
 from lintlife.cpp.domains.handles import Handles
 from lintlife.cpp.domains.statics import defined_statics
 from lintlife.cpp.syntax.blame import remedy_for
+from lintlife.cpp.syntax.configurations import DEFINE_MACROS, cover, harm_under, unreached
 from lintlife.cpp.syntax.constructs import Function, Variable, function_around
-from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.parsed import Lines, tree_of
-from lintlife.cpp.syntax.preprocessor import Inactive
+from lintlife.cpp.syntax.preprocessor import Assumed, Inactive, is_buildable
 from lintlife.cpp.types.program import Program
 from lintlife.cpp.types.unit import Unit
 from lintlife.project.questions import Project
@@ -29,8 +30,6 @@ T = TypeVar("T")
 Judge = Callable[["CppFile"], Iterable[Hazard | Unjudged]]
 
 _FIND_HEADERS = "install the package that has it, or name its folder with -I or a compile database"
-_DEFINE_MACROS = "define its macros with -D, `cpp.defines` or a compile database"
-_OTHER_CONFIGURATIONS = 3
 
 
 class CppFile(Program):
@@ -41,13 +40,12 @@ class CppFile(Program):
         project: Project,
         path: str,
         skipped: Lines | None = None,
-        forced: frozenset[int] = frozenset(),
+        assumed: Assumed = (),
         first: CppFile | None = None,
     ) -> None:
-        super().__init__(project, path, tree_of(project, path, skipped, forced))
+        super().__init__(project, path, tree_of(project, path, skipped, assumed))
         self.handles = Handles(self)
         self.gil = Gil(self)
-        self._skipped = skipped
         self._first = first
         self._answers: dict[object, Any] = {}
 
@@ -111,47 +109,21 @@ class CppFile(Program):
     @cached_property
     def other_configurations(self) -> list[CppFile]:
         """Between them, they take the branches with code that other flags would switch on."""
-        found: list[CppFile] = []
-        taken: list[Inactive] = []
-        waiting = list(filter(self._is_open, self.tree.inactive))
-        while waiting and len(found) < _OTHER_CONFIGURATIONS:
-            outer = [b for b in taken if any(b.start < inner.start < b.stop for inner in waiting)]
-            forced = frozenset(branch.start for branch in (*waiting, *outer))
-            found.append(
-                CppFile(self.project, self.tree.path, self._skipped, forced, self._first or self)
-            )
-            off = found[-1].tree.inactive
-            taken += [b for b in waiting if all(b.start != other.start for other in off)]
-            done = {branch.start for branch in taken}
-            waiting = [
-                b
-                for b in off
-                if b.start not in done and self._branch_at(b.start) and self._is_open(b)
-            ]
-        return found
-
-    def _is_open(self, branch: Inactive) -> bool:
-        """Some build takes it, and it holds more than directives."""
-        scanned = self.tree.prepared.scanned
-        inside = (d for d in scanned.directives if branch.start <= d.start < branch.stop)
-        in_directives = sum(len(WORD.findall(scanned.masked, d.start, d.stop)) for d in inside)
-        has_code = len(WORD.findall(scanned.masked, branch.start, branch.stop)) > in_directives
-        return has_code and not branch.is_settled
-
-    def _branch_at(self, offset: int) -> Inactive | None:
-        return next((b for b in self.tree.inactive if b.start <= offset < b.stop), None)
+        path = self.tree.path
+        reached, _ = cover(lambda assumed: tree_of(self.project, path, assumed=assumed))
+        return [CppFile(self.project, path, assumed=assumed, first=self) for assumed in reached]
 
     # ---- Verdicts ----
 
     def verdicts(self, judge: Judge) -> Verdicts:
-        """What a rule finds in the active code; what it finds elsewhere is only a candidate.
+        """What a rule finds in the active code and, less surely, in other configurations.
 
         Where that could change what is shown, libclang says which code is active.
         """
-        found = [*judge(self), *self._in_inactive_code(judge)]
+        found = self._in_every_build(judge, self.other_configurations)
         matters = any(isinstance(verdict, Unjudged) or verdict.harm for verdict in found)
         if matters and (compiled := self._as_compiled) is not self:
-            found = [*judge(compiled), *compiled._in_inactive_code(judge)]
+            found = compiled._in_every_build(judge, [self, *self.other_configurations])
         return iter(found)
 
     @cached_property
@@ -164,16 +136,34 @@ class CppFile(Program):
         if sum(directive.keyword.startswith("if") for directive in directives) <= include_guards:
             return self
         other = CppFile(self.project, path, self.unit.skipped, first=self)
-        return self if other.tree.inactive == self.tree.inactive else other
+        starts = [[branch.start for branch in file.tree.inactive] for file in (self, other)]
+        return self if starts[0] == starts[1] else other
 
-    def _in_inactive_code(self, judge: Judge) -> Iterator[Unjudged]:
-        seen = set()
-        for other in self.other_configurations:
-            for verdict in judge(other):
-                line = verdict.at.locate().line
-                if line not in seen and self._branch_at(self.tree.prepared.line_extent(line)[0]):
-                    seen.add(line)
-                    yield Unjudged(verdict.at, "the code is under an inactive #if", _DEFINE_MACROS)
+    def _in_every_build(self, judge: Judge, others: list[CppFile]) -> list[Hazard | Unjudged]:
+        found = list(judge(self))
+        seen = {verdict.at.locate() for verdict in found} if others else set()
+        for other in others:
+            fresh = [verdict for verdict in judge(other) if verdict.at.locate() not in seen]
+            for verdict in fresh:
+                if branch := self._branch_behind(verdict):
+                    seen.add(verdict.at.locate())
+                    found.append(other._under(branch, verdict))
+        return found
+
+    def _branch_behind(self, verdict: Hazard | Unjudged) -> Inactive | None:
+        """The first inactive branch that holds its site, or a step of its trail."""
+        steps = verdict.trail if isinstance(verdict, Hazard) else ()
+        places = (site.locate() for site in (verdict.at, *(step.site for step in steps)))
+        lines = (self.tree.prepared.line_extent(p.line) for p in places if p.path == self.tree.path)
+        branches = (self.tree.branch_at(start) for start, _ in lines)
+        return next((branch for branch in branches if branch and not branch.is_settled), None)
+
+    def _under(self, branch: Inactive, verdict: Hazard | Unjudged) -> Hazard | Unjudged:
+        """libclang has not seen the branch, so what needs its word stays open."""
+        if isinstance(verdict, Unjudged) or not is_buildable(self.tree.prepared.assumed):
+            return Unjudged(verdict.at, unreached(branch), DEFINE_MACROS)
+        # Without its proof, since a known shape would stay high in spite of the guess.
+        return replace(verdict, harm=verdict.harm & harm_under(branch, self.tree.root), proof=None)
 
     def unjudged(self, site: Site, subject: str) -> Unjudged:
         """For a candidate whose type neither the declarations nor libclang give."""

@@ -1,62 +1,87 @@
-"""Finds #if configurations that between them reach all of a file's uses of the C API."""
+"""Finds #if configurations that between them reach the code which a file's own leaves out.
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+A configuration assumes that the build sets some macros the other way, so all of its #ifs agree:
 
-from lintlife.cpp.syntax.directives import WORD, blanked
-from lintlife.cpp.syntax.preprocessor import OLDEST_PYTHON, PYTHON_VERSION, Assumed, Inactive
+    #ifdef WITH_PYTHON          reached by assuming ("WITH_PYTHON",)
+    #if PY_MINOR_VERSION > 12   by assuming the newest Python as well
+    #if BACKEND == 3            by no macro that is merely defined
+
+For the last kind the search overrules the condition itself. No build is known to give that text,
+so it can only show that the branch has a candidate, which is then listed as not checked.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.names import words_in
+from lintlife.cpp.syntax.directives import WORD
+from lintlife.cpp.syntax.nodes import Node, Stretch
+from lintlife.cpp.syntax.preprocessor import (
+    OLDEST_PYTHON,
+    PYTHON_VERSION,
+    Assumed,
+    Inactive,
+    is_buildable,
+)
 from lintlife.cpp.syntax.tree import Tree
 
-_MOST_TRIALS = 16
+DEFINE_MACROS = "define its macros with -D, `cpp.defines` or a compile database"
+_MOST_TRIALS = 16  # of builds, and as many with conditions overruled
+_DEBUGGING_WORDS = {"debug", "trace", "test", "testing", "verbose"}
+
+Hidden = dict[int, Inactive]  # offsets in the original text, each with the branch that hides it
 
 
-@dataclass
-class Coverage:
-    """Offsets are those of the uses, in the original text."""
+def cover(
+    tree_for: Callable[[Assumed], Tree], is_use: Callable[[str], bool] | None = None
+) -> tuple[dict[Assumed, Hidden], Hidden]:
+    """What each configuration is the first to reach, and what none does.
 
-    reached: dict[Assumed, set[int]] = field(default_factory=dict)  # first, by each assumption
-    missed: dict[int, Inactive] = field(default_factory=dict)
-
-
-def cover(tree_for: Callable[[Assumed], Tree], is_use: Callable[[str], bool]) -> Coverage:
-    plain = tree_for(())
-    scanned = plain.prepared.scanned
-    coverage = Coverage()
-    if branches := [branch for branch in plain.inactive if not branch.is_settled]:
-        code = blanked(scanned.masked, [(d.start, d.stop) for d in scanned.directives])
-        for branch in branches:
-            words = WORD.finditer(code, branch.start, branch.stop)
-            coverage.missed |= {word.start(): branch for word in words if is_use(word[0])}
+    It looks for the words that `is_use` accepts, or else for all code.
+    """
+    missed = dict(_hidden(tree_for(()), is_use))
+    reached: dict[Assumed, Hidden] = {}
     tried: set[Assumed] = {()}
-    waiting = _proposals((), list(coverage.missed.values()))
-    while waiting and coverage.missed and len(tried) <= _MOST_TRIALS:
+    trials = Counter[bool]()
+    waiting = _proposals((), list(missed.values()))
+    while waiting and missed:
         assumed, purpose = waiting.pop(0)
-        if assumed in tried or not any(
-            purpose.start <= at < purpose.stop for at in coverage.missed
-        ):
+        is_useful = assumed not in tried and any(purpose.holds(at) for at in missed)
+        if not is_useful or trials[is_buildable(assumed)] >= _MOST_TRIALS:
             continue
         tried.add(assumed)
-        inactive = tree_for(assumed).inactive
-        hiding = {
-            at: next((b for b in inactive if b.start <= at < b.stop), None)
-            for at in coverage.missed
-        }
-        if reached := {at for at, branch in hiding.items() if branch is None}:
-            coverage.reached[assumed] = reached
-        inner = {
-            at: b
-            for at, b in hiding.items()
-            if b and b.start > coverage.missed[at].start and b.stop <= coverage.missed[at].stop
-        }
-        coverage.missed |= inner
-        for at in reached | {at for at, branch in inner.items() if branch.is_settled}:
-            del coverage.missed[at]
-        waiting = _proposals(assumed, [b for b in inner.values() if not b.is_settled]) + waiting
-    return coverage
+        trials[is_buildable(assumed)] += 1
+        tree, inner = tree_for(assumed), []
+        for at, outer in list(missed.items()):
+            if (branch := tree.branch_at(at)) is None:
+                reached.setdefault(assumed, {})[at] = missed.pop(at)
+            elif branch.start > outer.start and branch.stop <= outer.stop:
+                if branch.is_settled:
+                    del missed[at]
+                else:
+                    missed[at] = branch
+                    inner.append(branch)
+        waiting = _proposals(assumed, inner) + waiting
+        waiting.sort(key=lambda proposal: not is_buildable(proposal[0]))
+    return reached, missed
+
+
+def _hidden(tree: Tree, is_use: Callable[[str], bool] | None) -> Iterator[tuple[int, Inactive]]:
+    scanned = tree.prepared.scanned
+    for directive, following in pairwise([*scanned.directives, None]) if tree.inactive else ():
+        if directive and (branch := tree.branch_at(directive.stop)) and not branch.is_settled:
+            stop = following.start if following else branch.stop
+            for word in WORD.finditer(scanned.masked, directive.stop, stop):
+                if is_use is None or is_use(word[0]):
+                    yield word.start(), branch
+                if is_use is None:
+                    break  # it stands for all the code up to the next directive
 
 
 def _proposals(assumed: Assumed, branches: list[Inactive]) -> list[tuple[Assumed, Inactive]]:
-    """To reverse all the macros of these branches, then each branch's, then each one."""
+    """To reverse all these branches' macros, then each branch's, each macro, and each condition."""
     branches = list(dict.fromkeys(branches))
     groups = [
         (tuple(name for b in branches for name in b.macros), branch) for branch in branches[:1]
@@ -66,4 +91,17 @@ def _proposals(assumed: Assumed, branches: list[Inactive]) -> list[tuple[Assumed
         ((*PYTHON_VERSION[:1], OLDEST_PYTHON), b) for b in branches if PYTHON_VERSION[0] in b.macros
     ]
     groups += [((name,), branch) for branch in branches for name in branch.macros]
+    groups += [(branch.obstacles, branch) for branch in branches]
     return [(tuple(sorted({*assumed} ^ {*names})), branch) for names, branch in groups]
+
+
+def harm_under(branch: Inactive, anchor: Node) -> Harm:
+    """That some build takes the branch is a guess."""
+    if any(_DEBUGGING_WORDS & words_in(macro) for macro in branch.macros):
+        return Harm.unseen("it needs a debugging switch")
+    site = Stretch(anchor, anchor.prepared.original.rfind("#", 0, branch.start), branch.start)
+    return Harm.shown(Step(site, "in a build that takes this branch", Basis.GUESSED))
+
+
+def unreached(branch: Inactive) -> str:
+    return f"the code is under `{branch.condition}`, which is inactive"

@@ -11,7 +11,7 @@ from lintlife.cpp.setup.compile_flags import Flag
 from lintlife.cpp.setup.parse_setup import Resolver, is_c, setup_of
 from lintlife.cpp.syntax.directives import Directive, Scanned
 from lintlife.cpp.syntax.prepared import Prepared
-from lintlife.cpp.syntax.preprocessor import Assumed, Configuration
+from lintlife.cpp.syntax.preprocessor import Assumed, Configuration, is_buildable
 from lintlife.cpp.syntax.tree import Tree
 from lintlife.project.questions import Project, derived
 
@@ -21,18 +21,32 @@ _SOURCES_KEPT = 30  # their trees are the largest, and few are needed a second t
 
 
 def tree_of(
-    project: Project,
-    path: str,
-    skipped: Lines | None = None,
-    forced: frozenset[int] = frozenset(),
-    assumed: Assumed = (),
+    project: Project, path: str, skipped: Lines | None = None, assumed: Assumed = ()
 ) -> Tree:
-    """The last three choose the file's #if branches: see `Configuration`."""
+    """The last two choose the file's #if branches: see `Configuration`."""
     project.content(path)
     macro_context(project, path)
     trees = project.service(_Trees)
     kept = trees.of_header if suffix_of(path) in HEADER_SUFFIXES else trees.of_source
-    return kept(path, skipped, forced, assumed)
+    return kept(path, skipped, assumed)
+
+
+def assumed_beside(project: Project, path: str, user: Tree) -> Assumed:
+    """The configuration of another file in the build that `user` is read in.
+
+    It is the file's own unless one of its branches turns on what that build sets otherwise.
+    """
+    prepared = user.prepared
+    names = {name for name in prepared.assumed if is_buildable((name,))}
+    if prepared.switches and path in macro_context(project, user.path).includes:
+        given = {define.partition(" ")[0] for define in macro_context(project, path).defines}
+        switches = prepared.switches - given
+    else:
+        switches = set()
+    if not (names or switches):
+        return ()
+    asked = {name for branch in tree_of(project, path).inactive for name in branch.macros}
+    return () if asked.isdisjoint(names | switches) else tuple(sorted(names | (switches & asked)))
 
 
 @dataclass(frozen=True)
@@ -98,9 +112,7 @@ class _Trees:
             and not os.path.isfile(os.path.join(os.path.dirname(header), "patchlevel.h"))
         }
 
-    def _tree(
-        self, path: str, skipped: Lines | None, forced: frozenset[int], assumed: Assumed
-    ) -> Tree:
+    def _tree(self, path: str, skipped: Lines | None, assumed: Assumed) -> Tree:
         facts, context = self._project.facts, macro_context(self._project, path)
 
         def include(includer: str, operand: str) -> tuple[str, Sequence[Directive]] | None:
@@ -113,7 +125,6 @@ class _Trees:
             is_kept=lambda name: listed(name, facts.kept_macros),
             include=include,
             skipped=skipped,
-            forced=forced,
             assumed=assumed,
         )
         return Tree(Prepared(path, self._scanned(path), configuration))

@@ -13,7 +13,7 @@ from lintlife.cpp.syntax.directives import (
     without_splices,
     words_of_code,
 )
-from lintlife.cpp.syntax.expansion import Macro, Token, Unexpandable, expand_use
+from lintlife.cpp.syntax.expansion import Macro, Token, Unexpandable, definition, expand_use
 from lintlife.cpp.syntax.preprocessor import Configuration, Preprocessor, macro_at
 
 
@@ -39,6 +39,7 @@ class Prepared:
         self.scanned = scanned
         preprocessor = Preprocessor(path, scanned, configuration)
         self.inactive = preprocessor.inactive
+        self.assumed = configuration.assumed
         self.unread = preprocessor.unread
         self._history = preprocessor.history
         self._configuration = configuration
@@ -70,6 +71,17 @@ class Prepared:
     def has_macro(self, name: str) -> bool:
         """Whether anything in sight defines or undefines it."""
         return name in self._history
+
+    @cached_property
+    def switches(self) -> set[str]:
+        """The macros that the file itself defines for the #ifs of its headers to find."""
+        own = (definition(d.rest) for d in self.scanned.directives if d.keyword == "define")
+        return {
+            macro.name
+            for macro in own
+            if macro and macro.body != "0" and macro.parameters is None
+            if any(known is macro for _, known in self._history.get(macro.name, ()))
+        }
 
     def _macro(self, name: str, at: int) -> Macro | None:
         if name not in self._history or self._configuration.is_kept(name):

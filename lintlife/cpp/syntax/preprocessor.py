@@ -21,7 +21,13 @@ Include = Callable[[str, str], tuple[str, Sequence[Directive]] | None]
 Assumed = tuple[str, ...]
 PYTHON_VERSION = ("PY_VERSION_HEX", "PY_MINOR_VERSION")  # the other way is the newest Python,
 OLDEST_PYTHON = "oldest Python"  # unless this is assumed as well
+_CONDITION = "#"  # with the offset of a directive, assumes that its condition goes the other way
 _NEWER_THAN_ANY = "0x7fffffff"  # so that a test for a library's version passes
+
+
+def is_buildable(assumed: Assumed) -> bool:
+    """Whether it assumes only macros."""
+    return not any(name.startswith(_CONDITION) for name in assumed)
 
 
 def _python_version(minor: int) -> dict[str, Macro]:
@@ -36,7 +42,6 @@ class Configuration:
     is_kept: Callable[[str], bool] = lambda _: False  # a macro that rules know by its name
     include: Include = lambda *_: None
     skipped: tuple[tuple[int, int], ...] | None = None  # lines; these then decide the file's #ifs
-    forced: frozenset[int] = frozenset()  # the `Inactive.start` of branches to take regardless
     assumed: Assumed = ()
 
 
@@ -47,6 +52,10 @@ class Inactive(NamedTuple):
     stop: int
     condition: str
     macros: tuple[str, ...]
+    obstacles: Assumed  # the conditions, its own or earlier ones, that keep it from being taken
+
+    def holds(self, offset: int) -> bool:
+        return self.start <= offset < self.stop
 
     @property
     def is_settled(self) -> bool:
@@ -64,6 +73,8 @@ class _Group:
     opened: Directive | None = None
     condition: str = ""
     macros: dict[str, None] = field(default_factory=dict)
+    holding: list[str] = field(default_factory=list)  # the conditions so far that are true
+    obstacles: Assumed = ()
     minors: Sequence[int] = _PYTHON_MINORS  # the Pythons that can get as far as the next branch
     is_possible: bool = True  # whether one of them can take the open branch
 
@@ -88,14 +99,12 @@ class Preprocessor:
 
     def _follow(self, path: str, directives: Sequence[Directive]) -> None:
         groups: list[_Group] = []
-        for index, directive in enumerate(directives):
+        for directive in directives:
             keyword = directive.keyword
             is_active = not groups or groups[-1].is_active
             self._position = directive.stop
             if keyword in _OPENING:
                 groups.append(_Group(is_reached=is_active))
-                if is_active:
-                    groups[-1].is_taken = self._is_later_forced(directives, index)
             if groups and keyword in (*_OPENING, *_CONTINUING, "endif"):
                 group = groups.pop() if keyword == "endif" else groups[-1]
                 if group.is_reached:
@@ -149,24 +158,15 @@ class Preprocessor:
             self._macros.pop(name, None)
         self.history.setdefault(name, []).append((self._position, macro))
 
-    def _is_later_forced(self, directives: Sequence[Directive], opening: int) -> bool:
-        depth = 0
-        for directive in directives[opening:] if self._configuration.forced else ():
-            depth += (directive.keyword in _OPENING) - (directive.keyword == "endif")
-            if depth == 0:
-                break
-            is_branch = depth == 1 and directive.keyword in _CONTINUING
-            if is_branch and directive.stop in self._configuration.forced:
-                return True
-        return False
-
     def _takes(self, group: _Group, directive: Directive) -> bool:
         is_true = self._consult(group, directive)
         group.opened = directive
         written = f"#{directive.keyword} {' '.join(directive.rest.split())}"
         group.condition = f"the #else of {group.condition}" if not directive.rest else written
-        if directive.stop in self._configuration.forced:
-            return True
+        name = f"{_CONDITION}{directive.start}"
+        is_true ^= name in self._configuration.assumed
+        group.obstacles = (*group.holding, *([] if is_true else [name]))
+        group.holding += [name] if is_true else []
         if (skipped := self._configuration.skipped) is not None:
             line = self._scanned.text.count("\n", 0, directive.stop) + 1
             is_true = not any(first <= line < last for first, last in skipped)
@@ -202,7 +202,8 @@ class Preprocessor:
     def _close_branch(self, group: _Group, stop: int) -> None:
         if group.opened and not group.is_active:
             macros = tuple(group.macros) if group.is_possible else ()
-            self.inactive.append(Inactive(group.opened.stop, stop, group.condition, macros))
+            branch = Inactive(group.opened.stop, stop, group.condition, macros, group.obstacles)
+            self.inactive.append(branch)
 
 
 def _reversed(given: dict[str, Macro], assumed: Assumed) -> dict[str, Macro]:

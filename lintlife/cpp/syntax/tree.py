@@ -1,5 +1,6 @@
 """The syntax tree of one file, in one configuration."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -8,7 +9,7 @@ from lintlife.cpp.syntax.constructs import Call, Function, Record, Variable, var
 from lintlife.cpp.syntax.directives import Scanned, occurrences, without_literals, words_of_code
 from lintlife.cpp.syntax.nodes import FUNCTION_KINDS, Node
 from lintlife.cpp.syntax.prepared import Prepared
-from lintlife.cpp.syntax.preprocessor import Configuration
+from lintlife.cpp.syntax.preprocessor import Configuration, Inactive
 from lintlife.cpp.syntax.repairs import parse_repaired
 
 # What holds declarations without being one. A block is what an unknown macro's namespace leaves.
@@ -104,6 +105,12 @@ class Tree:
             if isinstance(outer, Call) and outer.name == name:
                 found.append(outer)
         return sorted(found, key=lambda call: call.name.start)
+
+    def branch_at(self, offset: int) -> Inactive | None:
+        """The inactive branch around an offset of the original text."""
+        index = bisect_right(self.inactive, offset, key=lambda branch: branch.start)
+        branch = self.inactive[index - 1] if index else None
+        return branch if branch and branch.holds(offset) else None
 
     def at(self, offset: int) -> Node:
         """The smallest node at an offset of the original text."""

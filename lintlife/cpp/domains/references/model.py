@@ -15,18 +15,17 @@ from lintlife.cpp.domains.references.interprocedural.helpers import Helpers
 from lintlife.cpp.domains.references.interprocedural.program import Definition
 from lintlife.cpp.paths.terms import Term, is_number
 from lintlife.cpp.syntax.blame import remedy_for
-from lintlife.cpp.syntax.configurations import Coverage, cover
+from lintlife.cpp.syntax.configurations import DEFINE_MACROS, Hidden, cover, unreached
 from lintlife.cpp.syntax.constructs import Call, Function, function_around
 from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.grammar import errors
 from lintlife.cpp.syntax.nodes import Node, Stretch
 from lintlife.cpp.syntax.parsed import macro_context, tree_of
-from lintlife.cpp.syntax.preprocessor import Inactive
+from lintlife.cpp.syntax.preprocessor import Inactive, is_buildable
 from lintlife.project.questions import Project
 
 TRIGGERS = ("Py[A-Z_]*", "_Py[A-Z_]*", "*steal", "inc_ref", "dec_ref")
 _FEWEST_CALLERS, _HABIT = 5, 0.8  # the share of a helper's callers that make a fault a habit
-_DEFINE_MACROS = "define its macros with -D, `cpp.defines` or a compile database"
 
 
 def _rank(found: Found) -> tuple[bool, int, int, bool, int]:
@@ -48,12 +47,15 @@ class References:
         self._found: list[Found] = []
         self._unjudged: list[Unjudged] = []
         self.functions: list[Definition] = []  # those that use the C API
-        coverage = cover(lambda assumed: helpers.program.unit(path, assumed).tree, self._counts)
+        reached, missed = cover(lambda a: helpers.program.unit(path, a).tree, self._counts)
         self._check(self.unit, None)
-        for assumed, uses in coverage.reached.items():
-            self._check(helpers.program.unit(path, assumed), uses)
+        for assumed, uses in reached.items():
+            if is_buildable(assumed):
+                self._check(helpers.program.unit(path, assumed), set(uses))
+            else:
+                missed |= uses
         self._note_habits()
-        self._note_missed(coverage)
+        self._note_missed(missed)
         self._note_lost_functions()
 
     def verdicts(self, hazards: Iterable[Hazard]) -> Verdicts:
@@ -94,7 +96,7 @@ class References:
             start, stop = outer.extent
             held = sorted(at for at in uses or () if start <= at < stop)
             if (uses is None or held) and self._uses_api(outer):
-                branch = self._branch_at(held[0]) if held else None
+                branch = self.unit.tree.branch_at(held[0]) if held else None
                 for function in (outer, *filter(self._uses_api, outer.lambdas)):
                     self._check_function(Definition(unit, function), branch)
 
@@ -162,14 +164,8 @@ class References:
         for found in self._found if habits else ():
             found.is_habit = (found.helper and found.helper.name, found.event.fault) in habits
 
-    def _branch_at(self, offset: int) -> Inactive | None:
-        return next((b for b in self.unit.tree.inactive if b.start <= offset < b.stop), None)
-
-    def _note_missed(self, coverage: Coverage) -> None:
-        first = {branch: at for at, branch in sorted(coverage.missed.items(), reverse=True)}
+    def _note_missed(self, missed: Hidden) -> None:
+        first = {branch: at for at, branch in sorted(missed.items(), reverse=True)}
         for branch, at in first.items():
-            cause = f"the code is under `{branch.condition}`, which is inactive"
-            self._unjudged.append(Unjudged(self._stretch(at, at + 1), cause, _DEFINE_MACROS))
-
-    def _stretch(self, start: int, stop: int) -> Stretch:
-        return Stretch(self.unit.tree.root, start, stop)
+            site = Stretch(self.unit.tree.root, at, at + 1)
+            self._unjudged.append(Unjudged(site, unreached(branch), DEFINE_MACROS))

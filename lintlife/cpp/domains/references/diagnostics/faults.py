@@ -6,7 +6,6 @@ from functools import cached_property
 
 from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.core.finding import Proof
-from lintlife.core.names import words_in
 from lintlife.core.signatures import Role
 from lintlife.cpp.domains.references.diagnostics.missing_headers import blind_comparison
 from lintlife.cpp.domains.references.diagnostics.ownership_tests import ownership_test
@@ -18,12 +17,12 @@ from lintlife.cpp.domains.references.execution.state import Life, Odds, Source, 
 from lintlife.cpp.domains.references.execution.witnesses import Occasion, Witness, reports_failure
 from lintlife.cpp.paths.branches import ends_block
 from lintlife.cpp.paths.terms import Op, Term, type_name
+from lintlife.cpp.syntax.configurations import harm_under
 from lintlife.cpp.syntax.nodes import Node, Stretch
 from lintlife.cpp.syntax.preprocessor import Inactive
 from lintlife.flow.graph import Kind, Way
 from lintlife.flow.solver import Move
 
-_DEBUGGING_WORDS = {"debug", "trace", "test", "testing", "verbose"}
 _NEEDS = {
     Odds.SELDOM: "it needs a call to fail that seldom does",
     Odds.NO_MEMORY: "it happens only when an allocation fails",
@@ -230,11 +229,7 @@ class Found:
                 site = Stretch(function, blind.start, blind.stop)
                 return Harm.shown(Step(site, "in a build that lacks this macro", Basis.GUESSED))
             return Harm.shown()
-        if any(_DEBUGGING_WORDS & words_in(macro) for macro in self.branch.macros):
-            return Harm.unseen("it needs a debugging switch")
-        start = function.prepared.original.rfind("#", 0, self.branch.start)
-        site = Stretch(function, start, self.branch.start)
-        return Harm.shown(Step(site, "in a build that takes this branch", Basis.GUESSED))
+        return harm_under(self.branch, function)
 
     def leak_harm(self) -> Harm:
         if self.runs_once:
