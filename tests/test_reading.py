@@ -147,3 +147,90 @@ def test_a_guard_in_unread_code_is_not_checked(workspace):
         """
     gaps = workspace.write({"a.cc": source}).check().not_checked
     assert "python-without-gil" in [gap.rule for gap in gaps]
+
+
+def without_gil(opening, closing="#endif"):
+    """The hazard is on line 4."""
+    return f"""\
+        #include <Python.h>
+        void run(PyObject* o) {{ Py_BEGIN_ALLOW_THREADS
+        {opening}
+          PyObject_Length(o);
+        {closing}
+        Py_END_ALLOW_THREADS }}
+        """
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ("#ifdef FAST", "MEDIUM"),
+        ("#if defined(FAST) && !defined(SAFE)", "MEDIUM"),
+        ("#if PY_VERSION_HEX >= 0x030d0000", "MEDIUM"),
+        ("#ifdef WITH_DEBUG", "LOW"),
+        ("#if 0", None),
+    ],
+)
+def test_a_hazard_of_another_build_rests_on_one_guess(workspace, condition, expected):
+    findings = [(4, "python-without-gil", expected)] if expected else []
+    assert outcome(workspace, {"a.cc": without_gil(condition)}) == (findings, [])
+
+
+def test_a_branch_that_no_configuration_reaches_is_not_checked(workspace):
+    assert outcome(workspace, {"a.cc": without_gil("#if BACKEND == 3")}) == ([], [4])
+
+
+def test_another_build_sets_a_macro_for_all_of_its_branches(workspace):
+    source = """\
+        #include <Python.h>
+        void run(PyObject* o) {
+        #ifndef LOCKED
+          PyThreadState* saved = PyEval_SaveThread();
+        #endif
+        #ifdef LOCKED
+          PyObject_Length(o);
+        #endif
+        #ifndef LOCKED
+          PyEval_RestoreThread(saved);
+        #endif
+        }
+        """
+    assert outcome(workspace, {"a.cc": source}) == ([], [])
+
+
+def test_a_hazard_in_active_code_can_need_an_inactive_branch(workspace):
+    source = """\
+        #include <pybind11/pybind11.h>
+        void run(PyObject* o) {
+        #ifdef PARALLEL
+          pybind11::gil_scoped_release unlocked;
+        #endif
+          PyObject_Length(o);
+        }
+        """
+    assert outcome(workspace, {"a.cc": source}) == ([(6, "python-without-gil", "MEDIUM")], [])
+
+
+BOXING = """\
+    #ifdef WITH_PYTHON
+    #include <Python.h>
+    inline PyObject* box(double value) { return PyFloat_FromDouble(value); }
+    #endif
+    """
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "expected"),
+    [("#ifdef WITH_PYTHON", "#endif", "MEDIUM"), ("#define WITH_PYTHON", "", "HIGH")],
+)
+def test_a_helper_under_a_build_macro_is_read(workspace, first, last, expected):
+    source = f"""\
+        {first}
+        #include "boxing.h"
+        PyObject* row(PyObject* table) {{
+          PyObject* key = box(0.5);
+          return key ? PyObject_GetItem(table, key) : nullptr;
+        }}
+        {last}
+        """
+    assert outcome(workspace, {"a.cc": source, "boxing.h": BOXING}) == ([(4, LEAK, expected)], [])

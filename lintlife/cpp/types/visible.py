@@ -12,7 +12,7 @@ from lintlife.core.names import any_listed
 from lintlife.cpp.setup.parse_setup import Sources, context_of
 from lintlife.cpp.syntax.directives import WORD, Scanned, occurrences, words_of_code
 from lintlife.cpp.syntax.nodes import Node
-from lintlife.cpp.syntax.parsed import tree_of
+from lintlife.cpp.syntax.parsed import assumed_beside, tree_of
 from lintlife.cpp.syntax.tree import Tree
 from lintlife.cpp.types.declarations import Declarations, declarations_of
 from lintlife.project.files import is_within, shared_depth
@@ -130,7 +130,8 @@ class Visible:
 
     def tree(self, path: str) -> Tree:
         if path not in self._trees:
-            self._trees[path] = tree_of(self.project, path)
+            assumed = assumed_beside(self.project, path, self._trees[self._main])
+            self._trees[path] = tree_of(self.project, path, assumed=assumed)
         return self._trees[path]
 
     def tree_at(self, node: Node) -> Tree:

@@ -7,7 +7,7 @@ from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.cpp.domains.references.declarations.units import Unit, included_libraries
 from lintlife.cpp.setup.generated import is_generated
 from lintlife.cpp.syntax.constructs import Function
-from lintlife.cpp.syntax.parsed import macro_context, tree_of
+from lintlife.cpp.syntax.parsed import assumed_beside, macro_context, tree_of
 from lintlife.cpp.syntax.preprocessor import Assumed
 from lintlife.project.answers import Question
 from lintlife.project.files import shared_depth
@@ -66,7 +66,7 @@ class Program:
             )
             is_part = other in included or is_includer
             if is_part or not only_parts:
-                unit = self.unit(other)
+                unit = self.unit(other, assumed_beside(self.project, other, near.tree))
                 if "PyObject" in unit.tree.prepared.scanned.masked:  # not just in a string
                     yield unit, is_part
 
