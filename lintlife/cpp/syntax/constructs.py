@@ -256,6 +256,12 @@ class Function(Node, kinds=FUNCTION_KINDS):
         return trailing.child() if trailing else self.field("type")
 
     @property
+    def deduces_result(self) -> bool:
+        """With `auto` or `decltype`."""
+        type_ = self.result and (self.result.field("type") or self.result)
+        return type_ is not None and type_.kind in ("placeholder_type_specifier", "decltype")
+
+    @property
     def result_pointers(self) -> int:
         chain = declarator_chain(self.result and self.result.field("declarator")) or self._chain
         return sum(link.kind.endswith("pointer_declarator") for link in chain)

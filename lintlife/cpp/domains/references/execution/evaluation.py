@@ -183,6 +183,8 @@ class Evaluation(Memory):
             return None
         value, function = self._decided(term.parts[0]), self.body.function
         is_class = function.result is not None and function.result.kind != "primitive_type"
+        if function.deduces_result and term.parts[0].op is Op.CALL:  # it forwards a call's result
+            is_class = self.body.wrapper_of(term.parts[0]) is not None
         if not (self.body.returns_pointer or self.body.around.is_c) and (
             is_class or function.is_lambda
         ):

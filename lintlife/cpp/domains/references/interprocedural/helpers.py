@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 
 from lintlife.core.names import words_in
 from lintlife.core.signatures import Role, Signature, Trait
 from lintlife.cpp.domains.references.declarations.fields import ANY_STRUCT
 from lintlife.cpp.domains.references.declarations.wrappers import Wrapper, infer_wrapper
 from lintlife.cpp.domains.references.execution.analysis import Analysis, analyse
-from lintlife.cpp.domains.references.execution.body import Body, Constants
+from lintlife.cpp.domains.references.execution.body import Body, Constants, Contract
 from lintlife.cpp.domains.references.execution.state import Odds, Sign, Source
 from lintlife.cpp.domains.references.execution.summaries import (
     Effect,
@@ -19,6 +21,11 @@ from lintlife.cpp.domains.references.execution.summaries import (
 )
 from lintlife.cpp.domains.references.interprocedural.classes import variable_meant
 from lintlife.cpp.domains.references.interprocedural.contracts import Contracts, constants_in
+from lintlife.cpp.domains.references.interprocedural.overloads import (
+    agreed,
+    is_specialised,
+    overloads_of,
+)
 from lintlife.cpp.domains.references.interprocedural.program import Definition, Program
 from lintlife.cpp.paths.ranges import NULL, POINTER
 from lintlife.cpp.paths.terms import Op, Term
@@ -84,6 +91,20 @@ class Helpers:
             return Summary(outcomes, body.all_writes, body.parameters, raises, sign)
 
         return self.program.remembered(("summary", defined, is_shallow, constants), compute)
+
+    def of_overloads(self, caller: Definition, call: Call) -> Summary | None:
+        def outcomes(defined: Definition) -> list[Outcome]:
+            """Without its own helpers, which may lead back to the set."""
+            body = Body(defined.function, _Alone(self, defined, True), Contract())
+            return analyse(body).outcomes or []
+
+        def compute() -> Summary | None:
+            found = overloads_of(self.program, caller, call)
+            each = (self.program.remembered(("alone", d), partial(outcomes, d)) for d in found)
+            return agreed(chain.from_iterable(each), len(call.arguments))
+
+        key = ("overloads", caller.unit, call.callee.text, len(call.arguments))
+        return self.program.remembered(key, compute)
 
     def callee(self, caller: Definition, name: str, arity: int) -> Definition | None:
         is_declared = not name.isidentifier() or caller.unit.library.is_named(name)
@@ -174,6 +195,10 @@ class _Around:
 
     def _summary(self, call: Term) -> Summary | None:
         callee = self._helpers.callee(self._defined, call.name, len(call.parts))
+        if not self.is_c and isinstance(node := call.node, Call) and node.identifier == call.name:
+            is_open = is_specialised(node) or not (callee or self._library.is_named(call.name))
+            if is_open and (shared := self._helpers.of_overloads(self._defined, node)):
+                return shared
         if callee is None or callee not in self._helpers.callees(self._defined):
             return None
         is_circular = self._defined in self._helpers.reached_from(callee)
@@ -203,6 +228,11 @@ class _Around:
 
     def is_owning(self, name: str, struct: str = ANY_STRUCT) -> bool:
         return self._defined.unit.is_owning(name, struct)
+
+
+class _Alone(_Around):
+    def summary(self, call: Term) -> Summary | None:
+        return None
 
 
 def _weighed(analysis: Analysis) -> list[Outcome]:

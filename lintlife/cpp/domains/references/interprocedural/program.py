@@ -84,13 +84,13 @@ class Program:
                 function
                 for function in unit.functions.get(name, ())
                 if (is_visible or not function.is_static)
-                and (unit.is_c or _accepts(function, arity))
+                and (unit.is_c or accepts(function, arity))
             ]
             if found:
                 return Definition(unit, found[0]) if len(found) == 1 else None
         return None
 
 
-def _accepts(function: Function, arity: int) -> bool:
+def accepts(function: Function, arity: int) -> bool:
     required = [p for p in function.parameters if p.declaration.kind == "parameter_declaration"]
     return len(required) <= arity <= len(function.parameters)
