@@ -85,6 +85,7 @@ def test_adjacent_template_strings_are_read(workspace):
     [
         "n = va_arg(ap, unsigned long) + (va_arg(ap, PyObject **) != 0);",
         "COMPARE(n, <=, 2); FAULT(, n, , 1,);",
+        "char **a = PyMem_New(Row *, Py_SIZE(arg)); PyMem_Resize(a, PyObject *, n);",
         "report(n of 3);",
         "n = 1 +* / 2;",
         "if (n) n n n; else n++;",
@@ -234,3 +235,27 @@ def test_a_helper_under_a_build_macro_is_read(workspace, first, last, expected):
         {last}
         """
     assert outcome(workspace, {"a.cc": source, "boxing.h": BOXING}) == ([(4, LEAK, expected)], [])
+
+
+@pytest.mark.parametrize("call", ["forward(value)", "box(value)"])
+@pytest.mark.parametrize(
+    ("other", "findings"),
+    [("PyFloat_FromDouble(v)", [(11, LEAK, "HIGH")]), ("PyTuple_GET_ITEM(cache, v)", [])],
+)
+def test_overloads_give_a_new_reference_if_they_agree(workspace, call, other, findings):
+    source = f"""\
+        #include <Python.h>
+        template <class T> struct Boxer {{ static PyObject* convert(T); }};
+        template <> PyObject* Boxer<long>::convert(long v) {{ return PyLong_FromLong(v); }}
+        template <> PyObject* Boxer<int>::convert(int v) {{ return {other}; }}
+        template <class T> auto forward(T v) -> decltype(Boxer<T>::convert(v)) {{
+          return Boxer<T>::convert(v);
+        }}
+        PyObject* box(long v) {{ return PyLong_FromLong(v); }}
+        PyObject* box(int v) {{ return {other}; }}
+        template <class T> PyObject* row(PyObject* table, T value) {{
+          PyObject* key = {call};
+          return key ? PyObject_GetItem(table, key) : nullptr;
+        }}
+        """
+    assert outcome(workspace, {"a.cc": source}) == (findings, [])

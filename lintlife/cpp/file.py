@@ -152,7 +152,7 @@ class CppFile(Program):
 
     def _branch_behind(self, verdict: Hazard | Unjudged) -> Inactive | None:
         """The first inactive branch that holds its site, or a step of its trail."""
-        steps = verdict.trail if isinstance(verdict, Hazard) else ()
+        steps = (*verdict.trail, *verdict.harm.steps) if isinstance(verdict, Hazard) else ()
         places = (site.locate() for site in (verdict.at, *(step.site for step in steps)))
         lines = (self.tree.prepared.line_extent(p.line) for p in places if p.path == self.tree.path)
         branches = (self.tree.branch_at(start) for start, _ in lines)

@@ -13,11 +13,11 @@ jump or a lambda in it is never hidden, since the flow graph would be wrong.
 
 import re
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import groupby, pairwise
 
 from lintlife.cpp.syntax.directives import WORD, Scanned
 from lintlife.cpp.syntax.grammar import UNREAD, Raw, errors, parse_code
-from lintlife.cpp.syntax.tokens import CLOSING, Item, items, overwritten
+from lintlife.cpp.syntax.tokens import CLOSING, Item, items, overwritten, token_before
 
 Span = tuple[int, int]
 _BRACKET = re.compile(r"[][(){}]")
@@ -25,25 +25,33 @@ _LAMBDA = re.compile(r"]\s*+[({]")
 _JUMPS = {"return", "co_return", "goto", "break", "continue", "throw", "case", "default"}
 _HEADS = ("if", "while", "for", "switch", "constexpr")  # each comes before a condition
 _LEADS = ("else", "do", "return", "co_return", "throw")  # and these, before any code
+_BEFORE_OTHER_LISTS = (*_HEADS, *_LEADS, "catch", "sizeof", "alignof", "typeid", "asm", "volatile")
 _TAKING_LISTS = ("x = f", "void f", "for", "if")
-_ROUNDS = 5  # each is a parse of the file
+_ROUNDS = 6  # each is a parse of the file
 _MOST_WORDS = 60
 
 
 def confined(code: str, root: Raw) -> Raw:
     hidden: set[Span] = set()
     masked = Scanned(code).masked
+
+    def is_fresh(span: Span) -> bool:
+        is_hidden = any(start <= span[0] and span[1] <= stop for start, stop in hidden)
+        return not is_hidden and _can_hide(masked, span)
+
     for _ in range(_ROUNDS):
         found = list(errors(root))
         openings = _open_brackets(masked, [error.start_byte for error in found])
-        wider: set[Span] = set()
-        for error, around in zip(found, openings, strict=True):
-            spans = (span for span in _spans(code, error, around) if _can_hide(masked, span))
-            fresh = (s for s in spans if not any(a <= s[0] and s[1] <= b for a, b in hidden))
-            wider.update([*islice(fresh, 1)] or _faulty_lists(code, masked, error))
-        if wider <= hidden:
+        pairs = list(zip(found, openings, strict=True))
+        # A faulty list is certain, and the errors that follow from it vanish with it.
+        faulty = (_faulty_arguments(code, masked, *pair) for pair in pairs)
+        more = {span for spans in faulty for span in spans if is_fresh(span)}
+        if not more:
+            wider = (next(filter(is_fresh, _spans(code, *pair)), None) for pair in pairs)
+            more = set(filter(None, wider))
+        if not more:
             break
-        hidden |= wider
+        hidden |= more
         root = parse_code(overwritten(code, [_as_name(code, *span) for span in hidden]))
     return root
 
@@ -89,22 +97,36 @@ def _spans(code: str, error: Raw, around: list[int]) -> Iterator[Span]:
         yield from _covering(inside, error)
 
 
-def _faulty_lists(code: str, masked: str, error: Raw) -> Iterator[Span]:
-    """Where the parser gave up on much code, the parentheses in it that do not parse alone."""
-    stack: list[int] = []
-    last = -1
-    for bracket in _BRACKET.finditer(masked, error.start_byte, error.end_byte):
+def _faulty_arguments(code: str, masked: str, error: Raw, around: list[int]) -> Iterator[Span]:
+    """Those that do not parse alone, in the innermost such parentheses at or within an error."""
+    stack, last = around[::-1], -1
+    is_in_body = any(True for _ in _blocks_around(error))
+    for bracket in _BRACKET.finditer(masked, error.start_byte):
+        is_past = bracket.start() >= error.end_byte
+        if is_past and not (stack and masked[stack[-1]] == "(" and len(stack) >= len(around)):
+            return
         if bracket[0] not in CLOSING:
-            stack.append(bracket.end())
-        elif stack and (start := stack.pop()) > last and bracket[0] == ")":
-            span = start, bracket.start()
-            if _can_hide(masked, span) and not _is_list(code[slice(*span)]):
-                last = start
-                yield span
+            stack.append(bracket.start())
+        elif stack and (opening := stack.pop()) > last and bracket[0] == ")":
+            span, callee = (opening + 1, bracket.start()), token_before(masked, opening)
+            is_call = is_in_body and callee.isidentifier() and callee not in _BEFORE_OTHER_LISTS
+            heads = _TAKING_LISTS[:1] if is_call else _TAKING_LISTS
+            if _can_hide(masked, span) and not _is_list(code, span, heads):
+                last = opening
+                yield from [a for a in _arguments(code, span) if not _is_list(code, a, heads)] or [
+                    span
+                ]
 
 
-def _is_list(text: str) -> bool:
-    return any(not parse_code(f"{head}({text});").has_error for head in _TAKING_LISTS)
+def _arguments(code: str, span: Span) -> Iterator[Span]:
+    for is_comma, group in groupby(items(code, *span), lambda item: item.text == ","):
+        if not is_comma:
+            argument = list(group)
+            yield argument[0].start, argument[-1].stop
+
+
+def _is_list(code: str, span: Span, heads: tuple[str, ...]) -> bool:
+    return any(not parse_code(f"{head}({code[slice(*span)]});").has_error for head in heads)
 
 
 def _blocks_around(node: Raw) -> Iterator[int]:
