@@ -32,6 +32,8 @@ def leaking(statement):
         ("a.c", "typeof(n) m = n; __typeof__(*arg) *p = (__typeof__(self->ob_type))arg;"),
         ("a.c", "switch (n) { case 1 ... 3: break; case 'a' ... 'z': n++; }"),
         ("a.c", "static void *table[] = {&&next}; goto *table[0]; next: ;"),
+        ("a.c", "const char *decltype = name(arg); if (decltype) n++;"),
+        ("a.c", "if (n) STMT_START { int m; m = Py_SIZE(list); } STMT_END; else n++;"),
         ("a.c", "_Atomic(int) count;"),
         ("a.cc", "if consteval { Py_DECREF(list); } if !consteval { n++; } else { return NULL; }"),
         ("a.cc", "struct A { int get(this const A& self) { return 1; } };"),

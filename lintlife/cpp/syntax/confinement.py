@@ -21,8 +21,10 @@ from lintlife.cpp.syntax.tokens import CLOSING, Item, items, overwritten, token_
 
 Span = tuple[int, int]
 _BRACKET = re.compile(r"[][(){}]")
+_PAIRS = ("()", "[]", "{}")
 _LAMBDA = re.compile(r"]\s*+[({]")
 _JUMPS = {"return", "co_return", "goto", "break", "continue", "throw", "case", "default"}
+_NEVER_HIDDEN = _JUMPS | {"static", "thread_local", "new"}  # rules look for these in any error
 _HEADS = ("if", "while", "for", "switch", "constexpr")  # each comes before a condition
 _LEADS = ("else", "do", "return", "co_return", "throw")  # and these, before any code
 _BEFORE_OTHER_LISTS = (*_HEADS, *_LEADS, "catch", "sizeof", "alignof", "typeid", "asm", "volatile")
@@ -76,16 +78,23 @@ def _open_brackets(masked: str, offsets: list[int]) -> Iterator[list[int]]:
 def _can_hide(masked: str, span: Span) -> bool:
     text = masked[slice(*span)]
     words = WORD.findall(text)
-    is_balanced = all(text.count(left) == text.count(right) for left, right in ("()", "[]", "{}"))
+    is_balanced = all(text.count(pair[0]) == text.count(pair[1]) for pair in _PAIRS)
     has_lambda = bool(_LAMBDA.search(text)) and "{" in text
-    return is_balanced and not has_lambda and _JUMPS.isdisjoint(words) and len(words) <= _MOST_WORDS
+    return (
+        is_balanced
+        and not has_lambda
+        and _NEVER_HIDDEN.isdisjoint(words)
+        and len(words) <= _MOST_WORDS
+    )
 
 
 def _spans(code: str, error: Raw, around: list[int]) -> Iterator[Span]:
     """From the smallest. Outside a function's body only that, since declarations are at stake."""
     blocks = set(_blocks_around(error))
     for opening in around:
-        inside = [item for item in items(code, opening + 1) if item.text not in CLOSING]
+        inside = list(items(code, opening + 1))
+        if not inside or code[opening] + inside.pop().text not in _PAIRS:
+            return
         if opening in blocks:
             yield from _in_statement(inside, error)
             return
@@ -107,7 +116,7 @@ def _faulty_arguments(code: str, masked: str, error: Raw, around: list[int]) -> 
             return
         if bracket[0] not in CLOSING:
             stack.append(bracket.start())
-        elif stack and (opening := stack.pop()) > last and bracket[0] == ")":
+        elif stack and (opening := stack.pop()) > last and code[opening] + bracket[0] == "()":
             span, callee = (opening + 1, bracket.start()), token_before(masked, opening)
             is_call = is_in_body and callee.isidentifier() and callee not in _BEFORE_OTHER_LISTS
             heads = _TAKING_LISTS[:1] if is_call else _TAKING_LISTS

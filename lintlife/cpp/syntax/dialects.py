@@ -19,6 +19,7 @@ from lintlife.cpp.syntax.tokens import Item, end_of_code, items, overwritten, to
 Edits = list[tuple[int, str]]
 _ENDS_ARGUMENT = re.compile(r"\s*+[,)]")
 _LONGEST_FORM = 40  # tokens
+_BEFORE_STATEMENTS = (";", "{", "}", ")", ":", "else")
 _BINARY_WORDS = ("and", "or", "xor", "not_eq", "bitand", "bitor")
 
 
@@ -145,6 +146,21 @@ def without_empty_arguments(code: str) -> str:
         if masked[end_of_code(masked, at) - 1] == "(" or _ENDS_ARGUMENT.match(masked, at + 1)
     )
     return overwritten(code, [(at, " ") for at in empty])
+
+
+def without_macros_around_blocks(code: str) -> str:
+    """`BEGIN { ... } END;` is how a library spells `do { ... } while (0);`."""
+    masked = Scanned(code).masked
+    edits: Edits = []
+    for brace in (match.start() for match in re.finditer("{", masked)):
+        name = token_before(masked, brace)
+        start = end_of_code(masked, brace) - len(name)
+        if name.isupper() and token_before(masked, start) in _BEFORE_STATEMENTS:
+            after = list(islice(items(code, brace), 3))[1:]
+            if len(after) == 2 and after[0].text.isupper() and after[1].text == ";":
+                end = after[0].start
+                edits += [(start, " " * len(name)), (end, " " * (after[1].stop - end))]
+    return overwritten(code, edits)
 
 
 def with_old_definitions_opened(code: str, root: Raw) -> str:

@@ -11,6 +11,7 @@ from lintlife.cpp.syntax.dialects import (
     with_old_definitions_opened,
     with_plain_keywords,
     without_empty_arguments,
+    without_macros_around_blocks,
 )
 from lintlife.cpp.syntax.directives import Scanned, blanked, occurrences
 from lintlife.cpp.syntax.grammar import Raw, errors, parse_code
@@ -19,7 +20,7 @@ from lintlife.cpp.syntax.tokens import end_of_code
 _ONLY_IN_CPP = (
     *("new", "delete", "class", "this", "template", "typename", "namespace", "operator", "try"),
     *("catch", "throw", "private", "public", "protected", "virtual", "friend", "using", "explicit"),
-    *("export", "mutable", "concept", "requires"),
+    *("export", "mutable", "concept", "requires", "decltype", "noexcept"),
 )
 _OPERATOR_WORDS = ("and", "or", "not", "xor", "compl")  # in C, only with <iso646.h>
 _PARENTHESES = r"\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
@@ -85,6 +86,7 @@ def parse_repaired(code: str, *, is_c: bool | None) -> Raw:
     damage = _damage(root)
     repairs: list[Callable[[str, Raw], str]] = [
         _without_noise,
+        lambda code, _: without_macros_around_blocks(code),
         lambda code, _: without_empty_arguments(code),
     ]
     repairs += [lambda code, _: _as_c(code)] if is_c is None and "::" not in code else []
