@@ -28,7 +28,7 @@ _NEVER_HIDDEN = _JUMPS | {"static", "thread_local", "new"}  # rules look for the
 _HEADS = ("if", "while", "for", "switch", "constexpr")  # each comes before a condition
 _LEADS = ("else", "do", "return", "co_return", "throw")  # and these, before any code
 _BEFORE_OTHER_LISTS = (*_HEADS, *_LEADS, "catch", "sizeof", "alignof", "typeid", "asm", "volatile")
-_TAKING_LISTS = ("x = f", "void f", "for", "if")
+_TAKING_LISTS = ("x = f", "void f", "for", "if")  # arguments, parameters, and the rest
 _ROUNDS = 6  # each is a parse of the file
 _MOST_WORDS = 60
 
@@ -92,13 +92,13 @@ def _spans(code: str, error: Raw, around: list[int]) -> Iterator[Span]:
     """From the smallest. Outside a function's body only that, since declarations are at stake."""
     blocks = set(_blocks_around(error))
     for opening in around:
+        if code[opening] == "{" and not blocks:
+            return
         inside = list(items(code, opening + 1))
         if not inside or code[opening] + inside.pop().text not in _PAIRS:
             return
         if opening in blocks:
             yield from _in_statement(inside, error)
-            return
-        if code[opening] == "{" and not blocks:
             return
         yield from _covering(_run(inside, error, (",", ";")), error)
         if not blocks:
@@ -122,9 +122,8 @@ def _faulty_arguments(code: str, masked: str, error: Raw, around: list[int]) -> 
             heads = _TAKING_LISTS[:1] if is_call else _TAKING_LISTS
             if _can_hide(masked, span) and not _is_list(code, span, heads):
                 last = opening
-                yield from [a for a in _arguments(code, span) if not _is_list(code, a, heads)] or [
-                    span
-                ]
+                faulty = [a for a in _arguments(code, span) if not _is_list(code, a, heads)]
+                yield from faulty or [span]
 
 
 def _arguments(code: str, span: Span) -> Iterator[Span]:
