@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from lintlife.core.evidence import Site
@@ -17,7 +17,13 @@ from lintlife.cpp.domains.gil import Gil
 from lintlife.cpp.domains.handles import Handles
 from lintlife.cpp.domains.statics import defined_statics
 from lintlife.cpp.syntax.blame import remedy_for
-from lintlife.cpp.syntax.configurations import DEFINE_MACROS, cover, harm_under, unreached
+from lintlife.cpp.syntax.configurations import (
+    DEFINE_MACROS,
+    cover,
+    harm_under,
+    overrulings,
+    unreached,
+)
 from lintlife.cpp.syntax.constructs import Function, Variable, function_around
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.parsed import Lines, tree_of
@@ -110,8 +116,10 @@ class CppFile(Program):
     def other_configurations(self) -> list[CppFile]:
         """Between them, they take the branches with code that other flags would switch on."""
         path = self.tree.path
-        reached, _ = cover(lambda assumed: tree_of(self.project, path, assumed=assumed))
-        return [CppFile(self.project, path, assumed=assumed, first=self) for assumed in reached]
+        tree_for = partial(tree_of, self.project, path, None)
+        reached, missed = cover(tree_for)
+        others = (*reached, *overrulings(tree_for, missed))
+        return [CppFile(self.project, path, assumed=assumed, first=self) for assumed in others]
 
     # ---- Verdicts ----
 

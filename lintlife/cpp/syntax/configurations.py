@@ -6,12 +6,11 @@ A configuration assumes that the build sets some macros the other way, so all of
     #if PY_MINOR_VERSION > 12   by assuming the newest Python as well
     #if BACKEND == 3            by no macro that is merely defined
 
-For the last kind the search overrules the condition itself. No build is known to give that text,
+For the last kind, or past the limit, a condition is overruled. No build is known to give that text,
 so it can only show that the branch has a candidate, which is then listed as not checked.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 from lintlife.core.evidence import Basis, Harm, Step
@@ -23,12 +22,13 @@ from lintlife.cpp.syntax.preprocessor import (
     PYTHON_VERSION,
     Assumed,
     Inactive,
-    is_buildable,
 )
 from lintlife.cpp.syntax.tree import Tree
 
 DEFINE_MACROS = "define its macros with -D, `cpp.defines` or a compile database"
-_MOST_TRIALS = 16  # of builds, and as many with conditions overruled
+_MOST_TRIALS = 16
+_MOST_TRIALS_FOR_ALL_CODE = 3  # each costs a screen for every rule, even with no candidate
+_MOST_OVERRULINGS = 3
 _DEBUGGING_WORDS = {"debug", "trace", "test", "testing", "verbose"}
 
 Hidden = dict[int, Inactive]  # offsets in the original text, each with the branch that hides it
@@ -44,15 +44,13 @@ def cover(
     missed = dict(_hidden(tree_for(()), is_use))
     reached: dict[Assumed, Hidden] = {}
     tried: set[Assumed] = {()}
-    trials = Counter[bool]()
+    most = _MOST_TRIALS if is_use else _MOST_TRIALS_FOR_ALL_CODE
     waiting = _proposals((), list(missed.values()))
-    while waiting and missed:
+    while waiting and missed and len(tried) <= most:
         assumed, purpose = waiting.pop(0)
-        is_useful = assumed not in tried and any(purpose.holds(at) for at in missed)
-        if not is_useful or trials[is_buildable(assumed)] >= _MOST_TRIALS:
+        if assumed in tried or not any(purpose.holds(at) for at in missed):
             continue
         tried.add(assumed)
-        trials[is_buildable(assumed)] += 1
         tree, inner = tree_for(assumed), []
         for at, outer in list(missed.items()):
             if (branch := tree.branch_at(at)) is None:
@@ -64,8 +62,25 @@ def cover(
                     missed[at] = branch
                     inner.append(branch)
         waiting = _proposals(assumed, inner) + waiting
-        waiting.sort(key=lambda proposal: not is_buildable(proposal[0]))
     return reached, missed
+
+
+def overrulings(tree_for: Callable[[Assumed], Tree], missed: Iterable[int]) -> Iterator[Assumed]:
+    """Each reverses the conditions in the way of all that is still hidden."""
+    assumed: Assumed = ()
+    hiding = _hiding(tree_for(assumed), missed)
+    for _ in range(_MOST_OVERRULINGS):
+        if not hiding:
+            break
+        obstacles = {name for branch in hiding.values() for name in branch.obstacles}
+        assumed = tuple(sorted({*assumed} ^ obstacles))
+        before, hiding = hiding, _hiding(tree_for(assumed), hiding)
+        if len(hiding) < len(before):
+            yield assumed
+
+
+def _hiding(tree: Tree, offsets: Iterable[int]) -> Hidden:
+    return {at: b for at in offsets if (b := tree.branch_at(at)) and not b.is_settled}
 
 
 def _hidden(tree: Tree, is_use: Callable[[str], bool] | None) -> Iterator[tuple[int, Inactive]]:
@@ -81,7 +96,7 @@ def _hidden(tree: Tree, is_use: Callable[[str], bool] | None) -> Iterator[tuple[
 
 
 def _proposals(assumed: Assumed, branches: list[Inactive]) -> list[tuple[Assumed, Inactive]]:
-    """To reverse all these branches' macros, then each branch's, each macro, and each condition."""
+    """To reverse all the macros of these branches, then each branch's, then each one."""
     branches = list(dict.fromkeys(branches))
     groups = [
         (tuple(name for b in branches for name in b.macros), branch) for branch in branches[:1]
@@ -91,7 +106,6 @@ def _proposals(assumed: Assumed, branches: list[Inactive]) -> list[tuple[Assumed
         ((*PYTHON_VERSION[:1], OLDEST_PYTHON), b) for b in branches if PYTHON_VERSION[0] in b.macros
     ]
     groups += [((name,), branch) for branch in branches for name in branch.macros]
-    groups += [(branch.obstacles, branch) for branch in branches]
     return [(tuple(sorted({*assumed} ^ {*names})), branch) for names, branch in groups]
 
 

@@ -21,7 +21,7 @@ from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.grammar import errors
 from lintlife.cpp.syntax.nodes import Node, Stretch
 from lintlife.cpp.syntax.parsed import macro_context, tree_of
-from lintlife.cpp.syntax.preprocessor import Inactive, is_buildable
+from lintlife.cpp.syntax.preprocessor import Inactive
 from lintlife.project.questions import Project
 
 TRIGGERS = ("Py[A-Z_]*", "_Py[A-Z_]*", "*steal", "inc_ref", "dec_ref")
@@ -50,10 +50,7 @@ class References:
         reached, missed = cover(lambda a: helpers.program.unit(path, a).tree, self._counts)
         self._check(self.unit, None)
         for assumed, uses in reached.items():
-            if is_buildable(assumed):
-                self._check(helpers.program.unit(path, assumed), set(uses))
-            else:
-                missed |= uses
+            self._check(helpers.program.unit(path, assumed), set(uses))
         self._note_habits()
         self._note_missed(missed)
         self._note_lost_functions()
