@@ -41,7 +41,7 @@ def cover(
 
     It looks for the words that `is_use` accepts, or else for all code.
     """
-    missed = dict(_hidden(tree_for(()), is_use))
+    missed = dict(hidden_code(tree_for(()), is_use))
     reached: dict[Assumed, Hidden] = {}
     tried: set[Assumed] = {()}
     most = _MOST_TRIALS if is_use else _MOST_TRIALS_FOR_ALL_CODE
@@ -83,7 +83,7 @@ def _hiding(tree: Tree, offsets: Iterable[int]) -> Hidden:
     return {at: b for at in offsets if (b := tree.branch_at(at)) and not b.is_settled}
 
 
-def _hidden(tree: Tree, is_use: Callable[[str], bool] | None) -> Iterator[tuple[int, Inactive]]:
+def hidden_code(tree: Tree, is_use: Callable[[str], bool] | None) -> Iterator[tuple[int, Inactive]]:
     scanned = tree.prepared.scanned
     for directive, following in pairwise([*scanned.directives, None]) if tree.inactive else ():
         if directive and (branch := tree.branch_at(directive.stop)) and not branch.is_settled:

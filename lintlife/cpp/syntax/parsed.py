@@ -9,6 +9,7 @@ from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.names import listed
 from lintlife.cpp.setup.compile_flags import Flag
 from lintlife.cpp.setup.parse_setup import Resolver, is_c, setup_of
+from lintlife.cpp.syntax.configurations import hidden_code
 from lintlife.cpp.syntax.directives import Directive, Scanned
 from lintlife.cpp.syntax.prepared import Prepared
 from lintlife.cpp.syntax.preprocessor import Assumed, Configuration, is_buildable
@@ -34,7 +35,7 @@ def tree_of(
 def assumed_beside(project: Project, path: str, user: Tree) -> Assumed:
     """The configuration of another file in the build that `user` is read in.
 
-    It is the file's own unless one of its branches turns on what that build sets otherwise.
+    It is the file's own unless some of its code turns on what that build sets otherwise.
     """
     prepared = user.prepared
     names = {name for name in prepared.assumed if is_buildable((name,))}
@@ -45,7 +46,8 @@ def assumed_beside(project: Project, path: str, user: Tree) -> Assumed:
         switches = set()
     if not (names or switches):
         return ()
-    asked = {name for branch in tree_of(project, path).inactive for name in branch.macros}
+    hidden = hidden_code(tree_of(project, path), None)
+    asked = {name for _, branch in hidden for name in branch.macros}
     return () if asked.isdisjoint(names | switches) else tuple(sorted(names | (switches & asked)))
 
 
