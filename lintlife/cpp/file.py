@@ -50,7 +50,7 @@ class CppFile(Program):
         first: CppFile | None = None,
     ) -> None:
         super().__init__(project, path, tree_of(project, path, skipped, assumed))
-        self.handles = Handles(self)
+        self.handles = self.domain(Handles)
         self.gil = Gil(self)
         self._first = first
         self._answers: dict[object, Any] = {}
@@ -98,9 +98,6 @@ class CppFile(Program):
     def library_prefix(self, at: Node) -> str:
         """So that help can be pasted: `py::`, or whatever this file calls its binding library."""
         return self.names.prefix_for(self.binding_library, at)
-
-    def is_here(self, node: Node) -> bool:
-        return node.prepared is self.tree.prepared
 
     # ---- Candidates ----
 

@@ -8,9 +8,10 @@ new reference, and none anything else, the call does.
 
 from collections.abc import Iterable
 
-from lintlife.cpp.domains.references.execution.state import NULL, POINTER, Odds, Source
+from lintlife.cpp.domains.references.execution.state import Odds, Source
 from lintlife.cpp.domains.references.execution.summaries import Effect, Given, Outcome, Summary
 from lintlife.cpp.domains.references.interprocedural.program import Definition, Program, accepts
+from lintlife.cpp.paths.ranges import NULL, POINTER
 from lintlife.cpp.syntax.constructs import Call
 
 
