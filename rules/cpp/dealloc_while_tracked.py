@@ -153,7 +153,7 @@ def _calls_on(
             yield _Call(call, is_release, may_untrack=Role.FREES in signature.roles)
         elif given:
             is_followed = call.op is Op.CALL and depth < _DEEPEST_CALL
-            callee = helpers.callee(defined, call.name, len(call.parts)) if is_followed else None
+            callee = helpers.callee(defined, call) if is_followed else None
             if callee and not callee.function.error:
                 yield from _calls_on(references, callee, given[0], depth + 1)
             else:

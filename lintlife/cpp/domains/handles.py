@@ -10,6 +10,7 @@ from lintlife.core.names import listed
 from lintlife.cpp.domains.deletions import container_of
 from lintlife.cpp.domains.ownership import Owned, Ownership, Owns
 from lintlife.cpp.paths import call_graph
+from lintlife.cpp.paths.call_graph import Reached
 from lintlife.cpp.syntax.constructs import Call, Function, Record, Variable
 from lintlife.cpp.syntax.directives import Scanned
 from lintlife.cpp.syntax.expressions import arguments_of, calls_in, object_of, unwrapped
@@ -33,6 +34,16 @@ def wraps_functions_unsafely(program: Program) -> bool:
             # The first releases did not state their version.
             return [int(n) for n in numbers if n.isdigit()] < _FIRST_CAREFUL_NANOBIND
     return False
+
+
+def releases_of(program: Program, record: Record) -> Iterator[Reached]:
+    """The calls by which its destructor drops references. They make a class an owner."""
+    calls, releasers = program.calls, program.facts.reference_releasers
+    for destructor in calls.defined([calls.destructor(record)]):
+        for code, route in call_graph.bodies(program, destructor):
+            yield from (
+                Reached(c, route) for c in calls_in(code) if listed(c.identifier, releasers)
+            )
 
 
 class Handles(Ownership):
@@ -155,7 +166,7 @@ class Handles(Ownership):
         for destructor in self._destructor(record) if self._may_touch_python(record) else ():
             if self._checks_for_shutdown(destructor):
                 continue
-            if found := call_graph.find_call(program, destructor, self._facts.reference_releasers):
+            if found := next(releases_of(program, record), None):
                 return Owns.REFERENCE, self._evidence(found, "the destructor drops a reference")
             for deletion in destructor.find("delete_expression"):
                 if program.types.object_type(deletion.children[-1]).is_among(

@@ -67,6 +67,11 @@ class Calls:
         found = (self._functions(self._names.own_members(record, word)) for record in records)
         return next(filter(None, found), [])
 
+    def all_methods(self, record: Record) -> list[Function]:
+        """Its own, as they are declared."""
+        table = self._visible.declarations(record.prepared.path).inside(record.body or record)
+        return self._functions(entity for named in table.names.values() for entity in named)
+
     def has_instance(self, function: Function) -> bool:
         """A definition outside its class does not repeat `static`."""
         record = self._names.class_of(function)
@@ -85,6 +90,19 @@ class Calls:
         """The definition of each that has one in the project."""
         found = (self._definition(function) for function in functions if function)
         return list(dict.fromkeys(filter(None, found)))
+
+    def named(self, word: str, at: Node) -> list[Function]:
+        """As they are declared, for a name that stands in no call of its own."""
+        return self._functions(self._names.find_words((word,), at))
+
+    def namesakes(self, word: str, at: Node) -> Iterator[list[Function]]:
+        """What a name may mean that no header in sight declares: by file, the nearest first."""
+        visible, home = self._visible, at.prepared.path
+        for path in dict.fromkeys((home, *visible.defining(at, word))):
+            named = [f for f in visible.tree(path).functions if f.identifier == word]
+            is_private = named and all(f.is_static and not f.owner for f in named)
+            if named and (not is_private or visible.are_compiled_together(home, path)):
+                yield named
 
     def bindings(self, call: Call, function: Function) -> Bindings:
         """What the callee's template parameters are in this call."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence, Sized
 
-from lintlife.cpp.syntax.constructs import Function
+from lintlife.cpp.syntax.constructs import Call, Function
 from lintlife.cpp.types.model import Form, Type
 
 _EXACT, _POSSIBLE, _IMPOSSIBLE = 0, 1, 100
@@ -70,3 +70,11 @@ def same_parameters(prototype: Function, definitions: list[Function]) -> Functio
     wanted = spelled(prototype)
     fitting = [function for function in definitions if len(function.parameters) == len(wanted)]
     return min(fitting, key=lambda function: spelled(function) != wanted, default=None)
+
+
+def is_specialised(call: Call) -> bool:
+    """Whether a template's arguments choose the class in which its callee lies."""
+    name = call.callee
+    while (inner := name.field("name")) and inner.kind == "qualified_identifier":
+        name = inner
+    return (scope := name.field("scope")) is not None and scope.kind == "template_type"

@@ -7,7 +7,7 @@ from itertools import takewhile
 from os.path import basename, splitext
 from typing import NamedTuple
 
-from lintlife.core.language import Language
+from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.names import any_listed
 from lintlife.cpp.setup.parse_setup import Sources, context_of
 from lintlife.cpp.syntax.directives import WORD, Scanned, occurrences, words_of_code
@@ -184,6 +184,11 @@ class Visible:
         """The files that may define a name which is declared at a place, the likeliest first."""
         paths = files_defining(self.project, word, *others)
         return sorted(paths, key=_distance_from(near.prepared.path))
+
+    def are_compiled_together(self, one: str, other: str) -> bool:
+        """A header may be a part of any file."""
+        is_header = suffix_of(one) in HEADER_SUFFIXES
+        return is_header or other in self._reached_from(one) or one in self._reached_from(other)
 
     def _reached_from(self, unit: str) -> list[str]:
         if unit not in self._reached:

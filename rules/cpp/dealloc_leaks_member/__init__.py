@@ -293,11 +293,7 @@ class _Dealloc:
                 for n, part in enumerate(term.parts)
                 if part.op is Op.LOCAL and part.name in selves
             ):
-                callee = (
-                    self._helpers.callee(defined, term.name, len(term.parts))
-                    if term.op is Op.CALL
-                    else None
-                )
+                callee = self._helpers.callee(defined, term) if term.op is Op.CALL else None
                 if callee is None or callee.function.error:
                     return True
                 if callee not in seen:

@@ -86,7 +86,7 @@ class _Search:
         if instance is None and type_ is None:
             return
         is_plain = call.op is Op.CALL
-        callee = self._helpers.callee(caller, call.name, len(call.parts)) if is_plain else None
+        callee = self._helpers.callee(caller, call) if is_plain else None
         if callee and not callee.function.error:
             was_freed = self.freeing is not None
             self.follow(callee, instance, type_)

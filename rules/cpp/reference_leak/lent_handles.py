@@ -45,7 +45,7 @@ def leaks_past_handles(references: References) -> Iterator[tuple[Found, Term, Te
 
 def _lending(helpers: Helpers, caller: Definition, body: Body, call: Term) -> Signature | None:
     """For a helper that takes a handle, if its summary does not say what becomes of that."""
-    callee = helpers.callee(caller, call.name, len(call.parts))
+    callee = helpers.callee(caller, call)
     if callee is None or callee.function.error:
         return None
     wrappers = (callee.unit.library.wrapper(type_name(p)) for p in callee.function.parameters)
@@ -88,7 +88,7 @@ def _may_take(
             if signature := body.signatures.get(term):
                 is_taken = signature.spends
             elif term.op is Op.CALL:
-                callee = helpers.callee(defined, term.name, len(term.parts))
+                callee = helpers.callee(defined, term)
                 is_taken = callee is not None and _may_take(helpers, callee, position, seen)
             elif term.op in (Op.METHOD, Op.ASSIGN):
                 is_taken = position > 0 and not (term.op is Op.ASSIGN and is_it(term.parts[0]))

@@ -4,16 +4,18 @@ from collections.abc import Iterable, Iterator
 
 from lintlife.core.evidence import Harm, Step
 from lintlife.core.rule import Hazard
-from lintlife.core.signatures import Role
+from lintlife.cpp.domains.handles import releases_of
 from lintlife.cpp.domains.references.diagnostics.trails import branches_in
 from lintlife.cpp.domains.references.execution.body import Body
-from lintlife.cpp.domains.references.interprocedural.classes import class_of
 from lintlife.cpp.domains.references.interprocedural.program import Definition
 from lintlife.cpp.domains.references.model import References
 from lintlife.cpp.paths.branches import if_around, plain
 from lintlife.cpp.paths.lowered import Step as FlowStep
 from lintlife.cpp.paths.terms import Op, Term
+from lintlife.cpp.paths.values import named_variable
 from lintlife.cpp.syntax.constructs import Function, Record, function_around
+from lintlife.cpp.syntax.expressions import arguments_of
+from lintlife.cpp.syntax.nodes import Node
 from lintlife.flow.graph import Kind, Way
 from lintlife.flow.solver import every_way, solve
 
@@ -31,8 +33,8 @@ def overwritten_members(references: References) -> Iterator[Hazard]:
             for term in whole.walk()
             if term.op is Op.ASSIGN and _own(term.parts[0]) and term.parts[1].op is not Op.CONSTANT
         ]
-        if stores and (found := class_of(helpers.program, defined)):
-            owner = _Class(references, defined, found[1])
+        if stores and (found := helpers.program.class_of(defined)):
+            owner = _Class(references, defined, found)
             yield from filter(None, (owner.hazard(body, *store) for store in stores))
 
 
@@ -64,18 +66,11 @@ def _is_unasked(name: str, steps: Iterable[Term]) -> Harm:
 
 class _Class:
     def __init__(self, references: References, near: Definition, record: Record) -> None:
-        self._helpers = helpers = references.helpers
+        helpers = references.helpers
         self._record = record
         self._members = {m.identifier: m for m in record.members if not m.is_static}
-        units = helpers.program.units_naming(record.identifier, near.unit)
-        self._methods = [
-            defined
-            for unit, _ in units
-            for function in unit.tree.functions
-            if function.owner == record.identifier and not function.error
-            if (found := class_of(helpers.program, defined := Definition(unit, function)))
-            and found[1].locate() == record.locate()
-        ]
+        self._program = program = helpers.program.declarations(near.unit)
+        self._methods = program.calls.defined(program.calls.all_methods(record))
 
     def hazard(self, body: Body, step: FlowStep, store: Term) -> Hazard | None:
         name = _own(store.parts[0])
@@ -103,23 +98,16 @@ class _Class:
             f"`{name}` is overwritten without releasing what it held",
             at=store.node,
             label="the member may already own a reference",
-            trail=(Step(release.node, "the destructor releases it"), *branches_in(moves)),
+            trail=(Step(release, "the destructor releases it"), *branches_in(moves)),
             harm=self._harm(body.function, name, release, tests) & _is_unasked(name, steps),
             help="use `Py_XSETREF`, which releases the old value after storing the new one",
         )
 
-    def _release_of(self, name: str) -> Term | None:
-        """In the destructor, or in a method that it calls."""
-        destructors = [m for m in self._methods if m.function.identifier.startswith("~")]
-        called = {call.identifier for _, function in destructors for call in function.calls}
-        for method in (
-            *destructors,
-            *(m for m in self._methods if m.function.identifier in called),
-        ):
-            for call, signature in self._helpers.analysis(method).body.signatures.items():
-                if signature and signature.roles[:1] in ((Role.RELEASES,), (Role.CLEARS,)):
-                    if call.parts and _own(call.parts[0]) == name:
-                        return call
+    def _release_of(self, name: str) -> Node | None:
+        for call, _ in releases_of(self._program, self._record):
+            subjects = (named_variable(self._program, given) for given in arguments_of(call)[:1])
+            if self._members[name] in subjects:
+                return call
         return None
 
     def _may_empty(self, body: Body, step: Term, name: str) -> bool:
@@ -139,7 +127,7 @@ class _Class:
         declared = (word.text for word in self._record.find("field_identifier"))
         return name.isupper() or name in declared
 
-    def _harm(self, method: Function, name: str, release: Term, tests: list[Term]) -> Harm:
+    def _harm(self, method: Function, name: str, release: Node, tests: list[Term]) -> Harm:
         others = self._members.keys() - {name}
         for test in tests:
             if any(_own(term) in others or (_own(term) and term.parts) for term in test.walk()):
@@ -147,7 +135,7 @@ class _Class:
                     "the object's state may show that the member is empty",
                     Step(test.node, "tested here"),
                 )
-        releaser = function_around(release.node)
+        releaser = function_around(release)
         words = releaser.find("identifier", "field_identifier") if releaser else ()
         if flag := next((w for w in words if w.text in others and if_around(w)), None):
             if not self._members[flag.text].pointers:
@@ -156,7 +144,7 @@ class _Class:
                 )
         callers = [
             function
-            for _, function in self._methods
+            for function in self._methods
             if any(call.identifier == method.identifier for call in function.calls)
         ]
         if callers and all(self._starts_empty(caller, name) for caller in callers):
@@ -165,6 +153,6 @@ class _Class:
 
     def _starts_empty(self, caller: Function, name: str) -> bool:
         """Whether it is a constructor, or deals with the member itself or through another."""
-        users = {f.identifier for _, f in self._methods if name in f.words}
+        users = {f.identifier for f in self._methods if name in f.words}
         helpers = [call for call in caller.calls if call.identifier in users]
         return not _is_method(caller) or name in caller.words or len(helpers) > 1

@@ -1,12 +1,14 @@
-"""Classes that own a reference, recognised by a destructor that releases a member."""
+"""What the methods of a class that owns one reference do with it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from lintlife.core.signatures import Role, Signature
+from lintlife.cpp.domains.handles import releases_of
 from lintlife.cpp.syntax.constructs import Function, Record
 from lintlife.cpp.syntax.directives import WORD
+from lintlife.cpp.types.program import Program
 
 
 class Action(Enum):
@@ -33,17 +35,11 @@ LIBRARY_HANDLE = Wrapper({("", 1): Action.LENDS, ("operator=", 1): Action.LENDS}
 Signatures = Callable[[str], Signature | None]
 
 
-def infer_wrapper(
-    record: Record, methods: Iterable[Function], signature: Signatures
-) -> Wrapper | None:
-    methods = list(methods)
+def infer_wrapper(program: Program, record: Record, signature: Signatures) -> Wrapper | None:
     pointers = [member.identifier for member in record.members if member.pointers == 1]
-    destructor = next((m for m in methods if m.identifier.startswith("~")), None)
-    if len(record.members) != 1 or not pointers or destructor is None:
+    if len(record.members) != 1 or not pointers or not any(releases_of(program, record)):
         return None
-    called = [m for m in methods if m.identifier in {call.identifier for call in destructor.calls}]
-    if not any({Role.RELEASES, Role.CLEARS} & _roles(m, signature) for m in (destructor, *called)):
-        return None
+    methods = program.calls.defined(program.calls.all_methods(record))
     actions: dict[tuple[str, int], Action | None] = {}
     for method in methods:
         name = "" if method.identifier == record.identifier else method.identifier

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 
 from lintlife.core.names import words_in
@@ -19,18 +19,22 @@ from lintlife.cpp.domains.references.execution.summaries import (
     Summary,
     merged,
 )
-from lintlife.cpp.domains.references.interprocedural.classes import variable_meant
 from lintlife.cpp.domains.references.interprocedural.contracts import Contracts, constants_in
 from lintlife.cpp.domains.references.interprocedural.overloads import (
     agreed,
-    is_specialised,
-    overloads_of,
+    all_return_objects,
 )
-from lintlife.cpp.domains.references.interprocedural.program import Definition, Program
+from lintlife.cpp.domains.references.interprocedural.program import (
+    Definition,
+    Program,
+    api_files_with,
+)
 from lintlife.cpp.paths.ranges import NULL, POINTER
 from lintlife.cpp.paths.terms import Op, Term
+from lintlife.cpp.paths.values import named_variable
 from lintlife.cpp.syntax.constructs import Call
 from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types import program as types
 from lintlife.project.questions import Project
 
 _MAKING_WORDS = {"new", "create", "make", "alloc", "wrap"}
@@ -99,23 +103,29 @@ class Helpers:
             return analyse(body).outcomes or []
 
         def compute() -> Summary | None:
-            found = overloads_of(self.program, caller, call)
+            found = self.program.definitions(caller, call.identifier, call, len(call.arguments))
+            if not all_return_objects(found):
+                return None
             each = (self.program.remembered(("alone", d), partial(outcomes, d)) for d in found)
             return agreed(chain.from_iterable(each), len(call.arguments))
 
-        key = ("overloads", caller.unit, call.callee.text, len(call.arguments))
-        return self.program.remembered(key, compute)
+        return self.program.remembered(("overloads", caller.unit, call), compute)
 
-    def callee(self, caller: Definition, name: str, arity: int) -> Definition | None:
+    def callee(self, caller: Definition, call: Term) -> Definition | None:
+        """None if there is none, or several that the call could mean."""
+        return self._callee(caller, call.name, call.node, len(call.parts))
+
+    def _callee(self, caller: Definition, name: str, at: Node, arity: int) -> Definition | None:
         is_declared = not name.isidentifier() or caller.unit.library.is_named(name)
-        return None if is_declared else self.program.definition(caller, name, arity)
+        found = [] if is_declared else self.program.definitions(caller, name, at, arity)
+        return found[0] if len(found) == 1 else None
 
     def callees(self, defined: Definition) -> list[Definition]:
         def compute() -> list[Definition]:
             calls = [call for call in defined.function.calls if call.receiver is None]
-            named = [(call.identifier, len(call.arguments)) for call in calls]
-            named += [(name, 2) for call in calls for name in _converters(defined, call)]
-            found = (self.callee(defined, name, arity) for name, arity in named)
+            named = [(call.identifier, call, len(call.arguments)) for call in calls]
+            named += [(name, call, 2) for call in calls for name in _converters(defined, call)]
+            found = (self._callee(defined, *each) for each in named)
             return list(dict.fromkeys(filter(None, found)))
 
         return self.program.remembered(("callees", defined), compute)
@@ -131,14 +141,19 @@ class Helpers:
 
         return self.program.remembered(("reached", start), compute)
 
-    def wrapper(self, near: Definition, name: str) -> Wrapper | None:
+    def wrapper(self, near: Definition, written: Node) -> Wrapper | None:
         def compute() -> Wrapper | None:
-            units = [unit for unit, _ in self.program.units_naming(name, near.unit)]
-            record = next((unit.records[name] for unit in units if name in unit.records), None)
-            methods = (f for unit in units for f in unit.tree.functions if f.owner == name)
-            return infer_wrapper(record, methods, near.unit.library.signature) if record else None
+            if not (name.isidentifier() and api_files_with(self.program.project, name)):
+                return None
+            declarations = self.program.declarations(near.unit)
+            record = declarations.types.read(written).record
+            return (
+                infer_wrapper(declarations, record, near.unit.library.signature) if record else None
+            )
 
-        return self.program.remembered(("wrapper", near.unit, name), compute)
+        name = written.last_name.text
+        key = ("wrapper", near.unit, written.text, written.namespace)
+        return self.program.remembered(key, compute)
 
 
 class _Around:
@@ -161,6 +176,10 @@ class _Around:
         self.facts = defined.unit.facts
         self.is_c = defined.unit.is_c
 
+    @cached_property
+    def _declarations(self) -> types.Program:
+        return self._helpers.program.declarations(self._defined.unit)
+
     def signature(self, call: Term) -> Signature | None:
         if call.node in self._presumed:
             return self._presumed[call.node]
@@ -173,7 +192,7 @@ class _Around:
             callee = call.node.field("function")
             if not (callee and callee.scopes) or "std" in callee.scopes:
                 return None  # the standard one keeps a plain pointer
-        is_own = found and self._helpers.callee(self._defined, call.name, len(call.parts))
+        is_own = found and self._helpers.callee(self._defined, call)
         return None if is_own else found
 
     def _is_python(self, callee: Node) -> bool:
@@ -182,7 +201,7 @@ class _Around:
             return False
         if isinstance(callee, Call):
             return callee.receiver is not None and callee.identifier in self.facts.handle_accessors
-        variable = variable_meant(self._helpers.program, self._defined, callee)
+        variable = named_variable(self._declarations, callee)
         type_ = variable.type if variable and not variable.pointers else None
         if type_ is None or next(type_.find("template_argument_list"), None):
             return False  # such as `std::function<...>`
@@ -194,9 +213,9 @@ class _Around:
         return self._summaries[call]
 
     def _summary(self, call: Term) -> Summary | None:
-        callee = self._helpers.callee(self._defined, call.name, len(call.parts))
+        callee = self._helpers.callee(self._defined, call)
         if not self.is_c and isinstance(node := call.node, Call) and node.identifier == call.name:
-            is_open = is_specialised(node) or not (callee or self._library.is_named(call.name))
+            is_open = not (callee or self._library.is_named(call.name))
             if is_open and (shared := self._helpers.of_overloads(self._defined, node)):
                 return shared
         if callee is None or callee not in self._helpers.callees(self._defined):
@@ -222,7 +241,7 @@ class _Around:
         if type_ not in self._wrappers:
             name = type_.last_name.text
             is_standard = type_.scopes[:1] == ["std"]
-            found = self._library.wrapper(name) or self._helpers.wrapper(self._defined, name)
+            found = self._library.wrapper(name) or self._helpers.wrapper(self._defined, type_)
             self._wrappers[type_] = None if is_standard else found
         return self._wrappers[type_]
 
