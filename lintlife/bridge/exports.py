@@ -16,7 +16,7 @@ from lintlife.cpp.types.program import Program
 from lintlife.project.questions import Project, derived
 from lintlife.python.index.native import ExportName
 
-CALL_DEPTH = 5  # of calls that are given no Python object
+CALL_DEPTH = 4  # of calls that are given no Python object
 _ENTRY_POINT = "PyInit_"
 
 

@@ -52,23 +52,31 @@ class Traffic:
         """By a callback that `atexit`, or a capsule on the module, runs in time."""
         if self._is_constant:
             return False
-        names = {export.binding.name for export in self._cleaners}
         for program in map(self._program_of, dict.fromkeys((*self._paths, *self._distant_hooks()))):
             for hook in _exit_hooks(program):
                 functions = program.calls.defined(program.calls.callables(hook))
                 frames = (Stores(program, f, Search(depth=_HOOK_DEPTH)) for f in functions)
                 if any(self._empties(*found) for f in frames for found in f.static_stores()):
                     return True
-                if any(_attribute(call) in names for call in calls_in(hook)):
+                fetched = set(filter(None, map(_attribute, calls_in(hook))))
+                if fetched and any(export.binding.name in fetched for export in self._cleaners):
                     return True
-        return bool(self._cleaners) and runs_at_exit(self._program.project, self._cleaners)
+        return (
+            self._has_python_hooks
+            and bool(self._cleaners)
+            and runs_at_exit(self._program.project, self._cleaners)
+        )
 
     @property
     def unread_clean_up(self) -> Harm:
         """After `is_cleaned_up` has found none."""
-        if self._is_cut and self._program.project.mentioning(Language.PYTHON, "atexit"):
+        if self._is_cut and self._has_python_hooks:
             return Harm.unseen("too many bindings reach it to see whether an exit hook clears it")
         return Harm.shown()
+
+    @property
+    def _has_python_hooks(self) -> bool:
+        return bool(self._program.project.mentioning(Language.PYTHON, "atexit"))
 
     def _program_of(self, path: str) -> Program:
         if path not in self._programs:

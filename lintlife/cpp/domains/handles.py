@@ -65,6 +65,11 @@ class Handles(Ownership):
         defined = self._program.calls.defined(deleters)
         return next(self._through_deleters(defined, pointer, ()), None)
 
+    def owns_reference(self, found: Type) -> bool:
+        """Whatever is stored in it."""
+        owned = self.of(found.value)
+        return owned is not None and owned.what is Owns.REFERENCE
+
     def is_handle(self, found: Type) -> bool:
         """Whether it is itself an owning reference."""
         owned = self.of(found)

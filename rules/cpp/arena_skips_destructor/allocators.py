@@ -146,7 +146,13 @@ class Allocators:
         ):
             return False
         is_sized = any(word == "sizeof" or word.startswith("align") for word in function.words)
-        is_sized |= any(function.find("subscript_expression"))
+        value = object_of(only_value(self._program, expression))
+        slots = (
+            n
+            for n in (value, *value.find("subscript_expression"))
+            if n.kind == "subscript_expression"
+        )
+        is_sized |= any(self._is_lasting(slot.children[0]) for slot in slots)
         return is_sized and bool(function.owner or function.generics) and self.advances(function, 0)
 
     def advances(self, function: Function, depth: int = 2) -> bool:

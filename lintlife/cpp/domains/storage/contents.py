@@ -178,12 +178,10 @@ class Contents(Places, ABC):
         given, held = self.contents_of_all(call.arguments), self.contents_of_all([call.receiver])
         result = program.types.of(call)
         declared = [f for f in program.calls.overloads(call) if not program.files.is_library(f)]
-        if declared and (result.is_indirect or self._erasure.may_hold(result)):
-            if keeps_alive((*given, *held)) or any(map(program.knows_python, declared)):
-                frames = filter(
-                    None, (self.enter(call, f) for f in program.calls.defined(declared))
-                )
-                return merged(o for inner in frames for o in inner.contents_of_all(inner.results))
+        if declared and self._is_opaque(result):
+            return merged(
+                o for callee in declared for o in self._result_of(call, callee, (*given, *held))
+            )
         if listed(call.identifier, facts.typed_by_argument):
             return self._wrapped(
                 at_most(Strength.BORROWED, (*given, *held)) or self._any(call), result
@@ -197,6 +195,51 @@ class Contents(Places, ABC):
         if not declared and result.form is Form.CLASS and not self._handles.is_handle(holder):
             return held  # an element
         return at_most(Strength.BORROWED, (*given, *held))
+
+    def _is_opaque(self, found: Type) -> bool:
+        """Whether it can own a Python object without showing it, or point to what does."""
+        if found.form is Form.POINTER:
+            return (
+                found.arguments[0].record is not None
+                or found.arguments[0].name == "void"
+                or found.arguments[0].form is Form.GENERIC
+            )
+        is_smart = found.is_among(self.program.facts.smart_pointers)  # its deleter may differ
+        return self._erasure.may_hold(found) and (
+            is_smart or not self._handles.owns_reference(found)
+        )
+
+    def _hides_in_arguments(self, invocation: Node, callee: Function) -> bool:
+        """Whether a parameter whose type does not show it is given a Python object to own."""
+        parameters, types = callee.parameters, self.program.types
+        for index, argument in enumerate(arguments_of(invocation) if parameters else ()):
+            if keeps_alive(self.contents(argument)):
+                taken = types.of_variable(parameters[min(index, len(parameters) - 1)])
+                if self._is_opaque(taken) and not self._handles.owns_reference(taken):
+                    return True
+        return False
+
+    def _result_of(self, call: Call, declared: Function, inputs: Origins) -> Origins:
+        program = self.program
+        needs_frame = self._hides_in_arguments(call, declared) or any(
+            o.is_kept_alive and (o.member or o.position is not None) for o in inputs
+        )
+        lent = at_most(Strength.BORROWED, inputs)
+        if not (needs_frame or keeps_alive(inputs) or program.knows_python(declared)):
+            return lent
+        for callee in program.calls.defined([declared]):
+            if needs_frame and (inner := self.enter(call, callee)):
+                return inner.contents_of_all(inner.results)
+            alone = self._alone(callee)
+            return merged((*alone.contents_of_all(alone.results), *lent))
+        return lent
+
+    def _alone(self, function: Function) -> Contents:
+        """One frame serves all the calls that give it nothing which its types do not show."""
+        frames = self.program.domain(_shared_frames)
+        if function not in frames:
+            frames[function] = type(self)(self.program, function, Search())
+        return frames[function]
 
     def _any(self, cast: Call) -> Origins:
         """What a cast converts is Python's, wherever it came from."""
@@ -213,11 +256,10 @@ class Contents(Places, ABC):
             if len(given) > 1 and (deleters := program.calls.callables(given[1])):
                 return self._with_deleter(invocation, made, found, deleters)
             return self.narrowed(found, made)
-        owned = self._handles.of(made)
         is_copy = len(given) == 1 and any(
             made.name == base.name for base in program.types.of(given[0]).lineage()
         )
-        if is_copy or not keeps_alive(found) or (owned and owned.what is Owns.REFERENCE):
+        if is_copy or not keeps_alive(found) or self._handles.owns_reference(made):
             return self._converted(found, made, invocation)
         if made.form is Form.UNKNOWN:
             return merged(origin._replace(unsure=invocation) for origin in found)
@@ -301,6 +343,10 @@ class Contents(Places, ABC):
             o._replace(strength=Strength.WRAPPED) if o.strength is Strength.BORROWED else o
             for o in found
         )
+
+
+def _shared_frames(_: Program) -> dict[Function, Contents]:
+    return {}
 
 
 def _within(found: Origins, member: str) -> Origins:

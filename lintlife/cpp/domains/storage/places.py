@@ -32,6 +32,12 @@ class Place(NamedTuple):
         return root if isinstance(root, Variable) and has_static_storage(root) else None
 
     @property
+    def is_foreign(self) -> bool:
+        """It belongs to whoever calls the function where the search began."""
+        root = self.root
+        return isinstance(root, Function) or (isinstance(root, Variable) and is_parameter(root))
+
+    @property
     def innermost(self) -> Node:
         return (self.root, *self.members)[-1]
 

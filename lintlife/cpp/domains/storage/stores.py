@@ -184,8 +184,10 @@ class Stores(Contents):
         declared = [f for f in self._signatures(invocation) if not program.files.is_library(f)]
         wanted = [f for f in declared if self._is_worth_entering(invocation, f)]
         callees = program.calls.defined(wanted)
-        if call and keeps_alive(self.contents_of_all(call.arguments)):
-            virtual = (f for f in wanted if "virtual" in f.words[:2] and self._erases(f))
+        if call:
+            virtual = (
+                f for f in wanted if "virtual" in f.words[:2] and self._hides_in_arguments(call, f)
+            )
             callees += [found for method in virtual for found in program.calls.overrides(method)]
         for inner in filter(None, (self.enter(invocation, callee) for callee in callees)):
             yield from (store for store in inner.stores() if self._outlives(store, inner))
@@ -212,10 +214,6 @@ class Stores(Contents):
                 return list(filter(None, [program.compiler.callee(invocation)]))
         return []
 
-    def _erases(self, callee: Function) -> bool:
-        taken = map(self.program.types.of_variable, callee.parameters)
-        return any(map(self._erasure.may_hold, taken))
-
     def _hides_python(self, call: Call) -> bool:
         """Whether an argument owns a Python object, and is no handle."""
         types = self.program.types
@@ -223,19 +221,31 @@ class Stores(Contents):
         return keeps_alive(self.contents_of_all(unlike))
 
     def _is_worth_entering(self, invocation: Node, callee: Function) -> bool:
-        """A free function that takes only handles by their own types is judged by itself."""
-        if len(self.route) < self.search.depth:
+        """A callee that takes handles by their own types is judged by itself, unless it is also
+        given a place to put them."""
+        if len(self.route) < self.search.depth or self._hides_in_arguments(invocation, callee):
+            return True
+        receiver = invocation.receiver if isinstance(invocation, Call) else None
+        if any(
+            origin.member and origin.is_kept_alive for origin in self.contents_of_all([receiver])
+        ):
             return True
         if not keeps_alive(self.contents_of_all(arguments_of(invocation))):
-            receiver = invocation.receiver if isinstance(invocation, Call) else None
-            return keeps_alive(self.contents_of_all([receiver]))
-        taken = (self.program.types.of_variable(p) for p in callee.parameters)
-        return self.program.calls.has_instance(callee) or any(
-            self._erasure.may_hold(found)
-            or (found.is_indirect and found.arguments[0].record)
-            or found.form is Form.POINTER
-            for found in taken
-        )
+            return False
+        pairs = zip(callee.parameters, arguments_of(invocation), strict=False)
+        lent = [given for p, given in pairs if p.is_indirect and "const" not in p.specifiers]
+        places = [
+            self.place(n)
+            for n in (*lent, receiver)
+            if n and self._erasure.may_hold(self.program.types.object_type(n))
+        ]
+        if (
+            receiver is None
+            and callee.identifier != callee.owner
+            and self.program.calls.has_instance(callee)
+        ):
+            places.append(self.instance())
+        return any(place and not place.is_foreign for place in places)
 
     def _of_library_call(self, call: Call) -> Iterator[Store]:
         arguments, name, subject = call.arguments, call.identifier, call.receiver
@@ -272,10 +282,8 @@ class Stores(Contents):
         if program.names.full_name(call.callee).startswith(known):
             return False
         if declared := program.calls.overloads(call):
-            is_erasing = any(
-                self._erases(f) and not program.calls.has_instance(f) for f in declared
-            )
-            return is_erasing and keeps_alive(self.contents_of_all(call.arguments))
+            free = (function for function in declared if not program.calls.has_instance(function))
+            return any(self._hides_in_arguments(call, function) for function in free)
         return bool(call.qualifier and program.setup.missing) and self._hides_python(call)
 
     def _of_move(self, call: Call) -> Iterator[Store]:
