@@ -4,7 +4,7 @@
   entry: lintlife check --force-exclude --quiet
   language: python
   # pre-commit has no type for some headers. A name without a suffix may be a Python script.
-  files: (?i)\.(pyw?|c|cc|cpp|cxx|c\+\+|cu|cppm|ixx|h|hh|hpp|hxx|h\+\+|cuh|inl|ipp|tpp|tcc)$|(^|/)[^./]+$
+  files: (?i)\.(pyw?|c|cc|cpp|cxx|c\+\+|cu|cppm|ixx|h|hh|hpp|hxx|h\+\+|cuh|inc|inl|ipp|tpp|tcc)$|(^|/)[^./]+$
   types: [text]
   require_serial: true
   # pre-commit hides the output of a passing hook, and with it any "not checked" warning.

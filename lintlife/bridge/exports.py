@@ -33,7 +33,7 @@ class Export(NamedTuple):
         """From `arg("name")` and `"name"_a`."""
         return dict(enumerate(filter(None, map(_keyword, self.binding.extras))))
 
-    def frames(self, depth: int = CALL_DEPTH) -> Iterator[Stores]:
+    def frames(self, depth: int) -> Iterator[Stores]:
         program, binding = self
         for function in self.functions:
             # The C API passes the module first, and a method's lambda gets the instance.
@@ -42,8 +42,8 @@ class Export(NamedTuple):
             names = [parameter.identifier for parameter in function.parameters][skipped:]
             yield Stores(program, function, Search({n: i for i, n in enumerate(names)}, depth))
 
-    def static_stores(self) -> list[tuple[Variable, Store]]:
-        return [found for frame in self.frames() for found in frame.static_stores()]
+    def static_stores(self, depth: int = CALL_DEPTH) -> list[tuple[Variable, Store]]:
+        return [found for frame in self.frames(depth) for found in frame.static_stores()]
 
     def is_named(self, wanted: ExportName) -> bool:
         is_registry = self.binding.style == "registry"

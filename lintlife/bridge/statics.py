@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from lintlife.bridge.callers import first_caller, runs_at_exit
-from lintlife.bridge.exports import Export, exports_of
+from lintlife.bridge.exports import CALL_DEPTH, Export, exports_of
 from lintlife.core.evidence import Harm, Step, Trail
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.names import listed
@@ -27,19 +27,39 @@ _HOOK_DEPTH = 8
 _CAPSULE_WORDS = ("capsule", "PyCapsule_New")
 
 
+class _Exports:
+    """What each file's exports do to statics. One check works it out once."""
+
+    def __init__(self, asking: Program) -> None:
+        self._project = asking.project
+        self.programs: dict[str, Program] = {}
+        self.stores = cache(self._stores)
+
+    def program(self, path: str) -> Program:
+        if path not in self.programs:
+            self.programs[path] = Program(self._project, path)
+        return self.programs[path]
+
+    def _stores(self, path: str, depth: int) -> list[tuple[Export, Variable, Store]]:
+        exports = exports_of(self.program(path))
+        return [(export, *found) for export in exports for found in export.static_stores(depth)]
+
+
 class Traffic:
     """Between Python and one static. `also` is a file that is known to reach it."""
 
     def __init__(self, program: Program, static: Variable, also: Program | None = None) -> None:
         self._program = program
         self._static = static
-        self._programs = {found.tree.path: found for found in (program, also) if found}
-        self._known = list(self._programs)
+        self._shared = (also or program).domain(_Exports)
+        self._shared.programs |= {found.tree.path: found for found in (program, also) if found}
+        self._known = [found.tree.path for found in (program, also) if found]
         self._is_cut = False
 
     def filler(self, least: Strength) -> Trail | None:
         """How an exported function stores one of its arguments there."""
-        for export, store in self._stores:
+        # A wrapper is followed for its own sake, which is much cheaper.
+        for export, store in self._stores(0 if least >= Strength.WRAPPED else CALL_DEPTH):
             kept = store.frame.kept_by(self._static, store.origins)
             for origin in (o for o in kept if o.position is not None and o.strength >= least):
                 label = f"exported as `{export.binding.name or '__init__'}`"
@@ -52,7 +72,9 @@ class Traffic:
         """By a callback that `atexit`, or a capsule on the module, runs in time."""
         if self._is_constant:
             return False
-        for program in map(self._program_of, dict.fromkeys((*self._paths, *self._distant_hooks()))):
+        for program in map(
+            self._shared.program, dict.fromkeys((*self._paths, *self._distant_hooks()))
+        ):
             for hook in _exit_hooks(program):
                 functions = program.calls.defined(program.calls.callables(hook))
                 frames = (Stores(program, f, Search(depth=_HOOK_DEPTH)) for f in functions)
@@ -77,11 +99,6 @@ class Traffic:
     @property
     def _has_python_hooks(self) -> bool:
         return bool(self._program.project.mentioning(Language.PYTHON, "atexit"))
-
-    def _program_of(self, path: str) -> Program:
-        if path not in self._programs:
-            self._programs[path] = Program(self._program.project, path)
-        return self._programs[path]
 
     @cached_property
     def _is_constant(self) -> bool:
@@ -120,10 +137,9 @@ class Traffic:
         self._is_cut = len(binding) > _MOST_FILES
         return list(dict.fromkeys((*self._known, *binding[:_MOST_FILES])))
 
-    @cached_property
-    def _stores(self) -> list[tuple[Export, Store]]:
-        exports = (e for path in self._paths for e in exports_of(self._program_of(path)))
-        return [(e, s) for e in exports for v, s in e.static_stores() if self._is_ours(v, s)]
+    def _stores(self, depth: int) -> Iterator[tuple[Export, Store]]:
+        found = (each for path in self._paths for each in self._shared.stores(path, depth))
+        return ((export, store) for export, static, store in found if self._is_ours(static, store))
 
     def _is_ours(self, static: Variable, store: Store) -> bool:
         """A change to a member that holds no Python object neither fills nor empties it."""
@@ -147,7 +163,8 @@ class Traffic:
 
     @cached_property
     def _cleaners(self) -> list[Export]:
-        return [e for e, store in self._stores if store.kind != "keeps" and e.binding.name]
+        stores = self._stores(CALL_DEPTH)
+        return [export for export, store in stores if store.kind != "keeps" and export.binding.name]
 
 
 def _attribute(call: Call) -> str | None:

@@ -33,6 +33,7 @@ class Facts:
     class_makers: Names = ()
     value_handle_types: Names = ()
     reference_releasers: Names = ()
+    object_makers: Names = ()
     typed_by_argument: Names = ()
     callable_types: Names = ()
     erased_types: Names = ()

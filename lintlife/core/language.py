@@ -11,7 +11,7 @@ import webencodings
 from lintlife.core.errors import CannotCheck
 
 HEADER_SUFFIXES = frozenset(
-    {".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inl", ".ipp", ".tpp", ".tcc"}
+    {".h", ".hh", ".hpp", ".hxx", ".h++", ".cuh", ".inc", ".inl", ".ipp", ".tpp", ".tcc"}
 )
 SOURCE_SUFFIXES = frozenset({".cc", ".cpp", ".cxx", ".c++", ".cu", ".c", ".cppm", ".ixx"})
 _AS_LATIN_1 = "lintlife.latin-1"

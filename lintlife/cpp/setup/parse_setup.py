@@ -25,7 +25,7 @@ DEFAULT_STANDARD = "c++20"
 _NO_COMPILER = "no compiler found"
 _INCLUDE = re.compile(r'#[ \t]*+(?:include|import)[ \t]*+([<"])([^\n<>"\0]{1,500}+)[>"]')
 _HAS_INCLUDE = re.compile(r'__has_include(?:_next)?\s*+\(\s*+([<"])([^\n<>"\0]{1,500}+)[>"]')
-_FRAGMENT_SUFFIXES = (".inl", ".ipp", ".tpp", ".tcc")
+_FRAGMENT_SUFFIXES = (".inc", ".inl", ".ipp", ".tpp", ".tcc")
 _SEARCH_ORDER = ("-iquote", "-I", "-isystem", "-idirafter")
 # CUDA's extensions mean nothing to the lifetime of host objects.
 _CUDA_WORDS = ("global", "device", "host", "shared", "constant", "managed", "forceinline")
@@ -208,14 +208,17 @@ def includer_of(project: Project, path: str) -> str | None:
     return includer if sees_more else None
 
 
-def context_of(project: Project, path: str) -> Setup:
-    """Its own set-up; for a fragment that is not meant to stand alone, its includer's."""
-    setup, suffix = setup_of(project, path), suffix_of(path)
+def host_of(project: Project, path: str) -> str:
+    """The file itself; for a fragment that is not meant to stand alone, its includer."""
+    suffix = suffix_of(path)
     is_fragment = suffix in _FRAGMENT_SUFFIXES or (
-        suffix in HEADER_SUFFIXES and not setup.spellings
+        suffix in HEADER_SUFFIXES and not setup_of(project, path).spellings
     )
-    includer = includer_of(project, path) if is_fragment else None
-    return setup_of(project, includer) if includer else setup
+    return (includer_of(project, path) if is_fragment else None) or path
+
+
+def context_of(project: Project, path: str) -> Setup:
+    return setup_of(project, host_of(project, path))
 
 
 @query

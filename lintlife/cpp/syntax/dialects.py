@@ -18,6 +18,7 @@ from lintlife.cpp.syntax.tokens import Item, end_of_code, items, overwritten, to
 
 Edits = list[tuple[int, str]]
 _ENDS_ARGUMENT = re.compile(r"\s*+[,)]")
+_NESTED_CALL = re.compile(r">>\(")
 _LONGEST_FORM = 40  # tokens
 _BEFORE_STATEMENTS = (";", "{", "}", ")", ":", "else")
 _BINARY_WORDS = ("and", "or", "xor", "not_eq", "bitand", "bitor")
@@ -33,6 +34,26 @@ def with_plain_keywords(code: str) -> str:
         return code
     masked = Scanned(code).masked
     return overwritten(code, [edit for edit in edits if masked[edit[0]] == code[edit[0]]])
+
+
+def with_template_calls_read(code: str, root: Raw) -> str:
+    """`a.f<A<B<C>>>(x)` can pass for two comparisons. As one name, its type goes to libclang."""
+    edits: Edits = []
+    for match in _NESTED_CALL.finditer(code):
+        sign = root.descendant_for_byte_range(match.end() - 2, match.end() - 1)
+        if sign and sign.parent and sign.parent.type == "binary_expression":
+            if (opening := _opening_angle(code, match.end() - 2)) is not None:
+                edits += _name(opening + 1, match.end() - 2)
+    return overwritten(code, edits)
+
+
+def _opening_angle(code: str, closing: int) -> int | None:
+    depth = 0
+    for at in range(closing, -1, -1):
+        depth += (code[at] == ">") - (code[at] == "<")
+        if depth == 0 or code[at] in ";{}":
+            return at if depth == 0 and (code[at - 1].isalnum() or code[at - 1] == "_") else None
+    return None
 
 
 def _name(start: int, stop: int) -> Edits:

@@ -10,6 +10,7 @@ from lintlife.cpp.syntax.confinement import confined
 from lintlife.cpp.syntax.dialects import (
     with_old_definitions_opened,
     with_plain_keywords,
+    with_template_calls_read,
     without_empty_arguments,
     without_macros_around_blocks,
 )
@@ -83,6 +84,8 @@ def parse_repaired(code: str, *, is_c: bool | None) -> Raw:
         code, root = opened, parse_code(opened)
     if (ended := _with_macros_ended(code, root)) != code:
         code, root = ended, parse_code(ended)
+    if not is_c and (called := with_template_calls_read(code, root)) != code:
+        code, root = called, parse_code(called)
     damage = _damage(root)
     repairs: list[Callable[[str, Raw], str]] = [
         _without_noise,

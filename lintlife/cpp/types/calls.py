@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from lintlife.core.names import listed
@@ -12,7 +12,7 @@ from lintlife.cpp.syntax.expressions import arguments_of, object_of
 from lintlife.cpp.syntax.nodes import CASTS, Node
 from lintlife.cpp.types.declarations import Alias, Entity, qualifier_of
 from lintlife.cpp.types.lookup import Lookup
-from lintlife.cpp.types.model import Bindings, Form, Type
+from lintlife.cpp.types.model import Bindings, Form, Type, bound
 from lintlife.cpp.types.overloads import best_matches, deduce, same_parameters, with_arity
 from lintlife.cpp.types.spelling import is_name
 from lintlife.cpp.types.visible import Visible
@@ -95,10 +95,10 @@ class Calls:
         """As they are declared, for a name that stands in no call of its own."""
         return self._functions(self._names.find_words((word,), at))
 
-    def namesakes(self, word: str, at: Node) -> Iterator[list[Function]]:
+    def namesakes(self, word: str, at: Node, among: Container[str]) -> Iterator[list[Function]]:
         """What a name may mean that no header in sight declares: by file, the nearest first."""
         visible, home = self._visible, at.prepared.path
-        for path in dict.fromkeys((home, *visible.defining(at, word))):
+        for path in dict.fromkeys((home, *(p for p in visible.defining(at, word) if p in among))):
             named = [f for f in visible.tree(path).functions if f.identifier == word]
             is_private = named and all(f.is_static and not f.owner for f in named)
             if named and (not is_private or visible.are_compiled_together(home, path)):
@@ -115,10 +115,15 @@ class Calls:
         found = dict(owner.bindings)
         if owner.record and function not in owner.record:  # it may name them otherwise
             found |= zip(function.generics[-len(found) :], owner.arguments, strict=False)
-        for parameter, argument in zip(function.parameters, call.arguments, strict=False):
-            found = deduce(types.of_variable(parameter), types.of(argument)) | found
-        given = map(types.read, call.generics)
-        return found | dict(zip(self._names.generics_of(function), given, strict=False))
+        taken = {
+            parameter.identifier or str(n): parameter
+            for n, parameter in enumerate(function.parameters)
+        }
+        for name, argument in bound(list(taken), list(map(types.of, call.arguments))).items():
+            found = deduce(types.of_variable(taken[name]), argument) | found
+        return found | bound(
+            self._names.generics_of(function), list(map(types.read, call.generics))
+        )
 
     def overrides(self, method: Function) -> list[Function]:
         """The definitions, in the classes that derive from the method's own."""

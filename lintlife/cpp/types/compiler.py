@@ -11,7 +11,16 @@ from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types import libclang
 from lintlife.cpp.types.inference import Types
 from lintlife.cpp.types.libclang import path_of
-from lintlife.cpp.types.model import PLAIN, UNKNOWN, Form, Part, Type, is_described, plain_name
+from lintlife.cpp.types.model import (
+    PLAIN,
+    UNKNOWN,
+    Form,
+    Part,
+    Type,
+    bound,
+    is_described,
+    plain_name,
+)
 from lintlife.cpp.types.unit import Unit
 from lintlife.cpp.types.visible import Visible
 
@@ -151,8 +160,6 @@ class Compiler:
         # A specialisation that nothing instantiated has no members, and errors lose some silently.
         if record and (self._unit().problems or canonical.get_size() < 0):
             known = {part.name for part in parts}
-            spelled = self._types.parts_of(
-                record, dict(zip(record.generics, arguments, strict=False))
-            )
+            spelled = self._types.parts_of(record, bound(record.generics, arguments))
             parts += [part for part in spelled if part.name not in known]
         return parts

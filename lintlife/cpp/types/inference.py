@@ -238,6 +238,8 @@ class Types:
         if call.receiver is None:
             if not is_name(call.callee):
                 return self._derived_from(self.of(call.callee))
+            if listed(full := self._names.full_name(call.callee), facts.object_makers):
+                return Type(Form.CLASS, full.rpartition("::")[0] + "::object")
             owner = self.qualifier(call.callee)
             return (
                 owner

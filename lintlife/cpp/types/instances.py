@@ -10,21 +10,16 @@ from collections.abc import Iterator
 
 from lintlife.cpp.syntax.constructs import Function, Record, Variable
 from lintlife.cpp.syntax.nodes import Node
-from lintlife.cpp.types.model import Bindings, Form, Type
+from lintlife.cpp.types.model import Bindings, Type, bound
 from lintlife.cpp.types.program import Program
 
 _DEEPEST = 2
 
 
 def instantiations(program: Program, variable: Variable) -> Iterator[Type]:
-    if _is_dependent(program.types.of_variable(variable)):
+    if program.types.of_variable(variable).is_dependent:
         for bindings in _bindings_around(program, variable, 0):
             yield program.types.of_variable(variable, bindings)
-
-
-def _is_dependent(found: Type) -> bool:
-    is_nested = found.record is not None and bool(found.record.generics) and not found.arguments
-    return found.form is Form.GENERIC or is_nested or any(map(_is_dependent, found.arguments))
 
 
 def _bindings_around(program: Program, inner: Node, depth: int) -> Iterator[Bindings]:
@@ -35,11 +30,11 @@ def _bindings_around(program: Program, inner: Node, depth: int) -> Iterator[Bind
         name = _name_of(program, template, inner)
         for given in _arguments(program, head, name) if name.isidentifier() else ():
             types = [program.types.read(written) for written in given]
-            yield dict(zip(generics, types, strict=False))
-            if depth < _DEEPEST and any(map(_is_dependent, types)):
+            yield bound(generics, types)
+            if depth < _DEEPEST and any(found.is_dependent for found in types):
                 for outer in _bindings_around(program, given[0], depth + 1):
                     passed = (program.types.read(written, outer) for written in given)
-                    yield dict(zip(generics, passed, strict=False))
+                    yield bound(generics, list(passed))
 
 
 def _name_of(program: Program, template: Node, inner: Node) -> str:

@@ -64,8 +64,13 @@ class Type:
 
     @property
     def bindings(self) -> Bindings:
-        names = self.record.generics if self.record else ()
-        return dict(zip(names, self.arguments, strict=False))
+        return bound(self.record.generics if self.record else (), self.arguments)
+
+    @property
+    def is_dependent(self) -> bool:
+        """On a template's parameter, as a class that is nested in a template may be."""
+        is_nested = self.record is not None and bool(self.record.generics) and not self.arguments
+        return self.form is Form.GENERIC or is_nested or any(a.is_dependent for a in self.arguments)
 
     def is_among(self, *lists: tuple[str, ...]) -> bool:
         return any(listed(self.name, names) for names in lists)
@@ -83,6 +88,14 @@ Bindings = Mapping[str, Type]  # of a template's parameters
 
 PLAIN = Type(Form.PLAIN)
 UNKNOWN = Type(Form.UNKNOWN)
+
+
+def bound(names: Sequence[str], given: Sequence[Type]) -> dict[str, Type]:
+    """A parameter pack stands for a tuple of its arguments."""
+    found = dict(zip(names, given, strict=False))
+    if names and len(given) > len(names):
+        found[names[-1]] = Type(Form.CLASS, "std::tuple", given[len(names) - 1 :])
+    return found
 
 
 def pointer_to(target: Type) -> Type:

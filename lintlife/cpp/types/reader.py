@@ -17,6 +17,7 @@ from lintlife.cpp.types.model import (
     Form,
     Part,
     Type,
+    bound,
     is_described,
     pointer_to,
 )
@@ -70,7 +71,7 @@ class TypeReader:
     ) -> Type:
         if is_described(name := record.qualified, self._facts):
             return Type(Form.CLASS, name, arguments, record)
-        bindings = {**(outer or {}), **dict(zip(record.generics, arguments, strict=False))}
+        bindings = {**(outer or {}), **bound(record.generics, arguments)}
         return Type(Form.CLASS, name, arguments, record, lambda: self.parts_of(record, bindings))
 
     def parts_of(self, record: Record, bindings: Bindings) -> list[Part]:
@@ -170,7 +171,7 @@ class TypeReader:
             *scopes, last = segments(entity.target)
             written = segments(at)[-1].arguments
             return self.named([*scopes, Segment(last.word, written)], entity.target, bindings)
-        given = dict(zip(self._names.generics_of(entity), arguments, strict=False))
+        given = bound(self._names.generics_of(entity), arguments)
         return declared(self.read(entity.target, {**bindings, **given}), entity.chain)
 
     def _external(self, words: tuple[str, ...], at: Node, arguments: list[Type]) -> Type:

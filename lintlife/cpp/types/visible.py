@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.names import any_listed
-from lintlife.cpp.setup.parse_setup import Sources, context_of
+from lintlife.cpp.setup.parse_setup import Sources, host_of, setup_of
 from lintlife.cpp.syntax.directives import WORD, Scanned, occurrences, words_of_code
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.parsed import assumed_beside, tree_of
@@ -192,7 +192,8 @@ class Visible:
 
     def _reached_from(self, unit: str) -> list[str]:
         if unit not in self._reached:
-            headers = (path for path in context_of(self.project, unit).headers if path != unit)
+            host = host_of(self.project, unit)
+            headers = (p for p in (host, *setup_of(self.project, host).headers) if p != unit)
             is_described = self._vocabulary.is_described
             self._reached[unit] = [unit, *(path for path in headers if not is_described(path))]
         return self._reached[unit]

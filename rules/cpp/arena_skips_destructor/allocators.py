@@ -14,14 +14,14 @@ from lintlife.cpp.paths.values import (
     carriers,
     is_automatic,
     is_deduced,
-    is_local,
+    is_member,
     is_parameter,
     only_value,
     target_of,
 )
-from lintlife.cpp.syntax.constructs import Call, Function, Record, function_around
+from lintlife.cpp.syntax.constructs import Call, Function, Record, Variable, function_around
 from lintlife.cpp.syntax.directives import WORD
-from lintlife.cpp.syntax.expressions import calls_in, consumer, object_of, returned
+from lintlife.cpp.syntax.expressions import arguments_of, calls_in, consumer, object_of, returned
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Form, pointee
 from lintlife.cpp.types.program import Program
@@ -55,7 +55,7 @@ class Allocators:
             return None
         if found := self.described(holder, depth):
             return found
-        callees = self._program.calls.definitions(call) if call else []
+        callees = self._callees(call) if call else []
         if advancing := next(filter(self.advances, callees), None):
             return self._arena_of(advancing)
         sources = (*(result for f in callees for result in returned(f)), *self._sources(expression))
@@ -65,13 +65,30 @@ class Allocators:
             return self._arena_of(function)
         return None if callees else self.by_name(holder, call)
 
+    def _callees(self, call: Call) -> list[Function]:
+        """`allocator_traits<A>::allocate(a, n)` calls `a.allocate(n)`."""
+        calls = self._program.calls
+        if (
+            call.identifier == "allocate"
+            and call.qualifier
+            and call.arguments
+            and not calls.overloads(call)
+        ):
+            return calls.defined(calls.methods(self._types.of(call.arguments[0]), "allocate"))
+        return calls.definitions(call)
+
     def described(self, holder: Node, depth: int = 0) -> Arena | None:
         """One of the facts' arenas, or a standard allocator that was set to one."""
         found = self._types.object_type(holder)
         if any(base.is_among(self._facts.arenas) for base in found.lineage()):
             return Arena(found.short_name, Basis.DECLARED)
-        variable = self._types.variable(holder) if found.name.startswith("std::pmr::") else None
-        return self._first_behind(variable.arguments[:1], depth + 1) if variable else None
+        if not found.name.startswith("std::pmr::"):
+            return None
+        if variable := self._types.variable(holder):
+            return self._first_behind(self._values_of(variable, holder), depth + 1)
+        callees = self._program.calls.definitions(holder)
+        given = (*(value for f in callees for value in returned(f)), *arguments_of(holder)[:1])
+        return self._first_behind(given, depth + 1)
 
     def by_name(self, holder: Node, call: Call | None) -> Arena | None:
         """An allocator whose code is in a missing header, or nowhere."""
@@ -88,18 +105,23 @@ class Allocators:
         return next(filter(None, (self.behind(value, depth) for value in values)), None)
 
     def _sources(self, expression: Node) -> list[Node]:
-        """What a pointer was set to in this function."""
+        """What a pointer was set to."""
         if expression.kind == "binary_expression":
             return expression.children[:1] if self._types.variable(expression.children[0]) else []
-        variable, function = self._types.variable(expression), function_around(expression)
-        if (
-            variable is None
-            or function is None
-            or not (variable.is_indirect or is_deduced(variable))
-        ):
-            return []
-        first = variable.arguments[:1] if is_local(variable) else []
-        return [*first, *assigned_to(self._program, variable, function)]
+        variable = self._types.variable(expression)
+        is_pointer = variable and (variable.is_indirect or is_deduced(variable))
+        return self._values_of(variable, expression) if variable and is_pointer else []
+
+    def _values_of(self, variable: Variable, use: Node) -> list[Node]:
+        """In the function that uses it; for a member, in its class's methods too."""
+        program = self._program
+        record = program.names.class_of(variable) if is_member(variable) else None
+        methods = program.calls.defined(program.calls.all_methods(record)) if record else []
+        codes = dict.fromkeys(filter(None, (function_around(use), *methods)))
+        initialisers = (n for code in codes for n in code.find("field_initializer"))
+        first = [variable, *(n for n in initialisers if n.children[0].text == variable.identifier)]
+        values = [given for each in first for given in arguments_of(each)[:1]]
+        return values + [value for code in codes for value in assigned_to(program, variable, code)]
 
     def _placed_in(self, allocator: Node) -> Arena | None:
         """`new (allocator) T`, through an overload of `operator new` that takes it."""
@@ -219,16 +241,22 @@ class Allocators:
         return self._arena(record) if record else Arena(function.identifier)
 
     def _arena(self, record: Record) -> Arena | None:
-        is_container = destroys_elements(record, self._program.files.tree_at(record).functions)
+        files = self._program.files
+        is_container = destroys_elements(
+            record, files.tree_at(record).functions, not files.is_library(record)
+        )
         if is_container or listed(record.qualified, self._facts.destroying_arenas):
             return None
         return Arena(record.identifier, record=record)
 
     def registers_destructor(self, factory: Function) -> bool:
-        """Whether it calls, or names a template that runs, a destructor."""
+        """Whether it makes a lambda, or names a template, that runs a destructor."""
         program = self._program
         for code, _ in call_graph.bodies(program, factory, 2):
-            if any(destructor_calls(code)):
+            deferred = (
+                call for found in code.find("lambda_expression") for call in destructor_calls(found)
+            )
+            if any(deferred):
                 return True
             addresses = (node.children[0] for node in code.find("pointer_expression"))
             for name in (*code.find("template_function", "template_type"), *addresses):
@@ -239,12 +267,12 @@ class Allocators:
         return False
 
 
-def destroys_elements(record: Record, functions: list[Function]) -> bool:
+def destroys_elements(record: Record, functions: list[Function], is_own: bool) -> bool:
     """A container, or a pool of one type whose own destructor destroys what is left in it."""
     methods = [f for f in functions if f.owner == record.identifier] if record.generics else []
     own = ("", "value_type", *record.generics)
     destroying = [f for f in methods if any(destroyed_name(c) in own for c in destructor_calls(f))]
-    if not destroying or not any(f.result_pointers for f in methods if "new" in f.words):
+    if not (destroying and is_own):
         return bool(destroying)
     reached = [f for f in methods if f.identifier.startswith("~")]
     for function in reached:

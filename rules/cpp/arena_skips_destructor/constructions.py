@@ -12,7 +12,7 @@ from lintlife.core.names import last_part, words_in
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths.values import carriers
 from lintlife.cpp.setup.parse_setup import is_c
-from lintlife.cpp.syntax.constructs import Call, Function, function_around
+from lintlife.cpp.syntax.constructs import Call, Function, Record, function_around
 from lintlife.cpp.syntax.expressions import consumer, head, object_of, unwrapped
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import UNKNOWN, Form, Type, pointee
@@ -47,6 +47,7 @@ class Construction:
     storage: Node | None = None  # the memory, if no factory supplies it
     is_recorded: bool = False  # its factory keeps a way to destroy it
     is_only_returned: bool = True  # its factory keeps no pointer to it
+    container: Record | None = None  # the factory's class
 
     @property
     def site(self) -> Site:
@@ -63,7 +64,20 @@ class Construction:
 
     def settled_type(self, file: CppFile) -> Type:
         found = file.compiler.type_of(self.node)
-        if found and (found.is_indirect or found.is_among(file.facts.view_types)):
+        target = (
+            found
+            and (found.is_indirect or found.is_among(file.facts.view_types))
+            and found.arguments[0]
+        )
+        if (
+            found
+            and target
+            and (
+                self.is_only_returned
+                or target.short_name == self.type.short_name
+                or self.type.form is Form.UNKNOWN
+            )
+        ):
             found = found.arguments[0]
         else:
             found = file.compiler.type_of(self.deduced_from) if self.deduced_from else None
@@ -73,8 +87,9 @@ class Construction:
 
 class Factory(NamedTuple):
     arena: Arena
-    generic: str  # the template parameter that it constructs
+    made: Type  # in terms of its template's parameters
     trail: Trail
+    container: Record | None  # its own class
     is_recording: bool = False
     keeps_pointer: bool = False
 
@@ -150,10 +165,18 @@ class _Search:
         return None
 
     def _through(self, call: Call, function: Function, factory: Factory) -> Construction:
-        file, generic = self._file, factory.generic
-        made = file.calls.bindings(call, function).get(generic, UNKNOWN)
+        file = self._file
+        # Within its class, a method has the class's own parameters.
+        own = (
+            file.names.generics_of(function)
+            if function.owner and not call.receiver
+            else function.generics
+        )
+        bindings = dict.fromkeys(own, UNKNOWN) | {**file.calls.bindings(call, function)}
+        made = file.types.substituted(factory.made, bindings)
+        generic = factory.made.name if factory.made.form is Form.GENERIC else None
         written = dict(zip(file.names.generics_of(function), call.generics, strict=False)).get(
-            generic
+            generic or ""
         )
         pairs = zip(function.parameters, call.arguments, strict=False)
         given = (a for p, a in pairs if p.type and p.type.text == generic and not p.pointers)
@@ -172,6 +195,7 @@ class _Search:
             ),
             is_recorded=factory.is_recording,
             is_only_returned=not factory.keeps_pointer,
+            container=factory.container,
         )
 
     def _unseen_factory_names(self) -> set[str]:
@@ -224,28 +248,33 @@ class _Search:
         return self._factories[function]
 
     def _read_factory(self, function: Function) -> Factory | None:
-        keeps_it = (
-            function.result is not None
-            and function.result.text == "void"
-            and not function.result_pointers
-        )
-        result = self._file.types.result_of(function)
-        if result.form is Form.GENERIC or self._file.domain(Memory).of(result):
+        file = self._file
+        result, memory = file.types.result_of(function), file.domain(Memory)
+        if result.form is Form.GENERIC or memory.of(result):
             return None  # a smart pointer or a handle, which may run the destructor
+        container = file.names.class_of(function)
         for placement in placements_in(function):
             made = self._type_of(placement)
-            # What hands nothing out, and builds in its own memory, is a container.
-            if keeps_it and not self._file.types.object_type(placement.storage).record:
-                continue
-            if made.form is Form.GENERIC and (arena := self._allocators.behind(placement.storage)):
+            if not made.is_dependent or memory.of(made):
+                continue  # judged where it stands
+            arena = self._allocators.behind(placement.storage)
+            # What hands nothing out, and builds in its own memory, is no arena.
+            if arena and not (
+                result.form is Form.PLAIN and container and arena.record == container
+            ):
                 step = Step(placement.node, "no destructor is registered")
-                return Factory(arena, made.name, (step,), False, self._is_kept(placement.node))
-        for call in (c for c in function.calls if c.generics and c.identifier in self._possible):
-            if (inner := self._by_factory(call)) and inner.type.form is Form.GENERIC:
-                step = Step(head(call), f"passes the type on to `{call.identifier}`")
+                is_kept = result.form is Form.PLAIN or self._is_kept(placement.node)
+                return Factory(arena, made, (step,), container, keeps_pointer=is_kept)
+        for call in (call for call in function.calls if call.identifier in self._possible):
+            if (inner := self._by_factory(call)) and inner.type.is_dependent:
+                trail = (
+                    Step(head(call), f"passes the type on to `{call.identifier}`"),
+                    *inner.trail,
+                )
                 is_kept = self._is_kept(call) or not inner.is_only_returned
-                trail = (step, *inner.trail)
-                return Factory(inner.arena, inner.type.name, trail, inner.is_recorded, is_kept)
+                return Factory(
+                    inner.arena, inner.type, trail, container, inner.is_recorded, is_kept
+                )
         return None
 
     def _is_kept(self, made: Node) -> bool:

@@ -22,6 +22,7 @@ from lintlife.cpp.syntax.tree import Tree
 from lintlife.cpp.types.model import Type
 
 from .constructions import Construction
+from .placements import placements_in
 from .teardowns import (
     Coverage,
     Destruction,
@@ -120,11 +121,12 @@ def _destructor_sites(
     for site, subject in file.once(_destroyed_subjects):
         if file.types.object_type(subject).short_name in names:
             yield site, subject
-    arena = construction.arena.record
-    for method in file.files.tree_at(arena).functions if arena else ():
-        for call in destructor_calls(method) if method.owner == construction.arena.name else ():
-            if destroyed_name(call) in ("", "value_type", *method.generics):
-                yield from [(call, subject_of(call))] if function_around(call) == method else []
+    for record in filter(None, dict.fromkeys((construction.arena.record, construction.container))):
+        for method in file.calls.defined(file.calls.all_methods(record)):
+            if not any(placements_in(method)):  # which would only be moving its elements
+                own = (call for call in destructor_calls(method) if function_around(call) == method)
+                generic = ("", "value_type", *method.generics)
+                yield from ((c, subject_of(c)) for c in own if destroyed_name(c) in generic)
 
 
 def _named_calls(file: CppFile, name: str, made: Type) -> Iterator[Call]:

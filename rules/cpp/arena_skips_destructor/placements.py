@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from lintlife.cpp.paths.values import is_returned
 from lintlife.cpp.syntax.constructs import Call, Function, function_around
 from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.expressions import calls_in
@@ -83,16 +84,21 @@ def _templates_using(tree: Tree, word: str, is_own: bool) -> list[Function]:
             if word == "new"
             else tree.calls_to(word)
         )
-        functions = (f for use in uses if (f := function_around(use)) and _passes_generic(use, f))
+        functions = (
+            f for use in uses if (f := function_around(use)) and _passes_generic(use, f, is_own)
+        )
         known[word] = [f for f in dict.fromkeys(functions) if _may_hand_out(f, tree, is_own)]
     return known[word]
 
 
-def _passes_generic(use: Node, function: Function) -> bool:
-    if isinstance(use, Call) and use.identifier in CONSTRUCTING and not use.generics:
-        return bool(function.generics)
+def _passes_generic(use: Node, function: Function, is_own: bool) -> bool:
     written = use.generics if isinstance(use, Call) else use.fields("type")
-    return any(word in function.generics for node in written for word in WORD.findall(node.text))
+    if any(word in function.generics for node in written for word in WORD.findall(node.text)):
+        return True
+    if not isinstance(use, Call):  # a class that is nested in the template, or an alias
+        return is_own and bool(function.generics)
+    is_deduced = is_own and (is_returned(use) or (bool(function.owner) and not use.receiver))
+    return bool(function.generics) and (use.identifier in CONSTRUCTING or is_deduced)
 
 
 def _may_hand_out(function: Function, tree: Tree, is_own: bool) -> bool:
@@ -108,4 +114,4 @@ def _may_hand_out(function: Function, tree: Tree, is_own: bool) -> bool:
     classes = (record for record in tree.records if record.identifier == function.owner)
     if not (is_raw or is_own or result.last_name.text in _RAW_RESULTS):
         return False
-    return not any(destroys_elements(record, tree.functions) for record in classes)
+    return not any(destroys_elements(record, tree.functions, is_own) for record in classes)

@@ -94,14 +94,13 @@ class Program:
         return self.remembered(key, lambda: self._definitions(unit, name, at, arity))
 
     def _definitions(self, unit: Unit, name: str, at: Node, arity: int) -> list[Definition]:
-        if name not in unit.functions and set(api_files_with(self.project, name)) <= {
-            unit.tree.path
-        }:
+        files = set(api_files_with(self.project, name))
+        if name not in unit.functions and files <= {unit.tree.path}:
             return []
         calls = self.declarations(unit).calls
         call = at if isinstance(at, Call) and at.identifier == name else None
         if call and is_specialised(call):  # a specialisation may lie in any file
-            namesakes = chain.from_iterable(calls.namesakes(name, at))
+            namesakes = chain.from_iterable(calls.namesakes(name, at, files))
             found = with_arity(
                 [f for f in namesakes if f.owner in call.callee.scopes], range(arity)
             )
@@ -109,7 +108,8 @@ class Program:
             found = calls.defined(declared)
         else:
             fitting = (
-                f if unit.is_c else with_arity(f, range(arity)) for f in calls.namesakes(name, at)
+                f if unit.is_c else with_arity(f, range(arity))
+                for f in calls.namesakes(name, at, files)
             )
             found = next(filter(None, fitting), [])
         return list(filter(None, (self._with_file(f, unit) for f in found if f.identifier == name)))
