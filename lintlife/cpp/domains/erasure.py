@@ -4,6 +4,7 @@ from lintlife.core.evidence import Trail
 from lintlife.cpp.domains.ownership import Owned, Ownership, Owns
 from lintlife.cpp.syntax.constructs import Record
 from lintlife.cpp.types.model import Form, Part, Type
+from lintlife.cpp.types.program import Program
 
 
 class Erasure(Ownership):
@@ -11,8 +12,14 @@ class Erasure(Ownership):
 
     _counts_generics = True
 
+    def __init__(self, program: Program) -> None:
+        super().__init__(program)
+        self._answers: dict[Type, bool] = {}
+
     def may_hold(self, found: Type) -> bool:
-        return self.of(found.value) is not None
+        if (value := found.value) not in self._answers:
+            self._answers[value] = any(self._walk(value, (), set()))
+        return self._answers[value]
 
     def _as_a_whole(self, current: Type, parts: tuple[Part, ...]) -> list[Owned] | None:
         facts = self._facts

@@ -67,8 +67,17 @@ class Handles(Ownership):
 
     def owns_reference(self, found: Type) -> bool:
         """Whatever is stored in it."""
-        owned = self.of(found.value)
+        owned = self.of(found.value) if self._may_name_python(found.value) else None
         return owned is not None and owned.what is Owns.REFERENCE
+
+    def _may_name_python(self, found: Type) -> bool:
+        """It spares a walk through the classes of a library that knows nothing of Python."""
+        if found.record is None:
+            return found.is_among(self._facts.handle_types) or any(
+                map(self._may_name_python, found.arguments)
+            )
+        is_near = self._program.knows_python(found.record) or self._program.is_here(found.record)
+        return is_near or any(map(self._may_name_python, found.arguments))
 
     def is_handle(self, found: Type) -> bool:
         """Whether it is itself an owning reference."""

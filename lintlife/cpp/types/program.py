@@ -15,9 +15,16 @@ from lintlife.cpp.types.inference import Types
 from lintlife.cpp.types.lookup import Lookup
 from lintlife.cpp.types.unit import Unit
 from lintlife.cpp.types.visible import Visible
-from lintlife.project.questions import Project
+from lintlife.project.questions import Project, derived
 
 T = TypeVar("T")
+
+
+@derived
+def _knows_python(project: Project, path: str) -> bool:
+    folders = tuple(name.replace("::", "/") for name in project.facts.binding_namespaces)
+    spellings = context_of(project, path).spellings
+    return any(s.startswith(folders) or s.endswith("Python.h") for s in spellings)
 
 
 class Program:
@@ -60,9 +67,7 @@ class Program:
     def knows_python(self, where: Node | str) -> bool:
         """The same, of any file."""
         path = where if isinstance(where, str) else where.prepared.path
-        folders = tuple(name.replace("::", "/") for name in self.facts.binding_namespaces)
-        spellings = context_of(self.project, path).spellings
-        return any(s.startswith(folders) or s.endswith("Python.h") for s in spellings)
+        return _knows_python(self.project, path)
 
     @cached_property
     def binding_library(self) -> str:

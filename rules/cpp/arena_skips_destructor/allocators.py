@@ -241,13 +241,15 @@ class Allocators:
         return self._arena(record) if record else Arena(function.identifier)
 
     def _arena(self, record: Record) -> Arena | None:
-        files = self._program.files
-        is_container = destroys_elements(
-            record, files.tree_at(record).functions, not files.is_library(record)
-        )
-        if is_container or listed(record.qualified, self._facts.destroying_arenas):
+        if self.is_container(record) or listed(record.qualified, self._facts.destroying_arenas):
             return None
         return Arena(record.identifier, record=record)
+
+    def is_container(self, record: Record) -> bool:
+        files = self._program.files
+        return _destroys_elements(
+            record, files.tree_at(record).functions, not files.is_library(record)
+        )
 
     def registers_destructor(self, factory: Function) -> bool:
         """Whether it makes a lambda, or names a template, that runs a destructor."""
@@ -267,7 +269,7 @@ class Allocators:
         return False
 
 
-def destroys_elements(record: Record, functions: list[Function], is_own: bool) -> bool:
+def _destroys_elements(record: Record, functions: list[Function], is_own: bool) -> bool:
     """A container, or a pool of one type whose own destructor destroys what is left in it."""
     methods = [f for f in functions if f.owner == record.identifier] if record.generics else []
     own = ("", "value_type", *record.generics)

@@ -5,33 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Site, Step, Trail
 from lintlife.core.names import last_part, words_in
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.paths.values import carriers
 from lintlife.cpp.setup.parse_setup import is_c
 from lintlife.cpp.syntax.constructs import Call, Function, Record, function_around
-from lintlife.cpp.syntax.expressions import consumer, head, object_of, unwrapped
+from lintlife.cpp.syntax.expressions import object_of, unwrapped
 from lintlife.cpp.syntax.nodes import Node
-from lintlife.cpp.types.model import UNKNOWN, Form, Type, pointee
+from lintlife.cpp.types.model import UNKNOWN, Form, Type
 from lintlife.cpp.types.visible import OPERATOR_NEW
 
 from .allocators import Allocators, Arena
-from .memory import Memory
+from .factories import Factories, Factory, factory_names
 from .placements import (
     CONSTRUCTING,
     Placement,
     new_expressions,
     placements,
-    placements_in,
-    possible_factories,
+    type_placed,
 )
-from .teardowns import Coverage, teardown_of
 
 _FACTORY_WORDS = {"make", "new", "create", "construct", "emplace"}
-_DECAYS = ("std::decay*", "std::remove_*")
 
 
 @dataclass(frozen=True)
@@ -85,15 +80,6 @@ class Construction:
         return found.value if found and is_settled else self.type
 
 
-class Factory(NamedTuple):
-    arena: Arena
-    made: Type  # in terms of its template's parameters
-    trail: Trail
-    container: Record | None  # its own class
-    is_recording: bool = False
-    keeps_pointer: bool = False
-
-
 def constructions(file: CppFile) -> list[Construction]:
     """A template's own parameter is judged where the template is used."""
     if is_c(file.tree.path):  # C has no destructors
@@ -105,16 +91,16 @@ class _Search:
     def __init__(self, file: CppFile) -> None:
         self._file = file
         self._allocators = Allocators(file)
-        self._possible = possible_factories(file)
-        self._factories: dict[Function, Factory | None] = {}
+        self._names = factory_names(file)
+        self._factories = Factories(file, self._names)
 
     def run(self) -> Iterator[Construction]:
         tree = self._file.tree
         made = list(new_expressions(tree)) if "new" in tree.words else []
         for placement in placements((*made, *tree.calls_to(*CONSTRUCTING))):
             yield from self._by_placement(placement)
-        for call in tree.calls_to(*sorted({*self._possible, *self._unseen_factory_names()})):
-            if call.identifier in self._possible or (call.receiver and call.generics):
+        for call in tree.calls_to(*sorted({*self._names, *self._unseen_factory_names()})):
+            if call.identifier in self._names or (call.receiver and call.generics):
                 yield from filter(None, [self._by_factory(call)])
         if made and self._sees_operator_new():
             for node in (node for node in made if not node.field("placement")):
@@ -126,20 +112,9 @@ class _Search:
         is_own = any(outer and outer.kind == "operator_name" for outer in outers)
         return is_own or bool(self._file.files.naming(tree.path, OPERATOR_NEW))
 
-    def _type_of(self, placement: Placement) -> Type:
-        types = self._file.types
-        found = (
-            types.read(placement.written)
-            if placement.written
-            else pointee(types.of(placement.storage), self._file.facts)
-        )
-        while found.is_among(_DECAYS) and found.arguments:
-            found = found.arguments[0]
-        return found
-
     def _by_placement(self, placement: Placement) -> Iterator[Construction]:
         node, storage, written = placement
-        made, function = self._type_of(placement), function_around(node)
+        made, function = type_placed(self._file, placement), function_around(node)
         if isinstance(node, Call) and self._file.calls.definitions(node):
             return  # the project's own function of that name
         if made.form in (Form.CLASS, Form.UNKNOWN) and (arena := self._allocators.behind(storage)):
@@ -157,23 +132,17 @@ class _Search:
                 return unseen
             # A template's base can hide the receiver's type; the name may still be unique.
             if file.types.object_type(call.receiver).form in (Form.UNKNOWN, Form.GENERIC):
-                callees = self._possible.get(call.identifier, [])
-                callees = callees if all(map(self._factory, callees)) else []
-        for function in callees:
-            if factory := self._factory(function):
+                trees = map(file.files.tree, self._names.get(call.identifier, ()))
+                callees = [f for t in trees for f in t.functions if f.identifier == call.identifier]
+                callees = callees if all(map(self._factories.of, callees)) else []
+        for function in callees if call.identifier in self._names else ():
+            if factory := self._factories.of(function):
                 return self._through(call, function, factory)
         return None
 
     def _through(self, call: Call, function: Function, factory: Factory) -> Construction:
         file = self._file
-        # Within its class, a method has the class's own parameters.
-        own = (
-            file.names.generics_of(function)
-            if function.owner and not call.receiver
-            else function.generics
-        )
-        bindings = dict.fromkeys(own, UNKNOWN) | {**file.calls.bindings(call, function)}
-        made = file.types.substituted(factory.made, bindings)
+        made = self._factories.made_by(call, function, factory)
         generic = factory.made.name if factory.made.form is Form.GENERIC else None
         written = dict(zip(file.names.generics_of(function), call.generics, strict=False)).get(
             generic or ""
@@ -184,15 +153,13 @@ class _Search:
         if source and made.record and made.record.generics and not made.arguments:
             made = UNKNOWN  # its own arguments are deduced too
         return Construction(
-            *(
-                call,
-                made,
-                str(written or ""),
-                factory.arena,
-                factory.trail,
-                call.identifier,
-                source,
-            ),
+            call,
+            made,
+            str(written or ""),
+            factory.arena,
+            factory.trail,
+            call.identifier,
+            source,
             is_recorded=factory.is_recording,
             is_only_returned=not factory.keeps_pointer,
             container=factory.container,
@@ -232,55 +199,6 @@ class _Search:
             call, file.types.read(written), str(written), arena, (), call.identifier, harm=harm
         )
 
-    def _factory(self, function: Function) -> Factory | None:
-        if function not in self._factories:
-            self._factories[function] = None
-            found = (
-                self._read_factory(function)
-                if function in self._possible.get(function.identifier, ())
-                else None
-            )
-            if found and self._allocators.registers_destructor(function):
-                arena = found.arena.record
-                is_run = not arena or teardown_of(self._file, arena).coverage is Coverage.ALL
-                found = None if is_run else found._replace(trail=(), is_recording=True)
-            self._factories[function] = found
-        return self._factories[function]
-
-    def _read_factory(self, function: Function) -> Factory | None:
-        file = self._file
-        result, memory = file.types.result_of(function), file.domain(Memory)
-        if result.form is Form.GENERIC or memory.of(result):
-            return None  # a smart pointer or a handle, which may run the destructor
-        container = file.names.class_of(function)
-        for placement in placements_in(function):
-            made = self._type_of(placement)
-            if not made.is_dependent or memory.of(made):
-                continue  # judged where it stands
-            arena = self._allocators.behind(placement.storage)
-            # What hands nothing out, and builds in its own memory, is no arena.
-            if arena and not (
-                result.form is Form.PLAIN and container and arena.record == container
-            ):
-                step = Step(placement.node, "no destructor is registered")
-                is_kept = result.form is Form.PLAIN or self._is_kept(placement.node)
-                return Factory(arena, made, (step,), container, keeps_pointer=is_kept)
-        for call in (call for call in function.calls if call.identifier in self._possible):
-            if (inner := self._by_factory(call)) and inner.type.is_dependent:
-                trail = (
-                    Step(head(call), f"passes the type on to `{call.identifier}`"),
-                    *inner.trail,
-                )
-                is_kept = self._is_kept(call) or not inner.is_only_returned
-                return Factory(
-                    inner.arena, inner.type, trail, container, inner.is_recorded, is_kept
-                )
-        return None
-
-    def _is_kept(self, made: Node) -> bool:
-        values = carriers(self._file, made)
-        return any(consumer(value) or _is_assigned(value) for value in values)
-
     def _by_class_operator(self, node: Node) -> Iterator[Construction]:
         """A plain `new T`, where the class's own `operator new` draws on an arena."""
         file, written = self._file, node.field("type")
@@ -290,10 +208,6 @@ class _Search:
             if arena := self._allocators.draws_on_arena(operator):
                 step = Step(operator.name, "takes its memory from an arena")
                 yield Construction(node, made, str(written), arena, (step,))
-
-
-def _is_assigned(value: Node) -> bool:
-    return (outer := value.parent) is not None and outer.kind == "assignment_expression"
 
 
 @cache

@@ -1,6 +1,5 @@
 """Objects that are constructed in memory which something else supplied."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -11,11 +10,10 @@ from lintlife.cpp.syntax.directives import WORD
 from lintlife.cpp.syntax.expressions import calls_in
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.tree import Tree
+from lintlife.cpp.types.model import Type, pointee
 from lintlife.cpp.types.program import Program
-from lintlife.cpp.types.visible import PLACEMENT_NEW
 
-from .allocators import destroys_elements
-
+_DECAYS = ("std::decay*", "std::remove_*")
 _RAW_RESULTS = ("auto", "pointer", "void", "span", "ArrayRef", "MutableArrayRef")
 # The standard library's ways to construct in place, each with the position of the memory.
 CONSTRUCTING = {
@@ -54,29 +52,22 @@ def placements_in(function: Function) -> Iterator[Placement]:
     return placements((*function.find("new_expression"), *calls_in(function)))
 
 
-def possible_factories(program: Program) -> dict[str, list[Function]]:
-    """The templates in sight that construct their argument in place, or pass it to one that does.
-
-    It goes by spelling alone, so that a file which calls none of them costs no look-up.
-    """
-    files, unit = program.files, program.tree.path
-    found: dict[str, list[Function]] = defaultdict(list)
-    waiting = ["new", *CONSTRUCTING]
-    for word in waiting:
-        headers = files.naming(unit, PLACEMENT_NEW if word == "new" else word, "template")
-        own = [unit] if program.tree.words.issuperset((word, "template")) else []
-        for path in dict.fromkeys((*own, *headers)):
-            tree = files.tree(path)
-            for function in _templates_using(tree, word, not files.is_library(tree.root)):
-                found[function.identifier].append(function)
-                waiting += [function.identifier] * (function.identifier not in waiting)
+def type_placed(program: Program, placement: Placement) -> Type:
+    types = program.types
+    if placement.written:
+        found = types.read(placement.written)
+    else:
+        found = pointee(types.of(placement.storage), program.facts)
+    while found.is_among(_DECAYS) and found.arguments:
+        found = found.arguments[0]
     return found
 
 
 _USING: WeakKeyDictionary[Tree, dict[str, list[Function]]] = WeakKeyDictionary()
 
 
-def _templates_using(tree: Tree, word: str, is_own: bool) -> list[Function]:
+def templates_using(tree: Tree, word: str, is_own: bool) -> list[Function]:
+    """Those that may pass their own parameter to `new` or to a call, by their spelling alone."""
     known = _USING.setdefault(tree, {})
     if word not in known:
         uses = (
@@ -87,7 +78,7 @@ def _templates_using(tree: Tree, word: str, is_own: bool) -> list[Function]:
         functions = (
             f for use in uses if (f := function_around(use)) and _passes_generic(use, f, is_own)
         )
-        known[word] = [f for f in dict.fromkeys(functions) if _may_hand_out(f, tree, is_own)]
+        known[word] = [f for f in dict.fromkeys(functions) if _may_hand_out(f, is_own)]
     return known[word]
 
 
@@ -101,7 +92,7 @@ def _passes_generic(use: Node, function: Function, is_own: bool) -> bool:
     return bool(function.generics) and (use.identifier in CONSTRUCTING or is_deduced)
 
 
-def _may_hand_out(function: Function, tree: Tree, is_own: bool) -> bool:
+def _may_hand_out(function: Function, is_own: bool) -> bool:
     """A library's factory that returns a class of its own leaves the destructor to that."""
     result, declarator = function.result, function.field("declarator")
     if result is None or declarator is None:
@@ -111,7 +102,4 @@ def _may_hand_out(function: Function, tree: Tree, is_own: bool) -> bool:
         or declarator.kind == "reference_declarator"
         or result.text.endswith("&")
     )
-    classes = (record for record in tree.records if record.identifier == function.owner)
-    if not (is_raw or is_own or result.last_name.text in _RAW_RESULTS):
-        return False
-    return not any(destroys_elements(record, tree.functions, is_own) for record in classes)
+    return bool(is_raw or is_own or result.last_name.text in _RAW_RESULTS)

@@ -178,7 +178,8 @@ class Contents(Places, ABC):
         given, held = self.contents_of_all(call.arguments), self.contents_of_all([call.receiver])
         result = program.types.of(call)
         declared = [f for f in program.calls.overloads(call) if not program.files.is_library(f)]
-        if declared and self._is_opaque(result):
+        is_near = keeps_alive((*given, *held)) or any(map(program.knows_python, declared))
+        if declared and is_near and self._is_opaque(result):
             return merged(
                 o for callee in declared for o in self._result_of(call, callee, (*given, *held))
             )
@@ -225,8 +226,6 @@ class Contents(Places, ABC):
             o.is_kept_alive and (o.member or o.position is not None) for o in inputs
         )
         lent = at_most(Strength.BORROWED, inputs)
-        if not (needs_frame or keeps_alive(inputs) or program.knows_python(declared)):
-            return lent
         for callee in program.calls.defined([declared]):
             if needs_frame and (inner := self.enter(call, callee)):
                 return inner.contents_of_all(inner.results)
@@ -315,6 +314,8 @@ class Contents(Places, ABC):
         return self._erasure.may_hold(found) or self._handles.of(found.value) is not None
 
     def _converted(self, found: Origins, to: Type, site: Node) -> Origins:
+        if not found and not self._handles.owns_reference(to):
+            return found
         owned = self._handles.of(to.value)
         if owned and owned.what is Owns.REFERENCE and not any(o.owner for o in found):
             made = self._origin(owned, site)._replace(owner=to.value)
