@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lintlife.cpp.paths.values import is_local, is_member, only_value
 from lintlife.cpp.syntax.constructs import Call, Variable
 from lintlife.cpp.syntax.directives import WORD
-from lintlife.cpp.syntax.expressions import calls_in, object_of
+from lintlife.cpp.syntax.expressions import calls_in, object_of, unwrapped
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.program import Program
 
@@ -35,6 +35,14 @@ def subject_of(destruction: Call) -> Node | None:
         "allocator" in destruction.qualifier.lower() or "traits" in destruction.qualifier.lower()
     )
     return destruction.receiver or next(iter(given[-1:] if is_traits else given), None)
+
+
+def deletes_itself(code: Node) -> Node | None:
+    """As an object that counts its own references does."""
+    return next(
+        (d for d in code.find("delete_expression") if unwrapped(d.children[-1]).kind == "this"),
+        None,
+    )
 
 
 def deletion_of(program: Program, member: Variable) -> Node | None:

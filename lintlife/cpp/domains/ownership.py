@@ -18,6 +18,7 @@ from lintlife.cpp.paths import call_graph
 from lintlife.cpp.paths.call_graph import Reached
 from lintlife.cpp.paths.values import is_member
 from lintlife.cpp.syntax.constructs import Record
+from lintlife.cpp.syntax.expressions import calls_in
 from lintlife.cpp.types.model import Form, Part, Type
 from lintlife.cpp.types.program import Program
 
@@ -115,12 +116,20 @@ class Ownership(ABC):
         calls, types = program.calls, program.types
         destructors = calls.defined([calls.destructor(owner.record)] if owner.record else [])
         for code, _ in (c for d in destructors for c in call_graph.bodies(program, d, depth=2)):
-            for deletion in code.find("delete_expression"):
-                subject = deletion.children[-1]
-                if (member := container_of(program, subject)) and is_member(member):
+            deleted = [(None, deletion.children[-1]) for deletion in code.find("delete_expression")]
+            for call, subject in (
+                *deleted,
+                *((c, c.receiver) for c in calls_in(code) if c.receiver),
+            ):
+                member = container_of(program, subject)
+                if member and is_member(member) and (call is None or member.pointers):
                     target = types.substituted(types.object_type(subject), owner.bindings)
-                    pointer = Type(Form.CLASS, "std::unique_ptr", [target])  # which does the same
-                    yield Part(member.identifier, pointer, member)
+                    methods = calls.defined(calls.methods(target, call.identifier)) if call else []
+                    if call is None or any(
+                        call_graph.find(program, m, deletes_itself, 1) for m in methods
+                    ):
+                        pointer = Type(Form.CLASS, "std::unique_ptr", [target])  # it does the same
+                        yield Part(member.identifier, pointer, member)
             for call in destructor_calls(code):
                 if destroyed := subject_of(call):
                     found = types.substituted(types.object_type(destroyed), owner.bindings)

@@ -17,7 +17,7 @@ from lintlife.cpp.types.model import UNKNOWN, Form, Type
 from lintlife.cpp.types.visible import OPERATOR_NEW
 
 from .allocators import Allocators, Arena
-from .factories import Factories, Factory, factory_names
+from .factories import Factories, Factory, factory_names, is_left_to_callers
 from .placements import (
     CONSTRUCTING,
     Placement,
@@ -58,26 +58,14 @@ class Construction:
         return self.arena.basis is Basis.GUESSED and bool(self.factory)
 
     def settled_type(self, file: CppFile) -> Type:
-        found = file.compiler.type_of(self.node)
-        target = (
-            found
-            and (found.is_indirect or found.is_among(file.facts.view_types))
-            and found.arguments[0]
-        )
-        if (
-            found
-            and target
-            and (
-                self.is_only_returned
-                or target.short_name == self.type.short_name
-                or self.type.form is Form.UNKNOWN
-            )
-        ):
-            found = found.arguments[0]
-        else:
+        """By the result, unless that is a base or a part of the object; else by the argument."""
+        result, found = file.compiler.type_of(self.node), None
+        is_open = self.type.form is Form.UNKNOWN
+        if result and (result.is_indirect or result.is_among(file.facts.view_types)):
+            found = result.arguments[0]
+        if not (found and (is_open or found.short_name == self.type.short_name)):
             found = file.compiler.type_of(self.deduced_from) if self.deduced_from else None
-        is_settled = found and (found.value.form is Form.CLASS or self.type.form is Form.UNKNOWN)
-        return found.value if found and is_settled else self.type
+        return found.value if found and (is_open or found.value.form is Form.CLASS) else self.type
 
 
 def constructions(file: CppFile) -> list[Construction]:
@@ -117,6 +105,8 @@ class _Search:
         made, function = type_placed(self._file, placement), function_around(node)
         if isinstance(node, Call) and self._file.calls.definitions(node):
             return  # the project's own function of that name
+        if is_left_to_callers(self._file, made):
+            return
         if made.form in (Form.CLASS, Form.UNKNOWN) and (arena := self._allocators.behind(storage)):
             if not (
                 function and function.generics and self._allocators.registers_destructor(function)

@@ -13,6 +13,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from lintlife.core.evidence import Step, Trail
+from lintlife.cpp.domains.ownership import Owns
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths.values import carriers
 from lintlife.cpp.syntax.constructs import Call, Function, Record
@@ -67,6 +68,14 @@ def _names(file: CppFile, word: str, known: Collection[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(f.identifier for f in using if factories.of(f)))
 
 
+def is_left_to_callers(file: CppFile, made: Type) -> bool:
+    """Whether only a template's arguments can make it own memory."""
+    if not made.is_dependent:
+        return False
+    owned = file.domain(Memory).of(made)
+    return owned is None or owned.what is Owns.NOTHING
+
+
 class Factories:
     def __init__(self, file: CppFile, names: Collection[str]) -> None:
         self._file = file
@@ -101,7 +110,7 @@ class Factories:
         for placement in placements_in(function):
             made = type_placed(file, placement)
             arena = self._allocators.behind(placement.storage) if made.is_dependent else None
-            if arena is None or file.domain(Memory).of(made):  # that is judged where it stands
+            if arena is None or not is_left_to_callers(file, made):
                 continue
             is_void = file.types.result_of(function).form is Form.PLAIN
             # What hands nothing out, and builds in its own memory, is no arena.

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.names import listed
-from lintlife.cpp.domains.deletions import deletion_of
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths.values import is_automatic, is_deduced, named_variable, only_value
 from lintlife.cpp.syntax.constructs import Call, Variable
@@ -122,8 +121,10 @@ class _Search(NamedTuple):
                 held = file.types.of_variable(member, base.bindings)
                 if file.handles.of(held) or (drops_pointers and held.form is Form.POINTER):
                     yield self._deeper.in_variable(member, held)
-                elif (deletion := deletion_of(file, member)) and file.handles.of(base):
-                    yield Content(Stored.UNKNOWN, deletion)
+                elif (owned := file.handles.of(base)) and any(
+                    p.site == member for p in owned.parts
+                ):
+                    yield Content(Stored.UNKNOWN, member)  # a pointer that the destructor frees
 
     def _by_type(self, found: Type, site: Node) -> Content | None:
         if found.is_among(self.file.facts.immortal_handle_types):
