@@ -14,7 +14,7 @@ from lintlife.cpp.syntax.expressions import arguments_of, head, object_of, unwra
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.tree import Tree
 from lintlife.cpp.types.declarations import Alias
-from lintlife.cpp.types.model import Type
+from lintlife.cpp.types.model import Form, Type
 from lintlife.cpp.types.program import Program
 
 Style = Literal["wrapper", "registry", "table"]
@@ -218,11 +218,24 @@ def registrations(program: Program, bound: Type) -> Iterator[Registration]:
         yield from (r for r in registrations_in(program, tree, name) if r.type.name == bound.name)
 
 
+def unresolved_name(program: Program, binding: Binding) -> Node | None:
+    """Of a method whose class the declarations cannot tell, although no header is missing."""
+    name = object_of(binding.target)
+    if not (name.scopes and program.is_here(name)) or program.setup.missing:
+        return None
+    owner = program.types.qualifier(name)
+    is_open = any(base.form is Form.UNKNOWN for base in owner.lineage()) and not owner.is_dependent
+    return name.last_name if is_open and not program.names.find(name) else None
+
+
 def implementations(program: Program, binding: Binding) -> list[Function]:
     """As they are declared. For `init<...>`, the constructors that it can reach."""
     target = binding.target
     if binding.role != "constructor" or not isinstance(target, Call):
-        return program.calls.callables(target)
+        found = program.calls.callables(target)
+        if not found and (name := unresolved_name(program, binding)):
+            return list(filter(None, [program.compiler.function_named(name)]))
+        return found
     factories = [
         given for given in target.arguments if not target.generics and given.string is None
     ]

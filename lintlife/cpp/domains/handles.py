@@ -15,7 +15,7 @@ from lintlife.cpp.syntax.constructs import Call, Function, Record, Variable
 from lintlife.cpp.syntax.directives import Scanned
 from lintlife.cpp.syntax.expressions import arguments_of, calls_in, object_of, unwrapped
 from lintlife.cpp.syntax.nodes import Node
-from lintlife.cpp.types.model import Part, Type
+from lintlife.cpp.types.model import Form, Part, Type
 from lintlife.cpp.types.program import Program
 
 _DEEPEST_MEMBER = 4
@@ -160,6 +160,8 @@ class Handles(Ownership):
             for call in (c for c in calls_in(code) if c.identifier in ("release", "inc_ref")):
                 # A method of the project's own is read instead, unless it hands the pointer out.
                 is_plain = all(f.result_pointers for f in program.calls.overloads(call))
+                if call.receiver and program.types.of(call.receiver).form is Form.POINTER:
+                    is_plain &= program.types.object_type(call.receiver).form is not Form.GENERIC
                 yield from (
                     [call.receiver] if call.receiver and is_plain and not call.arguments else []
                 )

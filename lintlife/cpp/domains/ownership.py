@@ -10,6 +10,7 @@ from typing import NamedTuple
 from lintlife.core.evidence import Trail
 from lintlife.cpp.domains.deletions import (
     container_of,
+    deletes_itself,
     destroyed_name,
     destructor_calls,
     subject_of,

@@ -72,12 +72,12 @@ class Compiler:
         defined = self._types.calls.defined
         return [f for f in overloads if any(map(is_there, (f, *defined([f]))))] or overloads
 
-    def callee(self, call: Call) -> Function | None:
-        """As it is declared, if that is in the project."""
-        path, line = self._unit().referenced(call.name) or ("", 0)
+    def function_named(self, word: Node) -> Function | None:
+        """As it is declared, unless the facts describe its library."""
+        path, line = self._unit().referenced(word) or ("", 0)
         if not path or self._visible.is_described(path):
             return None
-        name = self._visible.tree(path).on_line(line, call.identifier)
+        name = self._visible.tree(path).on_line(line, word.text)
         head = next((n for n in name.ancestors() if n.kind.endswith(_HEADS)), None)
         return Function(head.raw, head.prepared) if head else None
 

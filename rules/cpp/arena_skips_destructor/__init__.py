@@ -53,15 +53,19 @@ void plan() {
 
 ## Confidence
 
-- High: the destructor releases something. One link may be a guess: that an allocator out of sight
-  is an arena, or that a destructor or call out of sight releases something.
-- Low: both links are guessed; a destructor that releases nothing, and containers with an allocator
-  of their own, which may draw on the same arena.
+- High: the destructor releases something, and nothing that would run it can reach the object. One
+  link may be a guess: that an allocator out of sight is an arena, or that a destructor or call out
+  of sight releases something.
+- Medium: the pool destroys the objects that are handed back to it, and its teardown drops the rest;
+  an owner that releases them only in some state, or destroys another member of the same type.
+- Low: both links are guessed; a destructor that releases nothing; containers with an allocator of
+  their own, which may draw on the same arena; a loop or a call that destroys such objects, but that
+  no destructor is seen to run.
 
 ## Not reported
 
-- A factory that registers the destructor, an owner that calls `p->~T()`, and a smart pointer whose
-  deleter does.
+- An object that a teardown destroys: the factory records its destructor and the arena's own
+  destructor runs the record; an owner's destructor calls `p->~T()`; a smart pointer's deleter does.
 - Types that own nothing.
 - An object that is given to a library's `OwnDestructor` or `addDestruction`.
 """
@@ -147,7 +151,7 @@ def _hazard(construction: Construction, made: Type, owned: Owned, memory: Memory
         trail=(*blame, *construction.trail),
         harm=harm,
         basis=arena.basis,
-        cause=(made.name, name, arena.name),
+        cause=(made.name, name, arena.name, owned.what),
         origin=construction.trail[-1].site if construction.factory and construction.trail else None,
         proof=Proof.KNOWN_SHAPE,
         help=HELP,

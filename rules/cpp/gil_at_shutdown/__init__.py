@@ -12,6 +12,9 @@ The tests run the deleter after shutdown. The race with a thread that runs it ju
 begins cannot be forced, and the check below narrows that race without closing it: join such
 threads before Python exits.
 
+In a destructor, an early return is not enough: the members are destroyed after it, and a Python
+object among them crashes the same way. Call `release()` on each before returning.
+
 ## Example
 
 ```cpp
@@ -50,7 +53,8 @@ std::shared_ptr<void> share(py::object value) {
 ## Confidence
 
 - High: the destructor of a static or of its members; a function given to `Py_AtExit` or C's
-  `atexit`; a deleter or capsule destructor that starts the interpreter again.
+  `atexit`; a deleter or capsule destructor that starts the interpreter again. A destructor that
+  checks for shutdown and leaves a Python member counts as one that does not check.
 - Medium, since they may always run in time: a smart pointer's deleter; a structure's own deleter,
   as in DLPack; the destructor of a functor, of a thread-local, or of what a static points to; a
   thread that a static's destructor joins; the default forms in a file that starts Python itself.

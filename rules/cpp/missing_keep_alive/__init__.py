@@ -57,7 +57,7 @@ and `with_custodian_and_ward_postcall` for a result.
 ## Confidence
 
 - High: an iterator, since a `for` loop drops what it was made from; and a method or setter that
-  stores a pointer to its argument.
+  stores a pointer to its argument, also from a list or in a closure.
 - Medium, since users mostly keep the other object: a constructor that stores a pointer; any other
   result that points into the instance or an argument. Also a converted argument, a `shared_ptr` to
   a class that Python can subclass, and any binding of a private class, or a class in a private
@@ -81,7 +81,7 @@ from collections.abc import Iterator
 
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
-from lintlife.cpp.domains.bindings import DEFINERS, Binding
+from lintlife.cpp.domains.bindings import DEFINERS, Binding, implementations, unresolved_name
 from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.file import CppFile
 
@@ -104,6 +104,10 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
     if file.uses_interpreter:
         yield from (file.unparsed(*found) for found in file.unparsed_mentions("def"))
     for binding in file.wrappers:
+        if (word := unresolved_name(file, binding)) and not implementations(file, binding):
+            yield from (
+                [file.unjudged(binding.header, word.text)] if file.unit.has_error(word) else []
+            )
         policies = Policies(file, binding)
         found = borrows(file, binding, policies)
         unkept = [b for b in found if not any(policies.keeps(*pair) for pair in b.remedies)]

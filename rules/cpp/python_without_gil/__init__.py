@@ -49,11 +49,13 @@ void crunch(const py::function& report) {
   thread's entry.
 - Medium: accessors such as `PyBytes_AsString`, which need the interpreter only for an unusual
   argument; a native library's release callback; code after a failed `PyGILState_Check`; a move into
-  a handle that may be empty.
+  a handle that may be empty; a reset or assignment of a smart pointer, `std::function` or
+  `std::any` in which a Python object is seen stored.
 - Low: a path that needs memory to run out; code that some paths reach with the GIL, where a branch
   lies between the release and the use; code after a guard or call that only its name ties to the
   GIL; code outside a function's own guard, unless a caller is seen to lack the GIL; a helper that
-  is called when `PyGILState_Check` fails, which is usually there to abort.
+  is called when `PyGILState_Check` fails, which is usually there to abort; a function that only
+  its `Py` prefix ties to the C API.
 
 ## Not reported
 

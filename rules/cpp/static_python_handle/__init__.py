@@ -42,11 +42,15 @@ PYBIND11_MODULE(example, m) {
 
 ## Confidence
 
-- High: the static holds a Python reference, unless all that is seen stored in it is harmless; or a
-  type-erased callable that an exported function can fill.
+- High: the static's type owns a Python reference, unless all that is seen stored in it is harmless.
+  Or its type is erased, as with `std::function`, `std::any`, `shared_ptr<void>` or a pointer to a
+  base, and an object is seen stored in it: a closure's capture, a subclass's member, or a callable
+  that an exported function is given. If that static lies in another file, the finding stands where
+  the object is handed over.
 - Low: a class; an attribute of a module or class, which may be a class or a module-level function;
   an object that is leaked by an `inc_ref()` after the store; a handle that nothing fills; a
-  type-erased callable that no exported function can fill.
+  type-erased callable that nothing is seen to fill from Python; an object that is handed, in an
+  erased type, to a function whose body is out of sight.
 
 ## Not reported
 
@@ -56,7 +60,7 @@ PYBIND11_MODULE(example, m) {
 - A static that a callback clears, registered with Python's `atexit` or as a module capsule, on
   either side of the boundary. An exported `clear()` that nothing registers is no fix, and neither
   is `m_free` or `Py_AtExit`. Nor is a destructor that returns early, since its members are still
-  destroyed: release them first.
+  destroyed: call `release()` on each of them first.
 """
 
 from collections.abc import Iterator

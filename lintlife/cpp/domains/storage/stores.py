@@ -211,7 +211,7 @@ class Stores(Contents):
         holder = invocation.receiver and program.types.object_type(invocation.receiver)
         if holder and holder.form is Form.UNKNOWN and self._hides_python(invocation):
             if not invocation.identifier.startswith("def") and not program.setup.missing:
-                return list(filter(None, [program.compiler.callee(invocation)]))
+                return list(filter(None, [program.compiler.function_named(invocation.name)]))
         return []
 
     def _hides_python(self, call: Call) -> bool:
