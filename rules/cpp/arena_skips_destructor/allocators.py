@@ -161,14 +161,13 @@ class Allocators:
     def _is_own_memory(self, function: Function, expression: Node) -> bool:
         """The function both moves a cursor and constructs."""
         variable = self._types.variable(expression)
-        if (
-            _is_heap(expression)
-            or expression.kind == "this"
-            or (variable and is_parameter(variable))
-        ):
+        value = object_of(only_value(self._program, expression))
+        is_supplied = isinstance(value, Call) and (
+            self._program.calls.overloads(value) or not (value.receiver or value.qualifier == "std")
+        )
+        if is_supplied or expression.kind == "this" or (variable and is_parameter(variable)):
             return False
         is_sized = any(word == "sizeof" or word.startswith("align") for word in function.words)
-        value = object_of(only_value(self._program, expression))
         slots = (
             n
             for n in (value, *value.find("subscript_expression"))
