@@ -123,6 +123,8 @@ class TypeReader:
         words = tuple(segment.word for segment in name)
         if not words:
             return PLAIN
+        if "<" in words[-1]:  # the parser was given it as one name
+            return Type(Form.UNKNOWN, words[-1].partition("<")[0].rpartition("::")[2])
         arguments = [self.read(argument, bindings) for argument in name[-1].arguments]
         entities = self._names.find_words(words, at, is_type)
         if len(name) > 1 and self._is_dependent(name, at):
