@@ -211,7 +211,7 @@ def test_a_hazard_in_active_code_can_need_an_inactive_branch(workspace):
           PyObject_Length(o);
         }
         """
-    assert outcome(workspace, {"a.cc": source}) == ([(6, "python-without-gil", "MEDIUM")], [])
+    assert outcome(workspace, {"a.cc": source}) == ([(6, "python-without-gil", "LOW")], [])
 
 
 BOXING = """\

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from lintlife.core.evidence import Site
+from lintlife.core.evidence import Harm, Site
 from lintlife.core.language import HEADER_SUFFIXES, suffix_of
 from lintlife.core.names import any_listed
 from lintlife.core.rule import Hazard, Unjudged, Verdicts
@@ -167,8 +167,13 @@ class CppFile(Program):
         """libclang has not seen the branch, so what needs its word stays open."""
         if isinstance(verdict, Unjudged) or not is_buildable(self.tree.prepared.assumed):
             return Unjudged(verdict.at, unreached(branch), DEFINE_MACROS)
+        harm, at = harm_under(branch, self.tree.root), verdict.at.locate()
+        if at.path == self.tree.path and not branch.holds(
+            self.tree.prepared.line_extent(at.line)[0]
+        ):
+            harm &= Harm.unseen("the line is right in the build that the flags give", *harm.steps)
         # Without its proof, since a known shape would stay high in spite of the guess.
-        return replace(verdict, harm=verdict.harm & harm_under(branch, self.tree.root), proof=None)
+        return replace(verdict, harm=verdict.harm & harm, proof=None)
 
     def unjudged(self, site: Site, subject: str) -> Unjudged:
         """For a candidate whose type neither the declarations nor libclang give."""

@@ -258,8 +258,17 @@ class Contents(Places, ABC):
         is_copy = len(given) == 1 and any(
             made.name == base.name for base in program.types.of(given[0]).lineage()
         )
-        if is_copy or not keeps_alive(found) or self._handles.owns_reference(made):
+        if is_copy or not keeps_alive(found):
             return self._converted(found, made, invocation)
+        if self._handles.owns_reference(made) and (owned := self._handles.of(made)):
+            blame = self._origin(owned, invocation).trail
+            found = self._converted(found, made, invocation)
+            return merged(
+                o._replace(owner=made, trail=(*o.trail, *blame))
+                if o.owner and o.site != invocation
+                else o
+                for o in found
+            )
         if made.form is Form.UNKNOWN:
             return merged(origin._replace(unsure=invocation) for origin in found)
         if made.record and self._erasure.may_hold(made):
