@@ -6,7 +6,7 @@ from lintlife.cpp.domains.erasure import Erasure
 from lintlife.cpp.domains.ownership import Owns
 from lintlife.cpp.domains.storage.origins import Origin
 from lintlife.cpp.file import CppFile
-from lintlife.cpp.paths.values import is_local
+from lintlife.cpp.paths.values import is_local, uses
 from lintlife.cpp.syntax.constructs import Variable
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import pointee
@@ -19,6 +19,8 @@ def dropped_with(file: CppFile, objects: Objects, place: Node) -> Trail | None:
     variable = file.types.variable(place)
     if variable is None or (found := file.types.of(place)).is_indirect:
         return None
+    if is_local(variable) and not variable.arguments and next(uses(file, variable), None) == place:
+        return None  # it is still empty
     if found.is_among(file.facts.smart_pointers) and objects.is_counted(
         target := pointee(found, file.facts)
     ):

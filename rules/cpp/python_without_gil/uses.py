@@ -39,6 +39,7 @@ class Use(NamedTuple):
     harm: Harm = Harm.shown()
     cause: Node | None = None  # what gave the GIL up, if that is in the function
     only_reads: bool = False  # unless its argument is unusual
+    may_be_empty: bool = False  # the place whose object it drops; any surer use is shown instead
 
     @property
     def site(self) -> Site:
@@ -70,7 +71,7 @@ class Uses:
         for moment in self._file.gil.trace(function, entry, depth, constants).without_gil:
             cause = moment.status.cause
             first = found.get(cause)
-            if first and first.harm and not first.only_reads:
+            if first and first.harm and not (first.only_reads or first.may_be_empty):
                 continue
             use = self._at(moment, function, depth, constants)
             if use is None or (path := path_to(self._file, moment.node, constants)) is None:
@@ -78,7 +79,9 @@ class Uses:
             use = use._replace(harm=use.harm & _feasibility(moment) & path, cause=cause)
             if first is None or (use.harm and not first.harm):
                 found[cause] = use
-            elif use.harm and not use.only_reads:
+            elif use.harm and first.may_be_empty != use.may_be_empty:
+                found[cause] = first if use.may_be_empty else use
+            elif use.harm and first.only_reads and not use.only_reads:
                 later = Harm.shown(Step(use.site, f"also {use.action}", use.basis))
                 found[cause] = first._replace(harm=first.harm & later, only_reads=False)
         return list(found.values())
@@ -256,7 +259,7 @@ class Uses:
         if (trail := dropped_with(self._file, self.objects, place)) is None:
             return None
         action = f"drops the Python object that `{place.last_name}` owns"
-        return Use(Reached(site), action, Basis.GUESSED, Harm.shown(*trail))
+        return Use(Reached(site), action, Basis.GUESSED, Harm.shown(*trail), may_be_empty=True)
 
     def _of_invocation(
         self, invocation: Node, depth: int, constants: Constants = NO_CONSTANTS
