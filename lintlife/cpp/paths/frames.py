@@ -1,4 +1,4 @@
-"""A function as one chain of calls runs it. Every domain follows values through calls with this.
+"""A function as one chain of calls runs it. Stores and keep-alives follow calls with this.
 
     template <class T> void keep(T item, bool is_lasting);
     keep(hook, true);
