@@ -51,7 +51,7 @@ class Traffic:
     def __init__(self, program: Program, static: Variable, also: Program | None = None) -> None:
         self._program = program
         self._static = static
-        self._shared = (also or program).domain(_Exports)
+        self._shared = (also or program).once(_Exports)
         self._shared.programs |= {found.tree.path: found for found in (program, also) if found}
         self._known = [found.tree.path for found in (program, also) if found]
         self._is_cut = False

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
 
 from lintlife.core.evidence import Harm, Site
 from lintlife.core.language import HEADER_SUFFIXES, suffix_of
@@ -32,7 +31,6 @@ from lintlife.cpp.types.program import Program
 from lintlife.cpp.types.unit import Unit
 from lintlife.project.questions import Project
 
-T = TypeVar("T")
 Judge = Callable[["CppFile"], Iterable[Hazard | Unjudged]]
 
 _FIND_HEADERS = "install the package that has it, or name its folder with -I or a compile database"
@@ -50,21 +48,13 @@ class CppFile(Program):
         first: CppFile | None = None,
     ) -> None:
         super().__init__(project, path, tree_of(project, path, skipped, assumed))
-        self.handles = self.domain(Handles)
+        self.handles = self.once(Handles)
         self.gil = Gil(self)
         self._first = first
-        self._answers: dict[object, Any] = {}
 
     @cached_property
     def unit(self) -> Unit:
         return self._first.unit if self._first else Unit(self.project, self.tree.path)
-
-    def once(self, question: Callable[[CppFile], T]) -> T:
-        """Lets a rule and its trigger share their work."""
-        if question not in self._answers:
-            self._answers[question] = question(self)
-        answer: T = self._answers[question]
-        return answer
 
     @cached_property
     def statics(self) -> list[Variable]:

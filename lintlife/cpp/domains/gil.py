@@ -124,7 +124,7 @@ class Trace:
         self._gil = gil
         self._program = gil.program
         self._depth = depth
-        body = gil.program.domain(Paths).body(function)
+        body = gil.program.once(Paths).body(function)
         self._graph = body.graph
         self._conditions = _GuardConditions(body, gil.guards)
         known = self._conditions.given(constants)

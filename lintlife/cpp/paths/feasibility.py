@@ -115,7 +115,7 @@ class Paths:
 
 def path_to(program: Program, node: Node, constants: Constants = NO_CONSTANTS) -> Harm | None:
     """From the entry of its function. None if there is none."""
-    return program.domain(Paths).to(node, constants)
+    return program.once(Paths).to(node, constants)
 
 
 def constants_passed(

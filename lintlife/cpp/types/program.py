@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from lintlife.cpp.setup.parse_setup import context_of
 from lintlife.cpp.syntax.nodes import Node
@@ -43,14 +43,14 @@ class Program:
         self.types = Types(self.names, self.files, self.facts)
         self.calls = self.types.calls
         self.compiler = Compiler(lambda: self.unit, self.files, self.types, self.facts)
-        self._domains: dict[object, Any] = {}
+        self._answers: dict[object, Any] = {}
 
-    def domain(self, factory: Callable[[Program], T]) -> T:
-        """One instance for this file, so that all who ask share its answers."""
-        if factory not in self._domains:
-            self._domains[factory] = factory(self)
-        instance: T = self._domains[factory]
-        return instance
+    def once(self, question: Callable[[Self], T]) -> T:
+        """One answer, or one instance of a class, for all who ask about this file."""
+        if question not in self._answers:
+            self._answers[question] = question(self)
+        answer: T = self._answers[question]
+        return answer
 
     def is_here(self, node: Node) -> bool:
         return node.prepared is self.tree.prepared

@@ -97,7 +97,7 @@ def arena_skips_destructor(file: CppFile) -> Verdicts:
 
 
 def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
-    memory = file.domain(Memory)
+    memory = file.once(Memory)
     for construction in file.once(constructions):
         if memory.of(construction.type) is None:
             continue

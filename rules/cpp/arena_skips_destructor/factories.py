@@ -72,7 +72,7 @@ def is_left_to_callers(file: CppFile, made: Type) -> bool:
     """Whether only a template's arguments can make it own memory."""
     if not made.is_dependent:
         return False
-    owned = file.domain(Memory).of(made)
+    owned = file.once(Memory).of(made)
     return owned is None or owned.what is Owns.NOTHING
 
 
@@ -131,7 +131,7 @@ class Factories:
         """A smart pointer, a handle or a container may run the destructor."""
         file = self._file
         result, record = file.types.result_of(function), file.names.class_of(function)
-        if result.form is Form.GENERIC or file.domain(Memory).of(result):
+        if result.form is Form.GENERIC or file.once(Memory).of(result):
             return True
         return record is not None and self._allocators.is_container(record)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lintlife.core.evidence import Harm, Step
-from lintlife.core.names import listed
+from lintlife.core.names import last_part, listed
 from lintlife.core.rule import Hazard
 from lintlife.core.signatures import Role
 from lintlife.cpp.domains.references.declarations.library import library_for
@@ -125,7 +125,7 @@ class _Fate:
             return
         if listed(name, file.facts.freeing_calls):
             self._note_free(call, depth)
-        elif name in (each.rpartition("::")[2] for each in file.facts.capsule_constructors):
+        elif name in map(last_part, file.facts.capsule_constructors):
             self.is_kept = True
         elif signature := library_for(file.facts, frozenset()).signature(name):
             if any(role is not Role.BORROWS for role in signature.roles):

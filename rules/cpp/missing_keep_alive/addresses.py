@@ -117,7 +117,7 @@ class Addresses(Frame):
         """The addresses in a closure. One that also owns a Python object may keep its own alive."""
         program = self.program
         if (
-            owned := program.domain(Handles).of(program.types.of(closure))
+            owned := program.once(Handles).of(program.types.of(closure))
         ) is None or owned.what is not Owns.REFERENCE:
             for name, value, is_copy in program.types.captures(closure):
                 if place := self.points_into(value) if is_copy else self.lies_in(value):

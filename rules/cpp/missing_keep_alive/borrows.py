@@ -185,7 +185,7 @@ def _as_new_object(frame: Addresses, result: Node) -> Iterator[Kept]:
 def _shares_ownership(file: Program, result: Type) -> bool:
     """Whether it has a member that can keep the other object alive."""
     members = (part.type for part in pointee(result, file.facts).parts)
-    return any(m.name.endswith("shared_ptr") or file.domain(Handles).is_handle(m) for m in members)
+    return any(m.name.endswith("shared_ptr") or file.once(Handles).is_handle(m) for m in members)
 
 
 def _is_converted(file: Program, result: Type) -> bool:

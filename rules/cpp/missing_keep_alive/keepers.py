@@ -221,7 +221,7 @@ def _bound_to(frame: Addresses, field: Variable, value: Node) -> Place | None:
     if is_view(frame.program, field) or is_iterator(field):
         return frame.either(value)
     if isinstance(closure := only_value(frame.program, value), Function):
-        is_erased = frame.program.domain(Erasure).may_hold(declared)
+        is_erased = frame.program.once(Erasure).may_hold(declared)
         return next((place for _, place in frame.captured_by(closure) if is_erased), None)
     if pointers_in(frame.program, declared) and not declared.is_indirect:
         return frame.listed_in(value)

@@ -36,7 +36,7 @@ def dropped_with(file: CppFile, objects: Objects, place: Node) -> Trail | None:
                 for member in members
                 if member
             )
-    if not file.domain(Erasure).may_hold(found) or file.handles.is_counted(found):
+    if not file.once(Erasure).may_hold(found) or file.handles.is_counted(found):
         return None
     for origin, trail in _stored(file, variable, place):
         if origin.owner and not objects.looks_after_itself(origin.owner):

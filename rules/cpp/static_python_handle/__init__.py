@@ -156,7 +156,7 @@ def _by_contents(file: CppFile, filling: Filling) -> Hazard | None:
         and owned.what is Owns.UNKNOWN
         and (resolved := home.compiler.type_of_variable(variable))
     ):
-        if not home.domain(Erasure).may_hold(resolved):
+        if not home.once(Erasure).may_hold(resolved):
             return None  # it owns nothing, or is reported for its type
     if owned and owned.what is Owns.REFERENCE and not is_here:
         return None

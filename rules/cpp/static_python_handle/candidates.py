@@ -45,7 +45,7 @@ def candidate(program: Program, variable: Variable) -> Candidate | None:
 
 
 def held_in(program: Program, variable: Variable, declared: Type) -> Owned | None:
-    owned = program.domain(Handles).held_by(variable, stored_type(program, variable, declared))
+    owned = program.once(Handles).held_by(variable, stored_type(program, variable, declared))
     is_function = owned and owned.type.name == "std::function"
     return None if is_function and not _wraps_functions(program) else owned
 

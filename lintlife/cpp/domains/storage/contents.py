@@ -64,8 +64,8 @@ class Contents(Places, ABC):
     def __init__(self, program: Program, function: Function, search: Search) -> None:
         super().__init__(program, function)
         self.search = search
-        self._handles = program.domain(Handles)
-        self._erasure = program.domain(Erasure)
+        self._handles = program.once(Handles)
+        self._erasure = program.once(Erasure)
         self._contents: dict[Node, Origins] = {}
         self._entered: dict[tuple[Node, Function], Self | None] = {}
 
@@ -235,7 +235,7 @@ class Contents(Places, ABC):
 
     def _alone(self, function: Function) -> Contents:
         """One frame serves all the calls that give it nothing which its types do not show."""
-        frames = self.program.domain(_shared_frames)
+        frames = self.program.once(_shared_frames)
         if function not in frames:
             frames[function] = type(self)(self.program, function, Search())
         return frames[function]

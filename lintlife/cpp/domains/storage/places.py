@@ -18,8 +18,6 @@ from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.expressions import object_of
 from lintlife.cpp.syntax.nodes import Node
 
-_DEEPEST_ACCESSOR = 16
-
 
 class Place(NamedTuple):
     root: Node  # a variable; or what makes an object, or the function whose instance it is
@@ -115,7 +113,7 @@ class Places(Frame):
         program = self.program
         declared = [f for f in program.calls.overloads(call) if not program.files.is_library(f)]
         accessors = [f for f in declared if self._shares_result(f)]
-        defined = program.calls.defined(accessors) if len(self.route) < _DEEPEST_ACCESSOR else []
+        defined = program.calls.defined(accessors)
         for inner in filter(None, (self.enter(call, accessor) for accessor in defined)):
             places = list(filter(None, map(inner.place, inner.results)))
             if found := next((p for p in places if p.static or p.frame is not inner), None):

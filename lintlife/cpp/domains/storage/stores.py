@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import permutations
 from typing import Literal
 
 from lintlife.core.evidence import Step, Trail
@@ -263,9 +264,7 @@ class Stores(Contents):
         if name == "emplace" and self.program.types.of(subject).name == "std::optional":
             kind = "sets"
         if name == "swap":
-            for one, other in ((subject, *arguments[:1]), (*arguments[:1], subject))[
-                : 2 * len(arguments[:1])
-            ]:
+            for one, other in permutations((subject, *arguments[:1]), 2):
                 if place := self.place(one):
                     yield Store(kind, place, call, self, (other,))
         elif place := self.written(subject) if name in _ASSIGNING else self.place(subject):
