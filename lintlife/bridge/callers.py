@@ -30,13 +30,13 @@ def first_caller(project: Project, export: Export) -> Trail:
         for scope in module.scopes:
             for event in module.events.walk(scope, no_call):
                 for call in module.events.invoked(event):
-                    if _reaches(project, module, call.invocation.callee, [export]):
+                    if _reached(project, module, call.invocation.callee, [export]):
                         return (Step(call.node, "Python fills it here"),)
     return ()
 
 
-def runs_at_exit(project: Project, exports: Sequence[Export]) -> bool:
-    """Whether Python registers one of them with `atexit`, or a function that calls one."""
+def run_at_exit(project: Project, exports: Sequence[Export]) -> Iterator[Export]:
+    """Those that Python registers with `atexit`, or calls from a function that it registers."""
     naming = {
         p for e in exports for p in project.mentioning(Language.PYTHON, last_part(e.binding.name))
     }
@@ -53,9 +53,8 @@ def runs_at_exit(project: Project, exports: Sequence[Export]) -> bool:
                 callees += (
                     call.invocation.callee for e in events for call in module.events.invoked(e)
                 )
-                if any(_reaches(project, module, callee, exports) for callee in callees):
-                    return True
-    return False
+                for callee in callees:
+                    yield from _reached(project, module, callee, exports)
 
 
 def is_used(project: Project, name: str) -> bool:
@@ -82,9 +81,10 @@ def _modules(project: Project, paths: Sequence[str]) -> Iterator[Module]:
             continue  # that file says so when it is checked
 
 
-def _reaches(project: Project, module: Module, callee: Value, exports: Sequence[Export]) -> bool:
+def _reached(
+    project: Project, module: Module, callee: Value, exports: Sequence[Export]
+) -> list[Export]:
     name = module.changes.native.export_name(callee)
-    if name is None:
-        return False
-    sites = {export.binding.site for export in exports if export.is_named(name)}
-    return bool(sites) and any(found.binding.site in sites for found in find_exports(project, name))
+    named = [export for export in exports if name and export.is_named(name)]
+    sites = {found.binding.site for found in find_exports(project, name)} if name and named else ()
+    return [export for export in named if export.binding.site in sites]

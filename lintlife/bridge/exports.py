@@ -8,8 +8,8 @@ from typing import NamedTuple
 from lintlife.core.language import Language
 from lintlife.cpp.domains.bindings import Binding, bindings, bound_class, implementations
 from lintlife.cpp.domains.storage.contents import Search
-from lintlife.cpp.domains.storage.stores import Store, Stores
-from lintlife.cpp.syntax.constructs import Function, Variable
+from lintlife.cpp.domains.storage.stores import Stores
+from lintlife.cpp.syntax.constructs import Function
 from lintlife.cpp.syntax.directives import TOKEN, WORD, Scanned, literals, occurrences
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.program import Program
@@ -41,9 +41,6 @@ class Export(NamedTuple):
             skipped = binding.style == "table" or (is_free and bound_class(*self) is not None)
             names = [parameter.identifier for parameter in function.parameters][skipped:]
             yield Stores(program, function, Search({n: i for i, n in enumerate(names)}, depth))
-
-    def static_stores(self, depth: int = CALL_DEPTH) -> list[tuple[Variable, Store]]:
-        return [found for frame in self.frames(depth) for found in frame.static_stores()]
 
     def is_named(self, wanted: ExportName) -> bool:
         is_registry = self.binding.style == "registry"

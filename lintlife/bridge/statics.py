@@ -5,25 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cache, cached_property
 
-from lintlife.bridge.callers import first_caller, runs_at_exit
+from lintlife.bridge.callers import first_caller, run_at_exit
 from lintlife.bridge.exports import CALL_DEPTH, Export, exports_of
 from lintlife.core.evidence import Harm, Step, Trail
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.names import listed
 from lintlife.cpp.domains.bindings import DEFINERS, bindings
 from lintlife.cpp.domains.statics import is_only_read
-from lintlife.cpp.domains.storage.contents import Search
+from lintlife.cpp.domains.storage.contents import DEEPEST_CALL, Search
 from lintlife.cpp.domains.storage.origins import Strength, can_carry_python
 from lintlife.cpp.domains.storage.stores import Store, Stores
 from lintlife.cpp.paths.values import carriers, is_same, uses
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around, variables_of
-from lintlife.cpp.syntax.expressions import arguments_of, calls_in, consumer
+from lintlife.cpp.syntax.expressions import arguments_of, calls_in, consumer, head
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.program import Program
 from lintlife.cpp.types.spelling import whole_name
 
 _MOST_FILES = 30
-_HOOK_DEPTH = 8
 _CAPSULE_WORDS = ("capsule", "PyCapsule_New")
 
 
@@ -33,16 +32,16 @@ class _Exports:
     def __init__(self, asking: Program) -> None:
         self._project = asking.project
         self.programs: dict[str, Program] = {}
-        self.stores = cache(self._stores)
+        self.frames = cache(self._frames)
 
     def program(self, path: str) -> Program:
         if path not in self.programs:
             self.programs[path] = Program(self._project, path)
         return self.programs[path]
 
-    def _stores(self, path: str, depth: int) -> list[tuple[Export, Variable, Store]]:
+    def _frames(self, path: str, depth: int) -> list[tuple[Export, Stores]]:
         exports = exports_of(self.program(path))
-        return [(export, *found) for export in exports for found in export.static_stores(depth)]
+        return [(export, frame) for export in exports for frame in export.frames(depth)]
 
 
 class Traffic:
@@ -55,11 +54,13 @@ class Traffic:
         self._shared.programs |= {found.tree.path: found for found in (program, also) if found}
         self._known = [found.tree.path for found in (program, also) if found]
         self._is_cut = False
+        self._cut_hook: Node | None = None
 
     def filler(self, least: Strength) -> Trail | None:
         """How an exported function stores one of its arguments there."""
         # A wrapper is followed for its own sake, which is much cheaper.
-        for export, store in self._stores(0 if least >= Strength.WRAPPED else CALL_DEPTH):
+        frames = self._frames(0 if least >= Strength.WRAPPED else CALL_DEPTH)
+        for export, store in ((e, store) for e, frame in frames for store in self._stores(frame)):
             kept = store.frame.kept_by(self._static, store.origins)
             for origin in (o for o in kept if o.position is not None and o.strength >= least):
                 label = f"exported as `{export.binding.name or '__init__'}`"
@@ -70,28 +71,33 @@ class Traffic:
 
     def is_cleaned_up(self) -> bool:
         """By a callback that `atexit`, or a capsule on the module, runs in time."""
-        if self._is_constant:
-            return False
-        for program in map(
-            self._shared.program, dict.fromkeys((*self._paths, *self._distant_hooks()))
-        ):
+        for hook in () if self._is_constant else self._hooks():
+            if self._empties(hook):
+                return True
+            self._cut_hook = self._cut_hook or hook.search.cut_at
+        return False
+
+    def _hooks(self) -> Iterator[Stores]:
+        paths = dict.fromkeys((*self._paths, *self._distant_hooks()))
+        for program in map(self._shared.program, paths):
             for hook in _exit_hooks(program):
-                functions = program.calls.defined(program.calls.callables(hook))
-                frames = (Stores(program, f, Search(depth=_HOOK_DEPTH)) for f in functions)
-                if any(self._empties(*found) for f in frames for found in f.static_stores()):
-                    return True
+                for function in program.calls.defined(program.calls.callables(hook)):
+                    yield Stores(program, function, Search(depth=DEEPEST_CALL))
                 fetched = set(filter(None, map(_attribute, calls_in(hook))))
-                if fetched and any(export.binding.name in fetched for export in self._cleaners):
-                    return True
-        return (
-            self._has_python_hooks
-            and bool(self._cleaners)
-            and runs_at_exit(self._program.project, self._cleaners)
-        )
+                for export in self._possible_cleaners if fetched else ():
+                    yield from export.frames(DEEPEST_CALL) if export.binding.name in fetched else ()
+        if self._has_python_hooks:
+            for export in run_at_exit(self._program.project, self._possible_cleaners):
+                yield from export.frames(DEEPEST_CALL)
 
     @property
     def unread_clean_up(self) -> Harm:
         """After `is_cleaned_up` has found none."""
+        if self._cut_hook:
+            step = Step(head(self._cut_hook), "runs at exit")
+            return Harm.unseen(
+                "an exit hook makes too many calls to see whether it clears it", step
+            )
         if self._is_cut and self._has_python_hooks:
             return Harm.unseen("too many bindings reach it to see whether an exit hook clears it")
         return Harm.shown()
@@ -137,9 +143,11 @@ class Traffic:
         self._is_cut = len(binding) > _MOST_FILES
         return list(dict.fromkeys((*self._known, *binding[:_MOST_FILES])))
 
-    def _stores(self, depth: int) -> Iterator[tuple[Export, Store]]:
-        found = (each for path in self._paths for each in self._shared.stores(path, depth))
-        return ((export, store) for export, static, store in found if self._is_ours(static, store))
+    def _frames(self, depth: int) -> Iterator[tuple[Export, Stores]]:
+        return (found for path in self._paths for found in self._shared.frames(path, depth))
+
+    def _stores(self, frame: Stores) -> Iterator[Store]:
+        return (store for static, store in frame.static_stores() if self._is_ours(static, store))
 
     def _is_ours(self, static: Variable, store: Store) -> bool:
         """A change to a member that holds no Python object neither fills nor empties it."""
@@ -151,8 +159,8 @@ class Traffic:
             return can_carry_python(found) if is_pointer else store.frame.can_own(found)
         return True
 
-    def _empties(self, static: Variable, store: Store) -> bool:
-        return store.kind != "keeps" and self._is_ours(static, store)
+    def _empties(self, frame: Stores) -> bool:
+        return any(store.kind != "keeps" for store in self._stores(frame))
 
     def _distant_hooks(self) -> Iterator[str]:
         """Files that may have an exit hook which reaches it."""
@@ -162,9 +170,10 @@ class Traffic:
         yield from self._program.project.mentioning(Language.CPP, '"atexit"')
 
     @cached_property
-    def _cleaners(self) -> list[Export]:
-        stores = self._stores(CALL_DEPTH)
-        return [export for export, store in stores if store.kind != "keeps" and export.binding.name]
+    def _possible_cleaners(self) -> list[Export]:
+        """By a shallow search, so that only those which run at exit need a deep one."""
+        named = ((export, f) for export, f in self._frames(CALL_DEPTH) if export.binding.name)
+        return [export for export, frame in named if self._empties(frame) or frame.search.cut_at]
 
 
 def _attribute(call: Call) -> str | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lintlife.bridge.exports import find_exports
+from lintlife.bridge.exports import CALL_DEPTH, find_exports
 from lintlife.core.evidence import Step
 from lintlife.cpp.domains.storage.origins import Strength, positions
 from lintlife.project.questions import Project, derived
@@ -12,7 +12,7 @@ _SOME, _NONE = ("some",), ("none",)
 
 
 def native_effects(project: Project, name: ExportName) -> list[NativeEffect] | None:
-    """None if the C++ half is unavailable."""
+    """None if the C++ half is unavailable, or a search that was cut found nothing."""
     verdict = _verdict(project, name.name, *name.modules)
     return _effects(project, name) if verdict == _SOME else [] if verdict == _NONE else None
 
@@ -25,13 +25,11 @@ def _verdict(project: Project, name: str, *modules: str) -> tuple[str, ...]:
 
 
 def _effects(project: Project, name: ExportName) -> list[NativeEffect] | None:
-    effects: list[NativeEffect] | None = None
-    for export in find_exports(project, name):
-        if not export.functions:
-            continue
-        effects = effects or []
+    frames = [(e, frame) for e in find_exports(project, name) for frame in e.frames(CALL_DEPTH)]
+    effects = []
+    for export, frame in frames:
         exported = Step(export.binding.header, f"exported as `{name.name}`")
-        for static, store in export.static_stores():
+        for static, store in frame.static_stores():
             kept = store.frame.kept_by(static, store.origins)
             arguments, keys = (
                 tuple((index, export.keywords.get(index, "")) for index in sorted(found))
@@ -39,4 +37,5 @@ def _effects(project: Project, name: ExportName) -> list[NativeEffect] | None:
             )
             trail = (exported, *store.trail)
             effects.append(NativeEffect(store.kind, static.identifier, arguments, keys, trail))
-    return effects
+    is_complete = frames and not any(frame.search.cut_at for _, frame in frames)
+    return effects if effects or is_complete else None

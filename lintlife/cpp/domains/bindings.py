@@ -219,9 +219,9 @@ def registrations(program: Program, bound: Type) -> Iterator[Registration]:
 
 
 def unresolved_name(program: Program, binding: Binding) -> Node | None:
-    """Of a method whose class the declarations cannot tell, although no header is missing."""
+    """Of a method whose class the declarations cannot tell."""
     name = object_of(binding.target)
-    if not (name.scopes and program.is_here(name)) or program.setup.missing:
+    if not (name.scopes and program.is_here(name)):
         return None
     owner = program.types.qualifier(name)
     is_open = any(base.form is Form.UNKNOWN for base in owner.lineage()) and not owner.is_dependent
@@ -233,7 +233,7 @@ def implementations(program: Program, binding: Binding) -> list[Function]:
     target = binding.target
     if binding.role != "constructor" or not isinstance(target, Call):
         found = program.calls.callables(target)
-        if not found and (name := unresolved_name(program, binding)):
+        if not (found or program.setup.missing) and (name := unresolved_name(program, binding)):
             return list(filter(None, [program.compiler.function_named(name)]))
         return found
     factories = [

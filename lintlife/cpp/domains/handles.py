@@ -46,6 +46,12 @@ def releases_of(program: Program, record: Record) -> Iterator[Reached]:
             )
 
 
+def _hides_implementation(record: Record) -> bool:
+    """It declares a class that a source file defines, where Python may be in sight."""
+    nested = record.find("struct_specifier", "class_specifier")
+    return any(inner.field("body") is None for inner in nested)
+
+
 class Handles(Ownership):
     def held_by(self, variable: Variable, found: Type) -> Owned | None:
         """A smart pointer's deleter may be known only from its initialiser."""
@@ -65,6 +71,12 @@ class Handles(Ownership):
         defined = self._program.calls.defined(deleters)
         return next(self._through_deleters(defined, pointer, ()), None)
 
+    def trail_to(self, owned: Owned) -> Trail:
+        """Through the project's own members."""
+        members = (part.site for part in self.own_parts(owned) if not part.is_base)
+        blame = (Step(member, f"holds a `{owned.type.short_name}`") for member in members if member)
+        return (*blame, *owned.evidence)
+
     def owns_reference(self, found: Type) -> bool:
         """Whatever is stored in it."""
         owned = self.of(found.value) if self._may_name_python(found.value) else None
@@ -77,7 +89,11 @@ class Handles(Ownership):
                 map(self._may_name_python, found.arguments)
             )
         is_near = self._program.knows_python(found.record) or self._program.is_here(found.record)
-        return is_near or any(map(self._may_name_python, found.arguments))
+        return (
+            is_near
+            or any(map(self._may_name_python, found.arguments))
+            or _hides_implementation(found.record)
+        )
 
     def is_handle(self, found: Type) -> bool:
         """Whether it is itself an owning reference."""
@@ -125,22 +141,32 @@ class Handles(Ownership):
                 operators = calls.defined(calls.methods(deleter, "operator()"))
                 return list(self._through_deleters(operators, current, parts))
         record = current.record
-        given_up = self.given_up_by(record) if record and self._may_touch_python(record) else []
+        given_up = self._given_up(record) if record and self._may_touch_python(record) else []
         if not given_up:
             return None
+        least = Owns.PERHAPS if None in given_up else Owns.REFERENCE
         left = (part for part in current.parts if not part.is_base and part.site not in given_up)
         return [
-            owned._replace(parts=(*parts, part, *owned.parts))
+            owned._replace(what=max(owned.what, least), parts=(*parts, part, *owned.parts))
             for part in left
             if (owned := self.of(part.type))
         ]
 
     def given_up_by(self, record: Record) -> list[Variable]:
-        """The members whose references its destructor leaks. All, if it is not seen which."""
-        subjects = [s for destructor in self._destructor(record) for s in self._leaked(destructor)]
-        found = [container_of(self._program, subject) for subject in subjects]
-        members = [member for member in record.members if member in found]
-        return members if all(member in members for member in found) else record.members
+        """The members whose references its destructor is seen to leak."""
+        return list(filter(None, self._given_up(record)))
+
+    def _given_up(self, record: Record) -> list[Variable | None]:
+        """None stands for a handle that may be any member."""
+        program, found = self._program, list[Variable | None]()
+        for destructor in self._destructor(record):
+            for subject in self._leaked(destructor):
+                member, taken = container_of(program, subject), program.types.of(subject).value
+                if member in record.members:
+                    found.append(member)
+                elif taken.form is not Form.CLASS or self.of(taken):
+                    found.append(None)
+        return found
 
     def _is_worth_reading(self, record: Record) -> bool:
         return self._may_touch_python(record) and not self._program.files.is_library(record)
@@ -152,24 +178,33 @@ class Handles(Ownership):
             is_own and any(w.startswith("Py") for w in program.files.tree_at(record).words)
         )
 
-    def _leaked(self, function: Function) -> Iterator[Node]:
+    def _leaked(self, code: Function, depth: int = 2) -> Iterator[Node]:
         """What it releases from its handle, or moves into an object that nothing deletes."""
         program = self._program
-        is_own = not program.files.is_library(function)
-        for code, _ in call_graph.bodies(program, function, depth=2) if is_own else ():
-            for call in (c for c in calls_in(code) if c.identifier in ("release", "inc_ref")):
-                # A method of the project's own is read instead, unless it hands the pointer out.
-                is_plain = all(f.result_pointers for f in program.calls.overloads(call))
-                if call.receiver and program.types.of(call.receiver).form is Form.POINTER:
-                    is_plain &= program.types.object_type(call.receiver).form is not Form.GENERIC
-                yield from (
-                    [call.receiver] if call.receiver and is_plain and not call.arguments else []
-                )
-            for made in code.find("new_expression"):
-                moved = (
-                    a for a in arguments_of(made) if isinstance(a, Call) and a.identifier == "move"
-                )
-                yield from moved
+        if program.files.is_library(code):
+            return
+        for call in calls_in(code):
+            if call.receiver and self._lets_go(call, call.receiver):
+                yield call.receiver
+            for callee in program.calls.definitions(call) if depth else ():
+                given = dict(zip(callee.parameters, call.arguments, strict=False))
+                for subject in self._leaked(callee, depth - 1):
+                    source = container_of(program, subject)
+                    yield given.get(source, subject) if source else subject
+        for made in code.find("new_expression"):
+            yield from (
+                a for a in arguments_of(made) if isinstance(a, Call) and a.identifier == "move"
+            )
+
+    def _lets_go(self, call: Call, handle: Node) -> bool:
+        """A method of the project's own is read instead, unless it hands the pointer out."""
+        types = self._program.types
+        if call.identifier not in ("release", "inc_ref") or call.arguments:
+            return False
+        # Through a pointer to a template's parameter, `release` counts a reference down.
+        if types.of(handle).form is Form.POINTER and types.object_type(handle).form is Form.GENERIC:
+            return False
+        return all(f.result_pointers for f in self._program.calls.overloads(call))
 
     def _checks_for_shutdown(self, function: Function) -> bool:
         """That spares what its body would drop. A destructor's members are still destroyed."""

@@ -36,7 +36,7 @@ class Owns(IntEnum):
     MEMORY = auto()
     REFERENCE = auto()  # to a Python object
     CALLABLE = auto()  # a reference, if Python fills it
-    PERHAPS = auto()  # a destructor whose body is out of reach
+    PERHAPS = auto()  # it depends on a destructor that is out of reach, or unclear
     UNKNOWN = auto()
     NOTHING = auto()  # a destructor that is not trivial, and releases nothing
 

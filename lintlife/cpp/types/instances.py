@@ -6,35 +6,46 @@
 Only arguments that are written count, also where another template passes its own on.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 from lintlife.cpp.syntax.constructs import Function, Record, Variable
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Bindings, Type, bound
 from lintlife.cpp.types.program import Program
 
-_DEEPEST = 2
-
 
 def instantiations(program: Program, variable: Variable) -> Iterator[Type]:
     if program.types.of_variable(variable).is_dependent:
-        for bindings in _bindings_around(program, variable, 0):
+        for bindings in _bindings_around(program, variable):
             yield program.types.of_variable(variable, bindings)
 
 
-def _bindings_around(program: Program, inner: Node, depth: int) -> Iterator[Bindings]:
-    heads = [n for n in inner.ancestors() if n.kind == "template_declaration"]
-    for head in heads:
-        template = head.children[-1]
-        generics = program.names.generics_of(template)
-        name = _name_of(program, template, inner)
-        for given in _arguments(program, head, name) if name.isidentifier() else ():
-            types = [program.types.read(written) for written in given]
-            yield bound(generics, types)
-            if depth < _DEEPEST and any(found.is_dependent for found in types):
-                for outer in _bindings_around(program, given[0], depth + 1):
-                    passed = (program.types.read(written, outer) for written in given)
-                    yield bound(generics, list(passed))
+def _bindings_around(program: Program, inner: Node) -> Iterator[Bindings]:
+    known = program.once(_known_bindings)
+    for head in (n for n in inner.ancestors() if n.kind == "template_declaration"):
+        if head not in known:
+            known[head] = []  # for a template that passes its arguments to itself
+            generics = program.names.generics_of(head.children[-1])
+            distinct = {_spelled(types): types for types in _given_to(program, head, inner)}
+            known[head] = [bound(generics, types) for types in distinct.values()]
+        yield from known[head]
+
+
+def _known_bindings(_: Program) -> dict[Node, list[Bindings]]:
+    return {}
+
+
+def _given_to(program: Program, head: Node, inner: Node) -> Iterator[list[Type]]:
+    name = _name_of(program, head.children[-1], inner)
+    for given in _arguments(program, head, name) if name.isidentifier() else ():
+        yield (types := [program.types.read(written) for written in given])
+        if any(found.is_dependent for found in types):
+            for outer in _bindings_around(program, given[0]):
+                yield [program.types.read(written, outer) for written in given]
+
+
+def _spelled(types: Sequence[Type]) -> Hashable:
+    return tuple((found.form, found.name, _spelled(found.arguments)) for found in types)
 
 
 def _name_of(program: Program, template: Node, inner: Node) -> str:

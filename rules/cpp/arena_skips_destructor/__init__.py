@@ -60,7 +60,8 @@ void plan() {
   an owner that releases them only in some state, or destroys another member of the same type.
 - Low: both links are guessed; a destructor that releases nothing; containers with an allocator of
   their own, which may draw on the same arena; a loop or a call that destroys such objects, but that
-  no destructor is seen to run.
+  no destructor is seen to run; a deleter that the object is not seen to get; a factory whose result
+  has a destructor that is not seen to destroy the object.
 
 ## Not reported
 

@@ -150,6 +150,7 @@ class _Search:
             factory.trail,
             call.identifier,
             source,
+            factory.harm,
             is_recorded=factory.is_recording,
             is_only_returned=not factory.keeps_pointer,
             container=factory.container,

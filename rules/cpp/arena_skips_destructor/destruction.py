@@ -28,11 +28,10 @@ from .teardowns import (
     Destruction,
     calls_to,
     coverage_of,
+    destroys_what_it_holds,
     in_loop,
     teardown_of,
 )
-
-_DEEPEST_WRAPPER = 3
 
 
 def destruction_of(file: CppFile, construction: Construction, made: Type) -> Destruction | None:
@@ -156,7 +155,7 @@ def _is_handed_over(file: CppFile, value: Node, is_plain_new: bool) -> bool:
             return True
     holders = list(_holders(file, value))
     owns_it = is_plain_new and any(holder.is_among(file.facts.smart_pointers) for holder in holders)
-    return owns_it or any(_destroys(file, holder, 0) for holder in holders)
+    return owns_it or any(destroys_what_it_holds(file, holder) for holder in holders)
 
 
 def _holders(file: CppFile, value: Node) -> Iterator[Type]:
@@ -172,18 +171,6 @@ def _holders(file: CppFile, value: Node) -> Iterator[Type]:
         yield types.of_variable(target) if isinstance(target, Variable) else types.of(target)
     if is_returned(value) and (function := function_around(value)):
         yield types.result_of(function)
-
-
-def _destroys(file: CppFile, holder: Type, depth: int) -> bool:
-    if holder.is_indirect or depth > _DEEPEST_WRAPPER:
-        return False
-    if holder.is_among(file.facts.destroying_wrappers):
-        return True
-    if holder.record and (holder.record.generics or depth):
-        methods = (*file.calls.methods(holder, "operator()"), file.calls.destructor(holder.record))
-        if any(any(destructor_calls(method)) for method in file.calls.defined(methods)):
-            return True
-    return any(_destroys(file, argument, depth + 1) for argument in holder.arguments)
 
 
 def _destroyed_subjects(file: CppFile) -> list[tuple[Node, Node]]:

@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from lintlife.core.evidence import Step, Trail
+from lintlife.core.evidence import Harm, Step, Trail
 from lintlife.cpp.domains.ownership import Owns
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths.values import carriers
@@ -26,7 +26,7 @@ from lintlife.project.questions import Project, derived
 from .allocators import Allocators, Arena
 from .memory import Memory
 from .placements import CONSTRUCTING, placements_in, templates_using, type_placed
-from .teardowns import Coverage, teardown_of
+from .teardowns import Coverage, destroys_what_it_holds, teardown_of
 
 
 class Factory(NamedTuple):
@@ -36,6 +36,7 @@ class Factory(NamedTuple):
     container: Record | None  # its own class
     keeps_pointer: bool
     is_recording: bool = False  # it keeps a way to destroy the object, which no teardown uses
+    harm: Harm = Harm.shown()
 
 
 def factory_names(file: CppFile) -> dict[str, list[str]]:
@@ -89,6 +90,8 @@ class Factories:
             found = next(self._read(function), None) if function.generics else None
             if found and self._hands_to_owner(function):
                 found = None
+            if found:
+                found = found._replace(harm=found.harm & self._doubt_about_result(function))
             if found and self._allocators.registers_destructor(function):
                 arena = found.arena.record
                 is_run = not arena or teardown_of(self._file, arena).coverage is Coverage.ALL
@@ -125,15 +128,33 @@ class Factories:
                     step = Step(head(call), f"passes the type on to `{call.identifier}`")
                     is_kept = inner.keeps_pointer or self._is_kept(call)
                     trail = (step, *inner.trail)
-                    yield Factory(inner.arena, made, trail, container, is_kept, inner.is_recording)
+                    yield inner._replace(
+                        made=made, trail=trail, container=container, keeps_pointer=is_kept
+                    )
 
     def _hands_to_owner(self, function: Function) -> bool:
-        """A smart pointer, a handle or a container may run the destructor."""
+        """A smart pointer, a handle or a container that runs the destructor."""
         file = self._file
         result, record = file.types.result_of(function), file.names.class_of(function)
-        if result.form is Form.GENERIC or file.once(Memory).of(result):
+        if destroys_what_it_holds(file, result):
+            return True
+        if self._may_own(result) and self._allocators.registers_destructor(function):
             return True
         return record is not None and self._allocators.is_container(record)
+
+    def _may_own(self, result: Type) -> bool:
+        return result.form is Form.GENERIC or self._file.once(Memory).of(result) is not None
+
+    def _doubt_about_result(self, function: Function) -> Harm:
+        """None is left by a smart pointer whose deleter is seen to do nothing."""
+        calls, result = self._file.calls, self._file.types.result_of(function)
+        deleters = result.arguments[1:] if result.is_among(self._file.facts.smart_pointers) else ()
+        bodies = calls.defined(f for d in deleters for f in calls.methods(d, "operator()"))
+        is_idle = bodies and not any(f.calls or any(f.find("delete_expression")) for f in bodies)
+        if is_idle or not self._may_own(result):
+            return Harm.shown()
+        step = Step(function.name, f"returns a `{result.short_name or 'handle'}`")
+        return Harm.unseen("what the factory returns may destroy it", step)
 
     def _is_kept(self, made: Node) -> bool:
         values = carriers(self._file, made)

@@ -19,11 +19,12 @@ from lintlife.cpp.paths.values import named_variable, only_value
 from lintlife.cpp.syntax.constructs import Call, Function, Record, function_around
 from lintlife.cpp.syntax.expressions import calls_in, object_of
 from lintlife.cpp.syntax.nodes import Node
-from lintlife.cpp.types.model import Form
+from lintlife.cpp.types.model import UNKNOWN, Form, Type
 from lintlife.cpp.types.spelling import whole_name
 
 _LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
 _DEEPEST = 2
+_DEEPEST_WRAPPER = 3
 
 
 class Coverage(IntEnum):
@@ -51,7 +52,8 @@ def in_loop(node: Node) -> bool:
 def coverage_of(file: CppFile, site: Node, subject: Node | None, depth: int = 0) -> Destruction:
     function = function_around(site)
     if function is None or function.is_lambda or function.identifier == "operator()":
-        return Destruction(Coverage.ALL, site)  # a deleter
+        is_swept = function is not None and _is_used_in_teardown(file, function)
+        return Destruction(Coverage.ALL if is_swept else Coverage.PERHAPS, site)
     index = _parameter_index(file, function, subject)
     if index is None or in_loop(site):
         if _runs_with_destructor(file, function):
@@ -75,10 +77,15 @@ def teardown_of(file: CppFile, arena: Record) -> Destruction:
     for destructor in file.handles.destructors(made):
         if call_graph.find(file, destructor, lambda code: _runs_record(file, code)):
             return Destruction(Coverage.ALL, destructor.name)
-    for part in made.parts:
-        held = (part.type, *part.type.arguments)
-        if any(t.form is Form.UNKNOWN or t.is_among(file.facts.smart_pointers) for t in held):
-            return Destruction(Coverage.ALL, part.site or arena)
+    held = [
+        (t, part.site or arena) for part in made.parts for t in (part.type, *part.type.arguments)
+    ]
+    for found, site in held:
+        if found.is_among(file.facts.smart_pointers) and _runs_deleter(file, found):
+            return Destruction(Coverage.ALL, site)
+    for found, site in held:
+        if found.form is Form.UNKNOWN:
+            return Destruction(Coverage.PERHAPS, site)
     methods = [f for f in file.files.tree_at(arena).functions if f.owner == arena.identifier]
     for method in (f for f in methods if (run := _runs_record(file, f)) and in_loop(run)):
         calls, is_all_seen = calls_to(file, method)
@@ -86,6 +93,33 @@ def teardown_of(file: CppFile, arena: Record) -> Destruction:
             Coverage.PERHAPS if calls or not is_all_seen else Coverage.NONE, method.name
         )
     return Destruction(Coverage.PERHAPS, arena.field("name") or arena)
+
+
+def destroys_what_it_holds(file: CppFile, holder: Type, depth: int = 0) -> bool:
+    if holder.is_indirect or depth > _DEEPEST_WRAPPER:
+        return False
+    if holder.is_among(file.facts.destroying_wrappers):
+        return True
+    if holder.record and (holder.record.generics or depth):
+        methods = (*file.calls.methods(holder, "operator()"), file.calls.destructor(holder.record))
+        if any(any(destructor_calls(method)) for method in file.calls.defined(methods)):
+            return True
+    return any(destroys_what_it_holds(file, argument, depth + 1) for argument in holder.arguments)
+
+
+def _runs_deleter(file: CppFile, pointer: Type) -> bool:
+    """One that can stand for any type's destructor, unlike that of a pointer to bytes."""
+    target, *deleters = pointer.arguments or [UNKNOWN]
+    is_polymorphic = any(b.record and file.calls.destructor(b.record) for b in target.lineage())
+    is_own = any(deleter.name != "std::default_delete" for deleter in deleters)
+    return is_polymorphic or target.name == "void" or (is_own and target.form is not Form.PLAIN)
+
+
+def _is_used_in_teardown(file: CppFile, deleter: Function) -> bool:
+    """A lambda where it is written, and a function object where its class is named."""
+    uses = [deleter.parent] if deleter.is_lambda else file.tree.mentions(deleter.owner)
+    users = (function_around(use) for use in uses if use and use not in deleter)
+    return any(user and _runs_with_destructor(file, user) for user in users)
 
 
 def _runs_record(file: CppFile, code: Node) -> Node | None:

@@ -73,7 +73,7 @@ from collections.abc import Iterator
 
 from lintlife.core.evidence import Harm, Step
 from lintlife.core.finding import Effect, Proof
-from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
 from lintlife.cpp.domains.bindings import Binding, settled
 from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.file import CppFile
@@ -95,7 +95,7 @@ def binding_leaks_object(file: CppFile) -> Verdicts:
     return file.verdicts(lambda configuration: configuration.once(_hazards))
 
 
-def _hazards(file: CppFile) -> list[Hazard]:
+def _hazards(file: CppFile) -> list[Hazard | Unjudged]:
     blocks = list(unfreed_blocks(file))
     if not file.binding_library:
         return blocks

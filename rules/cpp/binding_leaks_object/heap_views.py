@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lintlife.core.evidence import Harm, Step
 from lintlife.core.names import last_part, listed
-from lintlife.core.rule import Hazard
+from lintlife.core.rule import Hazard, Unjudged
 from lintlife.core.signatures import Role
 from lintlife.cpp.domains.references.declarations.library import library_for
 from lintlife.cpp.domains.views import constructor_names, escape_of, is_anchored, is_exported
@@ -24,14 +24,14 @@ _READING = ("subscript_expression", "field_expression", "unary_expression", "con
 _READING_OPERATORS = ("*", "==", "!=", "&&", "||")
 
 
-def unfreed_blocks(file: CppFile) -> Iterator[Hazard]:
+def unfreed_blocks(file: CppFile) -> Iterator[Hazard | Unjudged]:
     names = file.facts.ownerless_views
     positions = constructor_names(file)
     for view in file.tree.calls_to(*names) if file.has_word(*names) else ():
         function, index = function_around(view), positions.get(view.identifier)
         if function is None or index is None or index >= len(view.arguments):
             continue
-        if function.error or file.calls.definitions(view) or not _is_of_library(file, view):
+        if file.calls.definitions(view) or not _is_of_library(file, view):
             continue
         if hazard := _hazard(file, function, view, view.arguments[index]):
             yield hazard
@@ -42,7 +42,7 @@ def _is_of_library(file: CppFile, view: Call) -> bool:
     return is_c_api or file.names.full_name(view.callee).startswith(file.facts.binding_namespaces)
 
 
-def _hazard(file: CppFile, function: Function, view: Call, data: Node) -> Hazard | None:
+def _hazard(file: CppFile, function: Function, view: Call, data: Node) -> Hazard | Unjudged | None:
     pointer = named_variable(file, data)
     if pointer and not is_local(pointer):
         return None
@@ -52,6 +52,8 @@ def _hazard(file: CppFile, function: Function, view: Call, data: Node) -> Hazard
     blocks = [block for block in map(unwrapped, values) if block.integer != 0]
     if not blocks or not all(_allocates(file, block) for block in blocks):
         return None
+    if function.error:
+        return file.unparsed(view, function.error)
     if (escape := escape_of(file, view)) is None or is_anchored(file, view):
         return None
     fate = _Fate(file, view)

@@ -83,7 +83,7 @@ from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
 from lintlife.cpp.domains.bindings import DEFINERS, Binding, implementations, unresolved_name
 from lintlife.cpp.domains.policies import Policies
-from lintlife.cpp.file import CppFile
+from lintlife.cpp.file import CppFile, needs_header
 
 from .borrows import borrows
 from .privacy import is_offered, is_public
@@ -103,11 +103,8 @@ def missing_keep_alive(file: CppFile) -> Verdicts:
 def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
     if file.uses_interpreter:
         yield from (file.unparsed(*found) for found in file.unparsed_mentions("def"))
+    yield from _unresolved(file)
     for binding in file.wrappers:
-        if (word := unresolved_name(file, binding)) and not implementations(file, binding):
-            yield from (
-                [file.unjudged(binding.header, word.text)] if file.unit.has_error(word) else []
-            )
         policies = Policies(file, binding)
         found = borrows(file, binding, policies)
         unkept = [b for b in found if not any(policies.keeps(*pair) for pair in b.remedies)]
@@ -128,6 +125,18 @@ def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
             proof=first.proof if harm and first.proof and is_offered(file, binding) else None,
             help=HELP_FOR_TEMPORARIES if first.is_temporary else _help(file, binding, list(pairs)),
         )
+
+
+def _unresolved(file: CppFile) -> Iterator[Unjudged]:
+    """One missing header can hide every method of a file, so one notice stands for them all."""
+    names = ((b, unresolved_name(file, b)) for b in file.wrappers)
+    unread = [(b, word) for b, word in names if word and not implementations(file, b)]
+    if not file.setup.missing:
+        yield from (file.unjudged(b.header, w.text) for b, w in unread if file.unit.has_error(w))
+    elif unread:
+        others = f", like {len(unread) - 1} more," if unread[1:] else ""
+        binding, word = unread[0]
+        yield needs_header(binding.header, f"`{word.text}`{others}", file.setup.missing[0])
 
 
 def _help(file: CppFile, binding: Binding, pairs: list[tuple[int, int]]) -> str:

@@ -50,7 +50,8 @@ PYBIND11_MODULE(example, m) {
 - Low: a class; an attribute of a module or class, which may be a class or a module-level function;
   an object that is leaked by an `inc_ref()` after the store; a handle that nothing fills; a
   type-erased callable that nothing is seen to fill from Python; an object that is handed, in an
-  erased type, to a function whose body is out of sight.
+  erased type, to a function whose body is out of sight; a destructor that releases some handle,
+  which may be the member; an exit hook that makes too many calls to follow.
 
 ## Not reported
 
@@ -221,8 +222,8 @@ def _hazard(file: CppFile, variable: Variable, owned: Owned, harm: Harm) -> Haza
     held = "a Python reference"
     if owned.what is Owns.CALLABLE:
         held = "Python callables" if harm else "a callable that may be Python's"
-    members = (part.site for part in file.handles.own_parts(owned) if not part.is_base)
-    blame = [Step(site, f"holds a `{owned.type.short_name}`") for site in members if site]
+    if owned.what is Owns.PERHAPS:
+        harm &= Harm.unseen("a destructor may release the member first")
     imports = any(
         "import" in c.identifier.lower() for given in variable.arguments for c in calls_in(given)
     )
@@ -231,7 +232,7 @@ def _hazard(file: CppFile, variable: Variable, owned: Owned, harm: Harm) -> Haza
         f"`{variable.identifier}` holds {held}, and is destroyed after the interpreter has gone",
         at=site_of(variable),
         label=_when(variable),
-        trail=(*blame, *owned.evidence),
+        trail=file.handles.trail_to(owned),
         harm=harm,
         proof=Proof.KNOWN_SHAPE,
         # The uses of a macro share one, and so do the names of a structured binding.

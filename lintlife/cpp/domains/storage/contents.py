@@ -43,7 +43,7 @@ from lintlife.cpp.types.model import Form, Type, pointee
 from lintlife.cpp.types.program import Program
 from lintlife.cpp.types.spelling import is_name
 
-_DEEPEST, _MOST_FRAMES = 12, 2_000
+DEEPEST_CALL, _MOST_FRAMES = 12, 2_000
 _GROUPS = (
     *("initializer_list", "initializer_pair", "argument_list", "parameter_pack_expansion"),
     "comma_expression",
@@ -75,11 +75,14 @@ class Contents(Places, ABC):
     def enter(self, invocation: Node, callee: Function) -> Self | None:
         if (invocation, callee) not in self._entered:
             self.search.frames += 1
-            if len(self.route) >= _DEEPEST or self.search.frames > _MOST_FRAMES:
-                self.search.cut_at = self.search.cut_at or (*self.route, invocation)[0]
+            if len(self.route) >= DEEPEST_CALL or self.search.frames > _MOST_FRAMES:
+                self._cut(invocation)
                 return None
             self._entered[invocation, callee] = super().enter(invocation, callee)
         return self._entered[invocation, callee]
+
+    def _cut(self, invocation: Node) -> None:
+        self.search.cut_at = self.search.cut_at or (*self.route, invocation)[0]
 
     @abstractmethod
     def _stored_in(self, root: Node) -> Origins:
@@ -230,7 +233,10 @@ class Contents(Places, ABC):
             if needs_frame and (inner := self.enter(call, callee)):
                 return inner.contents_of_all(inner.results)
             alone = self._alone(callee)
-            return merged((*alone.contents_of_all(alone.results), *lent))
+            results = alone.contents_of_all(alone.results)
+            if alone.search.cut_at:
+                self._cut(call)
+            return merged((*results, *lent))
         return lent
 
     def _alone(self, function: Function) -> Contents:
@@ -261,7 +267,7 @@ class Contents(Places, ABC):
         if is_copy or not keeps_alive(found):
             return self._converted(found, made, invocation)
         if self._handles.owns_reference(made) and (owned := self._handles.of(made)):
-            blame = self._origin(owned, invocation).trail
+            blame = self._handles.trail_to(owned)
             found = self._converted(found, made, invocation)
             return merged(
                 o._replace(owner=made, trail=(*o.trail, *blame))
@@ -320,7 +326,10 @@ class Contents(Places, ABC):
         return is_smart or (not found.record and any(map(self._has_smart_pointer, found.arguments)))
 
     def can_own(self, found: Type) -> bool:
-        return self._erasure.may_hold(found) or self._handles.of(found.value) is not None
+        if self._erasure.may_hold(found):
+            return True
+        owned = self._handles.of(found.value)
+        return owned is not None and owned.what is not Owns.PERHAPS
 
     def _converted(self, found: Origins, to: Type, site: Node) -> Origins:
         if not found and not self._handles.owns_reference(to):
@@ -338,9 +347,7 @@ class Contents(Places, ABC):
         return self.narrowed(found, to)
 
     def _origin(self, owned: Owned, site: Node) -> Origin:
-        members = (part.site for part in self._handles.own_parts(owned) if not part.is_base)
-        blame = (Step(member, f"holds a `{owned.type.short_name}`") for member in members if member)
-        return Origin(Strength.OWNED, site, trail=(*blame, *owned.evidence))
+        return Origin(Strength.OWNED, site, trail=self._handles.trail_to(owned))
 
     def _wrapped(self, found: Origins, to: Type) -> Origins:
         """A binding library converts a callable into a wrapper that owns it."""

@@ -184,6 +184,8 @@ class Stores(Contents):
         call = invocation if isinstance(invocation, Call) else None
         declared = [f for f in self._signatures(invocation) if not program.files.is_library(f)]
         wanted = [f for f in declared if self._is_worth_entering(invocation, f)]
+        if self.search.depth and declared and not wanted:
+            self._cut(invocation)
         callees = program.calls.defined(wanted)
         if call:
             virtual = (
