@@ -61,7 +61,8 @@ void plan() {
 - Low: both links are guessed; a destructor that releases nothing; containers with an allocator of
   their own, which may draw on the same arena; a loop or a call that destroys such objects, but that
   no destructor is seen to run; a deleter that the object is not seen to get; a factory whose result
-  has a destructor that is not seen to destroy the object.
+  has a destructor that is not seen to destroy the object; raw memory from a method that is seen
+  neither to be an arena's nor to use the heap.
 
 ## Not reported
 
@@ -141,7 +142,7 @@ def _hazard(construction: Construction, made: Type, owned: Owned, memory: Memory
         for _, _, site, is_base in parts
         if site
     ]
-    harm = Harm.shown(*blame, *owned.evidence) & construction.harm
+    harm = Harm.shown(*blame, *owned.evidence) & construction.harm & arena.harm
     if owned.what is Owns.NOTHING:
         culprit = f"`{name}` is not trivially destructible"
         harm = Harm.unseen("its destructor is not seen to release anything", *blame)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lintlife.core.evidence import Basis
+from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.names import listed, words_in
 from lintlife.cpp.domains.deletions import destroyed_name, destructor_calls
 from lintlife.cpp.paths import call_graph
@@ -29,6 +29,7 @@ from lintlife.cpp.types.spelling import is_name, whole_name
 
 _ARENA_WORDS = {"arena", "bump", "zone", "pool", "slab", "region", "obstack", "allocator", "alloc"}
 _HEAP = ("malloc", "calloc", "aligned_alloc", "operator new*", "Py*alloc")
+_GROWING = ("push_back", "emplace_back", "push_front", "emplace_front", "resize")
 _DEPTH = 4
 
 
@@ -36,6 +37,7 @@ class Arena(NamedTuple):
     name: str
     basis: Basis = Basis.SEEN
     record: Record | None = None
+    harm: Harm = Harm.shown()
 
 
 class Allocators:
@@ -63,7 +65,23 @@ class Allocators:
             return found
         if (function := function_around(storage)) and self._is_own_memory(function, expression):
             return self._arena_of(function)
-        return None if callees else self.by_name(holder, call)
+        return self._of_unknown_shape(callees) if callees else self.by_name(holder, call)
+
+    def _of_unknown_shape(self, callees: list[Function]) -> Arena | None:
+        """A method that hands out raw memory, which is not seen to come from the heap."""
+        for method in filter(self._gives_raw_memory, callees):
+            record = self._program.names.class_of(method)
+            if record and not any(map(self._is_from_heap, returned(method))):
+                step = Step(method.name, "hands out raw memory")
+                harm = Harm.unseen(f"`{record.identifier}` may be no arena", step)
+                return (arena := self._arena(record)) and arena._replace(harm=harm)
+        return None
+
+    def _gives_raw_memory(self, code: Node) -> bool:
+        if not isinstance(code, Function) or self._program.files.is_library(code):
+            return False
+        result = self._types.result_of(code)
+        return result.form is Form.POINTER and result.arguments[0].form is Form.PLAIN
 
     def _callees(self, call: Call) -> list[Function]:
         """`allocator_traits<A>::allocate(a, n)` calls `a.allocate(n)`."""
@@ -219,14 +237,9 @@ class Allocators:
             return True
         changes = code.find("assignment_expression", "update_expression")
         targets = [change.children[0] for change in changes if _is_arithmetic(change)]
-        if any(code.find("new_expression")) or any(
-            _is_heap(c) or c.identifier.startswith("make_unique") for c in calls
-        ):
-            targets += [
-                c.receiver
-                for c in calls
-                if c.receiver and c.identifier in ("push_back", "emplace_back")
-            ]
+        is_heap = any(_is_heap(c) or c.identifier.startswith("make_unique") for c in calls)
+        if is_heap or any(code.find("new_expression")) or self._gives_raw_memory(code):
+            targets += [c.receiver for c in calls if c.receiver and c.identifier in _GROWING]
         return any(map(self._is_lasting, targets))
 
     def _is_lasting(self, target: Node) -> bool:
