@@ -36,10 +36,6 @@ Judge = Callable[["CppFile"], Iterable[Hazard | Unjudged]]
 _FIND_HEADERS = "install the package that has it, or name its folder with -I or a compile database"
 
 
-def needs_header(site: Site, subject: str, header: str) -> Unjudged:
-    return Unjudged(site, f"{subject} needs `{header}`, which was not found", _FIND_HEADERS)
-
-
 class CppFile(Program):
     """One file in one #if configuration. All is worked out when it is first asked for."""
 
@@ -172,7 +168,9 @@ class CppFile(Program):
     def unjudged(self, site: Site, subject: str) -> Unjudged:
         """For a candidate whose type neither the declarations nor libclang give."""
         if missing := self.unit.missing_headers:
-            return needs_header(site, f"`{subject}`", missing[0])
+            return Unjudged(
+                site, f"`{subject}` needs `{missing[0]}`, which was not found", _FIND_HEADERS
+            )
         error = next((p.message for p in self.unit.problems), "its type is unknown")
         return Unjudged(
             site, f"`{subject}` does not compile ({error})", "see its flags with --verbose"

@@ -83,7 +83,7 @@ from lintlife.core.finding import Effect
 from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
 from lintlife.cpp.domains.bindings import DEFINERS, Binding, implementations, unresolved_name
 from lintlife.cpp.domains.policies import Policies
-from lintlife.cpp.file import CppFile, needs_header
+from lintlife.cpp.file import CppFile
 
 from .borrows import borrows
 from .privacy import is_offered, is_public
@@ -134,9 +134,9 @@ def _unresolved(file: CppFile) -> Iterator[Unjudged]:
     if not file.setup.missing:
         yield from (file.unjudged(b.header, w.text) for b, w in unread if file.unit.has_error(w))
     elif unread:
-        others = f", like {len(unread) - 1} more," if unread[1:] else ""
-        binding, word = unread[0]
-        yield needs_header(binding.header, f"`{word.text}`{others}", file.setup.missing[0])
+        cause = "bound methods are declared in headers that were not found"
+        remedy = "see which with --verbose, and name their folders with -I or a compile database"
+        yield Unjudged(unread[0][0].header, cause, remedy)
 
 
 def _help(file: CppFile, binding: Binding, pairs: list[tuple[int, int]]) -> str:
