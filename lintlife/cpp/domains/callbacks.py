@@ -18,6 +18,7 @@ from lintlife.cpp.types.spelling import whole_name
 Role = Literal["deleter", "capsule destructor", "release callback", "exit handler", "thread"]
 
 _SLOTS_THAT_PYTHON_CALLS = ("tp_", "m_", "bf_")
+_DECLARATIONS = ("declaration", "function_definition")
 _FORWARDING_METHODS = ("emplace_back", "emplace", "reset")
 
 
@@ -37,6 +38,7 @@ def callbacks(program: Program) -> Iterator[Callback]:
     """Those that the file defines and hands over, its exit handlers and its deleter classes."""
     tree = program.tree
     yield from _exit_handlers(program)
+    yield from _unloaders(program)
     for function, value in _as_values(program):
         for carrier in carriers(program, value):
             if found := _given(program, function, carrier) or _assigned(program, function, carrier):
@@ -63,6 +65,19 @@ def _exit_handlers(program: Program) -> Iterator[Callback]:
                 position = wrapper.parameters.index(passed)
                 outer = ((c, position) for c in program.tree.calls_to(wrapper.identifier))
                 registrations += [each for each in outer if each not in registrations]
+
+
+def _unloaders(program: Program) -> Iterator[Callback]:
+    """Marked `__attribute__((destructor))` or `[[gnu::destructor]]`, also on a prototype."""
+    tree = program.tree
+    for word in tree.mentions("destructor") if "destructor" in tree.words else ():
+        mark = next((n for n in word.ancestors() if n.kind.startswith("attribute")), None)
+        around = (n for n in mark.ancestors() if n.kind in _DECLARATIONS) if mark else iter(())
+        if declaration := next(around, None):
+            heads = declaration.find("function_declarator")
+            name = next((head.children[0].last_name.text for head in heads), "")
+            for function in program.calls.defined(program.calls.named(name, declaration)):
+                yield Callback(function, "exit handler", word, Basis.DECLARED)
 
 
 def _call_operators(record: Record) -> list[Function]:

@@ -15,6 +15,7 @@ from typing import Self
 
 from lintlife.cpp.paths.conditions import NO_CONSTANTS, Constants
 from lintlife.cpp.paths.feasibility import constants_passed, path_to
+from lintlife.cpp.paths.values import named_variable
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
 from lintlife.cpp.syntax.expressions import arguments_of, returned
 from lintlife.cpp.syntax.nodes import Node
@@ -72,6 +73,19 @@ class Frame:
             return []
         given = arguments_of(self.route[-1])[parameters.index(parameter) :]
         return given if parameter.declaration.kind.startswith("variadic") else given[:1]
+
+    def functions_in(self, value: Node) -> list[Function]:
+        """What it is as a function: as it is written here, or as a caller has passed it."""
+        calls = self.program.calls
+        return self.passed_in(value) or calls.defined(calls.callables(value))
+
+    def passed_in(self, value: Node) -> list[Function]:
+        """The functions that a parameter stands for in this chain of calls."""
+        variable = named_variable(self.program, value) if self.caller else None
+        for frame in self.stack() if variable else ():
+            if variable and frame.caller and (given := frame.arguments_for(variable)):
+                return frame.caller.functions_in(given[0])
+        return []
 
     @property
     def results(self) -> list[Node]:

@@ -53,11 +53,13 @@ std::shared_ptr<void> share(py::object value) {
 ## Confidence
 
 - High: the destructor of a static or of its members; a function given to `Py_AtExit` or C's
-  `atexit`; a deleter or capsule destructor that starts the interpreter again. A destructor that
-  checks for shutdown and leaves a Python member counts as one that does not check.
+  `atexit`, or marked `__attribute__((destructor))`; a deleter or capsule destructor that starts the
+  interpreter again. A destructor that checks for shutdown and leaves a Python member counts as one
+  that does not check.
 - Medium, since they may always run in time: a smart pointer's deleter; a structure's own deleter,
   as in DLPack; the destructor of a functor, of a thread-local, or of what a static points to; a
   thread that a static's destructor joins; the default forms in a file that starts Python itself.
+  Also an exit handler that only drops a reference, which crashes if that is the last.
 - Low: a callback that is lent to a library, which may run it synchronously; the destructor of any
   other class; a detached thread; code behind a static flag that the project sets, or behind a test
   that is out of sight.
@@ -146,7 +148,8 @@ def _of_callback(file: CppFile, callback: Callback) -> Iterator[Hazard | Unjudge
     function, role, site = callback.function, callback.role, callback.site
     if role == "exit handler":
         when = Harm.shown(callback.step("runs it after the interpreter has gone"))
-        yield from _of_occasion(file, Occasion(function, f"this {role}", site, when, _proof(file)))
+        occasion = Occasion(function, f"this {role}", site, when, _proof(file))
+        yield from list(_of_occasion(file, occasion)) or _release(file, occasion)
         return
     when = callback.harm & Harm.shown(callback.step(f"may run this {role} during shutdown"))
     occasion = Occasion(function, f"this {role}", site, when)
@@ -212,6 +215,16 @@ def _early_return(file: CppFile, occasion: Occasion) -> Iterator[Hazard]:
             proof=occasion.proof,
             help=_help(file, function),
         )
+
+
+def _release(file: CppFile, occasion: Occasion) -> Iterator[Hazard]:
+    """With no proof, since only the last reference to an object runs any of Python's code."""
+    function, facts = occasion.function, file.facts
+    if call_graph.find_call(file, function, (*facts.shutdown_checks, *facts.interpreter_stoppers)):
+        return
+    if found := call_graph.find_call(file, function, facts.reference_releasers):
+        dropped = Acquisition(found, found.site, Basis.DECLARED, Harm.shown())
+        yield _hazard(file, occasion._replace(proof=None), dropped, "drops a reference", "crashes")
 
 
 def _help(file: CppFile, function: Function) -> str:

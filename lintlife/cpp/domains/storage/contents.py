@@ -37,7 +37,7 @@ from lintlife.cpp.domains.storage.origins import (
 from lintlife.cpp.domains.storage.places import Places
 from lintlife.cpp.paths.values import is_automatic, is_member, is_parameter
 from lintlife.cpp.syntax.constructs import Call, Function, Variable
-from lintlife.cpp.syntax.expressions import arguments_of, head, unwrapped
+from lintlife.cpp.syntax.expressions import arguments_of, head, returned, unwrapped
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.model import Form, Type, pointee
 from lintlife.cpp.types.program import Program
@@ -141,8 +141,6 @@ class Contents(Places, ABC):
 
     def _of_variable(self, variable: Variable, use: Node) -> Origins:
         home, found = self.home_of(variable), Origins()
-        if not isinstance(home, Contents):
-            return found
         if is_member(variable):
             found = _within(self._of_instance(), variable.identifier)
         elif is_automatic(variable):
@@ -178,6 +176,9 @@ class Contents(Places, ABC):
 
     def _returned_by(self, call: Call) -> Origins:
         program, facts = self.program, self.program.facts
+        if passed := self.passed_in(call.callee):
+            frames = filter(None, (self.enter(call, function) for function in passed))
+            return merged(o for inner in frames for o in inner.contents_of_all(inner.results))
         given, held = self.contents_of_all(call.arguments), self.contents_of_all([call.receiver])
         result = program.types.of(call)
         declared = [f for f in program.calls.overloads(call) if not program.files.is_library(f)]
@@ -220,6 +221,17 @@ class Contents(Places, ABC):
             if keeps_alive(self.contents(argument)):
                 taken = types.of_variable(parameters[min(index, len(parameters) - 1)])
                 if self._is_opaque(taken) and not self._handles.owns_reference(taken):
+                    return True
+        return False
+
+    def _lends_closure(self, invocation: Node) -> bool:
+        """One that can put a Python object where the callee says, or give it one as a result."""
+        for given in arguments_of(invocation):
+            written = unwrapped(given)
+            for closure in [written] if isinstance(written, Function) else self.passed_in(given):
+                captures = self.program.types.captures(closure) if closure.parameters else ()
+                values = (*(value for _, value, _ in captures), *returned(closure))
+                if keeps_alive(self.home_of(closure).contents_of_all(values)):
                     return True
         return False
 

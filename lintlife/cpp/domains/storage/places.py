@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from lintlife.cpp.domains.statics import has_static_storage
 from lintlife.cpp.paths.frames import Frame
@@ -79,15 +79,16 @@ class Places(Frame):
             return Place(self.function, self)
         if isinstance(invocation, Call) and self.function.identifier != self.function.owner:
             if self.function.is_lambda:
-                return caller.instance()
+                around = (frame for frame in caller.stack() if self.function in frame.function)
+                return next(around, caller).instance()
             if invocation.receiver or self.function.identifier == "operator()":
                 return caller.place(invocation.receiver or invocation.callee)
             return caller.instance()
         return Place(invocation, caller)
 
-    def home_of(self, variable: Variable) -> Places:
+    def home_of(self, node: Node) -> Self:
         """A lambda that is called sees the variables of the frame around it."""
-        return next((frame for frame in self.stack() if variable in frame.function), self)
+        return next((frame for frame in self.stack() if node in frame.function), self)
 
     def _behind(self, variable: Variable, use: Node) -> Place | None:
         """What a reference, a pointer or an iterator was set to."""

@@ -163,7 +163,11 @@ class Stores(Contents):
             outputs = (self.program.types.variable(a) for a in given if a.operator == "&")
             for position, output in enumerate(v for v in outputs if v and is_local(v)):
                 self._parsed[output] = Origin(Strength.BORROWED, output, position)
-        if not self._matters([*given, *([node.receiver] if isinstance(node, Call) else [])]):
+        if isinstance(node, Call) and (passed := self.passed_in(node.callee)):
+            yield from self._through(node, passed)
+            return
+        receiver = node.receiver if isinstance(node, Call) else None
+        if not (self._matters([*given, receiver]) or self._lends_closure(node)):
             return
         if isinstance(node, Variable) and node.is_static and given:
             yield Store("sets", Place(node, self), node, self, tuple(given))
@@ -192,10 +196,13 @@ class Stores(Contents):
                 f for f in wanted if "virtual" in f.words[:2] and self._hides_in_arguments(call, f)
             )
             callees += [found for method in virtual for found in program.calls.overrides(method)]
-        for inner in filter(None, (self.enter(invocation, callee) for callee in callees)):
-            yield from (store for store in inner.stores() if self._outlives(store, inner))
+        yield from self._through(invocation, callees)
         if call and not callees and (wanted or not declared):
             yield from self._of_library_call(call)
+
+    def _through(self, invocation: Node, callees: list[Function]) -> Iterator[Store]:
+        for inner in filter(None, (self.enter(invocation, callee) for callee in callees)):
+            yield from (store for store in inner.stores() if self._outlives(store, inner))
 
     def _outlives(self, store: Store, inner: Stores) -> bool:
         """A new object's members count as its contents, and not as stores of the caller's."""
@@ -227,6 +234,8 @@ class Stores(Contents):
         """A callee that takes handles by their own types is judged by itself, unless it is also
         given a place to put them."""
         if len(self.route) < self.search.depth or self._hides_in_arguments(invocation, callee):
+            return True
+        if self._lends_closure(invocation):
             return True
         receiver = invocation.receiver if isinstance(invocation, Call) else None
         if any(
