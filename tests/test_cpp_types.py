@@ -90,3 +90,16 @@ def test_a_long_chain_of_calls(workspace):
     code = "struct K { K& add(); }; void f(K k) { probe(k" + ".add()" * 600 + "); }"
     program = program_of(workspace, {"a.cc": code})
     assert spell(program.types.of(program.tree.calls_to("probe")[0].arguments[0])) == "K"
+
+
+@pytest.mark.parametrize(
+    ("folder", "is_read"),
+    [("libs/pybind11/include", False), ("pybind11-2.13.1/include", False), ("include", True)],
+)
+def test_a_copy_of_a_binding_library_is_left_to_the_facts(workspace, folder, is_read):
+    files = {
+        "a.cc": "#include <pybind11/pybind11.h>\nvoid f() { helper(); }\n",
+        f"{folder}/pybind11/pybind11.h": "inline void helper() {}\n",
+    }
+    program = program_of(workspace, files)
+    assert bool(program.calls.definitions(*program.tree.calls_to("helper"))) == is_read

@@ -42,6 +42,7 @@ class Vocabulary:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._sources = project.service(Sources)
+        self._binding_folders = {n.partition("::")[0] for n in project.facts.binding_namespaces}
         self._words: dict[str, frozenset[str]] = {}
         self._is_library: dict[str, bool] = {}
         self._is_described: dict[str, bool] = {}
@@ -64,17 +65,22 @@ class Vocabulary:
         return Scanned(self._sources.covered(path)).masked
 
     def is_library(self, path: str) -> bool:
-        """Installed, rather than part of the checkout."""
+        """Installed, or a copy of a binding library, rather than the project's own."""
         if path not in self._is_library:
             root = self._project.root
-            is_own = is_within(path, root) and TOOL_FOLDERS.isdisjoint(_parts(path[len(root) :]))
-            self._is_library[path] = not is_own
+            parts = _parts(path[len(root) :])
+            is_own = is_within(path, root) and TOOL_FOLDERS.isdisjoint(parts)
+            is_copy = any(
+                middle == "include" and inner in self._binding_folders and outer.startswith(inner)
+                for outer, middle, inner in zip(parts, parts[1:], parts[2:], strict=False)
+            )
+            self._is_library[path] = is_copy or not is_own
         return self._is_library[path]
 
     def is_described(self, path: str) -> bool:
         """The facts say what these headers declare; their insides would only mislead."""
         if path not in self._is_described:
-            known = {name.partition("::")[0] for name in self._project.facts.binding_namespaces}
+            known = self._binding_folders
             folders = takewhile(lambda f: not f.endswith("-packages"), _parts(path)[-2:-5:-1])
             is_known = any(f in known or f == "numpy" or f.startswith("python3") for f in folders)
             self._is_described[path] = is_known and self.is_library(path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import NamedTuple, Self
 
 from lintlife.cpp.domains.statics import has_static_storage
@@ -44,6 +45,11 @@ class Place(NamedTuple):
 
 
 class Places(Frame):
+    @cached_property
+    def _results(self) -> dict[Call, Place | None]:
+        """Each link of a chain of calls asks for the one before it, once for each overload."""
+        return {}
+
     def written(self, target: Node) -> Place | None:
         """What an assignment changes. A pointer that was copied from a place is another place."""
         variable = named_variable(self.program, target)
@@ -57,7 +63,9 @@ class Places(Frame):
         if node.kind == "this":
             return self.instance()
         if isinstance(node, Call):
-            return self._of_call(node)
+            if node not in self._results:
+                self._results[node] = self._of_call(node)
+            return self._results[node]
         variable = (
             None if node.kind == "subscript_expression" else self.program.types.variable(node)
         )
