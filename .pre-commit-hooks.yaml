@@ -1,7 +1,7 @@
 - id: lintlife
   name: lintlife
   description: Find object-lifetime hazards in Python, C, C++ and the boundary between them.
-  entry: lintlife check --force-exclude --quiet
+  entry: lintlife check --affected --force-exclude --quiet
   language: python
   # pre-commit has no type for some headers. A name without a suffix may be a Python script.
   files: (?i)\.(pyw?|c|cc|cpp|cxx|c\+\+|cu|cppm|ixx|h|hh|hpp|hxx|h\+\+|cuh|inc|inl|ipp|tpp|tcc)$|(^|/)[^./]+$

@@ -96,6 +96,7 @@ def lintlife() -> None:
 @click.option("--no-baseline", is_flag=True, help="Show what the configured baseline hides.")
 @click.option("--write-baseline", metavar="FILE", help="Record today's findings in this file.")
 @click.option("--changed-since", metavar="REF", help="Show only findings due to a change.")
+@click.option("--affected", is_flag=True, help="Also show what the named files cause elsewhere.")
 @click.option("--shard", metavar="K/N", callback=_shard, help="Check part K of N of the files.")
 @click.option("--output-format", type=click.Choice(FORMATS), default="text", show_default=True)
 @click.option("-o", "--output-file", metavar="FILE", help="Write the report here, and show text.")
@@ -135,6 +136,7 @@ def check(paths: tuple[str, ...], **given: Any) -> int:
             screen=not given["no_screen"],
             shard=given["shard"],
             changed_since=given["changed_since"],
+            affected=given["affected"],
             write_baseline=given["write_baseline"],
             progress=progress.update,
             log=_warn if given["verbose"] else None,

@@ -3,16 +3,17 @@ from casefiles import CASES, Mark, parse
 from samples import PINNED, PINNED_RULE
 
 from lintlife import Confidence
+from lintlife.core.names import is_test_code
 from lintlife.engine.registry import all_rules
 from lintlife.engine.run import Options, Run
 from lintlife.engine.workers import IN_PROCESS
 from lintlife.project.settings import Flags
 
 
-def check(workspace, case):
+def check(workspace, case, level=Confidence.LOW):
     workspace.write(case.files)
     options = Options(jobs=IN_PROCESS, cache=False)
-    result = Run(["."], Flags(min_confidence=Confidence.LOW), options).execute()
+    result = Run(["."], Flags(min_confidence=level), options).execute()
     assert result.internal_errors == ()
     return result
 
@@ -26,7 +27,7 @@ def reported(result, case):
     for gap in result.not_checked:
         said = f"{gap.cause} | {gap.remedy}"
         yield Mark(gap.path, gap.line or 1, "UNCHECKED", gap.rule or case.rule, said)
-    for skip in result.skipped:
+    for skip in (skip for skip in result.skipped if skip.path in case.files):
         yield Mark(skip.path, 1, "SKIPPED", case.rule, skip.reason)
 
 
@@ -47,6 +48,9 @@ def test_case(workspace, case):
     result = check(workspace, case)
     if wrong := differences(result, case):
         pytest.fail("\n".join(wrong), pytrace=False)
+    if any(name.endswith(".py") or is_test_code(name) for name in case.files):
+        proved = tuple(f for f in result.findings if f.confidence is Confidence.HIGH)
+        assert check(workspace, case, Confidence.HIGH).findings == proved
     for finding in result.findings:
         assert finding.message == finding.message.strip().rstrip(".")
         assert not finding.message[0].isupper()

@@ -132,3 +132,4 @@ class Result:
     skipped: tuple[Skipped, ...] = ()
     unchanged: int = 0  # findings that only `changed_since` hides
     hidden_medium: int = 0  # of those below the confidence; the others are low
+    is_exhaustive: bool = True  # if not, `below_confidence` counts only those that the run met

@@ -1,12 +1,12 @@
 """What the engine asks of each language."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from lintlife.core.rule import Rule, Unjudged, Verdicts
 
 # For each rule that has a candidate, the names of the functions that do. None means everywhere.
-Focus = dict[str, tuple[str, ...]] | None
+Focus = Mapping[str, tuple[str, ...] | None] | None
 
 
 class Comment(NamedTuple):
@@ -30,7 +30,7 @@ class FrontEnd(Protocol):
     def model(self, path: str) -> Any:
         """What the rules receive. Raises CannotCheck."""
 
-    def focused(self, model: Any, functions: tuple[str, ...]) -> Any:
+    def focused(self, model: Any, functions: Collection[str]) -> Any:
         """A view of the model in which only these functions are candidates."""
 
     def reached(self, model: Any, rule: Rule) -> Verdicts:
@@ -53,5 +53,5 @@ class FrontEnd(Protocol):
     def describe(self, path: str) -> Sequence[str]:
         """How the file is parsed, for --verbose."""
 
-    def warnings(self) -> Sequence[str]:
+    def warnings(self, paths: Sequence[str]) -> Sequence[str]:
         """What is wrong with the project's set-up. Raises UsageError if the user asked for it."""

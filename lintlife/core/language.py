@@ -35,6 +35,10 @@ def language_of(path: str) -> Language | None:
     return Language.CPP if suffix in HEADER_SUFFIXES or suffix in SOURCE_SUFFIXES else None
 
 
+def is_compiled_module(path: str) -> bool:
+    return path.endswith((".so", ".pyd"))
+
+
 def decode(data: bytes, language: Language | None) -> str:
     """A source as its interpreter or compiler reads it, with every line ended by a line feed."""
     if language is Language.CPP:

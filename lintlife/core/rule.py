@@ -3,7 +3,8 @@
 import inspect
 import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Site, Step, weigh
@@ -56,6 +57,11 @@ class Rule:
     supersedes: tuple[str, ...]
     low_in_tests: bool
     ends_trail: bool = False
+    gate: tuple[Any, ...] | None = None
+
+    @cached_property
+    def at_gate(self) -> "Rule":
+        return self if self.gate is None else replace(self, triggers=self.gate)
 
     @property
     def summary(self) -> str:
@@ -66,14 +72,16 @@ def rule(
     *,
     effect: Effect,
     triggers: tuple[Any, ...],
+    gate: tuple[Any, ...] | None = None,
     supersedes: tuple[str, ...] = (),
     low_in_tests: bool = False,
     ends_trail: bool = False,
 ) -> Callable[[Callable[[Any], Verdicts]], Rule]:
     """Make a rule of a function. Its name is the function's, its page the module's docstring.
 
-    `triggers` tell its language's screen which code the rule needs to see. With `ends_trail`, its
-    trails are paths that run before the finding's own location.
+    `triggers` tell its language's screen which code the rule needs to see. `gate` has narrower
+    ones, for the code in which it could find a proof; none if it never does. With `ends_trail`,
+    its trails are paths that run before the finding's own location.
     """
 
     def define(run: Callable[[Any], Verdicts]) -> Rule:
@@ -87,6 +95,7 @@ def rule(
             supersedes=supersedes,
             low_in_tests=low_in_tests,
             ends_trail=ends_trail,
+            gate=gate,
         )
 
     return define

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from lintlife.core.errors import BY_DESIGN, CannotCheck
 from lintlife.core.frontend import Comment, Focus
@@ -66,7 +66,7 @@ class CppFrontEnd:
             raise CannotCheck("is Objective-C", "exclude it")
         return file
 
-    def focused(self, model: CppFile, functions: tuple[str, ...]) -> CppFile:
+    def focused(self, model: CppFile, functions: Collection[str]) -> CppFile:
         return model
 
     def headers(self, path: str, directly: bool) -> Sequence[str]:
@@ -94,9 +94,8 @@ class CppFrontEnd:
         lines = [f"{' '.join(flag.arguments)}  ({origin})" for flag, origin in setup.flags]
         return lines + [f"not found: {header}" for header in setup.missing]
 
-    def warnings(self) -> Sequence[str]:
-        problem = self._project.service(Database).problem
-        return [f"{problem}; going on without it"] if problem else []
+    def warnings(self, paths: Sequence[str]) -> Sequence[str]:
+        return self._project.service(Database).warnings(paths)
 
 
 def _configurations(file: CppFile) -> Iterator[CppFile]:

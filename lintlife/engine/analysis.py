@@ -2,52 +2,54 @@
 
 import os
 import traceback
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 from lintlife.core.errors import CannotCheck
 from lintlife.core.finding import NotChecked
-from lintlife.core.frontend import Focus, FrontEnd
-from lintlife.core.rule import Hazard, Rule, Unjudged
-from lintlife.engine.findings import findings_of, locate, most_specific
+from lintlife.core.frontend import Focus
+from lintlife.core.rule import Hazard, Unjudged
+from lintlife.engine.findings import groups_of, locate
 from lintlife.engine.languages import front_end
 from lintlife.engine.outcome import Outcome
+from lintlife.engine.passes import Depth, Pass, at_depth
+from lintlife.engine.registry import all_rules
 from lintlife.engine.session import Target
 from lintlife.project.files import relative_to
 from lintlife.project.questions import Project
 
 
 class Plan(NamedTuple):
+    passes: dict[Pass, Focus]
     needs_screening: bool  # the parent has not done it
-    focus: Focus
     is_cached: bool
 
 
-def analyse(project: Project, target: Target, rules: Sequence[Rule], plan: Plan) -> Outcome:
-    outcome = Outcome()
+def analyse(project: Project, target: Target, plan: Plan) -> list[Outcome]:
+    """One outcome for each pass."""
     if plan.is_cached and project.essences is None:  # a worker that was not forked
         project.essences = {}
-    path = relative_to(target.path, project.root)
+    analysis, outcomes = _Analysis(project, target), []
+    rules = [all_rules()[name] for name in sorted({n for p in plan.passes for n in p.rules})]
     with project.recording() as asked:
-        try:
-            front = front_end(project, target.language)
-            rules = front.screen(target.path, rules) if plan.needs_screening else rules
-            model = front.model(target.path) if rules else None
-            for rule in rules:
-                if plan.focus is None or rule.name in plan.focus:
-                    view = front.focused(model, plan.focus[rule.name]) if plan.focus else model
-                    _apply(rule, front, view, project, path, outcome)
-            outcome.not_checked += (
-                (_gap(u, project) for u in front.cut_offs(model)) if rules else ()
-            )
-        except CannotCheck as error:
-            outcome.not_checked.append(NotChecked(path, error.line, error.cause, error.remedy))
-    outcome.findings = most_specific(outcome.findings, rules)
-    if plan.is_cached and not outcome.internal_errors:
-        grounds = project.grounds(asked)
-        if not project.changed_underfoot:
-            outcome.grounds, outcome.derivations = grounds, project.take_new_derivations()
-    return outcome
+        for one, focus in plan.passes.items():
+            outcomes.append(outcome := Outcome(candidates=one.rules))
+            try:
+                if plan.needs_screening and len(outcomes) == 1:
+                    rules = list(analysis.front.screen(target.path, rules))
+                wanted = (r.name for r in rules if focus is None or r.name in focus)
+                outcome.candidates = tuple(name for name in wanted if name in one.rules)
+                analysis.run(one, focus, outcome)
+            except CannotCheck as error:
+                gap = NotChecked(analysis.path, error.line, error.cause, error.remedy)
+                outcome.not_checked.append(gap)
+            if plan.is_cached and not any(o.internal_errors for o in outcomes):
+                grounds = project.grounds(asked)
+                if not project.changed_underfoot:
+                    outcome.grounds, outcome.derivations = grounds, project.take_new_derivations()
+    return outcomes
 
 
 def describe_bug(path: str, error: BaseException) -> str:
@@ -55,23 +57,55 @@ def describe_bug(path: str, error: BaseException) -> str:
     return f"{path}: {error!r} at {os.path.basename(frame.filename)}:{frame.lineno}"
 
 
-def _gap(unjudged: Unjudged, project: Project, rule: str | None = None) -> NotChecked:
-    at = locate(unjudged.at, project.root)
-    return NotChecked(at.path, at.line, unjudged.cause, unjudged.remedy, rule)
+class _Analysis:
+    def __init__(self, project: Project, target: Target) -> None:
+        self.front = front_end(project, target.language)
+        self.path = relative_to(target.path, project.root)
+        self._root = project.root
+        self._target = target
+        self._model: object = None
+        self._verdicts = defaultdict[str, list[Hazard | Unjudged]](list)
+        self._judged: dict[str, Collection[str] | None] = {}  # functions; None for all
 
+    def run(self, one: Pass, focus: Focus, outcome: Outcome) -> None:
+        if outcome.candidates and self._model is None:
+            self._model = self.front.model(self._target.path)
+        for name in outcome.candidates:
+            try:
+                self._apply(name, one.depth, focus[name] if focus else None, outcome)
+            except (CannotCheck, MemoryError, RecursionError):
+                raise
+            except Exception as error:  # the other rules still get their turn
+                outcome.internal_errors.append(describe_bug(self.path, error))
+                gap = NotChecked(self.path, None, "lintlife has a bug", "please report it", name)
+                outcome.not_checked.append(gap)
+        if outcome.candidates:
+            outcome.not_checked += map(self._gap, self.front.cut_offs(self._model))
 
-def _apply(
-    rule: Rule, front: FrontEnd, model: object, project: Project, path: str, outcome: Outcome
-) -> None:
-    try:
-        verdicts = [*rule.run(model), *front.reached(model, rule)]
+    def _apply(
+        self, name: str, depth: Depth, functions: Collection[str] | None, outcome: Outcome
+    ) -> None:
+        """To the functions that no earlier pass has judged."""
+        rule = at_depth(name, depth)
+        verdicts, judged = self._verdicts[rule.name], self._judged.get(rule.name, ())
+        found: list[Hazard | Unjudged] = []
+        if judged is not None:
+            view = self._model
+            if functions is not None:
+                view = self.front.focused(view, set(functions).difference(judged))
+            found += rule.run(view)
+        found += self.front.reached(self._model, rule)
+        for verdict in found:  # only what the gate shows is high
+            if depth is Depth.FULL and isinstance(verdict, Hazard):
+                verdict = replace(verdict, proof=None)
+            verdicts.append(verdict)
+        self._judged[rule.name] = functions
         hazards = [verdict for verdict in verdicts if isinstance(verdict, Hazard)]
-        outcome.findings += findings_of(rule, hazards, project.root)
-        unjudged = (verdict for verdict in verdicts if isinstance(verdict, Unjudged))
-        outcome.not_checked += (_gap(site, project, rule.name) for site in unjudged)
-    except (CannotCheck, MemoryError, RecursionError):
-        raise
-    except Exception as error:  # the other rules still get their turn
-        outcome.internal_errors.append(describe_bug(path, error))
-        gap = NotChecked(path, None, "lintlife has a bug", "please report it", rule.name)
-        outcome.not_checked.append(gap)
+        outcome.groups += groups_of(rule, hazards, self._root, self.path)
+        outcome.not_checked += (
+            self._gap(v, rule.name) for v in verdicts if isinstance(v, Unjudged)
+        )
+
+    def _gap(self, unjudged: Unjudged, rule: str | None = None) -> NotChecked:
+        at = locate(unjudged.at, self._root)
+        return NotChecked(at.path, at.line, unjudged.cause, unjudged.remedy, rule)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from os.path import join, normpath
 
-from lintlife.core.finding import Location, TrailStep
+from lintlife.core.finding import Finding, Location, NotChecked, TrailStep
 from lintlife.engine.outcome import Outcome
 from lintlife.project.essence import code_lines
 from lintlife.project.questions import Project, digest
@@ -25,7 +25,7 @@ class Anchors:
 
     def of(self, outcome: Outcome) -> tuple[Anchor, ...]:
         spans: dict[str, set[tuple[int, int]]] = {}
-        for at in (at for finding in outcome.findings for at in finding.locations):
+        for at in (at for finding in outcome.sites for at in finding.locations):
             spans.setdefault(at.path, set()).add((at.line, at.end_line))
         for gap in outcome.not_checked:
             if gap.line:
@@ -76,7 +76,7 @@ class Anchors:
 def _said(outcome: Outcome) -> str:
     """A line's number may stand in a message, or through `__LINE__` in a name."""
     texts = [f"{gap.cause} {gap.remedy}" for gap in outcome.not_checked]
-    for f in outcome.findings:
+    for f in outcome.sites:
         texts += [f.message, f.label, f.help, f.symbol, f.missing_evidence]
         texts += [step.label for step in f.trail]
     return " ".join(texts)
@@ -87,14 +87,12 @@ def _moved(outcome: Outcome, moves: dict[tuple[str, int], int]) -> Outcome:
         first, last = (moves.get((at.path, line), line) for line in (at.line, at.end_line))
         return replace(at, line=first, end_line=last)
 
-    return Outcome(
-        [
-            replace(
-                finding,
-                location=place(finding.location),
-                trail=tuple(TrailStep(place(step.location), step.label) for step in finding.trail),
-            )
-            for finding in outcome.findings
-        ],
-        [replace(g, line=moves.get((g.path, g.line or 0), g.line)) for g in outcome.not_checked],
-    )
+    def site(finding: Finding) -> Finding:
+        trail = tuple(TrailStep(place(step.location), step.label) for step in finding.trail)
+        return replace(finding, location=place(finding.location), trail=trail)
+
+    def gap(g: NotChecked) -> NotChecked:
+        return replace(g, line=moves.get((g.path, g.line or 0), g.line))
+
+    groups = [tuple(map(site, group)) for group in outcome.groups]
+    return replace(outcome, groups=groups, not_checked=list(map(gap, outcome.not_checked)))

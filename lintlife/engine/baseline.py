@@ -1,13 +1,15 @@
 """Findings that a team has accepted for now: sorted, versioned JSON with one entry a line."""
 
+import contextlib
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from lintlife.core.errors import CannotCheck, UsageError
 from lintlife.core.finding import Finding
+from lintlife.engine.outcome import Group
 from lintlife.project.files import read_bytes, write_atomically
 
 FORMAT = 1
@@ -21,17 +23,15 @@ class Entry(NamedTuple):
     fingerprint: str
 
 
-def entries_of(finding: Finding) -> Counter[Entry]:
-    """One for each of its sites, so that fixing any of them leaves the rest hidden."""
-    sites = ((finding.symbol, finding.fingerprint), *finding.merged)
-    return Counter(Entry(finding.location.path, finding.rule, *site) for site in sites)
+def entry_of(site: Finding) -> Entry:
+    return Entry(site.location.path, site.rule, site.symbol, site.fingerprint)
 
 
-def spend(entries: Counter[Entry], finding: Finding) -> bool:
-    """Whether an entry hides it. Those that do are used up, so that a new twin is reported."""
-    matching = entries_of(finding) & entries
-    entries.subtract(matching)
-    return bool(matching)
+def spend(entries: Counter[Entry], site: Finding) -> bool:
+    """Whether an entry hides it. That is then used up, so that a new twin is reported."""
+    if is_recorded := entries[entry_of(site)] > 0:
+        entries[entry_of(site)] -= 1
+    return is_recorded
 
 
 def read(path: str) -> Counter[Entry]:
@@ -84,26 +84,36 @@ def serialize(entries: Counter[Entry]) -> bytes:
 
 def write(
     path: str,
-    findings: Sequence[Finding],
+    groups: Sequence[Group],
     is_shown: Callable[[Finding], bool],
     was_judged: Callable[[Entry], bool],
 ) -> Counter[Entry]:
     """Records what is shown or was recorded before. Entries on which this run had no say stay."""
-    from filelock import SoftFileLock, Timeout
-
     real = os.path.realpath(path)
     try:
         os.stat(os.path.dirname(real))  # the lock would make a mistyped folder
-        with SoftFileLock(f"{real}.lock", timeout=_LOCK_SECONDS):  # shards write at once
+        with _locked(f"{real}.lock"):  # shards write at once
             previous = read(path) if os.path.lexists(path) else Counter()
             kept = Counter({entry: n for entry, n in previous.items() if not was_judged(entry)})
             found: Counter[Entry] = Counter()
-            for finding in findings:
-                if spend(previous, finding) or is_shown(finding):
-                    found.update(entries_of(finding))
+            for group in groups:
+                found.update(entry_of(s) for s in group if spend(previous, s) or is_shown(group[0]))
             write_atomically(real, serialize(kept | found), keep_mode=True)
             return kept | found
-    except Timeout as error:
-        raise UsageError(f"{path}.lock: another run holds it; if none does, delete it") from error
+    except TimeoutError as error:
+        raise UsageError(f"{path}: another run has been writing it for a minute") from error
     except OSError as error:
         raise UsageError(f"{path}: cannot write the baseline ({error.strerror})") from error
+
+
+@contextlib.contextmanager
+def _locked(path: str) -> Iterator[None]:
+    """The system's lock, which ends with its process. A file that is left over holds nothing."""
+    from filelock import FileLock
+
+    with FileLock(path, timeout=_LOCK_SECONDS):
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):  # on Windows, releasing it does this
+                os.unlink(path)

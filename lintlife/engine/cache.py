@@ -28,9 +28,10 @@ _WITHOUT_EFFECT = frozenset(
 )
 _PARSERS = ("libcst", "libclang", "tree_sitter")
 _ENVIRONMENT = ("LINTLIFE_LIBCLANG", "LINTLIFE_NO_SYSTEM_HEADERS", "CPATH", "CPLUS_INCLUDE_PATH")
-_MOST_VARIANTS = 4  # selections of rules that are kept for one file
+_MOST_VARIANTS = 6  # of one file
 _MOST_OTHER_CHECKOUTS = 20
 
+Variant = tuple[str, tuple[str, ...]]  # the kind of pass, and its rules
 Entry = tuple[Any, tuple[Anchor, ...], tuple[Any, Any]]  # an outcome's rows, anchors and grounds
 
 
@@ -64,32 +65,43 @@ class Cache:
             move = _mover(dict(zip(homes, self._homes, strict=True)))
             entries = {move(p): {v: move(e) for v, e in of.items()} for p, of in entries.items()}
             derivations = dict(move(tuple(derivations.items())))
-        self._entries: dict[str, dict[str, Entry]] = entries
+        self._entries: dict[str, dict[Variant, Entry]] = dict(entries)
         self._essences_known = len(essences)
-        project.essences = essences
+        project.essences = dict(essences)
         project.restore({q: Derivation(d, Grounds(*g), a) for q, (d, g, a) in derivations.items()})
 
-    def load(self, path: str, variant: str) -> Outcome | None:
-        if not (entry := self._entries.get(path, {}).get(variant)):
-            return None
-        rows, anchors, grounds = entry
+    def load(self, path: str, kind: str, rules: tuple[str, ...]) -> Outcome | None:
+        """The outcome of more rules serves too."""
+        for (own_kind, ran), (rows, anchors, grounds) in self._entries.get(path, {}).items():
+            if own_kind == kind and _has_all(ran, rules) and self._holds(Grounds(*grounds)):
+                outcome = self._anchors.follow(Outcome.from_rows(rows), anchors)
+                return outcome and (outcome if ran == rules else outcome.of_rules(rules))
+        return None
+
+    def _holds(self, grounds: Grounds) -> bool:
         project = self._project
         parsing, project.parsing = project.parsing, _refuse_to_parse
         try:
-            holds = project.holds(Grounds(*grounds))
+            return project.holds(grounds)
         except (_NeedsWorker, CannotCheck, RecursionError):  # a worker will cope, or say so
-            holds = False
+            return False
         finally:
             project.parsing = parsing
-        return self._anchors.follow(Outcome.from_rows(rows), anchors) if holds else None
 
-    def store(self, path: str, variant: str, outcome: Outcome, grounds: Grounds) -> None:
-        others = [item for item in self._entries.get(path, {}).items() if item[0] != variant]
+    def store(
+        self, path: str, kind: str, rules: tuple[str, ...], outcome: Outcome, grounds: Grounds
+    ) -> None:
+        others = [
+            (variant, entry)
+            for variant, entry in self._entries.get(path, {}).items()
+            if variant[0] != kind or not _has_all(rules, variant[1])
+        ]
         with self._project.recording() as located:  # an edit anywhere in these may move a line
             anchors = self._anchors.of(outcome)
         grounds = self._project.grounds(located).joined(grounds)
         entry = outcome.to_rows(), anchors, self._compact(grounds)
-        self._entries[path] = dict([*others, (variant, entry)][-_MOST_VARIANTS:])
+        variant = self._shared.setdefault((kind, rules), (kind, rules))
+        self._entries[path] = dict([(variant, entry), *others][:_MOST_VARIANTS])
         self._is_changed = True
 
     def learn(self, derivations: dict[Question, Derivation]) -> None:
@@ -141,6 +153,11 @@ class Cache:
         names = [name for name in self._folder.names() if name.startswith(self._context)]
         found = filter(None, map(self._folder.read, names[:_MOST_OTHER_CHECKOUTS]))
         return max(found, key=files_here, default=None)
+
+
+@cache
+def _has_all(ran: tuple[str, ...], wanted: tuple[str, ...]) -> bool:
+    return set(ran).issuperset(wanted)
 
 
 def _mover(homes: dict[str, str]) -> Callable[[Any], Any]:

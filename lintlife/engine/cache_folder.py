@@ -6,6 +6,7 @@ is the user's own: there the signature only shows damage, and survives a copy.
 """
 
 import contextlib
+import copy
 import hmac
 import marshal
 import os
@@ -23,22 +24,34 @@ _MARKER_TEXT = b"Signature: 8a477f597d28d172789f06886806bc55\n# lintlife's cache
 
 
 class CacheFolder:
-    def __init__(self, root: str, *, is_read_only: bool = False) -> None:
-        self._is_read_only = is_read_only
+    def __init__(self, root: str) -> None:
+        self._is_read_only = False
+        self._first_read: dict[str, Any] = {}
         chosen = os.environ.get("LINTLIFE_CACHE_DIR")
         self._path = chosen or os.path.join(root, ".lintlife_cache")
         self.is_portable = bool(chosen) and not _is_in_checkout(self._path, root)
         # A link in the checkout must not send writes elsewhere.
         self.is_usable = bool(chosen) or not os.path.islink(self._path)
 
+    def as_it_was(self) -> "CacheFolder":
+        """For former code, whose results it most likely had. They must not push out today's."""
+        former = copy.copy(self)
+        former._is_read_only = True
+        return former
+
     def read(self, name: str) -> Any:
         """None if it is absent, damaged or foreign."""
+        if self._is_read_only and name in self._first_read:
+            return self._first_read[name]
         try:
             signature, _, payload = read_bytes(self._file(name), 1000).partition(b"\n")
             is_ours = hmac.compare_digest(signature, self._sign(name, payload))
         except (CannotCheck, OSError):
             return None
-        return marshal.loads(payload) if is_ours else None
+        if not is_ours:
+            return None
+        self._first_read.setdefault(name, value := marshal.loads(payload))
+        return value
 
     def write(self, name: str, value: Any) -> None:
         if self._is_read_only:
@@ -48,8 +61,8 @@ class CacheFolder:
             os.makedirs(self._path, exist_ok=True)
             for label, content in ((".gitignore", b"*\n"), (_MARKER, _MARKER_TEXT)):
                 path = os.path.join(self._path, label)
-                with contextlib.suppress(FileExistsError), open(path, "xb") as file:
-                    file.write(content)
+                if not os.path.lexists(path) or not os.lstat(path).st_size:  # a disk was full
+                    write_atomically(path, content)
             write_atomically(self._file(name), self._sign(name, payload) + b"\n" + payload)
             self._trim()
 

@@ -6,6 +6,7 @@ git only hands over stored objects. `git diff` would run the filters that a repo
 import hashlib
 import os
 from collections import Counter
+from collections.abc import Collection
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from lintlife.core.finding import Location
 from lintlife.core.language import as_text, language_of
 from lintlife.project.files import read_bytes
 from lintlife.project.git import Git, GitError
+from lintlife.project.tree import StandIns
 
 _UNSHALLOW = "run `git fetch --unshallow`, or in CI fetch with a depth of 0"
 _LIKENESS_OF_A_MOVE = 0.5  # git's own
@@ -29,7 +31,8 @@ class _Difference(NamedTuple):
 _UNCHANGED = _Difference(set(), None)
 
 
-def changes_since(root: str, revision: str) -> "Changes":
+def changes_since(root: str, revision: str, only: Collection[str] = ()) -> "Changes":
+    """With `only`, no other file counts as edited or new."""
     git = Git(root, root)
     try:
         is_shallow = git.run("rev-parse", "--is-shallow-repository").strip() == b"true"
@@ -42,7 +45,7 @@ def changes_since(root: str, revision: str) -> "Changes":
     commit = git.ask("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     if commit is None:
         if revision == "HEAD":
-            return Changes(git, None)  # before the first commit, everything is new
+            return Changes(git, None, only)  # before the first commit, everything is new
         hint = f"; this clone is shallow, so {_UNSHALLOW}" if is_shallow else ""
         raise UsageError(f"--changed-since: unknown revision `{revision}`{hint}")
     base = git.ask("merge-base", commit, "HEAD")
@@ -53,13 +56,14 @@ def changes_since(root: str, revision: str) -> "Changes":
                 f"--changed-since: this shallow clone lacks the commit at which HEAD left "
                 f"`{revision}`; {_UNSHALLOW}"
             )
-    return Changes(git, base or commit)
+    return Changes(git, base or commit, only)
 
 
 class Changes:
     """Of one repository's work tree against a commit."""
 
-    def __init__(self, git: Git, base: str | None) -> None:
+    def __init__(self, git: Git, base: str | None, only: Collection[str] = ()) -> None:
+        self._only = only
         self._git = git
         self._base = base
         self.unread: list[str] = []  # changed files whose former content the clone lacks
@@ -85,14 +89,20 @@ class Changes:
         changes, path = self._owner(path)
         return not os.path.isabs(path) and changes._origin(path) not in (path, None)
 
-    def former_contents(self) -> dict[str, bytes]:
-        """Of each source file that differs, by its absolute path. A new one was empty."""
-        contents = {}
-        edited = (path for path in self._blobs if language_of(path) and self._is_edited(path))
-        for path in (*edited, *self._appeared):
+    def former_contents(self) -> StandIns:
+        """Of each source file that differs, by its absolute path."""
+        contents: StandIns = {}
+        present = [path for path in self._only or self._blobs if language_of(path)]
+        origins: dict[str, str | None] = {
+            path: path for path in present if path in self._blobs and self._is_edited(path)
+        }
+        appeared = [p for p in present if p not in self._blobs] if self._only else self._appeared
+        origins |= {path: self._origin(path) for path in appeared if self._owner(path)[0] is self}
+        moved = set(origins.values())
+        origins |= {path: path for path in self._vanished if path not in moved}
+        for path, origin in origins.items():
             try:
-                origin = self._origin(path)
-                content = self._stored("cat-file", "blob", self._blobs[origin]) if origin else b""
+                content = self._stored("cat-file", "blob", self._blobs[origin]) if origin else None
             except UsageError:
                 self.unread.append(path)
             else:
@@ -186,7 +196,9 @@ class Changes:
         return [
             path
             for path in self._blobs
-            if path not in left_out and not os.path.lexists(os.path.join(self._git.folder, path))
+            if path not in left_out
+            and language_of(path)
+            and not os.path.lexists(os.path.join(self._git.folder, path))
         ]
 
     def _old(self, path: str) -> list[str]:

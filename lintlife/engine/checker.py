@@ -2,23 +2,23 @@
 
 import contextlib
 import os
-import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from lintlife.core.errors import CannotCheck
+from lintlife.core.errors import CannotCheck, UsageError
 from lintlife.core.finding import NotChecked
 from lintlife.core.frontend import Focus
 from lintlife.core.language import Language, as_text
-from lintlife.core.rule import Rule
 from lintlife.engine.analysis import Plan, describe_bug
 from lintlife.engine.cache import Cache
 from lintlife.engine.cache_folder import CacheFolder
 from lintlife.engine.digesting import Digester
+from lintlife.engine.findings import most_specific
 from lintlife.engine.languages import front_end
 from lintlife.engine.outcome import Outcome
+from lintlife.engine.passes import Pass, Passes, at_depth, passes_for
 from lintlife.engine.registry import all_rules
 from lintlife.engine.session import Session, Target
 from lintlife.engine.suppressions import MARKER
@@ -30,9 +30,9 @@ MANY_FILES = 40  # for fewer, work that is shared among workers costs more than 
 
 
 @derived
-def focus_of(project: Project, path: str, language: str, rule_names: str) -> Focus:
+def focus_of(project: Project, path: str, language: str, depth: str, names: str) -> Focus:
     """An edit of any file in sight may change the screen's verdict on a file, and few do."""
-    rules = [all_rules()[name] for name in rule_names.split()]
+    rules = [at_depth(name, depth) for name in names.split()]
     return front_end(project, Language(language)).narrow(path, rules)
 
 
@@ -40,37 +40,35 @@ def focus_of(project: Project, path: str, language: str, rule_names: str) -> Foc
 class Candidate:
     target: Target
     project: Project
-    rules: Sequence[Rule]  # those that the screen kept
-    variant: str
-    asked: set[Question]
-    is_screened: bool = False
-    focus: Focus = None
+    passes: Passes
+    asked: dict[Pass, set[Question]]
+    focus: dict[Pass, Focus] = field(default_factory=dict)  # empty until it is screened
 
 
 @dataclass
 class Checker:
     session: Session
-    cached: bool
+    folder: CacheFolder | None
     jobs: int
     screened: bool
     progress: Callable[[str, int, int], None]
     outcomes: dict[str, Outcome] = field(default_factory=dict)
+    unsought: dict[str, frozenset[str]] = field(default_factory=dict)  # see `Passes`
     with_suppressions: list[Target] = field(default_factory=list)
     _caches: dict[Project, Cache] = field(default_factory=dict)
 
-    def check(self, targets: Sequence[Target]) -> None:
+    def check(self, targets: Sequence[Target], thorough: Mapping[str, Collection[str]]) -> None:
+        """`thorough` has, by path, rules that must look below the level that is shown."""
         projects = {self.session.project_for(target.path) for target in targets}
-        # Results for former contents would push out today's.
-        folder = CacheFolder(self.session.root, is_read_only=bool(self.session.tree.stand_ins))
-        if self.cached and folder.is_usable:
-            self._caches = {project: Cache(folder, project) for project in projects}
+        if self.folder:
+            self._caches = {project: Cache(self.folder, project) for project in projects}
         indexing = partial(self.progress, "Indexing")
         digesters = [
             Digester(self.session, project, self._caches.get(project), self.jobs, indexing)
             for project in projects
         ]
         try:
-            outdated = self._outdated(targets)
+            outdated = self._outdated(targets, thorough)
             groups = Counter((c.project, c.target.language) for c in outdated)
             for (project, language), count in groups.items():
                 if count >= MANY_FILES and project in self._caches:
@@ -85,12 +83,14 @@ class Checker:
             for cache in self._caches.values():
                 cache.save()
 
-    def _outdated(self, targets: Sequence[Target]) -> list[Candidate]:
+    def _outdated(
+        self, targets: Sequence[Target], thorough: Mapping[str, Collection[str]]
+    ) -> list[Candidate]:
         candidates: list[Candidate] = []
         for done, target in enumerate(targets):
             self.progress("Reading", done, len(targets))
             with self._failures_of(target):
-                candidates += filter(None, [self._look_up(target)])
+                candidates += filter(None, [self._look_up(target, thorough.get(target.path, ()))])
         return candidates
 
     def _screened(self, candidates: list[Candidate]) -> list[Candidate]:
@@ -113,53 +113,63 @@ class Checker:
             self._give_up(target, error.cause, error.remedy)
         except RecursionError:
             self._give_up(target, "is nested too deeply", "exclude the file")
+        except UsageError:
+            raise
         except Exception as error:
             self._give_up(target, "lintlife has a bug", "please report it")
             self.outcomes[target.path].internal_errors.append(describe_bug(target.path, error))
 
-    def _look_up(self, target: Target) -> Candidate | None:
+    def _look_up(self, target: Target, thorough: Collection[str]) -> Candidate | None:
         project = self.session.project_for(target.path)
-        rules = self.session.rules_for(target)
         with project.recording() as asked:
             text = as_text(project.read(target.path))
-        if MARKER in text:
+        if MARKER in text:  # a comment that covers a finding of any confidence is needed
             self.with_suppressions.append(target)
-        if not rules:
+            thorough = all_rules()
+        passes = passes_for(self.session, target, thorough)
+        self.unsought[target.path] = passes.unsought
+        if not passes.to_run:
             return None
-        if text.count("\0") > len(text) / 3:  # no word would be found in it
+        if "\0" in text and text.count("\0") > len(text) / 3:  # no word would be found in it
             raise CannotCheck("is binary, or UTF-16 without a byte order mark", "save it as UTF-8")
-        variant = sys.intern(f"{self.screened} {_names(rules)}")
-        if (cache := self._caches.get(project)) and (outcome := cache.load(target.path, variant)):
-            self.outcomes[target.path] = outcome
-            return None
-        return Candidate(target, project, rules, variant, asked)
+        candidate = Candidate(target, project, passes, {one: set(asked) for one in passes.to_run})
+        if cache := self._caches.get(project):
+            load = partial(cache.load, target.path)
+            parts = [load(self._kind(one), one.rules) for one in passes.to_report]
+            if not all(parts):
+                parts = [load(self._kind_of_time_out(candidate), ())]
+            if all(parts):
+                self._conclude(target, list(filter(None, parts)))
+                return None
+        return candidate
+
+    def _kind(self, one: Pass) -> str:
+        return one.depth.value if self.screened else f"{one.depth} unscreened"
+
+    def _kind_of_time_out(self, candidate: Candidate) -> str:
+        """With less to do, or more time, it may finish."""
+        passes = [(self._kind(one), one.rules) for one in candidate.passes.to_run]
+        return candidate.project.portable_digest((passes, candidate.project.settings.max_seconds))
 
     def _screen(self, candidate: Candidate) -> None:
         (path, language), project = candidate.target, candidate.project
-        with project.recording() as asked:
-            candidate.rules = front_end(project, language).screen(path, candidate.rules)
-        candidate.asked |= asked
-        candidate.is_screened = True
-        if self.screened and not (candidate.rules and self._narrow(candidate)):
-            self._record(candidate, Outcome(grounds=Grounds((), ())))
-
-    def _narrow(self, candidate: Candidate) -> bool:
-        """False if the digests clear the file."""
-        with candidate.project.recording() as asked:
-            candidate.focus = focus_of(
-                candidate.project, *candidate.target, _names(candidate.rules)
-            )
-        candidate.asked |= asked
-        return candidate.focus != {}
+        for one in candidate.passes.to_run:
+            rules = [all_rules()[name] for name in one.rules]
+            with project.recording() as asked:
+                names = [rule.name for rule in front_end(project, language).screen(path, rules)]
+                focus = focus_of(project, path, language, one.depth, " ".join(names))
+            candidate.asked[one] |= asked
+            candidate.focus[one] = dict.fromkeys(names) if focus is None else focus
+        if self.screened and not any(candidate.focus.values()):
+            self._record(candidate, [Outcome(grounds=Grounds((), ())) for _ in candidate.focus])
 
     def _analyse(self, candidates: list[Candidate]) -> None:
         from lintlife.engine.workers import Task, run_tasks
 
         def task(candidate: Candidate) -> Task:
-            rules = candidate.rules if self.screened else self.session.rules_for(candidate.target)
-            is_cached = candidate.project in self._caches
-            plan = Plan(not candidate.is_screened, candidate.focus, is_cached)
-            return Task(candidate.target, tuple(rule.name for rule in rules), plan)
+            passes, is_cached = candidate.passes.to_run, candidate.project in self._caches
+            focus = (self.screened and candidate.focus) or dict.fromkeys(passes)
+            return Task(candidate.target, Plan(focus, not candidate.focus, is_cached))
 
         # They stay in the order of their paths, since neighbours read the same modules and headers.
         by_target = {candidate.target: candidate for candidate in candidates}
@@ -168,41 +178,37 @@ class Checker:
         def tick() -> None:
             self.progress("Checking", len(tasks) - len(by_target), len(tasks))
 
-        unread: list[tuple[Candidate, Outcome]] = []
         with contextlib.closing(run_tasks(self.session, tasks, self.jobs, tick)) as results:
-            for finished, outcome in results:
+            for finished, outcomes in results:
                 candidate = by_target.pop(finished.target)
-                if not outcome.internal_errors:  # under --no-screen, rules run with no candidate
-                    kept = {None, *(rule.name for rule in candidate.rules)}
-                    outcome.not_checked = [g for g in outcome.not_checked if g.rule in kept]
-                if any(gap.rule is None for gap in outcome.not_checked):
-                    unread.append((candidate, outcome))
-                else:
-                    self._record(candidate, outcome)
-        # Only a file with a candidate can be not checked, also under --no-screen.
-        for candidate, outcome in unread:
-            if not (candidate.rules and self._narrow(candidate)):
-                outcome.not_checked = []
-            self._record(candidate, outcome)
+                # Under --no-screen, rules run with no candidate, but only one can be not checked.
+                for focus, outcome in zip(candidate.focus.values(), outcomes, strict=False):
+                    if not self.screened and not outcome.internal_errors:
+                        outcome.not_checked = outcome.of_rules(focus or ()).not_checked
+                self._record(candidate, outcomes)
 
-    def _record(self, candidate: Candidate, outcome: Outcome) -> None:
+    def _record(self, candidate: Candidate, outcomes: list[Outcome]) -> None:
         path, project = candidate.target.path, candidate.project
-        if cache := self._caches.get(project):
+        by_pass = dict(zip(candidate.passes.to_run, outcomes, strict=True))
+        for one, outcome in by_pass.items() if project in self._caches else ():
+            cache = self._caches[project]
             cache.learn(outcome.derivations)
-            if outcome.grounds is not None:
-                grounds = outcome.grounds.joined(project.grounds(candidate.asked))
-                cache.store(path, candidate.variant, outcome, grounds)
-        self.outcomes[path] = Outcome(
-            outcome.findings, outcome.not_checked, outcome.internal_errors
-        )
+            own = project.grounds(candidate.asked[one])
+            if outcome.has_timed_out:  # what the worker had read died with it
+                cache.store(path, self._kind_of_time_out(candidate), (), outcome, own)
+            elif outcome.grounds is not None:
+                cache.store(path, self._kind(one), one.rules, outcome, outcome.grounds.joined(own))
+        by_depth = {one.depth: outcome for one, outcome in by_pass.items()}
+        parts = [by_depth[one.depth].of_rules(one.rules) for one in candidate.passes.to_report]
+        self._conclude(candidate.target, parts)
+
+    def _conclude(self, target: Target, parts: list[Outcome]) -> None:
+        outcome = self.outcomes[target.path] = Outcome.joined(parts)
+        outcome.groups = most_specific(outcome.groups)
 
     def _give_up(self, target: Target, cause: str, remedy: str) -> None:
         gap = NotChecked(relative_to(target.path, self.session.root), None, cause, remedy)
         self.outcomes[target.path] = Outcome(not_checked=[gap])
-
-
-def _names(rules: Sequence[Rule]) -> str:
-    return sys.intern(" ".join([rule.name for rule in rules]))
 
 
 def available_cores() -> int:

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 
 from lintlife.core.errors import CannotCheck, UsageError
 from lintlife.core.finding import NotChecked, Skipped
-from lintlife.core.language import Language, language_of, suffix_of
+from lintlife.core.language import Language, is_compiled_module, language_of, suffix_of
 from lintlife.engine.languages import front_end
 from lintlife.engine.session import Session, Target
 from lintlife.project.files import ancestors, is_within, read_bytes, relative_to
+from lintlife.project.ignore import DEFAULT_EXCLUDE, VENDORED
 
 _PYTHON_SCRIPT = re.compile(rb"#![^\n]*python")
 # Sources that can have the same hazards, and that no front end reads.
@@ -34,7 +35,7 @@ def resolve(paths: Iterable[str]) -> list[str]:
 class Discovery:
     """The files to check, sorted, and an account of what was passed over."""
 
-    def __init__(self, session: Session, paths: Sequence[str]) -> None:
+    def __init__(self, session: Session, paths: Sequence[str], with_headers: bool = True) -> None:
         self._session = session
         self._tree = session.tree
         self._languages: dict[str, Language] = {}
@@ -46,6 +47,7 @@ class Discovery:
         for path in paths:
             is_forced = session.configuration.for_file(path).force_exclude
             if is_forced and self._is_excluded(path):
+                self._count_out(path, *filter(None, map(self._exclusion, self._below_root(path))))
                 continue
             if os.path.isdir(path):
                 self._add_folder(path)
@@ -59,7 +61,7 @@ class Discovery:
         for link in self._links:
             if os.path.realpath(link) not in self._entered:
                 self.skipped.add(Skipped(self._relative(link), "linked folder"))
-        if session.root not in paths:
+        if with_headers and session.root not in paths:
             self._languages |= dict.fromkeys(self._included(set(paths)), Language.CPP)
         self.targets = [Target(*pair) for pair in sorted(self._languages.items())]
 
@@ -85,14 +87,17 @@ class Discovery:
             settings = self._session.configuration.for_file(path)
             if settings.folder not in is_lifted:
                 is_lifted[settings.folder] = is_inner and all(map(settings.covers, anything))
-            return not is_lifted[settings.folder] and settings.excludes(path, is_folder)
+            glob = None if is_lifted[settings.folder] else self._exclusion(path, is_folder)
+            if glob:
+                self._count_out(path, glob)
+            return bool(glob)
 
         def wants(path: str, is_folder: bool = True) -> bool:
-            if is_excluded(path, is_folder):
-                return False
             if heeds_git and self._tree.is_git_ignored(path, is_folder):
                 return False
-            return not is_folder or is_installed or not self._tree.is_tool_folder(path)
+            if is_folder and not is_installed and self._tree.is_tool_folder(path):
+                return False
+            return not is_excluded(path, is_folder)
 
         for folder in self._tree.folders(top, wants):
             self._entered.add(folder)
@@ -107,8 +112,29 @@ class Discovery:
                 if language := language_of(path):
                     if wants(path, False):
                         self._languages[_real(path) if os.path.islink(path) else path] = language
-                elif (kind := _UNREAD.get(suffix_of(path))) and wants(path, False):
+                elif (kind := self._unread_kind(path)) and wants(path, False):
                     self.skipped.add(Skipped(self._relative(path), kind))
+
+    def _unread_kind(self, path: str) -> str | None:
+        is_native = self._tree.packages and is_compiled_module(path)
+        return "compiled module" if is_native else _UNREAD.get(suffix_of(path))
+
+    def _exclusion(self, path: str, is_folder: bool | None = None) -> str | None:
+        settings = self._session.configuration.for_file(path)
+        if path == settings.folder or not is_within(path, settings.folder):
+            return None
+        is_folder = os.path.isdir(path) if is_folder is None else is_folder
+        globs = settings.exclude + settings.extend_exclude
+        return self._tree.exclusion(path, is_folder, globs, settings.folder)
+
+    def _count_out(self, path: str, *globs: str) -> None:
+        """Users know what they have excluded themselves, but not what the defaults have."""
+        settings = self._session.configuration.for_file(path)
+        if settings.exclude is DEFAULT_EXCLUDE and set(globs).difference(settings.extend_exclude):
+            files = self._tree.walk(path, lambda _: True) if os.path.isdir(path) else [path]
+            if any(map(language_of, files)) and not os.path.islink(path):
+                kind = "build output" if set(globs).isdisjoint(VENDORED) else "vendored code"
+                self.skipped.add(Skipped(self._relative(path), kind))
 
     def _included(self, named: set[str]) -> list[str]:
         """The project's headers that a folder's files reach, or a named file itself includes."""
@@ -129,7 +155,7 @@ class Discovery:
     def _is_excluded(self, path: str) -> bool:
         for place in self._below_root(path):
             is_folder = os.path.isdir(place)
-            if self._session.configuration.for_file(place).excludes(place, is_folder):
+            if self._exclusion(place, is_folder):
                 return True
             if is_folder and self._tree.is_tool_folder(place):
                 return True

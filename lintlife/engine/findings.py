@@ -1,13 +1,16 @@
 """From a rule's hazards to findings: located, weighed, and one for each cause."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from itertools import groupby
 
 from lintlife.core.evidence import Harm, Site
 from lintlife.core.finding import ALSO_HERE, Confidence, Finding, Location, TrailStep
 from lintlife.core.names import is_test_code
 from lintlife.core.rule import Hazard, Rule
 from lintlife.engine.fingerprint import fingerprint
+from lintlife.engine.outcome import Group
+from lintlife.engine.registry import all_rules
 from lintlife.project.files import relative_to
 
 _IN_TESTS = Harm.unseen("it is in test code, which runs briefly")
@@ -18,9 +21,9 @@ def locate(site: Site, root: str) -> Location:
     return replace(location, path=relative_to(location.path, root))
 
 
-def findings_of(rule: Rule, hazards: Iterable[Hazard], root: str) -> list[Finding]:
+def groups_of(rule: Rule, hazards: Iterable[Hazard], root: str, checked: str) -> list[Group]:
     surest_first = sorted(
-        ((_finding(rule, hazard, root), hazard.cause) for hazard in hazards),
+        ((_finding(rule, hazard, root, checked), hazard.cause) for hazard in hazards),
         key=lambda pair: (-pair[0].confidence.rank, pair[0].location),
     )
     by_place: dict[Location, tuple[Finding, Hashable]] = {}
@@ -29,26 +32,40 @@ def findings_of(rule: Rule, hazards: Iterable[Hazard], root: str) -> list[Findin
     by_cause: dict[Hashable, list[Finding]] = {}
     for place, (finding, cause) in by_place.items():
         by_cause.setdefault(place if cause is None else cause, []).append(finding)
-    return [_merge(*findings) for findings in by_cause.values()]
+    return list(map(tuple, by_cause.values()))
 
 
-def most_specific(findings: list[Finding], rules: Sequence[Rule]) -> list[Finding]:
+def most_specific(groups: list[Group]) -> list[Group]:
     """Where two rules describe one fault, the more specific speaks, unless it is less sure."""
-    supersedes = {rule.name: rule.supersedes for rule in rules}
-    at = {(finding.rule, finding.location): finding for finding in findings}
+    at = {(first.rule, first.location): first for first, *_ in groups}
     beaten = {
         other
-        for finding in findings
-        for loser in supersedes[finding.rule]
-        if (other := at.get((loser, finding.location)))
-        and finding.confidence.rank >= other.confidence.rank
+        for first in at.values()
+        for loser in all_rules()[first.rule].supersedes
+        if (other := at.get((loser, first.location)))
+        and first.confidence.rank >= other.confidence.rank
     }
-    return [finding for finding in findings if finding not in beaten]
+    return [group for group in groups if group[0] not in beaten]
 
 
-def _finding(rule: Rule, hazard: Hazard, root: str) -> Finding:
+def proved_apart(group: Group) -> list[Group]:
+    """A proved finding is the same whether or not the run has looked for its lesser twins."""
+    return [tuple(part) for _, part in groupby(group, lambda f: f.confidence is Confidence.HIGH)]
+
+
+def merged(group: Group) -> Finding:
+    first, *others = group
+    also = (TrailStep(other.location, ALSO_HERE) for other in others)
+    return replace(
+        first,
+        trail=_distinct((*first.trail, *also), first.location),
+        merged=tuple((other.symbol, other.fingerprint) for other in others),
+    )
+
+
+def _finding(rule: Rule, hazard: Hazard, root: str, checked: str) -> Finding:
     location = locate(hazard.at, root)
-    if rule.low_in_tests and is_test_code(location.path):
+    if rule.low_in_tests and (is_test_code(location.path) or is_test_code(checked)):
         hazard = replace(hazard, harm=_IN_TESTS)
     confidence, missing = hazard.weighed()
     links = (*hazard.trail, *hazard.harm.steps)
@@ -72,15 +89,6 @@ def _finding(rule: Rule, hazard: Hazard, root: str) -> Finding:
 
 def _fingerprint(rule: Rule, site: Site, root: str) -> str:
     return fingerprint(rule.name, locate(site, root).path, site.symbol(), site.normalized())
-
-
-def _merge(first: Finding, *others: Finding) -> Finding:
-    also = (TrailStep(other.location, ALSO_HERE) for other in others)
-    return replace(
-        first,
-        trail=_distinct((*first.trail, *also), first.location),
-        merged=tuple((other.symbol, other.fingerprint) for other in others),
-    )
 
 
 def _distinct(steps: Iterable[TrailStep], primary: Location) -> tuple[TrailStep, ...]:

@@ -2,8 +2,8 @@
 
 import os
 import zlib
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,18 +13,21 @@ from lintlife.core.finding import Confidence, Finding, NotChecked, Result, Skipp
 from lintlife.core.language import Language, language_of
 from lintlife.engine import baseline, suppressions
 from lintlife.engine.baseline import Entry
+from lintlife.engine.cache_folder import CacheFolder
 from lintlife.engine.checker import Checker, available_cores
 from lintlife.engine.discovery import Discovery, resolve
-from lintlife.engine.introduced import blamed
+from lintlife.engine.findings import merged, proved_apart
+from lintlife.engine.introduced import brought_about
 from lintlife.engine.languages import front_end
-from lintlife.engine.outcome import Outcome
+from lintlife.engine.outcome import Group, Outcome
 from lintlife.engine.registry import all_rules, builtin_facts, selectors
 from lintlife.engine.session import Session, Target
-from lintlife.engine.set_up import absent_folders, missing_headers
-from lintlife.engine.unused import unused_suppressions
+from lintlife.engine.set_up import missing_headers, set_up_warnings
+from lintlife.engine.suppressions import Suppressions
+from lintlife.engine.unused import rules_in_doubt, unused_suppressions
 from lintlife.project.files import is_within, refuse_link_out_of, relative_to
 from lintlife.project.settings import Configuration, Flags, Settings
-from lintlife.project.tree import find_root
+from lintlife.project.tree import StandIns, find_root
 
 if TYPE_CHECKING:
     from lintlife.engine.changes import Changes
@@ -39,6 +42,7 @@ class Options:
     screen: bool = True
     shard: tuple[int, int] | None = None
     changed_since: str | None = None
+    affected: bool = False
     write_baseline: str | None = None
     progress: Callable[[str, int, int], None] = lambda stage, done, total: None
     log: Callable[[str], None] | None = None
@@ -53,13 +57,17 @@ class Run:
         self.root = find_root(named)
         self._session = Session(self.root, flags)
         self._paths = self._session.tree.packages or named
-        self._found = Discovery(self._session, self._paths)
+        self._found = Discovery(self._session, self._paths, with_headers=not options.affected)
         self._gaps = self._found.gaps
-        self._targets = {
-            path: target
-            for target in self._found.targets
-            if self._in_shard(path := self._relative(target.path))
-        }
+        self._targets = self._in_this_shard(self._found.targets)
+        # Any file may call a named one, or be called by it, so the cache must vouch for each.
+        self._others: dict[str, Target] = {}
+        if options.affected and self._found.targets and self.root not in named and paths:
+            everything = self._in_this_shard(Discovery(self._session, [self.root]).targets)
+            self._others = {p: t for p, t in everything.items() if p not in self._targets}
+        self._folder = CacheFolder(self.root)
+        self._thorough = defaultdict[str, set[str]](set)
+        self._warnings: set[str] = set()
 
     @property
     def files(self) -> list[str]:
@@ -67,63 +75,66 @@ class Run:
         return list(self._targets)
 
     def execute(self) -> Result:
-        options, targets = self._options, list(self._targets.values())
+        targets = sorted((*self._targets.values(), *self._others.values()))
         # Whatever can be refused is refused before the work starts.
-        baselines = self._read_baselines()
-        changes = self._changes()
-        fronts = dict.fromkeys(front_end(self._session.project_for(p), lang) for p, lang in targets)
-        warnings = {warning for front in fronts for warning in front.warnings()}
-        warnings.update(absent_folders(self._session, targets))
-        if options.log:
-            self._describe(targets, options.log)
+        baselines = self._read_baselines(targets)
+        changes = self._changes(self._options.changed_since)
+        self._warnings.update(set_up_warnings(self._session, targets, self._targets.values()))
+        if self._options.log:
+            self._describe(self._options.log)
+        for entry in (entry for entries in baselines.values() for entry in entries):
+            self._thorough[self._absolute(entry.path)].add(entry.rule)
 
-        checker = self._check(self._session, targets)
-        outcomes = [outcome for _, outcome in sorted(checker.outcomes.items())]
-        gaps = {*self._gaps, *(gap for outcome in outcomes for gap in outcome.not_checked)}
-        hampered = {gap for gap in gaps if gap.remedy == WITHOUT_HEADER}
-        warnings.update(missing_headers(hampered))
+        checker, comments = self._check_with_comments(targets)
+        outcomes = dict(sorted(checker.outcomes.items()))
+        whole = Outcome.joined(outcomes.values())
         self._gaps = sorted(
-            gaps - hampered, key=lambda gap: (gap.path, gap.line or 0, gap.rule or "", gap.cause)
+            {*self._gaps, *whole.not_checked},
+            key=lambda gap: (gap.path, gap.line or 0, gap.rule or "", gap.cause),
         )
+        hampered = [gap for gap in self._gaps if gap.remedy == WITHOUT_HEADER]
+        self._gaps = [gap for gap in self._gaps if gap.remedy != WITHOUT_HEADER]
+        kept = [group for group in whole.groups if not comments.hides(merged(group))]
+        suppressed = len(whole.groups) - len(kept)
+        groups = [part for group in kept for part in proved_apart(group)]
+        groups += [(f,) for f in self._unused(checker, comments) if not comments.hides(f)]
+        new = self._beyond(baselines, groups)
+        baselined = len(groups) - len(new)
 
-        raw = [finding for outcome in outcomes for finding in outcome.findings]
-        comments = suppressions.Suppressions(self.root, self._comments_in)
-        findings, suppressed = self._suppress(raw, comments, checker.with_suppressions)
         unjudged = [gap for gap in self._gaps if gap.remedy != BY_DESIGN]
-        not_checked = tuple(gap for gap in unjudged if not comments.excuses(gap, _effect_of(gap)))
-        new = self._beyond(baselines, findings)
-        relevant = new
-        if changes:
-            relevant = blamed(new, checker.outcomes, changes, self._recheck, self._is_sure)
-            warnings.update(
-                f"--changed-since: the former {path} is not in this clone, so it was not compared"
-                for path in changes.unread
-            )
-        shown = [self._with_standing(f) for f in relevant if self._is_sure(f)]
-        hidden = Counter(f.confidence for f in relevant if not self._is_sure(f))
+        not_checked = [gap for gap in unjudged if not comments.excuses(gap, _effect_of(gap))]
+        suppressed += len(unjudged) - len(not_checked)
+        if self._others:
+            new, not_checked = self._affected(new, not_checked, outcomes)
+        relevant = self._due_to(changes, new, outcomes) if changes else new
+        findings = list(map(merged, relevant))
+        shown = [self._with_standing(f) for f in findings if self._is_sure(f)]
+        hidden = Counter(f.confidence for f in findings if not self._is_sure(f))
         skipped = {skip for skip in self._found.skipped if self._in_shard(skip.path)}
         skipped |= {Skipped(g.path, g.cause) for g in self._gaps if g.remedy == BY_DESIGN}
+        self._warnings.update(missing_headers([g for g in hampered if g.path not in self._others]))
         if not self._found.targets and not self._found.is_all_forced_out:
-            warnings.add("no Python, C or C++ file was found, so nothing was checked")
+            self._warnings.add("no Python, C or C++ file was found, so nothing was checked")
         return Result(
             root=Path(self.root),
             findings=tuple(sorted(shown, key=lambda f: (f.minor, f.location, f.rule, f.message))),
-            not_checked=not_checked,
-            files=len(targets),
+            not_checked=tuple(not_checked),
+            files=len(self._targets),
             below_confidence=hidden.total(),
-            suppressed=suppressed + len(unjudged) - len(not_checked),
-            baselined=len(findings) - len(new),
+            suppressed=suppressed,
+            baselined=baselined,
             stale_baseline_entries=sum(
                 count
                 for entries in baselines.values()
                 for entry, count in entries.items()
                 if count and self._was_judged(entry)
             ),
-            warnings=tuple(sorted({*warnings, *self._session.tree.warnings})),
-            internal_errors=tuple(bug for outcome in outcomes for bug in outcome.internal_errors),
-            skipped=tuple(sorted(skipped)),
-            unchanged=sum(map(self._is_sure, new)) - len(shown),
+            warnings=tuple(sorted({*self._warnings, *self._session.tree.warnings})),
+            internal_errors=tuple(whole.internal_errors),
+            skipped=tuple(sorted(skip for skip in skipped if skip.path not in self._others)),
+            unchanged=sum(self._is_sure(group[0]) for group in new) - len(shown),
             hidden_medium=hidden[Confidence.MEDIUM],
+            is_exhaustive=not any(checker.unsought.values()),
         )
 
     def is_baseline(self, file: str) -> bool:
@@ -151,8 +162,11 @@ class Run:
         number, count = self._options.shard or (1, 1)
         return zlib.crc32(os.fsencode(relative)) % count == number - 1
 
-    def _describe(self, targets: list[Target], log: Callable[[str], None]) -> None:
-        for path, language in targets:
+    def _in_this_shard(self, targets: Sequence[Target]) -> dict[str, Target]:
+        return {p: target for target in targets if self._in_shard(p := self._relative(target.path))}
+
+    def _describe(self, log: Callable[[str], None]) -> None:
+        for path, language in self._targets.values():
             if lines := front_end(self._session.project_for(path), language).describe(path):
                 for line in (f"{os.path.relpath(path)}:", *(f"    {line}" for line in lines)):
                     log(line)
@@ -166,24 +180,98 @@ class Run:
         is_advisory = finding.rule in settings.warn or (finding.advisory and not settings.strict)
         return replace(finding, advisory=is_advisory)
 
-    def _check(self, session: Session, targets: Sequence[Target]) -> Checker:
+    def _check(self, session: Session, folder: CacheFolder, targets: Sequence[Target]) -> Checker:
         options = self._options
+        cache = folder if options.cache and folder.is_usable else None
         jobs = options.jobs or available_cores()
-        checker = Checker(session, options.cache, jobs, options.screen, options.progress)
-        checker.check(targets)
+        checker = Checker(session, cache, jobs, options.screen, options.progress)
+        checker.check(targets, self._thorough)
         return checker
 
-    def _recheck(self, paths: Sequence[str], contents: dict[str, bytes]) -> dict[str, Outcome]:
-        former = Session(self.root, self._session.flags, contents)
-        former.digests |= self._session.digests
-        return self._check(former, [self._targets[self._relative(p)] for p in paths]).outcomes
+    def _check_with_comments(self, targets: Sequence[Target]) -> tuple[Checker, Suppressions]:
+        """Again and deeper, if a comment may be meant for another file's lesser finding."""
+        while True:
+            checker = self._check(self._session, self._folder, targets)
+            comments = Suppressions(self.root, self._comments_in)
+            for group in Outcome.joined(checker.outcomes.values()).groups:
+                comments.hides(merged(group))
+            named = self._with_comments(checker)
+            idle = rules_in_doubt(self._session, comments, named, self._whole(), checker.unsought)
+            if not idle:
+                return checker, comments
+            for target in targets:
+                self._thorough[target.path] |= idle
 
-    def _changes(self) -> "Changes | None":
-        if self._options.changed_since is None:
+    def _with_comments(self, checker: Checker) -> list[Target]:
+        return [t for t in checker.with_suppressions if self._relative(t.path) in self._targets]
+
+    def _whole(self) -> list[Target] | None:
+        return list(self._targets.values()) if self._options.shard in (None, (1, 1)) else None
+
+    def _unused(self, checker: Checker, comments: Suppressions) -> Iterator[Finding]:
+        named = self._with_comments(checker)
+        return unused_suppressions(self._session, comments, named, self._whole(), self._gaps)
+
+    def _changes(self, revision: str | None, only: Collection[str] = ()) -> "Changes | None":
+        if revision is None:
             return None
         from lintlife.engine.changes import changes_since
 
-        return changes_since(self.root, self._options.changed_since)
+        return changes_since(self.root, revision, only)
+
+    def _due_to(
+        self, changes: "Changes", groups: list[Group], outcomes: dict[str, Outcome]
+    ) -> list[Group]:
+        sites = (site for group in groups for site in group)
+        doubtful = {site for site in sites if not any(map(changes.touch, site.locations))}
+        return _without(groups, doubtful - self._brought_about(doubtful, outcomes, changes))
+
+    def _affected(
+        self, groups: list[Group], gaps: list[NotChecked], outcomes: dict[str, Outcome]
+    ) -> tuple[list[Group], list[NotChecked]]:
+        """Of the other files' findings, those that a named file takes part in or brought about."""
+        named = {self._relative(target.path) for target in self._found.targets}
+        own = {
+            site
+            for t in self._targets.values()
+            if t.path in outcomes
+            for site in outcomes[t.path].sites
+        }
+        sites = (site for group in groups for site in group if site not in own)
+        apart: set[Finding | NotChecked] = {
+            *(site for site in sites if named.isdisjoint(at.path for at in site.locations)),
+            *(gap for gap in gaps if gap.path in self._others),
+        }
+        doubtful = {item for item in apart if isinstance(item, NotChecked) or self._is_sure(item)}
+        if doubtful and os.path.lexists(os.path.join(self.root, ".git")):
+            # pre-commit sets this when it checks commits that are already made.
+            base = self._options.changed_since or os.environ.get("PRE_COMMIT_FROM_REF") or "HEAD"
+            try:
+                if changes := self._changes(base, named):
+                    apart -= self._brought_about(doubtful, outcomes, changes)
+            except UsageError as error:
+                self._warnings.add(f"the former code was not compared, since {error}")
+        return _without(groups, apart), [gap for gap in gaps if gap not in apart]
+
+    def _brought_about(
+        self,
+        doubtful: Collection[Finding | NotChecked],
+        outcomes: dict[str, Outcome],
+        changes: "Changes",
+    ) -> set[Finding | NotChecked]:
+        found = brought_about(doubtful, outcomes, changes, self._recheck, self._is_sure)
+        self._warnings.update(
+            f"the former {path} is not in this clone, so it was not compared"
+            for path in changes.unread
+        )
+        return found
+
+    def _recheck(self, paths: Sequence[str], contents: StandIns) -> dict[str, Outcome]:
+        former = Session(self.root, self._session.flags, contents)
+        former.digests |= self._session.digests
+        known = self._targets | self._others
+        targets = [known[self._relative(path)] for path in paths]
+        return self._check(former, self._folder.as_it_was(), targets).outcomes
 
     def _comments_in(self, path: str) -> list[suppressions.Suppression]:
         target = self._targets.get(self._relative(path))
@@ -197,39 +285,28 @@ class Run:
             self._relative(path), text, front.comments(text), front.masked(text)
         )
 
-    def _suppress(
-        self, raw: list[Finding], comments: suppressions.Suppressions, commented: list[Target]
-    ) -> tuple[list[Finding], int]:
-        kept = [finding for finding in raw if not comments.hides(finding)]
-        is_sharded = self._options.shard not in (None, (1, 1))
-        checked = None if is_sharded else list(self._targets.values())
-        unused = unused_suppressions(self._session, comments, commented, checked, self._gaps)
-        return kept + [f for f in unused if not comments.hides(f)], len(raw) - len(kept)
-
     def _baseline_for(self, path: str) -> str | None:
         return self._options.write_baseline or self._session.configuration.for_file(path).baseline
 
-    def _read_baselines(self) -> dict[str, Counter[Entry]]:
+    def _read_baselines(self, targets: Sequence[Target]) -> dict[str, Counter[Entry]]:
         if written := self._options.write_baseline:
             refuse_link_out_of(self.root, written)
             return {written: baseline.read(written) if os.path.lexists(written) else Counter()}
-        paths = [target.path for target in self._targets.values()]
+        paths = [target.path for target in targets]
         files = set(map(self._baseline_for, paths or [os.path.join(self.root, "_")]))
         return {file: baseline.read(file) for file in sorted(filter(None, files))}
 
-    def _beyond(
-        self, baselines: dict[str, Counter[Entry]], findings: list[Finding]
-    ) -> list[Finding]:
-        """Those that no entry hides. Of twins, the surest is the one that was recorded."""
-        findings = sorted(findings, key=lambda f: (-f.confidence.rank, f.location, f.rule))
+    def _beyond(self, baselines: dict[str, Counter[Entry]], groups: list[Group]) -> list[Group]:
+        """The sites that no entry hides. Of twins, the surest is the one that was recorded."""
+        groups = sorted(groups, key=lambda g: (-g[0].confidence.rank, g[0].location, g[0].rule))
         if written := self._options.write_baseline:
-            baselines[written] = baseline.write(written, findings, self._is_sure, self._was_judged)
+            baselines[written] = baseline.write(written, groups, self._is_sure, self._was_judged)
 
-        def is_recorded(finding: Finding) -> bool:
-            file = self._baseline_for(self._absolute(finding.location.path))
-            return file in baselines and baseline.spend(baselines[file], finding)
+        def is_new(site: Finding) -> bool:
+            file = self._baseline_for(self._absolute(site.location.path))
+            return file not in baselines or not baseline.spend(baselines[file], site)
 
-        return [finding for finding in findings if not is_recorded(finding)]
+        return [left for group in groups if (left := tuple(filter(is_new, group)))]
 
     def _was_judged(self, entry: Entry) -> bool:
         """Whether this run would have found the entry's finding, if it were still there."""
@@ -244,3 +321,7 @@ class Run:
 
 def _effect_of(gap: NotChecked) -> str | None:
     return gap.rule and all_rules()[gap.rule].effect
+
+
+def _without(groups: list[Group], dropped: Collection[object]) -> list[Group]:
+    return [left for group in groups if (left := tuple(s for s in group if s not in dropped))]

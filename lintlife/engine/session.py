@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 
 from lintlife.core.frontend import Comment
 from lintlife.core.language import Language
-from lintlife.core.rule import Rule
 from lintlife.engine.languages import front_end
-from lintlife.engine.registry import all_rules, builtin_facts, selectors
+from lintlife.engine.registry import builtin_facts, selectors
 from lintlife.project.installed import named_packages
 from lintlife.project.questions import Project
 from lintlife.project.settings import Configuration, Flags
-from lintlife.project.tree import Tree
+from lintlife.project.tree import StandIns, Tree
 
 
 class Target(NamedTuple):
@@ -24,11 +23,10 @@ def _lexer(project: Project, language: Language) -> Callable[[str], Iterator[Com
 
 
 class Session:
-    def __init__(self, root: str, flags: Flags, stand_ins: dict[str, bytes] | None = None) -> None:
+    def __init__(self, root: str, flags: Flags, stand_ins: StandIns | None = None) -> None:
         self.root = root
         self.flags = flags
-        self.tree = Tree(root, named_packages(root, flags.packages))
-        self.tree.stand_ins = stand_ins or {}
+        self.tree = Tree(root, named_packages(root, flags.packages), stand_ins)
         self.configuration = Configuration(root, flags, selectors(), builtin_facts())
         self.digests: dict[str, bytes] = {}
         self._projects: dict[int, Project] = {}
@@ -42,9 +40,3 @@ class Session:
         if id(settings) not in self._projects:  # the project keeps its settings alive
             self._projects[id(settings)] = Project(self.tree, settings, self.digests, _lexer)
         return self._projects[id(settings)]
-
-    def rules_for(self, target: Target) -> list[Rule]:
-        names = self.configuration.for_file(target.path).rules_for(target.path)
-        return [
-            r for r in all_rules().values() if r.name in names and r.language is target.language
-        ]

@@ -1,15 +1,40 @@
 """Warnings about the set-up. None of them fails a run."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from lintlife.core.finding import NotChecked
+from lintlife.core.language import is_compiled_module
+from lintlife.engine.languages import front_end
 from lintlife.engine.session import Session, Target
 
 _MOST_HEADERS_NAMED = 3
 
 
-def absent_folders(session: Session, targets: Sequence[Target]) -> Iterator[str]:
+def set_up_warnings(
+    session: Session, targets: Sequence[Target], named: Iterable[Target]
+) -> Iterator[str]:
+    """For the languages of the `named` files. Raises UsageError if the user asked for it."""
+    paths = defaultdict(list)
+    for path, language in targets:
+        paths[session.project_for(path), language].append(path)
+    for project, language in {(session.project_for(path), language) for path, language in named}:
+        yield from front_end(project, language).warnings(paths[project, language])
+    yield from _absent_folders(session, targets)
+    yield from _compiled_modules(session)
+
+
+def _compiled_modules(session: Session) -> Iterator[str]:
+    files = session.tree.all_files if session.tree.packages else ()
+    if count := sum(map(is_compiled_module, files)):
+        yield (
+            f"--package: {count} compiled {'module was' if count == 1 else 'modules were'} not "
+            "read; for hazards in C or C++, check a copy of the package's source"
+        )
+
+
+def _absent_folders(session: Session, targets: Sequence[Target]) -> Iterator[str]:
     """A build may make one later, so it is no error."""
     flagged = set(map(os.path.abspath, session.flags.include_dirs))
     projects = {session.project_for(target.path) for target in targets}

@@ -13,13 +13,12 @@ from typing import NamedTuple, TypeVar
 
 import pebble
 
-from lintlife.core.errors import CannotCheck
+from lintlife.core.errors import CannotCheck, UsageError
 from lintlife.core.finding import NotChecked
 from lintlife.core.language import Language
 from lintlife.engine import memory
 from lintlife.engine.analysis import Plan, analyse, describe_bug
 from lintlife.engine.outcome import Outcome
-from lintlife.engine.registry import all_rules
 from lintlife.engine.session import Session, Target
 from lintlife.project.files import MEGABYTE, relative_to
 
@@ -47,19 +46,18 @@ _thread: ThreadPoolExecutor
 
 class Task(NamedTuple):
     target: Target
-    rules: tuple[str, ...]
     plan: Plan
     fatal_imports: tuple[str, ...] = ()
 
 
 class Report(NamedTuple):
-    outcome: Outcome
+    outcomes: list[Outcome]
     is_worn: bool  # the worker should be replaced
 
 
 def run_tasks(
     session: Session, tasks: Sequence[Task], jobs: int, tick: Callable[[], None]
-) -> Generator[tuple[Task, Outcome], None, None]:
+) -> Generator[tuple[Task, list[Outcome]], None, None]:
     """Yields outcomes as they come. Closing it stops the workers and removes their files."""
     if jobs == IN_PROCESS:
         yield from ((task, _analyse(session, task)) for task in tasks)
@@ -77,13 +75,21 @@ def open_pool(session: Session, size: int) -> Iterator[tuple[pebble.ProcessPool,
     """Workers that share the session, and the folder for their files."""
     pebble.CONSTS.sleep_unit = 0.02
     pebble.CONSTS.term_timeout = 0.2
-    with tempfile.TemporaryDirectory(prefix="lintlife-") as scratch, _allowing_children():
-        pool = pebble.ProcessPool(
-            max_workers=size,
-            initializer=_start_worker,
-            initargs=[session, scratch],
-            context=multiprocessing.get_context(_START_METHOD),
-        )
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(_allowing_children())
+        try:
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="lintlife-"))
+            pool = pebble.ProcessPool(
+                max_workers=size,
+                initializer=_start_worker,
+                initargs=[session, scratch],
+                context=multiprocessing.get_context(_START_METHOD),
+            )
+        except OSError as error:
+            raise UsageError(
+                f"cannot write temporary files ({error.strerror}); if the disk is full, "
+                "free some space, or set TMPDIR to a folder on another"
+            ) from error
         try:
             yield pool, scratch
         finally:
@@ -114,7 +120,7 @@ def _feed(
     waiting: list[tuple[int, Task]],
     backlog: int,
     tick: Callable[[], None],
-) -> Iterator[tuple[Task, Outcome]]:
+) -> Iterator[tuple[Task, list[Outcome]]]:
     """Until all is done, or a worker has grown so much that a fresh pool should take over."""
     running: dict[Future[Report], tuple[int, Task]] = {}
     is_worn = False
@@ -128,29 +134,29 @@ def _feed(
             number, task = running.pop(future)
             if (error := future.exception()) is None:
                 is_worn |= future.result().is_worn
-                yield task, future.result().outcome
-            elif retry := _without_fatal_import(task, os.path.join(scratch, str(number))):
+                yield task, future.result().outcomes
+            elif retry := _without_fatal_import(task, scratch, number):
                 waiting.append((number, retry))
             else:
-                yield task, _failure(session, task.target, error)
+                yield task, _failure(session, task, error)
 
 
-def _without_fatal_import(task: Task, breadcrumb: str) -> Task | None:
+def _without_fatal_import(task: Task, scratch: str, number: int) -> Task | None:
     """If another file killed the parser, only that file should be lost."""
     try:
-        with open(breadcrumb, "rb") as file:
+        with open(os.path.join(scratch, str(number)), "rb") as file:
             culprit = os.fsdecode(file.read())
     except OSError:
         return None
-    known = (task.target.path, *task.fatal_imports)
+    known = ("", task.target.path, *task.fatal_imports)
     if culprit in known or len(task.fatal_imports) >= _IMPORTS_GIVEN_UP:
         return None
     return task._replace(fatal_imports=(*task.fatal_imports, culprit))
 
 
-def _failure(session: Session, target: Target, error: BaseException) -> Outcome:
-    settings = session.configuration.for_file(target.path)
-    path = relative_to(target.path, session.root)
+def _failure(session: Session, task: Task, error: BaseException) -> list[Outcome]:
+    settings = session.configuration.for_file(task.target.path)
+    path = relative_to(task.target.path, session.root)
     bugs = []
     if isinstance(error, TimeoutError):
         cause = f"took longer than the limit of {settings.max_seconds:g} seconds"
@@ -166,7 +172,8 @@ def _failure(session: Session, target: Target, error: BaseException) -> Outcome:
     else:
         cause, remedy = "lintlife has a bug", "please report it"
         bugs.append(describe_bug(path, error) if error.__traceback__ else f"{path}: {error!r}")
-    return Outcome(not_checked=[NotChecked(path, None, cause, remedy)], internal_errors=bugs)
+    gaps, is_late = [NotChecked(path, None, cause, remedy)], isinstance(error, TimeoutError)
+    return [Outcome([], gaps, bugs, one.rules, has_timed_out=is_late) for one in task.plan.passes]
 
 
 def _start_worker(session: Session, scratch: str) -> None:
@@ -188,9 +195,8 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _analyse(session: Session, task: Task) -> Outcome:
-    rules = [all_rules()[name] for name in task.rules]
-    return analyse(session.project_for(task.target.path), task.target, rules, task.plan)
+def _analyse(session: Session, task: Task) -> list[Outcome]:
+    return analyse(session.project_for(task.target.path), task.target, task.plan)
 
 
 def _work(number: int, task: Task) -> Report:
@@ -200,18 +206,19 @@ def _work(number: int, task: Task) -> Report:
             raise CannotCheck("crashed the parser", "exclude the file")
         has_parsed.set()
         breadcrumb = os.path.join(_scratch, str(number))
-        with open(breadcrumb, "wb") as file:
+        with contextlib.suppress(OSError), open(breadcrumb, "wb") as file:  # the disk may be full
             file.write(os.fsencode(path))
         try:
             yield
         finally:
-            os.unlink(breadcrumb)
+            with contextlib.suppress(OSError):
+                os.unlink(breadcrumb)
 
-    def work() -> Outcome:
+    def work() -> list[Outcome]:
         try:
             return _analyse(_session, task)
         except Exception as error:
-            return _failure(_session, task.target, error)
+            return _failure(_session, task, error)
 
     has_parsed = threading.Event()
     project = _session.project_for(task.target.path)
@@ -221,13 +228,13 @@ def _work(number: int, task: Task) -> Report:
         running = _thread.submit(work)  # for its large stack
     except RuntimeError as error:
         raise MemoryError from error
-    outcome = running.result()
+    outcomes = running.result()
     if task.target.language is Language.PYTHON:
         memory.ignore_garbage_while_small()
     # A translation unit is huge, and counts as one object.
     memory.tidy(is_urgent=has_parsed.is_set() and task.target.language is Language.CPP)
-    if task.fatal_imports:
+    for outcome in outcomes if task.fatal_imports else ():
         outcome.grounds = None
     room = _ROOM_FOR_A_UNIT if task.target.language is Language.CPP else 0
     limit = max(SIZE_ALLOWED - room, _resident_at_start + GROWTH_ALLOWED)
-    return Report(outcome, memory.resident() > limit)
+    return Report(outcomes, memory.resident() > limit)

@@ -16,9 +16,11 @@ TOOL_FOLDERS = frozenset(
     }
 )
 ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
-DEFAULT_EXCLUDE = (
+BUILD_OUTPUT = (
     *("/build/", "/build-*/", "/build_*/", "_build/", "cmake-build-*/", "CMakeFiles/", "_deps/"),
     *("/dist/", "**/build/lib/", "**/build/lib.*/", "**/build/temp.*/", "venv/", "bazel-*/"),
+)
+VENDORED = (
     *("3rdparty/", "3rd_party/", "third_party/", "third-party/", "thirdparty/", "/extern/"),
     *("/external/", "vendor/", "_vendor/", "vendored/", "_vendored/"),
     # Copies of the binding libraries and of f2py's support code, wherever they lie.
@@ -30,6 +32,7 @@ DEFAULT_EXCLUDE = (
     ),
     *("**/libs/python/src/", "fortranobject.c"),
 )
+DEFAULT_EXCLUDE = (*BUILD_OUTPUT, *VENDORED)
 
 
 class Patterns:
@@ -39,7 +42,7 @@ class Patterns:
         from wcmatch import glob
 
         dialect = glob.GLOBSTAR | glob.DOTGLOB | glob.CASE | glob.FORCEUNIX
-        self._excludes: list[bool] = []
+        self._lines: list[str] = []
         for_names: list[str] = []
         for_paths: list[str] = []
         for line in map(_trimmed, lines):
@@ -49,18 +52,27 @@ class Patterns:
                 inside = re.sub(r"/\*\*(/?)$", r"/**/*\1", pattern).removeprefix("/")
                 (regex,), _ = glob.translate(inside, flags=dialect)
                 alternatives = for_paths if "/" in pattern.rstrip("/") else for_names
-                alternatives.append(f"{regex}(?P<_{len(self._excludes)}>)")
-                self._excludes.append(pattern == line)
+                alternatives.append(f"{regex}(?P<_{len(self._lines)}>)")
+                self._lines.append(line)
         self._name, self._path = (
             re.compile("|".join(reversed(regexes)) or "(?!)") for regexes in (for_names, for_paths)
         )
 
     def verdict(self, relative: str) -> bool | None:
         """True if excluded, False if included again, None if no pattern names the path itself."""
+        line = self._deciding(relative)
+        return None if line is None else not line.startswith("!")
+
+    def excluding(self, relative: str) -> str | None:
+        """The pattern that does."""
+        line = self._deciding(relative)
+        return None if line is None or line.startswith("!") else line
+
+    def _deciding(self, relative: str) -> str | None:
         name = relative[relative.rfind("/", 0, -1) + 1 :]
         matches = self._name.match(name), self._path.match(relative)
         numbers = [int(match.lastgroup[1:]) for match in matches if match and match.lastgroup]
-        return self._excludes[max(numbers)] if numbers else None
+        return self._lines[max(numbers)] if numbers else None
 
     def cover(self, relative: str) -> bool:
         """Whether the path is excluded, or a folder above it."""

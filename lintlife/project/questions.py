@@ -1,7 +1,6 @@
 """The models' only window on the disk. Each question and its answer is recorded for the cache."""
 
 import contextlib
-import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -65,8 +64,9 @@ class Project(Answers):
         return data
 
     def _bytes(self, path: str) -> bytes:
-        stand_in = self.tree.stand_ins.get(path)
-        return read_bytes(path, self.settings.max_file_size) if stand_in is None else stand_in
+        if path in self.tree.stand_ins:
+            return self.tree.stand_ins[path] or b""
+        return read_bytes(path, self.settings.max_file_size)
 
     def _note(self, path: str, content: str) -> None:
         self._answers.setdefault((_CONTENT, path), content)
@@ -125,11 +125,11 @@ class Project(Answers):
 
     @query
     def is_file(self, path: str) -> bool:
-        return os.path.isfile(path)
+        return self.tree.is_file(path)
 
     @query
     def is_folder(self, path: str) -> bool:
-        return os.path.isdir(path)
+        return self.tree.is_folder(path)
 
     @query
     def all_files(self, language: str) -> list[str]:

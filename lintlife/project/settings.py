@@ -62,12 +62,6 @@ class Settings:
         ignored = (r for glob, r in self.per_file_ignores if patterns((glob,)).cover(relative))
         return self.rules.difference(*ignored)
 
-    def excludes(self, path: str, is_folder: bool) -> bool:
-        if path == self.folder or not is_within(path, self.folder):
-            return False
-        relative = relative_to(path, self.folder) + "/" * is_folder
-        return bool(patterns(self.exclude + self.extend_exclude).verdict(relative))
-
     def covers(self, file: str) -> bool:
         """Whether the file is excluded, or a folder above it."""
         excluded = patterns(self.exclude + self.extend_exclude)

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from lintlife.core.language import Language, language_of
 from lintlife.project.files import ancestors, is_within, relative_to
 from lintlife.project.ignore import (
+    BUILD_OUTPUT,
     DEFAULT_EXCLUDE,
     ENVIRONMENT_MARKS,
     TOOL_FOLDERS,
@@ -15,6 +17,9 @@ from lintlife.project.ignore import (
     patterns,
     read_patterns,
 )
+
+# What is read in place of a file's content, though it may be gone. None says that it is absent.
+StandIns = dict[str, bytes | None]
 
 
 class Listing(NamedTuple):
@@ -38,11 +43,17 @@ class _Ignores(NamedTuple):
 
 
 class Tree:
-    def __init__(self, root: str, packages: Sequence[str] = ()) -> None:
+    def __init__(
+        self, root: str, packages: Sequence[str] = (), stand_ins: StandIns | None = None
+    ) -> None:
         self.root = root
         self.packages = list(packages)  # installed ones, which then stand in for the project
         self.warnings: list[str] = []
-        self.stand_ins: dict[str, bytes] = {}  # what is read in place of a file's content
+        self.stand_ins = stand_ins or {}
+        self._stand_ins_below: dict[str, set[str]] = {}  # for a folder, the names on their way
+        for path in self.stand_ins:
+            for inner, folder in pairwise(ancestors(path)):
+                self._stand_ins_below.setdefault(folder, set()).add(os.path.basename(inner))
         self._listings: dict[str, Listing] = {}
         self._ignores: dict[str, _Ignores] = {}
         self._is_ignored: dict[tuple[str, bool], bool] = {}
@@ -50,8 +61,25 @@ class Tree:
 
     def listing(self, folder: str) -> Listing:
         if folder not in self._listings:
-            self._listings[folder] = _list(folder)
+            listing = _list(folder)
+            for name in self._stand_ins_below.get(folder, ()):
+                path = os.path.join(folder, name)
+                files = [other for other in listing.files if other != name] + [name] * self.is_file(
+                    path
+                )
+                listing = listing._replace(files=sorted(files), error=None)
+                if path in self._stand_ins_below and name not in listing.linked_folders:
+                    listing = listing._replace(folders=sorted({*listing.folders, name}))
+            self._listings[folder] = listing
         return self._listings[folder]
+
+    def is_file(self, path: str) -> bool:
+        if self.stand_ins and (normal := os.path.normpath(path)) in self.stand_ins:
+            return self.stand_ins[normal] is not None
+        return os.path.isfile(path)
+
+    def is_folder(self, path: str) -> bool:
+        return path in self._stand_ins_below or os.path.isdir(path)
 
     def folders(self, top: str, enters: Callable[[str], bool]) -> Iterator[str]:
         """`top` and those below it, in a fixed order. Links are not followed."""
@@ -77,10 +105,23 @@ class Tree:
         """As to git, never a tracked file, nor a folder that holds one."""
         if (path, is_folder) not in self._is_ignored:
             ignores = self._ignores_in(os.path.dirname(path))
-            self._is_ignored[path, is_folder] = _matches(ignores, path, is_folder) and (
-                relative_to(path, ignores.repository) not in self._tracked_in(ignores.repository)
-            )
+            self._is_ignored[path, is_folder] = _matches(
+                ignores, path, is_folder
+            ) and not self.is_tracked(path)
         return self._is_ignored[path, is_folder]
+
+    def is_tracked(self, path: str) -> bool:
+        """A file that git has, or a folder that holds one."""
+        repository = self._ignores_in(os.path.dirname(path)).repository
+        return relative_to(path, repository) in self._tracked_in(repository)
+
+    def exclusion(self, path: str, is_folder: bool, globs: tuple[str, ...], top: str) -> str | None:
+        """The pattern that excludes it. One for build output never hides what git tracks."""
+        glob = patterns(globs).excluding(relative_to(path, top) + "/" * is_folder)
+        is_default = globs[: len(DEFAULT_EXCLUDE)] == DEFAULT_EXCLUDE if glob else False
+        if is_default and glob in BUILD_OUTPUT and self.is_tracked(path):
+            return self.exclusion(path, is_folder, globs[len(BUILD_OUTPUT) :], top)
+        return glob
 
     def _ignores_in(self, folder: str) -> _Ignores:
         if folder not in self._ignores:
@@ -122,7 +163,9 @@ class Tree:
         try:
             return os.fsdecode(Git(self.root, repository).run("ls-files", "-z")).split("\0")
         except GitError as error:
-            self.warnings.append(f"tracked files that match .gitignore are skipped, since: {error}")
+            self.warnings.append(
+                f"tracked files that look ignored or built are skipped, since: {error}"
+            )
             return []
 
     @cached_property
@@ -140,11 +183,11 @@ class Tree:
     @cached_property
     def own_files(self) -> dict[Language, list[str]]:
         """The sources that project-wide look-ups search."""
-        foreign = patterns(DEFAULT_EXCLUDE)
 
         def enters(folder: str) -> bool:
-            relative = relative_to(folder, self.root) + "/"
-            return not foreign.verdict(relative) and not self.is_git_ignored(folder, True)
+            if self.is_git_ignored(folder, True):
+                return False
+            return not self.exclusion(folder, True, DEFAULT_EXCLUDE, self.root)
 
         files: dict[Language, list[str]] = {language: [] for language in Language}
         kept = (

@@ -1,7 +1,7 @@
 """Python, as the engine sees it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from lintlife.core.errors import BEYOND_LIMIT
 from lintlife.core.frontend import Comment, Focus
@@ -51,7 +51,7 @@ class PythonFrontEnd:
     def model(self, path: str) -> Module:
         return Module(self._project, self._project.service(SourceFiles).get(path), self._native)
 
-    def focused(self, model: Module, functions: tuple[str, ...]) -> Module:
+    def focused(self, model: Module, functions: Collection[str]) -> Module:
         return model.focused_on(functions)
 
     def reached(self, model: Module, rule: Rule) -> Verdicts:
@@ -67,7 +67,7 @@ class PythonFrontEnd:
                 if file not in models:
                     models[file] = Module(self._project, file, self._native)
                 titles = {f.qualified_name for f in reach.routes if f.file is file}
-                wanted = titles if focus is None else titles.intersection(focus[rule.name])
+                wanted = titles if focus is None else titles.intersection(focus[rule.name] or ())
                 package = dependencies.name_of(file.path)
                 for hazard in rule.run(models[file].focused_on(wanted)):
                     if isinstance(hazard, Hazard) and (route := reach.route_to(hazard.at)):
@@ -94,5 +94,5 @@ class PythonFrontEnd:
     def describe(self, path: str) -> Sequence[str]:
         return ()
 
-    def warnings(self) -> Sequence[str]:
+    def warnings(self, paths: Sequence[str]) -> Sequence[str]:
         return ()

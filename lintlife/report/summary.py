@@ -34,9 +34,12 @@ def totals(result: Result, written_baseline: str | None) -> str:
 
 def how_to_see_more(result: Result) -> str:
     medium, all_hidden = result.hidden_medium, result.below_confidence
+    if not result.is_exhaustive and not all_hidden:
+        return "To look for what the code does not prove: --min-confidence medium, or low\n"
     offers = [f"{medium} more with --min-confidence medium"] * (medium > 0)
     offers += [f"{all_hidden} more with --min-confidence low"] * (all_hidden > medium)
-    return f"To see what the code does not prove: {', or '.join(offers)}\n" if offers else ""
+    least = "" if result.is_exhaustive else "at least "
+    return f"To see what the code does not prove: {least}{', or '.join(offers)}\n" if offers else ""
 
 
 def baseline_advice(result: Result, written_baseline: str) -> str:

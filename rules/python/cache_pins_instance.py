@@ -53,7 +53,7 @@ from lintlife.core.finding import Effect
 from lintlife.core.holders import Holder
 from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.index.triggers import Candidate, has_destructor
+from lintlife.python.index.triggers import DEFEATS_CLEAN_UP, Candidate, has_destructor
 from lintlife.python.retention.caches import Cached
 from lintlife.python.retention.holds import Hold, judge_holds
 from lintlife.python.retention.module import Module
@@ -74,6 +74,7 @@ def _applies_cache(code: Candidate) -> bool:
 @rule(
     effect=Effect.LEAK,
     triggers=(_applies_cache, Candidate.hands_over, has_destructor),
+    gate=DEFEATS_CLEAN_UP,
     low_in_tests=True,
 )
 def cache_pins_instance(module: Module) -> Verdicts:

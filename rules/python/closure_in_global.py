@@ -57,7 +57,7 @@ from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.holders import Holder
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.index.triggers import Candidate, has_destructor
+from lintlife.python.index.triggers import DEFEATS_CLEAN_UP, Candidate, has_destructor
 from lintlife.python.retention.advice import for_weak_references
 from lintlife.python.retention.entries import Entry, grows
 from lintlife.python.retention.holds import Hold, judge_holds
@@ -83,6 +83,7 @@ _ONLY_NAMED = Harm.unseen("only the callee's name says that it keeps its argumen
     effect=Effect.LEAK,
     triggers=(Candidate.hands_over, has_destructor),
     supersedes=("instance-in-global", "id-key-outlives-object"),
+    gate=(*DEFEATS_CLEAN_UP, Candidate.hands_callable),
     low_in_tests=True,
 )
 def closure_in_global(module: Module) -> Verdicts:

@@ -79,7 +79,7 @@ UNLIKELY = "the way there has conditions that seldom hold at exit"
 TRUE_AT_EXIT = ("is_finalizing", "is_closed")
 
 
-@rule(effect=Effect.CRASH, triggers=(has_destructor,), low_in_tests=True)
+@rule(effect=Effect.CRASH, triggers=(has_destructor,), gate=(), low_in_tests=True)
 def del_at_shutdown(module: Module) -> Verdicts:
     for destructor in destructors(module):
         imports = [e for e in destructor.events if isinstance(e.node, nodes.Import)]

@@ -51,7 +51,7 @@ from lintlife.core.evidence import Harm
 from lintlife.core.finding import Effect
 from lintlife.core.holders import Holder
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.index.triggers import Candidate, has_destructor
+from lintlife.python.index.triggers import DEFEATS_CLEAN_UP, Candidate, has_destructor
 from lintlife.python.retention.advice import FINALIZER, for_weak_references
 from lintlife.python.retention.entries import Entry
 from lintlife.python.retention.holds import Hold, judge_holds
@@ -68,6 +68,7 @@ _FOR_THE_HOOK = Harm.unseen("a part may be given to the hook so that its owner i
     effect=Effect.LEAK,
     triggers=(Candidate.hands_over, has_destructor),
     supersedes=("closure-in-global",),
+    gate=DEFEATS_CLEAN_UP,
     low_in_tests=True,
 )
 def exit_hook_pins_instance(module: Module) -> Verdicts:

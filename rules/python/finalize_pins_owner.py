@@ -62,7 +62,7 @@ from lintlife.core.evidence import Harm
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.holders import Holder
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.index.triggers import Candidate, has_destructor
+from lintlife.python.index.triggers import Candidate, hands_over_to_finalizer, has_destructor
 from lintlife.python.retention.advice import for_weak_references
 from lintlife.python.retention.finalizers import Finalizer
 from lintlife.python.retention.holds import Hold, judge_holds
@@ -71,7 +71,12 @@ from lintlife.python.retention.subjects import Origin
 from lintlife.python.values.kinds import Parameter, root_of
 
 
-@rule(effect=Effect.LEAK, triggers=(Candidate.hands_over, has_destructor), low_in_tests=True)
+@rule(
+    effect=Effect.LEAK,
+    triggers=(Candidate.hands_over, has_destructor),
+    gate=(Candidate.lets_base_work, hands_over_to_finalizer),
+    low_in_tests=True,
+)
 def finalize_pins_owner(module: Module) -> Verdicts:
     return judge_holds(module, _verdict, Holder.FINALIZER)
 

@@ -65,6 +65,7 @@ from lintlife.python.values.kinds import Item, Operand, Parameter, describe, roo
     effect=Effect.LEAK,
     triggers=(Candidate.hands_over,),
     supersedes=("finalize-pins-owner",),
+    gate=(),
     low_in_tests=True,
 )
 def finalizer_pileup(module: Module) -> Verdicts:

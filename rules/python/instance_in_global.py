@@ -50,7 +50,7 @@ from lintlife.core.finding import Effect
 from lintlife.core.holders import Holder
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.index.spelling import CONSTRUCTORS
-from lintlife.python.index.triggers import Candidate, has_destructor
+from lintlife.python.index.triggers import DEFEATS_CLEAN_UP, Candidate, has_destructor
 from lintlife.python.retention.advice import for_weak_references, is_hashable
 from lintlife.python.retention.entries import Entry
 from lintlife.python.retention.escapes import is_on_instance
@@ -64,6 +64,7 @@ from lintlife.python.values.kinds import External, Item, Parameter
 @rule(
     effect=Effect.LEAK,
     triggers=(Candidate.hands_over, has_destructor),
+    gate=DEFEATS_CLEAN_UP,
     low_in_tests=True,
 )
 def instance_in_global(module: Module) -> Verdicts:

@@ -101,9 +101,14 @@ HELP = (
 _CLOSERS = ("close", "aclose", "__exit__", "__aexit__")
 
 
+def _may_make_cycle(code: Candidate) -> bool:
+    return code.stores_back() or code.spells("def")
+
+
 @rule(
     effect=Effect.LEAK,
-    triggers=(Candidate.stores_back, has_destructor, lambda code: code.spells("def")),
+    triggers=(has_destructor, _may_make_cycle),
+    gate=(Candidate.lets_base_work, lambda code: code.meets_clean_up() and _may_make_cycle(code)),
     low_in_tests=True,
 )
 def self_cycle(module: Module) -> Verdicts:

@@ -77,6 +77,7 @@ from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.index.spelling import THREAD_MAKERS
 from lintlife.python.index.triggers import Candidate, starts_thread
 from lintlife.python.retention.hooks import Hook, frames_of, hooks
 from lintlife.python.retention.module import Module
@@ -85,11 +86,22 @@ from lintlife.python.retention.threads import Launch, bodies, launches
 from lintlife.python.syntax.nodes import Node, Scope
 from lintlife.python.values.events import Event
 
+_MAKERS = tuple(map(last_part, THREAD_MAKERS))
 _CALLERS = 3  # between a thread's target and the function that makes the next thread
 _TOO_LATE = "runs only after Python has waited for the thread"
 
 
-@rule(effect=Effect.HANG, triggers=(Candidate.hands_over, starts_thread), low_in_tests=True)
+def _may_stop_too_late(code: Candidate) -> bool:
+    is_late = code.file_spells("atexit", "finalize") or code.has_clean_up()
+    return is_late and (starts_thread(code) or any(map(code.leads_to, _MAKERS)))
+
+
+@rule(
+    effect=Effect.HANG,
+    triggers=(Candidate.hands_over, starts_thread),
+    gate=(_may_stop_too_late,),
+    low_in_tests=True,
+)
 def thread_blocks_exit(module: Module) -> Verdicts:
     return module.judge(
         lambda scope: launches(module, scope), lambda launch: _verdict(module, launch)

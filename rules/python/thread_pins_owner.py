@@ -66,7 +66,12 @@ from lintlife.core.evidence import Harm, Step
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.holders import Holder
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.index.triggers import Candidate, has_destructor, starts_thread
+from lintlife.python.index.triggers import (
+    DEFEATS_CLEAN_UP,
+    Candidate,
+    has_destructor,
+    starts_thread,
+)
 from lintlife.python.retention.advice import FINALIZER, for_weak_references
 from lintlife.python.retention.holds import Hold, judge_holds, unless_held_anyway
 from lintlife.python.retention.loops import endless_loop
@@ -82,6 +87,7 @@ from lintlife.python.values.kinds import Receiver
 @rule(
     effect=Effect.LEAK,
     triggers=(Candidate.hands_over, starts_thread, has_destructor),
+    gate=(*DEFEATS_CLEAN_UP, lambda code: starts_thread(code) and code.meets_clean_up()),
     low_in_tests=True,
 )
 def thread_pins_owner(module: Module) -> Verdicts:

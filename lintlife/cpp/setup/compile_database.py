@@ -2,12 +2,13 @@
 
 import json
 import os
+from collections.abc import Sequence
 from fnmatch import fnmatch
 from functools import cached_property
 from typing import Any
 
 from lintlife.core.errors import CannotCheck, UsageError
-from lintlife.core.language import Language
+from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.cpp.setup import compile_flags
 from lintlife.cpp.setup.compile_flags import Flag
 from lintlife.project.files import read_bytes, shared_depth
@@ -23,7 +24,7 @@ class Database:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.problem: str | None = None
+        self._problem: str | None = None
         self._entries: dict[str, dict[str, Any]] = {}
         self._flags: dict[str, list[Flag]] = {}
         named = project.settings.compile_commands
@@ -33,9 +34,23 @@ class Database:
         try:
             self._entries = _entries(self.path) if self.path else {}
         except ValueError as error:
-            self.problem = f"{os.path.relpath(self.path or '.')}: {error}"
+            self._problem = f"{os.path.relpath(self.path or '.')}: {error}"
             if named:
-                raise UsageError(self.problem) from error
+                raise UsageError(self._problem) from error
+
+    def warnings(self, checked: Sequence[str]) -> list[str]:
+        if self._problem:
+            return [f"{self._problem}; going on without it"]
+        # A header has no entry of its own.
+        sources = [path for path in checked if suffix_of(path) not in HEADER_SUFFIXES]
+        sources = sources or self._project.tree.own_files[Language.CPP]
+        if self.path is None or not self._entries.keys().isdisjoint(sources):
+            return []
+        instead = "those of other files stand in" if self._entries else "none of its flags is used"
+        return [
+            f"{os.path.relpath(self.path)}: no entry names a checked file, so {instead}; "
+            "generate it again in this checkout, or name another with -p"
+        ]
 
     def flags_for(self, path: str) -> tuple[list[Flag], str]:
         """The flags, and the file whose entry they come from: a header borrows a neighbour's."""

@@ -127,14 +127,16 @@ def _resolve(project: Project, folder: str, quote: str, spelling: str, given: st
 
 
 @query
-def _real_file(_project: Project, path: str) -> str | None:
+def _real_file(project: Project, path: str) -> str | None:
+    if project.tree.stand_ins and (real := os.path.realpath(path)) in project.tree.stand_ins:
+        return real if project.tree.is_file(real) else None
     return os.path.realpath(path) if os.path.exists(path) and not os.path.isdir(path) else None
 
 
 @query
 def _is_present(project: Project, spelling: str, given: str) -> bool:
     folders = given.splitlines() + project.service(Headers).system_folders
-    return any(os.path.isfile(os.path.join(folder, spelling)) for folder in folders)
+    return any(project.tree.is_file(os.path.join(folder, spelling)) for folder in folders)
 
 
 def _probed(

@@ -3,8 +3,8 @@
     def keep(hook):          # the symbol `keep` calls `.append` on `HOOKS`, with an argument
         HOOKS.append(hook)
 
-An attribute's name has a dot before it, or `&` where it may be a bound method of the instance. One
-that is reached from an imported name is spelled in full. A local
+An attribute's name has a dot before it, or `&` where it may be a bound method of the instance, or
+`^` of another object. One that is reached from an imported name is spelled in full. A local
 variable is replaced by the names in whatever is assigned to it, whatever the order. So a digest
 may say too much of a symbol, and should never say too little.
 """
@@ -27,9 +27,11 @@ FIELD = "<field>"  # of that instance
 MADE = "<made>"  # the result of a call
 FETCHED = "<fetched>"  # that of a call with a name in a string, which may be any function
 CLOSURE = "<closure>"
+CALLABLE = "<callable>"  # an object with `__call__`, a generator or a coroutine
 SHARED = "<shared>"  # the value of a module's or a class's variable
 ID = "<id>"  # the result of `id()`
 HOLDER = "<holder>"  # a library's call that keeps its arguments
+FINALIZER = "<finalizer>"  # a holder that waits for its first argument to die
 SWITCH = "<switch>"  # one that changes the whole process
 ASSIGN = "<assign>"  # stands for the callee of a statement that replaces or deletes
 ADD = "<add>"  # and of one that may add an entry
@@ -42,6 +44,7 @@ class Site(NamedTuple):
     places: Names  # what it is called on, and the variables of a module among its arguments
     given: Names  # of the names from `ARGUMENT` to `CLOSURE`
     is_statement: bool
+    sources: Names = ()  # all that its arguments are made from
 
 
 class Symbol(NamedTuple):
@@ -53,7 +56,6 @@ class Symbol(NamedTuple):
     title: str | None = None  # of code: `Class.method`, or nothing for the rest of the file
     words: str = ""  # every identifier of that code, with a space around each
     reads: Names = ()
-    handed: Names = ()  # what goes into its calls and stores
     stored: Names = ()  # what goes into the fields of its instance and of its locals
 
 

@@ -13,7 +13,9 @@ from lintlife.project.essence import without_comments
 from lintlife.python.index.digest import (
     ADD,
     ARGUMENT,
+    CALLABLE,
     CLOSURE,
+    FINALIZER,
     HOLDER,
     ID,
     INSTANCE,
@@ -67,7 +69,7 @@ def _of_newer_syntax(text: str) -> Digest:
     bound = {n for s in outer for n in (s.attribute_stores if s.kind == "function" else s.bindings)}
     names = tuple(sorted(sign + name for name in bound for sign in ("", ".", "&")))
     words = ("." + word for word in digest.words.split())
-    gives = (*words, SHARED, CLOSURE, INSTANCE, ID, HOLDER, SWITCH)
+    gives = (*words, SHARED, CLOSURE, CALLABLE, INSTANCE, ID, HOLDER, FINALIZER, SWITCH)
     anything = Symbol(names, gives, (Site((ADD,), (SHARED,), (ARGUMENT,), True),))
     stars = [(star.level, star.module) for star in scopes[0].file.star_imports]
     return Digest(
@@ -122,7 +124,7 @@ class _AtTop(Mentions):
         # Each of these may give the same instance each time.
         is_single = "__new__" in own or any("single" in name.lower() for name in makers)
         is_single |= any(k.arg == "metaclass" for k in node.keywords) and "ABCMeta" not in makers
-        marks = [SHARED] * is_single
+        marks = [SHARED] * is_single + [CALLABLE] * ("__call__" in own)
         self.variables.append(((node.name,), (*bases, *marks)))
         outer, self._class = self._class, _Class(node.name, bases)
         count = len(self.variables)
@@ -157,10 +159,11 @@ def _digest(tree: ast.Module) -> Digest:
     # What the file assigns is a field, and no bound method.
     fields = {f"&{name}" for walk in walks for name in walk.assigned}
     fields -= {name for symbol in symbols for name in symbol.names}
+    fields |= {f"^{name[1:]}" for name in fields}
     symbols = [
         s._replace(
             gives=_without(s.gives, fields),
-            handed=_without(s.handed, fields),
+            sites=tuple([_without_sources(site, fields) for site in s.sites]),
             stored=_without(s.stored, fields),
         )
         for s in symbols
@@ -183,6 +186,7 @@ def _of_function(walk: Mentions, node: Function, owner: str) -> Iterator[Symbol]
     if any("cache" in name for name in decorators):
         walk.returned.append(SHARED)
         walk.keeps_arguments()
+    walk.returned += [CALLABLE] * isinstance(node, ast.AsyncFunctionDef)
     walk.wrapped_by(node.decorator_list)
     if is_method and not is_of_class and not any(map(is_property, decorators)):
         yield Symbol(("&" + node.name,), (CLOSURE, INSTANCE))
@@ -203,13 +207,11 @@ def _of_function(walk: Mentions, node: Function, owner: str) -> Iterator[Symbol]
 
 
 def _code(walk: Mentions, names: Names, title: str) -> Symbol:
-    sites, handed = walk.sites()
+    sites = walk.sites()
     reads = walk.reads.difference(walk.locals)
     words = joined(walk.words.union(name for name in walk.reads if name.isidentifier()))
     gives, stored = walk.given_as_a_whole(walk.returned), walk.stored()
-    return Symbol(
-        names, _sorted(gives), sites, title, words, *map(_sorted, (reads, handed, stored))
-    )
+    return Symbol(names, _sorted(gives), sites, title, words, *map(_sorted, (reads, stored)))
 
 
 def _variable(names: Names, value: set[str]) -> Symbol:
@@ -222,6 +224,11 @@ def _variable(names: Names, value: set[str]) -> Symbol:
 
 def _without(names: Names, others: set[str]) -> Names:
     return names if others.isdisjoint(names) else tuple(n for n in names if n not in others)
+
+
+def _without_sources(site: Site, others: set[str]) -> Site:
+    is_clear = others.isdisjoint(site.sources)
+    return site if is_clear else site._replace(sources=_without(site.sources, others))
 
 
 def _sorted(names: Iterable[str]) -> Names:

@@ -3,18 +3,28 @@
     from .registry import keep as remember     # `remember` is `/project/registry.py:keep`
     import atexit as hooks                     # `hooks.register` is `atexit.register`
 
-A library's name also stands for each of its parts, and for what the facts say of it.
+A library's name also stands for each of its parts, and for what the facts say of it. An attribute
+that the file itself defines gets a second name, which means that one alone: `/project/bus.py#.on`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import cache
+from itertools import chain
 
 from lintlife.core.holders import Holder
 from lintlife.core.names import listed
 from lintlife.project.questions import Project
-from lintlife.python.index.digest import HOLDER, SHARED, SWITCH, Digest, Names, Site, Symbol
+from lintlife.python.index.digest import (
+    FINALIZER,
+    HOLDER,
+    SHARED,
+    SWITCH,
+    Digest,
+    Names,
+    Site,
+    Symbol,
+)
 from lintlife.python.index.digests import Digests
 from lintlife.python.index.imports import Importer
 from lintlife.python.index.spelling import SHARED_BY_LIBRARIES, THREAD_MAKERS
@@ -32,26 +42,37 @@ class Linker:
         self._of_library = cache(self._library_names)
 
     def symbols(self, path: str) -> list[Symbol]:
-        def linked(names: Iterable[str]) -> Names:
-            return tuple({found: 0 for name in names for found in self.names(path, name)})
+        written = self.digest(path).symbols
+        own = {n: (f"{path}#{n}", n) for s in written for n in s.names if n[0] == "."}
 
-        def site(callees: Names, places: Names, given: Names, is_statement: bool) -> Site:
-            return Site(linked(callees), linked(places), given, is_statement)
+        @cache
+        def one(name: str) -> Names:
+            return own.get(name) or self.names(path, name)
+
+        @cache
+        def linked(names: Names) -> Names:
+            if len(names) == 1:
+                return one(names[0])
+            return tuple(dict.fromkeys(chain.from_iterable(map(one, names))))
+
+        def defined(name: str) -> Names:
+            return own.get(name) or (name if name[0] == "&" else f"{path}:{name}",)
 
         return [
             Symbol(
-                tuple(name if name[0] in ".&" else f"{path}:{name}" for name in names),
+                tuple(chain.from_iterable(map(defined, names))),
                 linked(gives),
-                tuple(site(*fields) for fields in sites),
+                tuple([Site(linked(a), linked(b), c, d, linked(e)) for a, b, c, d, e in sites]),
                 title,
                 words,
-                *map(linked, rest),
+                linked(reads),
+                linked(stored),
             )
-            for names, gives, sites, title, words, *rest in self.digest(path).symbols
+            for names, gives, sites, title, words, reads, stored in written
         ]
 
     def names(self, path: str, spelled: str) -> Names:
-        if spelled[0] in ".&<":
+        if spelled[0] in ".&^<":
             return (spelled,)
         if (key := (path, spelled)) not in self._names:
             # In a circle of imports, the rest of a name can grow without end.
@@ -91,6 +112,7 @@ class Linker:
         )
         marks = {
             HOLDER: is_holder,
+            FINALIZER: row is not None and row.holder is Holder.FINALIZER,
             SHARED: is_shared,
             SWITCH: listed(dotted, facts.process_wide_calls),
         }

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
@@ -20,6 +21,7 @@ from lintlife.python.index.digest import (
     ADD,
     ARGUMENT,
     ASSIGN,
+    CALLABLE,
     CLOSURE,
     FETCHED,
     FIELD,
@@ -44,6 +46,7 @@ _KEEPING_NOTHING = frozenset(
 _LOOKUPS = frozenset({"get", "setdefault", "pop", "values", "items", "keys", "copy"})
 _DISPLAYS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)
 _LONGEST_NAME = 80
+_DOTTED_NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
 
 
 class Mentions:
@@ -69,6 +72,7 @@ class Mentions:
         self._depth = 0  # of nested functions
         self._innermost: set[str] = set()  # what the innermost function has bound
         self._statement: ast.AST | None = None
+        self._owner: ast.AST | None = None  # of the attribute at hand
         self._borrowed = Counter[str]()  # how often a local gets something that it did not make
         self._sources: dict[str, set[str]] = {}
 
@@ -80,7 +84,7 @@ class Mentions:
                 self._sources[name] = self._resolve(name)
             found |= self._sources[name]
         if with_objects:
-            return {name.rstrip("~") for name in found if name[-1] != "("}
+            return {name.rstrip("~") for name in found if name[-1] != "(" and name[0] != "^"}
         return {name.rstrip("(") for name in found if name[-1] != "~"}
 
     def _resolve(self, first: str) -> set[str]:
@@ -94,7 +98,7 @@ class Mentions:
                 new = set(_ended(set(self.locals[bare]), ending)) - seen
                 seen |= new
                 waiting += new
-            elif ending != "(" or bare[0] in "<&":
+            elif ending != "(" or bare[0] in "<&^":
                 found.add(bare if ending == "." else name)
         return found
 
@@ -103,22 +107,23 @@ class Mentions:
         self.resolved(names := list(names))
         found = {source for name in names for source in self._sources[name]}
         kept = (n for n in found if n[-1] not in "~(" or n[:-1] in (INSTANCE, ID))
-        return {name.rstrip("(") for name in kept} - _OF_ONE_FUNCTION
+        return {name.rstrip("(") for name in kept if name[0] != "^"} - _OF_ONE_FUNCTION
 
-    def sites(self) -> tuple[tuple[Site, ...], set[str]]:
-        """Those that are given something or made for their effect; and all that they are given."""
-        sites, handed = [], set[str]()
+    def sites(self) -> tuple[Site, ...]:
+        """Those that are given something or made for their effect."""
+        sites = []
         for callees, base, arguments, is_statement in self._sites:
-            handed |= (given := self.resolved(arguments))
             if callees in ((ADD,), (ASSIGN,)) and self._is_own_container(base):
                 continue
+            given = self.resolved(arguments)
             # A call that is made for its result seldom keeps what only went into its arguments.
             whole = given if is_statement else {n for a in arguments for n in self._sources[a]}
             if (marks := tuple(sorted(whole & _GIVEN))) or is_statement:
                 places = tuple(sorted(self.resolved(base, with_objects=True) - {MADE}))
-                named = tuple(sorted(self.resolved(callees) - _GIVEN))
-                sites.append(Site(named, places, marks, is_statement))
-        return tuple(sites), handed
+                named = tuple(sorted(n for n in self.resolved(callees) - _GIVEN if n[0] != "^"))
+                sources = tuple(sorted(given - {MADE, FETCHED}))
+                sites.append(Site(named, places, marks, is_statement, sources))
+        return tuple(sites)
 
     def stored(self) -> set[str]:
         """All that goes into its instance, and each callable that goes into another local."""
@@ -159,12 +164,18 @@ class Mentions:
             sources = (first,) if is_receiver else (ARGUMENT, *defaults)
             self.locals.setdefault(parameter.arg, []).extend(sources)
             self._borrowed[parameter.arg] += 1
-            self.each([parameter.annotation])
+            self._annotation(parameter.annotation)
         if isinstance(node, ast.Lambda):
             self.returned += self.walk(node.body)
         else:
             self.each(node.body)
         self._depth, self._innermost = self._depth - 1, outer
+
+    def _annotation(self, node: ast.expr | None) -> None:
+        if type(node) is ast.Constant and type(node.value) is str:
+            self.reads.update(_DOTTED_NAME.findall(node.value))
+        elif node:
+            self.walk(node)
 
     def wrapped_by(self, decorators: list[ast.expr]) -> None:
         for decorator in decorators:
@@ -269,17 +280,21 @@ class Mentions:
         return bool(base) and INSTANCE in self.locals.get(base[0].rstrip("."), base)
 
     def _of_Attribute(self, node: ast.Attribute) -> Names:
+        is_whole, self._owner = node is not self._owner, node.value
         base = self._handlers[type(node.value)](self, node.value)
         if node.attr in ("__class__", "__name__"):
             return (SHARED,) * (node.attr == "__class__")
         if (own := self._attribute(base, node.attr))[0][0] != ".":
             return own
         if not self._is_own(base):
-            return base if node.attr == "__self__" else _ended(base, ".")
+            if node.attr == "__self__":
+                return base
+            return (*_ended(base, "."), "^" + node.attr) if is_whole else _ended(base, ".")
         return (*_ended(base, "."), *own, *["&" + node.attr] * (len(base) == 1))
 
     def _of_Subscript(self, node: ast.Subscript) -> Names:
         self.walk(node.slice)
+        self._owner = node.value
         return self.walk(node.value)
 
     def _method(self, base: Names, name: str) -> Names:
@@ -293,6 +308,7 @@ class Mentions:
     def _of_Call(self, node: ast.Call) -> Names:
         function, base = node.func, tuple[str, ...]()
         if type(function) is ast.Attribute:
+            self._owner = function.value
             base = self._handlers[type(function.value)](self, function.value)
             callees = self._bases if function.attr == "__init__" else ()
             callees += self._method(base, function.attr)
@@ -311,7 +327,7 @@ class Mentions:
             if name in ("id", "type", "super", "globals"):
                 return ({"id": ID, "super": INSTANCE}.get(name, SHARED),)
             if name in ("getattr", "vars", "next", "cast"):
-                return given + (self._attribute(given[:1], text) if text else ())
+                return given + ((*self._attribute(given[:1], text), "^" + text) if text else ())
             if name in ("setattr", "delattr") and node.args:
                 self._store((ADD,), node.args[0], given, given[1:])
                 return ()
@@ -413,11 +429,12 @@ class Mentions:
         self.reads |= outer
         return (CLOSURE, *[ARGUMENT] * bool(captured & {ARGUMENT, ARGUMENT + "(", PART}))
 
-    def _of_Yield(self, node: ast.Return | ast.Yield) -> Names:
+    def _of_Yield(self, node: ast.Return | ast.Yield | ast.YieldFrom) -> Names:
         self.returned += self.walk(node.value) if node.value else ()
+        self.returned += [CALLABLE] * (type(node) is not ast.Return)
         return ()
 
-    _of_Return = _of_Yield
+    _of_Return = _of_YieldFrom = _of_Yield
 
     def _of_Expr(self, node: ast.Expr) -> Names:
         if type(node.value) is not ast.Constant:  # a docstring decides nothing
@@ -435,7 +452,7 @@ class Mentions:
         return ()
 
     def _of_AnnAssign(self, node: ast.AnnAssign) -> Names:
-        self.walk(node.annotation)
+        self._annotation(node.annotation)
         return self._of_Assign(ast.Assign([node.target], node.value)) if node.value else ()
 
     def _of_AugAssign(self, node: ast.AugAssign) -> Names:
@@ -560,7 +577,7 @@ def _ended(names: Iterable[str], ending: str) -> Names:
         return tuple([n if n[-1] == "(" else n + "(" for n in kept])
     if not ending:
         return tuple(names)
-    kept = (_PARTS.get(n, n) for n in names if n[0] != "&" and not n.startswith(CLOSURE))
+    kept = (_PARTS.get(n, n) for n in names if n[0] not in "&^" and not n.startswith(CLOSURE))
     if ending == ".":
         return tuple([n if n[0] in "<." or n[-1] in ".(~" else n + "." for n in kept])
     return tuple([n if n in _GIVEN or n[-1] in "(~" else n.rstrip(".") + "~" for n in kept])

@@ -48,6 +48,7 @@ from lintlife.python.index.spelling import (
 )
 
 Links = Callable[[Symbol], Iterable[str]]
+Seeds = Callable[[str, int], Iterable[str]]  # the names among a file's, given its sight
 _EVERYWHERE = -1
 
 
@@ -59,12 +60,12 @@ class Spread:
         index: NameIndex,
         links: Links,
         words: Iterable[str] = (),
-        is_seed: Callable[[Symbol, int], bool] | None = None,
+        seeds: Seeds = lambda path, sight: (),
         overrides: Links | None = None,
     ) -> None:
         self._index = index
         self._links = links
-        self._is_seed = is_seed
+        self._seeds = seeds
         self._homes = dict.fromkeys(words, _EVERYWHERE)  # the components that define each name
         self._done = 0
         # A base class's call of a method may run what a subclass in a later component defines.
@@ -84,20 +85,17 @@ class Spread:
             paths, bit, sight, _ = components[self._done]
             linked = self._index.linked(self._done, self._links)
             self._done += 1
-            waiting = [
-                s for n in linked.keys() & homes.keys() if homes[n] & sight for s in linked[n]
-            ]
-            if self._is_seed:
-                own = (symbol for path in paths for symbol in self._index.symbols(path))
-                waiting += [symbol for symbol in own if self._is_seed(symbol, sight)]
+            known = (name for name in linked.keys() & homes.keys() if homes[name] & sight)
+            waiting = [name for link in known for s in linked[link] for name in s.names]
+            for path in paths:
+                waiting += self._seeds(path, sight)
             while waiting:
-                for name in waiting.pop().names:
-                    if not homes.get(name, 0) & sight:
-                        homes[name] = homes.get(name, 0) | bit
-                        waiting += linked.get(name, ())
-                        waiting += [
-                            s for s, home in self._overridable.get(name, ()) if home & sight
-                        ]
+                if not homes.get(name := waiting.pop(), 0) & sight:
+                    homes[name] = homes.get(name, 0) | bit
+                    for symbol in linked.get(name, ()):
+                        waiting += symbol.names
+                    for symbol, home in self._overridable.get(name, ()):
+                        waiting += symbol.names if home & sight else ()
             for name, symbols in (
                 self._index.linked(self._done - 1, self._overrides).items()
                 if self._overrides
@@ -141,10 +139,15 @@ class NameIndex:
                         linked[name].append(symbol)
         return self._linked[component, links]
 
+    def where(self, is_seed: Callable[[Symbol, int], bool]) -> Seeds:
+        return lambda path, sight: (
+            name for symbol in self.symbols(path) if is_seed(symbol, sight) for name in symbol.names
+        )
+
     def standing_for(self, *words: str) -> Spread:
         """The words, and each variable, field, class or function whose value is made from one."""
         if words not in self._standing_for:
-            self._standing_for[words] = Spread(self, _gives, _either_way(words))
+            self._standing_for[words] = Spread(self, gives, _either_way(words))
         return self._standing_for[words]
 
     @cached_property
@@ -162,7 +165,7 @@ class NameIndex:
             sites = (s for s in symbol.sites if ARGUMENT in s.given or PART in s.given)
             return any(self.may_keep(site, sight) for site in sites)
 
-        return Spread(self, _handing_on, is_seed=is_seed, overrides=_handing_to_itself)
+        return Spread(self, handing_on, seeds=self.where(is_seed), overrides=_handing_to_itself)
 
     def may_keep(self, site: Site, sight: int) -> bool:
         """By itself: it adds to what is shared, or is one of the holders."""
@@ -180,6 +183,19 @@ class NameIndex:
             site, sight
         )
 
+    def may_leave(self, site: Site, sight: int) -> bool:
+        """Whether what it is given may stay for good."""
+        return self.keepers.has_any(site.callees, sight) or self.may_keep(site, sight)
+
+    def may_leave_callable(self, site: Site, sight: int) -> bool:
+        is_handed_on = self.may_leave(site, sight) or self.forwarders.has_any(site.callees, sight)
+        return is_handed_on or self.may_keep_callable(site, sight)
+
+    def may_keep_callable(self, site: Site, sight: int) -> bool:
+        """By itself, where it would keep nothing else."""
+        is_set = ASSIGN in site.callees and SHARED in site.places
+        return is_set or self.takes_callable(site, sight)
+
     def _is_shared(self, site: Site, sight: int) -> bool:
         return self.standing_for(SHARED).has_any(site.places, sight)
 
@@ -190,7 +206,7 @@ class NameIndex:
         def is_seed(symbol: Symbol, sight: int) -> bool:
             return any(self.takes_callable(s, sight) for s in symbol.sites if ARGUMENT in s.given)
 
-        return Spread(self, _handing_on, is_seed=is_seed)
+        return Spread(self, handing_on, seeds=self.where(is_seed))
 
     def takes_callable(self, site: Site, sight: int) -> bool:
         """It is fetched, is named like a registration, holds weakly, or may be native code."""
@@ -212,7 +228,7 @@ class NameIndex:
 
     @cached_property
     def _defined(self) -> Spread:
-        return Spread(self, _no_links, is_seed=lambda symbol, _: symbol.title is not None)
+        return Spread(self, _no_links, seeds=self.where(lambda s, _: s.title is not None))
 
     @cached_property
     def changers(self) -> Spread:
@@ -221,7 +237,7 @@ class NameIndex:
         def is_seed(symbol: Symbol, sight: int) -> bool:
             return any(self._changes_shared(site, sight) for site in symbol.sites)
 
-        return Spread(self, _passing_work_on, is_seed=is_seed)
+        return Spread(self, _passing_work_on, seeds=self.where(is_seed))
 
     def changes(self, site: Site, sight: int) -> bool:
         is_helper = site.is_statement and self.changers.has_any(site.callees, sight)
@@ -256,11 +272,11 @@ def _no_links(_: Symbol) -> Iterable[str]:
     return ()
 
 
-def _gives(symbol: Symbol) -> Iterable[str]:
+def gives(symbol: Symbol) -> Iterable[str]:
     return symbol.gives
 
 
-def _handing_on(symbol: Symbol) -> Iterable[str]:
+def handing_on(symbol: Symbol) -> Iterable[str]:
     whole = {ARGUMENT, PART} if len(symbol.sites) <= PLAIN_HELPER_CALLS else {ARGUMENT}
     return {name for s in symbol.sites if not whole.isdisjoint(s.given) for name in s.callees}
 

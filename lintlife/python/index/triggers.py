@@ -7,9 +7,10 @@ from functools import cache
 
 from lintlife.core.names import last_part
 from lintlife.project.questions import Project, derived
-from lintlife.python.index.digest import ASSIGN, CLOSURE, INSTANCE, SHARED, SWITCH, Symbol
+from lintlife.python.index.digest import CLOSURE, FINALIZER, INSTANCE, SWITCH, Symbol
 from lintlife.python.index.import_graph import code_in_sight
 from lintlife.python.index.names import NameIndex, Spread, has_native_code
+from lintlife.python.index.proofs import Proofs, surely
 from lintlife.python.index.spelling import CONSTRUCTORS, THREAD_MAKERS
 
 
@@ -21,6 +22,7 @@ class Candidate:
         self.owner, _, self.name = self.title.rpartition(".")
         self.facts = project.facts
         self._names = project.service(NameIndex)
+        self._proofs = project.service(Proofs)
         self._path = path
         self._symbol = symbol
         self._sight = sight
@@ -52,25 +54,68 @@ class Candidate:
     def hands_over(self) -> bool:
         """Any object, to what may keep it; a callable or its new instance, also to unread code."""
         names, sight = self._names, self._sight
-        sites = [site for site in self._symbol.sites if site.given]
-        if any(names.keepers.has_any(s.callees, sight) or names.may_keep(s, sight) for s in sites):
-            return True
-        is_new = self.name in CONSTRUCTORS and INSTANCE in self._symbol.handed
-        if not (
-            is_new or names.standing_for(CLOSURE, "partial").has_any(self._symbol.handed, sight)
-        ):
-            return False
+        callables, is_new = names.standing_for(CLOSURE, "partial"), self.name in CONSTRUCTORS
         return any(
-            names.forwarders.has_any(site.callees, sight)
-            or names.takes_callable(site, sight)
-            or (ASSIGN in site.callees and SHARED in site.places)
-            for site in sites
+            names.may_leave_callable(site, sight)
+            if (is_new and INSTANCE in site.sources) or callables.has_any(site.sources, sight)
+            else names.may_leave(site, sight)
+            for site in self._symbol.sites
+            if site.given
         )
 
     def stores_back(self) -> bool:
         """Whether it gives its instance, or a local, what may lead back to it."""
         holding = self._names.standing_for(INSTANCE, CLOSURE, "partial")
         return holding.has_any(self._symbol.stored, self._sight)
+
+    # ---- For the gate ----
+
+    def leads_to(self, name: str) -> bool:
+        """It uses a library's name, or hands something to a helper that does."""
+        proofs = self._proofs
+        if proofs.standing_for(name).has_any(surely(self._symbol.reads), self._sight):
+            return True
+        helpers = proofs.leading_to(name)
+        return any(s.given and helpers.has_any(s.callees, self._sight) for s in self._symbol.sites)
+
+    def has_clean_up(self) -> bool:
+        """Whether its class has a destructor or a finalizer."""
+        if self.spells("class") and (self.spells("__del__") or self.leads_to(FINALIZER)):
+            return True
+        return self._proofs.with_clean_up.has(f"{self._path}:{self.owner}", self._sight)
+
+    def meets_clean_up(self) -> bool:
+        """Whether its class has one, or that of something which it names."""
+        named = surely(self._symbol.reads)
+        return self.has_clean_up() or self._proofs.with_clean_up.has_any(named, self._sight)
+
+    def hands_callable(self) -> bool:
+        """To what may keep it; or an object, to what may keep a callable that holds it."""
+        proofs, sight = self._proofs, self._sight
+        for site in self._symbol.sites:
+            callees = site.callees if INSTANCE in site.given else surely(site.callees)
+            if site.given and (
+                proofs.wrappers.has_any(callees, sight) or proofs.keeps_callable(site, sight)
+            ):
+                return True
+        return False
+
+    def hands_clean_up(self) -> bool:
+        """An object that has one, to what may keep it."""
+        if not self.meets_clean_up():
+            return False
+        is_own, sites = self.has_clean_up(), (site for site in self._symbol.sites if site.given)
+        return any(self._proofs.keeps_clean_up(site, self._sight, is_own) for site in sites)
+
+    def lets_base_work(self) -> bool:
+        """Whether its class has a destructor, and it calls a method that may be a base's."""
+        sites = (site for site in self._symbol.sites if site.places == (INSTANCE,))
+        return has_destructor(self) and any(
+            ".__init__" in site.callees or not surely(site.callees) for site in sites
+        )
+
+    def file_spells(self, *words: str) -> bool:
+        return any(f" {word} " in self._names.linker.digest(self._path).words for word in words)
 
 
 Trigger = Callable[[Candidate], object]  # one that several rules share is tried once
@@ -83,6 +128,14 @@ def uses(*words: str) -> Trigger:
 
 def has_destructor(candidate: Candidate) -> bool:
     return candidate.inherits("__del__")
+
+
+# For a hold whose proof is that it defeats a destructor or a finalizer.
+DEFEATS_CLEAN_UP = (Candidate.lets_base_work, Candidate.hands_clean_up)
+
+
+def hands_over_to_finalizer(candidate: Candidate) -> bool:
+    return candidate.leads_to(FINALIZER) and candidate.hands_over()
 
 
 def starts_thread(candidate: Candidate) -> bool:

@@ -70,6 +70,7 @@ from .temporaries import WeakTemporary, unless_shared, weak_temporaries
 @rule(
     effect=Effect.WRONG_RESULT,
     triggers=(Candidate.hands_over, uses("weakref")),
+    gate=(),
     low_in_tests=True,
 )
 def dead_weak_callback(module: Module) -> Verdicts:

@@ -73,7 +73,7 @@ from .construction import Failure, Read, failures, reads_of_destructor
 _ACQUIRING = ("open", "connect", "alloc", "malloc", "allocate", "acquire", "enter", "spawn")
 
 
-@rule(effect=Effect.LEAK, triggers=(has_destructor,), low_in_tests=True)
+@rule(effect=Effect.LEAK, triggers=(has_destructor,), gate=(), low_in_tests=True)
 def del_before_init(module: Module) -> Verdicts:
     for cls in module.classes:
         own = (m for m in cls.children if m.name in ("__init__", "__del__"))

@@ -69,6 +69,7 @@ def _closes_stream(candidate: Candidate) -> bool:
 @rule(
     effect=Effect.WRONG_RESULT,
     triggers=(has_destructor, uses("finalize"), _closes_stream, _wraps_stream),
+    gate=(),
     low_in_tests=True,
 )
 def del_closes_borrowed(module: Module) -> Verdicts:

@@ -81,6 +81,7 @@ from .locks import Acquisition, acquisitions, other_taker
 @rule(
     effect=Effect.HANG,
     triggers=(has_destructor, uses("finalize"), lambda code: code.spells("weakref")),
+    gate=(),
     low_in_tests=True,
 )
 def del_takes_lock(module: Module) -> Verdicts:

@@ -63,6 +63,7 @@ def _may_start_task(code: Candidate) -> bool:
 @rule(
     effect=Effect.WRONG_RESULT,
     triggers=(_may_start_task,),
+    gate=(),
     low_in_tests=True,
 )
 def dropped_task(module: Module) -> Verdicts:

@@ -59,7 +59,13 @@ def _may_keep_exception(code: Candidate) -> bool:
     )
 
 
-@rule(effect=Effect.LEAK, triggers=(_may_keep_exception,), low_in_tests=True)
+def _may_prove_harm(code: Candidate) -> bool:
+    return code.spells("raise") or (code.has_clean_up() and _may_keep_exception(code))
+
+
+@rule(
+    effect=Effect.LEAK, triggers=(_may_keep_exception,), gate=(_may_prove_harm,), low_in_tests=True
+)
 def exception_cycle(module: Module) -> Verdicts:
     for function in module.functions:
         yield from raised_objects(module, function)

@@ -64,6 +64,7 @@ from .keys import IdKey, id_keys
 @rule(
     effect=Effect.WRONG_RESULT,
     triggers=(uses(ID),),
+    gate=(),
     low_in_tests=True,
 )
 def id_key_outlives_object(module: Module) -> Verdicts:

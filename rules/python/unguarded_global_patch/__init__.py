@@ -56,6 +56,7 @@ from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.names import listed
 from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.index.triggers import Candidate
 from lintlife.python.retention.module import Module
 from lintlife.python.syntax.nodes import Call, Return
 from lintlife.python.values.changes import Change, Kind
@@ -76,11 +77,21 @@ from .exits import Skip, way_past_undo
 from .patches import Patch, patches
 from .undoing import is_conditional, is_saved_original
 
+_NAMESPACE_WORDS = ("globals", "vars", "__dict__")
+
+
+def _may_park_closure(code: Candidate) -> bool:
+    is_parked = (
+        code.hands_callable() or any(map(code.spells, _NAMESPACE_WORDS)) or code.leads_to("setattr")
+    )
+    return is_parked and code.changes_shared(times=2)
+
 
 @rule(
     effect=Effect.WRONG_RESULT,
     triggers=(lambda code: code.changes_shared(times=2),),
     supersedes=("closure-in-global",),
+    gate=(_may_park_closure,),
     low_in_tests=True,
 )
 def unguarded_global_patch(module: Module) -> Verdicts:
