@@ -22,13 +22,17 @@ from functools import cache, cached_property
 
 from lintlife.project.questions import Project
 from lintlife.python.index.digest import (
+    ADD,
     ARGUMENT,
+    ASSIGN,
     CALLABLE,
     CLOSURE,
     FINALIZER,
+    HOLDER,
     INSTANCE,
     MADE,
     PART,
+    SHARED,
     Names,
     Site,
     Symbol,
@@ -74,15 +78,22 @@ class Proofs:
 
         return Spread(self._names, _made_from, (".__del__",), classes)
 
+    def _keeps(self, site: Site, sight: int) -> bool:
+        """By itself."""
+        names, shared = self._names, self.standing_for(SHARED)
+        if shared.has_any(surely(site.places), sight):
+            if site.is_statement or ADD in site.callees or ".setdefault" in site.callees:
+                return names.may_keep(site, sight) or ASSIGN in site.callees
+        holders = self.standing_for(HOLDER)
+        is_holder = holders.has_any(surely(site.callees + site.places), sight)
+        return is_holder or (site.is_statement and names.takes_callable(site, sight))
+
     @cached_property
     def _keepers(self) -> Spread:
-        names = self._names
-        return self._passing(lambda s, at: names.may_keep(s, at) or names.may_keep_callable(s, at))
+        return self._passing(self._keeps)
 
     def _is_kept(self, site: Site, callees: Names, sight: int) -> bool:
-        names = self._names
-        is_kept = self._keepers.has_any(callees, sight) or names.may_keep(site, sight)
-        return is_kept or names.may_keep_callable(site, sight)
+        return self._keepers.has_any(callees, sight) or self._keeps(site, sight)
 
     def keeps_callable(self, site: Site, sight: int) -> bool:
         """The less sure the callable is, the surer its holder must be."""
@@ -90,35 +101,41 @@ class Proofs:
         written = tuple([name for name in site.sources if name[0] in "<&" or name == "partial"])
         if callables.has_any(written, sight):
             return self._names.may_leave_callable(site, sight)
-        if callables.has_any(surely(site.sources), sight):
-            return self._is_kept(site, site.callees, sight)
-        bound = tuple(["&" + name[1:] for name in site.sources if name[0] == "^"])
-        return callables.has_any(bound, sight) and self._is_kept(site, surely(site.callees), sight)
+        # A module's function holds nothing of the caller's, though its result may.
+        own = (n for n in surely(site.sources) if ":" not in n or MADE in site.given)
+        others = tuple(["&" + name[1:] if name[0] == "^" else name for name in own])
+        return callables.has_any(others, sight) and self._is_kept(site, _callees(site), sight)
 
     def keeps_clean_up(self, site: Site, sight: int, is_own: bool) -> bool:
         """`is_own` says that the instance has one."""
         if is_own and any(name in (INSTANCE, CLOSURE) or name[0] == "&" for name in site.sources):
             return self._names.may_leave_callable(site, sight)
-        return self._is_kept(site, site.callees, sight)
+        return self._is_kept(site, _callees(site), sight)
+
+    def is_wrapped(self, site: Site, sight: int) -> bool:
+        """Whether the callee may keep a callable that it makes from a whole object."""
+        is_own = INSTANCE in site.given
+        is_whole = is_own or MADE in site.given or (site.is_statement and ARGUMENT in site.given)
+        callees = site.callees if is_own and site.is_statement else _callees(site)
+        return is_whole and self._wrappers.has_any(callees, sight)
 
     @cached_property
-    def wrappers(self) -> Spread:
-        """What may keep a callable that it has made from an argument."""
-
+    def _wrappers(self) -> Spread:
         def wraps(site: Site, sight: int) -> bool:
-            is_made = any(name[0] in "^" or name in (CLOSURE, "partial") for name in site.sources)
-            is_made = is_made or MADE in site.given
-            return (
-                is_made
-                and self._is_kept(site, surely(site.callees), sight)
-                and self.keeps_callable(site, sight)
-            )
+            is_kept = self._is_kept(site, surely(site.callees), sight)
+            return is_kept and ASSIGN not in site.callees and self.keeps_callable(site, sight)
 
         return self._passing(wraps)
 
 
 def surely(names: Iterable[str]) -> tuple[str, ...]:
     return tuple([name for name in names if name[0] != "."])
+
+
+def _callees(site: Site) -> Names:
+    """A method of an object that has a name is seldom a namesake."""
+    is_named = INSTANCE in site.places or any(":" in place or "#" in place for place in site.places)
+    return site.callees if is_named and site.is_statement else surely(site.callees)
 
 
 def _is_short(symbol: Symbol) -> bool:

@@ -93,9 +93,8 @@ class Candidate:
         """To what may keep it; or an object, to what may keep a callable that holds it."""
         proofs, sight = self._proofs, self._sight
         for site in self._symbol.sites:
-            callees = site.callees if INSTANCE in site.given else surely(site.callees)
             if site.given and (
-                proofs.wrappers.has_any(callees, sight) or proofs.keeps_callable(site, sight)
+                proofs.is_wrapped(site, sight) or proofs.keeps_callable(site, sight)
             ):
                 return True
         return False

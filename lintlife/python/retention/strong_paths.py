@@ -165,6 +165,9 @@ class Holding:
                 yield from (held for held in joined if isinstance(held.value, Container | Packed))
             case Packed(operands):
                 yield from self._operands(operand for _, operand in operands)
+            case Result(call, frame) if is_far(frame) and self._evaluator.objects.class_of(value):
+                for invocation in self._evaluator.calls.invocations(call, frame):
+                    yield from self._given_to_unread(invocation)
             case Result(call, frame):
                 invocations = self._evaluator.calls.invocations(call, frame)
                 made = [held for called in invocations for held in self._made_by(called, value)]

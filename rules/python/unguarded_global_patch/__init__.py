@@ -77,13 +77,11 @@ from .exits import Skip, way_past_undo
 from .patches import Patch, patches
 from .undoing import is_conditional, is_saved_original
 
-_NAMESPACE_WORDS = ("globals", "vars", "__dict__")
+_NAMESPACE_WORDS = ("setattr", "globals", "vars", "__dict__")
 
 
 def _may_park_closure(code: Candidate) -> bool:
-    is_parked = (
-        code.hands_callable() or any(map(code.spells, _NAMESPACE_WORDS)) or code.leads_to("setattr")
-    )
+    is_parked = code.hands_callable() or any(map(code.spells, _NAMESPACE_WORDS))
     return is_parked and code.changes_shared(times=2)
 
 
