@@ -69,6 +69,7 @@ from lintlife.core.evidence import Harm, Step
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.holders import Holder
 from lintlife.core.rule import Hazard, Verdicts, rule
+from lintlife.python.index.digest import CALLABLE
 from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.index.triggers import Candidate, has_destructor
 from lintlife.python.retention.advice import for_weak_references
@@ -102,13 +103,17 @@ _CLOSERS = ("close", "aclose", "__exit__", "__aexit__")
 
 
 def _may_make_cycle(code: Candidate) -> bool:
-    return code.stores_back() or code.spells("def")
+    return code.spells("def") or code.stores_back()
+
+
+def _may_delay_clean_up(code: Candidate) -> bool:
+    return code.meets_clean_up() and (code.spells("def") or code.stores_back(CALLABLE))
 
 
 @rule(
     effect=Effect.LEAK,
     triggers=(has_destructor, _may_make_cycle),
-    gate=(Candidate.lets_base_work, lambda code: code.meets_clean_up() and _may_make_cycle(code)),
+    gate=(Candidate.lets_base_work, _may_delay_clean_up),
     low_in_tests=True,
 )
 def self_cycle(module: Module) -> Verdicts:

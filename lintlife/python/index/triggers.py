@@ -63,9 +63,9 @@ class Candidate:
             if site.given
         )
 
-    def stores_back(self) -> bool:
+    def stores_back(self, *more: str) -> bool:
         """Whether it gives its instance, or a local, what may lead back to it."""
-        holding = self._names.standing_for(INSTANCE, CLOSURE, "partial")
+        holding = self._names.standing_for(INSTANCE, CLOSURE, "partial", *more)
         return holding.has_any(self._symbol.stored, self._sight)
 
     # ---- For the gate ----
