@@ -41,7 +41,7 @@ def replay(scratch: Scratch, repository: str, revision: str, count: int) -> None
     commits = [commit for commit in history[:-1] if staged(folder, commit)][:count][::-1]
     git(folder, "checkout", "-q", f"{commits[0]}^")
     ruff = scratch.ruff(folder)
-    row(f"{Path(repository).resolve().parent.name}, cold", lintlife(folder, cache), ruff)
+    row(f"The parent of {commits[0][:10]}, cold", lintlife(folder, cache), ruff)
     costs: list[tuple[str, Cost]] = []
     for commit in commits:
         git(folder, "checkout", "-qf", commit)

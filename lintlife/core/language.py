@@ -3,6 +3,7 @@
 import codecs
 import os
 from enum import StrEnum
+from functools import lru_cache
 from importlib.util import decode_source
 from typing import Any
 
@@ -22,6 +23,7 @@ class Language(StrEnum):
     CPP = "cpp"
 
 
+@lru_cache(maxsize=1 << 16)
 def suffix_of(path: str) -> str:
     """In lower case, but to compilers a capital `.C` is C++."""
     suffix = os.path.splitext(path)[1]

@@ -122,15 +122,18 @@ class Checker:
     def _look_up(self, target: Target, thorough: Collection[str]) -> Candidate | None:
         project = self.session.project_for(target.path)
         with project.recording() as asked:
-            text = as_text(project.read(target.path))
-        if MARKER in text:  # a comment that covers a finding of any confidence is needed
+            data = project.read(target.path)
+        text = as_text(data) if b"\0" in data else ""
+        if (
+            MARKER.encode() in data or MARKER in text
+        ):  # a comment that covers a finding of any confidence is needed
             self.with_suppressions.append(target)
             thorough = all_rules()
         passes = passes_for(self.session, target, thorough)
         self.unsought[target.path] = passes.unsought
         if not passes.to_run:
             return None
-        if "\0" in text and text.count("\0") > len(text) / 3:  # no word would be found in it
+        if text.count("\0") > len(text) / 3:  # no word would be found in it
             raise CannotCheck("is binary, or UTF-16 without a byte order mark", "save it as UTF-8")
         candidate = Candidate(target, project, passes, {one: set(asked) for one in passes.to_run})
         if cache := self._caches.get(project):

@@ -17,6 +17,7 @@ from lintlife.core.rule import Rule
 from lintlife.engine.registry import all_rules
 from lintlife.engine.session import Session, Target
 from lintlife.project.files import relative_to
+from lintlife.project.settings import level_of
 
 
 class Depth(StrEnum):
@@ -43,23 +44,25 @@ def at_depth(name: str, depth: str) -> Rule:
 def passes_for(session: Session, target: Target, thorough: Collection[str]) -> Passes:
     """The `thorough` rules look for everything, whatever is shown."""
     settings = session.configuration.for_file(target.path)
-    levels = tuple(
-        (name, Confidence.LOW if name in thorough else settings.level_of(name))
-        for name in _of_language(settings.rules_for(target.path), target.language)
-    )
-    return _passes(levels, is_test_code(relative_to(target.path, session.root)))
+    is_test = is_test_code(relative_to(target.path, session.root))
+    levels = settings.named_rules, settings.min_confidence, frozenset(thorough)
+    return _passes(settings.rules_for(target.path), target.language, is_test, *levels)
 
 
 @cache
-def _of_language(names: frozenset[str], language: Language) -> list[str]:
-    return [name for name in sorted(names) if all_rules()[name].language is language]
-
-
-@cache
-def _passes(levels: tuple[tuple[str, Confidence], ...], is_test: bool) -> Passes:
+def _passes(
+    names: frozenset[str],
+    language: Language,
+    is_test: bool,
+    named: frozenset[str],
+    least: Confidence | None,
+    thorough: frozenset[str],
+) -> Passes:
     gate, full, unsought = list[str](), list[str](), list[str]()
-    for name, level in levels:
-        rule = all_rules()[name]
+    for name, rule in all_rules().items():
+        if name not in names or rule.language is not language:
+            continue
+        level = Confidence.LOW if name in thorough else level_of(name, named, least)
         is_all_low = is_test and rule.low_in_tests
         if not is_all_low and rule.gate != ():
             gate.append(name)

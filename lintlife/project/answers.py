@@ -16,6 +16,7 @@ Question = tuple[str, ...]  # the name of a query, then its arguments
 
 _QUERIES: dict[str, Callable[..., object]] = {}
 _DERIVED: set[str] = set()
+_ITEMS = "items"  # in place of a query's name, in a recording
 
 
 class Grounds(NamedTuple):
@@ -107,12 +108,21 @@ class Answers:
         if self.recordings:
             self.recordings[-1] |= questions
 
+    def depend_on_items(self, query: Callable[..., object], key: str, items: Iterable[str]) -> None:
+        """On `query(key, *items)`. All items with one key end up in one question."""
+        if self.recordings:
+            self.recordings[-1].add((_ITEMS, name_of(query), key, *items))
+
     def _work_out(self, question: Question) -> object:
         name, *arguments = question
         if name not in _QUERIES:  # a cached result names it before any code has needed it
             import_module(name.rpartition(".")[0])
-        with self.recording() as asked:
+        asked: set[Question] = set()
+        self.recordings.append(asked)
+        try:
             answer = _QUERIES[name](self, *arguments)
+        finally:
+            self.recordings.pop()
         if name in _DERIVED:
             self._grounds[question] = asked
         return answer
@@ -127,8 +137,20 @@ class Answers:
 
     def grounds(self, asked: Iterable[Question]) -> Grounds:
         """Cheap questions stand first, so that most outdated results are known by one of them."""
-        questions = tuple(sorted(asked, key=lambda question: question[0] in _DERIVED))
-        return Grounds(questions, tuple(map(self._digests.__getitem__, questions)))
+        batches: dict[Question, set[str]] = {}
+        single = []
+        for question in asked:
+            if question[0] == _ITEMS:
+                batches.setdefault(question[1:3], set()).update(question[3:])
+            else:
+                single.append(question)
+        single += ((*head, *sorted(items)) for head, items in batches.items())
+        questions = tuple(sorted(single, key=lambda question: question[0] in _DERIVED))
+        outer, self.recordings = self.recordings, []
+        try:
+            return Grounds(questions, tuple(map(self._digests.__getitem__, questions)))
+        finally:
+            self.recordings = outer
 
     def holds(self, grounds: Grounds) -> bool:
         questions, digests = grounds

@@ -27,7 +27,7 @@ def read_bytes(path: str, limit_mb: float) -> bytes:
         if status.st_size > limit_mb * MEGABYTE:
             cause = f"is larger than the limit of {limit_mb:g} MB"
             raise CannotCheck(cause, "raise `max-file-size`, or exclude the file")
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read(status.st_size)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
@@ -43,20 +44,18 @@ class Patterns:
 
         dialect = glob.GLOBSTAR | glob.DOTGLOB | glob.CASE | glob.FORCEUNIX
         self._lines: list[str] = []
-        for_names: list[str] = []
-        for_paths: list[str] = []
+        # By whether they match a whole path, and whether they can match a file.
+        groups = defaultdict[tuple[bool, bool], list[str]](list)
         for line in map(_trimmed, lines):
             pattern = line.removeprefix("!")
             if pattern.strip("/") and not line.startswith("#"):
                 # To git, what is inside a folder does not include the folder.
                 inside = re.sub(r"/\*\*(/?)$", r"/**/*\1", pattern).removeprefix("/")
                 (regex,), _ = glob.translate(inside, flags=dialect)
-                alternatives = for_paths if "/" in pattern.rstrip("/") else for_names
-                alternatives.append(f"{regex}(?P<_{len(self._lines)}>)")
+                kind = "/" in pattern.rstrip("/"), not pattern.endswith("/")
+                groups[kind].append(f"{regex}(?P<_{len(self._lines)}>)")
                 self._lines.append(line)
-        self._name, self._path = (
-            re.compile("|".join(reversed(regexes)) or "(?!)") for regexes in (for_names, for_paths)
-        )
+        self._groups = {kind: re.compile("|".join(reversed(own))) for kind, own in groups.items()}
 
     def verdict(self, relative: str) -> bool | None:
         """True if excluded, False if included again, None if no pattern names the path itself."""
@@ -70,7 +69,11 @@ class Patterns:
 
     def _deciding(self, relative: str) -> str | None:
         name = relative[relative.rfind("/", 0, -1) + 1 :]
-        matches = self._name.match(name), self._path.match(relative)
+        matches = [
+            regex.match(relative if is_whole else name)
+            for (is_whole, takes_files), regex in self._groups.items()
+            if takes_files or relative[-1:] == "/"
+        ]
         numbers = [int(match.lastgroup[1:]) for match in matches if match and match.lastgroup]
         return self._lines[max(numbers)] if numbers else None
 

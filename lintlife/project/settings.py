@@ -53,11 +53,11 @@ class Settings:
     flagged: tuple[str, ...] = ()  # the folders, defines and standard that flags gave
 
     def level_of(self, rule: str) -> Confidence:
-        """From which confidence its findings are shown. Whoever asks for a rule wants to see it."""
-        default = Confidence.MEDIUM if rule in self.named_rules else Confidence.HIGH
-        return self.min_confidence or default
+        return level_of(rule, self.named_rules, self.min_confidence)
 
     def rules_for(self, path: str) -> frozenset[str]:
+        if not self.per_file_ignores:
+            return self.rules
         relative = relative_to(path, self.folder)
         ignored = (r for glob, r in self.per_file_ignores if patterns((glob,)).cover(relative))
         return self.rules.difference(*ignored)
@@ -66,6 +66,11 @@ class Settings:
         """Whether the file is excluded, or a folder above it."""
         excluded = patterns(self.exclude + self.extend_exclude)
         return is_within(file, self.folder) and excluded.cover(relative_to(file, self.folder))
+
+
+def level_of(rule: str, named: frozenset[str], least: Confidence | None) -> Confidence:
+    """From which confidence its findings are shown. Whoever asks for a rule wants to see it."""
+    return least or (Confidence.MEDIUM if rule in named else Confidence.HIGH)
 
 
 @dataclass(frozen=True)

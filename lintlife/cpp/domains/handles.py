@@ -46,12 +46,6 @@ def releases_of(program: Program, record: Record) -> Iterator[Reached]:
             )
 
 
-def _hides_implementation(record: Record) -> bool:
-    """It declares a class that a source file defines, where Python may be in sight."""
-    nested = record.find("struct_specifier", "class_specifier")
-    return any(inner.field("body") is None for inner in nested)
-
-
 class Handles(Ownership):
     def held_by(self, variable: Variable, found: Type) -> Owned | None:
         """A smart pointer's deleter may be known only from its initialiser."""
@@ -92,7 +86,7 @@ class Handles(Ownership):
         return (
             is_near
             or any(map(self._may_name_python, found.arguments))
-            or _hides_implementation(found.record)
+            or found.record.hides_implementation  # Python may be in sight there
         )
 
     def is_handle(self, found: Type) -> bool:

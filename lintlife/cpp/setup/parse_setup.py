@@ -48,7 +48,7 @@ class Setup:
     irregular: tuple[str, ...]  # included, but a FIFO or device, on which libclang would block
     uses_python: bool
     probed: tuple[tuple[str, bool], ...]  # what each `__has_include` may find
-    content: str  # a digest of the headers' code
+    digest: str  # of the rest
     headers: tuple[str, ...] = field(repr=False)
     direct_headers: tuple[str, ...] = field(repr=False)
     spellings: frozenset[str] = field(repr=False)
@@ -63,7 +63,7 @@ class Sources:
         self._probes: dict[str, list[tuple[bool, str]]] = {}
 
     def covered(self, path: str) -> str:
-        """The text of a file on which the caller already depends, through a `Setup`."""
+        """The text of a file on which the caller already depends, as by `code_in_sight`."""
         if path not in self._sources:
             with self._project.recording():
                 self._sources[path] = self._project.text(path, Language.CPP)
@@ -152,6 +152,18 @@ def _probed(
 
 @derived
 def setup_of(project: Project, path: str) -> Setup:
+    """It stays the same through most edits of the headers."""
+    return _read(project, path)[0]
+
+
+def code_in_sight(project: Project, path: str) -> str:
+    """Ask this before reading a file's headers through `Sources`."""
+    return _read(project, path)[1]
+
+
+@derived
+def _read(project: Project, path: str) -> tuple[Setup, str]:
+    """With a digest of the headers' code."""
     flags = list(_given_flags(project, path))
     own = [flag for flag, origin in flags if origin != _NO_COMPILER]
     given = tuple(flag for name in _SEARCH_ORDER for flag in own if flag.name == name)
@@ -175,20 +187,20 @@ def setup_of(project: Project, path: str) -> Setup:
                 pending.append(header)
     flags += sorted(inferred.items(), key=lambda item: item[1] != "inferred from the tree")
     contents = [project.essence(header) for header in pending]
+    direct = tuple(found.path for _, found in _includes(project, path, *search) if found.path)
     python_headers = project.facts.python_headers
-    return Setup(
+    setup = Setup(
         flags=tuple(flags),
         missing=tuple(missing),
         irregular=tuple(p for p, c in zip(pending, contents, strict=True) if "regular file" in c),
         uses_python=any(listed(spelling, python_headers) for spelling in spellings),
         probed=tuple(_probed(project, pending, [flag for flag, _ in flags])),
-        content=project.portable_digest((pending, contents)),
+        digest=project.portable_digest((pending, sorted(spellings), direct)),
         headers=tuple(pending[1:]),
-        direct_headers=tuple(
-            found.path for _, found in _includes(project, path, *search) if found.path
-        ),
+        direct_headers=direct,
         spellings=frozenset(spellings),
     )
+    return setup, project.portable_digest(contents)
 
 
 def _is_part_of_python(project: Project, header: str) -> bool:

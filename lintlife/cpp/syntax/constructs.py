@@ -374,6 +374,12 @@ class Record(Node, kinds=RECORD_KINDS):
         return _generics(self)
 
     @cached_property
+    def hides_implementation(self) -> bool:
+        """It declares a class that a source file defines."""
+        nested = self.find("struct_specifier", "class_specifier")
+        return any(inner.field("body") is None for inner in nested)
+
+    @cached_property
     def members(self) -> list[Variable]:
         """Static ones too."""
         declarations = self.body.children if self.body else []

@@ -30,7 +30,7 @@ def _is_macro_loop(raw: Raw) -> bool:
 
 
 class Node:
-    __slots__ = ("kind", "prepared", "raw")
+    __slots__ = ("_parent", "kind", "prepared", "raw")
     _classes: ClassVar[dict[str, type[Node]]] = {}
 
     def __init_subclass__(cls, kinds: tuple[str, ...] = ()) -> None:
@@ -40,11 +40,16 @@ class Node:
         self.raw = raw
         self.prepared = prepared
         self.kind = raw.type
+        self._parent: Node | None = None
 
     def wrap(self, raw: Raw) -> Node:
-        kind = raw.type
-        is_plain = kind == "function_definition" and _is_macro_loop(raw)
-        return (Node if is_plain else self._classes.get(kind, Node))(raw, self.prepared)
+        """Always the same object, so that what it has worked out is kept."""
+        node: Node | None = self.prepared.nodes.get(raw.id)
+        if node is None:
+            is_plain = (kind := raw.type) == "function_definition" and _is_macro_loop(raw)
+            node = (Node if is_plain else self._classes.get(kind, Node))(raw, self.prepared)
+            self.prepared.nodes[raw.id] = node
+        return node
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Node) and self.raw == other.raw
@@ -104,7 +109,9 @@ class Node:
 
     @property
     def parent(self) -> Node | None:
-        return None if (raw := self.raw.parent) is None else self.wrap(raw)
+        if self._parent is None and (raw := self.raw.parent) is not None:  # it starts at the root
+            self._parent = self.wrap(raw)
+        return self._parent
 
     def ancestors(self) -> Iterator[Node]:
         """Innermost first."""

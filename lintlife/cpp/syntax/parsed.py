@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.names import listed
 from lintlife.cpp.setup.compile_flags import Flag
-from lintlife.cpp.setup.parse_setup import Resolver, is_c, setup_of
+from lintlife.cpp.setup.parse_setup import Resolver, code_in_sight, is_c, setup_of
 from lintlife.cpp.syntax.configurations import hidden_code
 from lintlife.cpp.syntax.directives import Directive, Scanned
 from lintlife.cpp.syntax.prepared import Prepared
@@ -62,6 +62,7 @@ class MacroContext:
 
 @derived
 def macro_context(project: Project, path: str) -> MacroContext:
+    code_in_sight(project, path)
     flags = [flag for flag, _ in setup_of(project, path).flags]
     defines = dict.fromkeys([] if is_c(path) else ["__cplusplus"], "202002L")
     for flag in flags:

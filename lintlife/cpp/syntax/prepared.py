@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lintlife.core.finding import Location
 from lintlife.cpp.syntax.directives import (
@@ -41,6 +41,7 @@ class Prepared:
         self.inactive = preprocessor.inactive
         self.assumed = configuration.assumed
         self.unread = preprocessor.unread
+        self.nodes: dict[int, Any] = {}  # see `Node.wrap`
         self._history = preprocessor.history
         self._configuration = configuration
         self._parts: list[str] = []

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from lintlife.core.errors import CannotCheck
 from lintlife.core.language import HEADER_SUFFIXES, suffix_of
-from lintlife.cpp.setup.parse_setup import Sources, includer_of, setup_of
+from lintlife.cpp.setup.parse_setup import Sources, code_in_sight, includer_of, setup_of
 from lintlife.cpp.syntax.directives import masked
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.parsed import Lines
@@ -53,6 +53,7 @@ class Unit:
     def _parse(self, main: str) -> tuple[Any, list[Problem]]:
         project, sources = self._project, self._project.service(Sources)
         setup = setup_of(project, main)
+        code_in_sight(project, main)
         if setup.irregular:
             name = os.path.basename(setup.irregular[0])
             cause = f"includes `{name}`, which is not a regular file"

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import takewhile
 from os.path import basename, splitext
 from typing import NamedTuple
 
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.names import any_listed
-from lintlife.cpp.setup.parse_setup import Sources, host_of, setup_of
+from lintlife.cpp.setup.parse_setup import Sources, code_in_sight, host_of, setup_of
 from lintlife.cpp.syntax.directives import WORD, Scanned, occurrences, words_of_code
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.syntax.parsed import assumed_beside, tree_of
@@ -20,6 +20,7 @@ from lintlife.project.ignore import TOOL_FOLDERS
 from lintlife.project.questions import Project, derived
 
 _MOST_FILES_READ = 30
+_TEXTS_KEPT = 1000
 # Pairs of tokens that count as words, since `new` alone stands in nearly every header.
 PLACEMENT_NEW, OPERATOR_NEW = "new (", "operator new"
 _PAIRS = {
@@ -44,6 +45,9 @@ class Vocabulary:
         self._sources = project.service(Sources)
         self._binding_folders = {n.partition("::")[0] for n in project.facts.binding_namespaces}
         self._words: dict[str, frozenset[str]] = {}
+        self._masked = lru_cache(_TEXTS_KEPT)(
+            lambda path: Scanned(self._sources.covered(path)).masked
+        )
         self._is_library: dict[str, bool] = {}
         self._is_described: dict[str, bool] = {}
 
@@ -60,9 +64,6 @@ class Vocabulary:
         """Whether a body can follow the name. It spares a parse of the files that only use it."""
         code = self._masked(path)
         return any(_heads_a_body(code, at + len(word)) for at in occurrences(word, code))
-
-    def _masked(self, path: str) -> str:
-        return Scanned(self._sources.covered(path)).masked
 
     def is_library(self, path: str) -> bool:
         """Installed, or a copy of a binding library, rather than the project's own."""
@@ -119,6 +120,21 @@ def files_naming(project: Project, *phrases: str) -> tuple[str, ...]:
     )
 
 
+@derived
+def _words_in_sight(project: Project, unit: str, *words: str) -> list[tuple[str, list[str]]]:
+    """Which header has which. An edit of a header thus spares the files that never look into it."""
+    code_in_sight(project, host_of(project, unit))
+    known, wanted = project.service(Vocabulary).words, frozenset(words)
+    return [(p, sorted(found)) for p in _headers_of(project, unit) if (found := wanted & known(p))]
+
+
+def _headers_of(project: Project, unit: str) -> list[str]:
+    host, is_described = host_of(project, unit), project.service(Vocabulary).is_described
+    return [
+        p for p in (host, *setup_of(project, host).headers) if p != unit and not is_described(p)
+    ]
+
+
 def _parts(path: str) -> list[str]:
     return path.replace("\\", "/").split("/")
 
@@ -163,6 +179,7 @@ class Visible:
 
     def naming(self, unit: str, *words: str) -> list[str]:
         """Those of a file and its headers in which all the words stand."""
+        self.project.depend_on_items(_words_in_sight, unit, words)
         if (unit, words) not in self._naming:
             known, (first, *rest) = self._vocabulary.words, words
             found = [path for path in self._reached_from(unit)[1:] if first in known(path)]
@@ -198,10 +215,7 @@ class Visible:
 
     def _reached_from(self, unit: str) -> list[str]:
         if unit not in self._reached:
-            host = host_of(self.project, unit)
-            headers = (p for p in (host, *setup_of(self.project, host).headers) if p != unit)
-            is_described = self._vocabulary.is_described
-            self._reached[unit] = [unit, *(path for path in headers if not is_described(path))]
+            self._reached[unit] = [unit, *_headers_of(self.project, unit)]
         return self._reached[unit]
 
 

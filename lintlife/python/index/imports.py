@@ -102,18 +102,26 @@ def _source_of(project: Project, stem: str) -> str | None:
 @query
 def _find_absolute(project: Project, folder: str, dotted: str) -> str | None:
     """The nearest search root wins, so that each of several copies imports from itself."""
-    parts = dotted.split(".")
-    chain = [f for f in ancestors(folder) if is_within(f, project.root)] or ancestors(folder)
-    # The project root may lie inside a package. What lies beside that is no part of the project.
-    if is_package(project, chain[-1]) and parts[0] in project.root.split(os.sep):
-        chain = ancestors(folder)
-    roots = [os.path.join(f, sub) for f in chain if not is_package(project, f) for sub in _LAYOUTS]
-    stems = [os.path.join(root, *parts) for root in roots]
+    top, *rest = parts = dotted.split(".")
+    stems = [os.path.join(stem, *rest) for stem in _near_stems(project, folder, top)]
     if found := next((stem for stem in stems if _source_of(project, stem)), None):
         return found
-    elsewhere = [os.path.join(root, *parts) for root in _package_roots(project, parts[0])]
+    elsewhere = [os.path.join(root, *parts) for root in _package_roots(project, top)]
     found = next((stem for stem in elsewhere if _source_of(project, stem)), None)
     return found or next((stem for stem in stems if _is_namespace(project, stem)), None)
+
+
+@query
+def _near_stems(project: Project, folder: str, top: str) -> list[str]:
+    """Where a top-level name exists, in the search roots at and above a folder."""
+    above, own = os.path.dirname(folder), []
+    if not is_package(project, folder):
+        stems = (os.path.join(folder, layout, top) for layout in _LAYOUTS)
+        own = [stem for stem in stems if project.is_folder(stem) or project.is_file(stem + ".py")]
+    # The project root may lie inside a package. What lies beside that is no part of the project.
+    is_inside = is_package(project, folder) and top in folder.split(os.sep)
+    is_last = above == folder or (folder == project.root and not is_inside)
+    return own if is_last else own + _near_stems(project, above, top)
 
 
 def _is_namespace(project: Project, stem: str) -> bool:

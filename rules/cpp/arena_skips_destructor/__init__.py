@@ -101,9 +101,10 @@ def arena_skips_destructor(file: CppFile) -> Verdicts:
 def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
     memory = file.once(Memory)
     for construction in file.once(constructions):
-        if memory.of(construction.type) is None:
+        if (declared := memory.of(construction.type)) is None:
             continue
-        made = construction.settled_type(file)
+        is_settled = declared.what is Owns.MEMORY and construction.is_plainly_named(file)
+        made = construction.type if is_settled else construction.settled_type(file)
         if (owned := memory.of(made)) is None:
             continue
         destruction = destruction_of(file, construction, made)
