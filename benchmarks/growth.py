@@ -30,7 +30,8 @@ def c_functions(count: int) -> Files:
     function = (
         "static PyObject *f@(PyObject *self, PyObject *arg) {\n"
         "  PyObject *bytes = PyObject_Bytes(arg);\n  if (!bytes) return NULL;\n"
-        "  long size = PyBytes_Size(bytes);\n  Py_DECREF(bytes);\n  return PyLong_FromLong(size);\n}\n"
+        "  long size = PyBytes_Size(bytes);\n  Py_DECREF(bytes);\n"
+        "  return PyLong_FromLong(size);\n}\n"
     )
     table = repeated('{"f@", f@, METH_O, NULL},\n', count)
     methods = f"static PyMethodDef methods[] = {{{table}{{NULL}}}};\n"

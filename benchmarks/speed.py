@@ -1,6 +1,6 @@
 """Times lintlife beside ruff and clang-tidy, on copies of the trees that it is given.
 
-    python benchmarks/speed.py TVM [--corpus FOLDER ...] [--history CLONE REVISION] [--only PART ...]
+    python benchmarks/speed.py TVM [--corpus FOLDER ...] [--history CLONE REV] [--only PART ...]
 
 Ratios are of CPU time. A peer that is not on the PATH is left out.
 """

@@ -281,7 +281,7 @@ class Function(Node, kinds=FUNCTION_KINDS):
     def captures(self) -> list[Node]:
         return listed.children if (listed := self.field("captures")) else []
 
-    @property
+    @cached_property
     def generics(self) -> tuple[str, ...]:
         return _generics(self)
 
@@ -359,17 +359,17 @@ class Record(Node, kinds=RECORD_KINDS):
         chain = declarator_chain(parent.field("declarator")) if parent and is_aliased else []
         return chain[-1].text if chain else ""
 
-    @property
+    @cached_property
     def qualified(self) -> str:
         outer = [n.identifier for n in self.ancestors() if isinstance(n, Record)]
         return "::".join(filter(None, (self.namespace, *reversed(outer), self.identifier)))
 
-    @property
+    @cached_property
     def bases(self) -> list[Node]:
         clause = self.child("base_class_clause")
         return [c for c in clause.children if c.kind != "access_specifier"] if clause else []
 
-    @property
+    @cached_property
     def generics(self) -> tuple[str, ...]:
         return _generics(self)
 
@@ -384,6 +384,13 @@ class Record(Node, kinds=RECORD_KINDS):
         """Static ones too."""
         declarations = self.body.children if self.body else []
         return [v for d in declarations if d.kind == "field_declaration" for v in variables_of(d)]
+
+    @cached_property
+    def anonymous(self) -> list[Record]:
+        """The unnamed structs and unions whose members count as its own."""
+        declared = ((d, d.field("type")) for d in (self.body.children if self.body else ()))
+        inner = ((d, found) for d, found in declared if isinstance(found, Record))
+        return [found for d, found in inner if not found.identifier and not variables_of(d)]
 
     @cached_property
     def methods(self) -> list[Function]:

@@ -16,6 +16,7 @@ FUNCTION_KINDS = ("function_definition", "lambda_expression")
 RECORD_KINDS = ("class_specifier", "struct_specifier", "union_specifier")
 CASTS = ("static_cast", "reinterpret_cast", "const_cast", "dynamic_cast")
 _LONGEST_QUOTATION = 60
+_NODES_OF_LONG_CHAIN = 2000
 _UNREAD = UNREAD.encode()
 
 
@@ -27,6 +28,11 @@ def _is_macro_loop(raw: Raw) -> bool:
     name = declarator and declarator.child_by_field_name("declarator")
     is_among_statements = raw.parent is not None and raw.parent.type.endswith("_statement")
     return is_among_statements and name is not None and name.type == "identifier"
+
+
+def _is_long_chain(raw: Raw) -> bool:
+    """Such as `.def(...).def(...)`. tree-sitter finds each parent by going down all of it."""
+    return raw.descendant_count > _NODES_OF_LONG_CHAIN and raw.type.endswith("_expression")
 
 
 class Node:
@@ -109,9 +115,19 @@ class Node:
 
     @property
     def parent(self) -> Node | None:
-        if self._parent is None and (raw := self.raw.parent) is not None:  # it starts at the root
+        if self._parent is None and (raw := self.raw.parent) is not None:
             self._parent = self.wrap(raw)
+            if _is_long_chain(raw):
+                self._parent._adopt_descendants()
         return self._parent
+
+    def _adopt_descendants(self) -> None:
+        waiting = [self]
+        for outer in waiting:
+            for inner in outer.children:
+                if inner._parent is None or not _is_long_chain(inner.raw):
+                    waiting.append(inner)
+                inner._parent = outer
 
     def ancestors(self) -> Iterator[Node]:
         """Innermost first."""

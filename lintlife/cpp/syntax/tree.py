@@ -1,12 +1,20 @@
 """The syntax tree of one file, in one configuration."""
 
+import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from lintlife.core.language import suffix_of
 from lintlife.cpp.syntax.constructs import Call, Function, Record, Variable, variables_of
-from lintlife.cpp.syntax.directives import Scanned, occurrences, without_literals, words_of_code
+from lintlife.cpp.syntax.directives import (
+    WORD,
+    Scanned,
+    occurrences,
+    without_literals,
+    words_of_code,
+)
 from lintlife.cpp.syntax.nodes import FUNCTION_KINDS, Node
 from lintlife.cpp.syntax.prepared import Prepared
 from lintlife.cpp.syntax.preprocessor import Configuration, Inactive
@@ -17,6 +25,7 @@ _CONTAINERS = (
     *("namespace_definition", "linkage_specification", "declaration_list", "template_declaration"),
     *("friend_declaration", "compound_statement", "labeled_statement", "ERROR"),
 )
+_SEARCHES_BEFORE_INDEXING = 200  # the index costs about as much as these
 _NAME_WRAPPERS = (
     *("qualified_identifier", "template_function", "template_method", "template_type"),
     *("field_expression", "dependent_name"),
@@ -31,6 +40,7 @@ class Tree:
         self.path = prepared.path
         self.original = prepared.original
         self.inactive = prepared.inactive
+        self._searches = 0
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -86,14 +96,27 @@ class Tree:
 
     def mentions(self, word: str) -> Iterator[Node]:
         """Each name or keyword that is this word."""
-        for at in occurrences(word, self.prepared.text):
+        for at in self._occurrences(word):
             node = self._covering(at, at + len(word))
             if (node.start, node.stop) == (at, at + len(word)) and "string" not in node.kind:
                 yield node
 
+    def _occurrences(self, word: str) -> Iterable[int]:
+        self._searches += 1
+        if self._searches > _SEARCHES_BEFORE_INDEXING and WORD.fullmatch(word):
+            return self._offsets.get(word, ())
+        return occurrences(word, self.prepared.text)
+
+    @cached_property
+    def _offsets(self) -> dict[str, list[int]]:
+        offsets = defaultdict(list)
+        for match in re.finditer(r"\w+", self.prepared.text):
+            offsets[match[0]].append(match.start())
+        return offsets
+
     def strings(self, content: str) -> Iterator[Node]:
         """Each literal that is this word, and nothing else."""
-        for at in occurrences(content, self.prepared.text):
+        for at in self._occurrences(content):
             if (literal := self._covering(at, at + len(content)).parent) is not None:
                 if literal.string == content:
                     yield literal

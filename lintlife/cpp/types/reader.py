@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from lintlife.core.facts import Facts
 from lintlife.core.names import listed
-from lintlife.cpp.syntax.constructs import Record, Variable, declarator_chain, variables_of
+from lintlife.cpp.syntax.constructs import Record, Variable, declarator_chain
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.declarations import Alias, Entity, Generic
 from lintlife.cpp.types.lookup import Lookup, is_specialisation, is_type
@@ -79,10 +79,7 @@ class TypeReader:
             return []
         fields = (member for member in record.members if not member.is_static)
         parts = [Part(f.identifier, self.of_variable(f, bindings), f) for f in fields]
-        for declaration in record.body.children if record.body else ():
-            inner = declaration.field("type")
-            if isinstance(inner, Record) and not inner.identifier and not variables_of(declaration):
-                parts += self.parts_of(inner, bindings)
+        parts += (part for inner in record.anonymous for part in self.parts_of(inner, bindings))
         bases = ((base, self.read(base, bindings)) for base in record.bases)
         return parts + [Part(base.last_name.text, found, base, True) for base, found in bases]
 

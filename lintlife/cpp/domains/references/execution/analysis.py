@@ -1,5 +1,6 @@
 """Follows every path of one function."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -31,6 +32,8 @@ from lintlife.flow.solver import Move, Solution, every_way, solve
 
 _MOST_STATES, _STATES_A_STEP = 1_500, 6
 _MANY_NUMBERS = 20  # with more, a function that needs many states will not finish with all of them
+_MOST_CELLS = 100_000  # in all the states of a run
+_MOST_RUNS = 16  # with more groups of pointers, several share a run
 _MOST_FORKS = 64  # of one step on one path
 
 
@@ -47,23 +50,33 @@ class Analysis:
 def analyse(body: Body) -> Analysis:
     """Past the bound on states it forgets all numbers but flags, and then follows each group of
     related pointers by itself."""
-    unlikely = unlikely_ways(body)
+    unlikely, tried = unlikely_ways(body), None
     for flags_only in (False, True):
         relevance = Relevance(body, flags_only=flags_only)
-        whole = _Run(body, relevance, unlikely)
+        if (known := (relevance.live, _is_crowded(relevance))) != tried:
+            whole, tried = _Run(body, relevance, unlikely), known
         if whole.is_complete:
             witnesses = list(whole.witnesses())
             return Analysis(body, witnesses, whole.outcomes, whole.filled, signs=whole.signs)
     analysis = Analysis(body, filled=whole.filled)
     pointers = relevance.carriers - body.returned
     others = pointers | {name for name in relevance.steering if not _is_constant(body, name)}
-    for group in _related_pointers(body, pointers):
-        run = _Run(body, relevance, unlikely, others - body.returned - group)
-        analysis.witnesses += run.witnesses()
-        if not run.is_complete:
-            analysis.is_complete = False
-            break
+    groups = _related_pointers(body, pointers)
+    size = 1 + len(groups) // _MOST_RUNS
+    batches = deque(groups[start : start + size] for start in range(0, len(groups), size))
+    while batches and analysis.is_complete:
+        batch = batches.popleft()
+        run = _Run(body, relevance, unlikely, (others - body.returned).difference(*batch))
+        if run.is_complete or len(batch) == 1:
+            analysis.witnesses += run.witnesses()
+            analysis.is_complete = run.is_complete
+        else:
+            batches.extendleft((batch[len(batch) // 2 :], batch[: len(batch) // 2]))
     return analysis
+
+
+def _is_crowded(relevance: Relevance) -> bool:
+    return not relevance.flags_only and len(relevance.steering) > _MANY_NUMBERS
 
 
 def _is_constant(body: Body, name: str) -> bool:
@@ -98,10 +111,11 @@ class _Run:
         self._transitions: dict[tuple[Step, State], list[tuple[Way, State]]] = {}
         self._best_odds: dict[object, Odds] = {}
         self._is_cut = False
+        self._cells = 0
         self.signs: set[Sign | None] = set()
         self.filled: dict[Term, Source] = {}
         self.outcomes: list[Outcome] = []
-        is_crowded = not relevance.flags_only and len(relevance.steering) > _MANY_NUMBERS
+        is_crowded = _is_crowded(relevance)
         self._solution: Solution[Node, State] = solve(
             body.graph,
             self._initial(),
@@ -151,6 +165,10 @@ class _Run:
         body = self._body
         if step.kind in (Kind.RETURN, Kind.UNWIND):
             self._finish(step, state)
+            return
+        self._cells += len(state.cells)
+        if self._cells > _MOST_CELLS:
+            self._is_cut = True
             return
         if (term := body.terms.get(step)) is None:
             yield from every_way(step, state)

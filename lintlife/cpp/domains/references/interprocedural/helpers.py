@@ -39,6 +39,8 @@ from lintlife.project.questions import Project
 
 _MAKING_WORDS = {"new", "create", "make", "alloc", "wrap"}
 _CONVERTING_WORDS = {"to", "from"}
+_PLAIN_TYPES = ("primitive_type", "sized_type_specifier")
+_MOST_PLAIN = 10  # so few functions are followed anyway, for the values that they return
 _LONGEST_SPECIALISED = 200  # steps of a helper that is analysed again for each constant argument
 _BORROWS = Signature()
 
@@ -141,6 +143,19 @@ class Helpers:
 
         return self.program.remembered(("reached", start), compute)
 
+    def is_plain_library(self, defined: Definition) -> bool:
+        """It takes and gives only numbers and text, and leads to much code that knows no Python."""
+
+        def compute() -> bool:
+            function = defined.function
+            types = (function.result, *(parameter.type for parameter in function.parameters))
+            if not all(t and t.kind in _PLAIN_TYPES and t.text != "void" for t in types):
+                return False
+            reached = self.reached_from(defined)
+            return len(reached) > _MOST_PLAIN and not any("Py" in d.function.text for d in reached)
+
+        return self.program.remembered(("plain", defined), compute)
+
     def wrapper(self, near: Definition, written: Node) -> Wrapper | None:
         def compute() -> Wrapper | None:
             if not (name.isidentifier() and api_files_with(self.program.project, name)):
@@ -213,6 +228,8 @@ class _Around:
         return self._summaries[call]
 
     def _summary(self, call: Term) -> Summary | None:
+        if self._helpers.is_plain_library(self._defined):
+            return None  # nothing in it can hold an object
         callee = self._helpers.callee(self._defined, call)
         if not self.is_c and isinstance(node := call.node, Call) and node.identifier == call.name:
             is_open = not (callee or self._library.is_named(call.name))
