@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Callable
 from dataclasses import fields
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
 from typing import Any, NoReturn
 
@@ -15,9 +15,9 @@ from lintlife.engine.anchors import Anchor, Anchors
 from lintlife.engine.cache_folder import CacheFolder
 from lintlife.engine.outcome import Outcome
 from lintlife.engine.registry import rules_folder
-from lintlife.project.answers import Derivation, Grounds, Question
+from lintlife.project.answers import LASTING, Derivation, Grounds, Question
 from lintlife.project.files import read_bytes
-from lintlife.project.questions import Project, digest
+from lintlife.project.questions import Memos, Project, digest
 
 # Settings that no analysis sees. The rules that ran are part of each entry's key.
 _WITHOUT_EFFECT = frozenset(
@@ -32,6 +32,7 @@ _MOST_VARIANTS = 6  # of one file
 _MOST_OTHER_CHECKOUTS = 20
 
 Variant = tuple[str, tuple[str, ...]]  # the kind of pass, and its rules
+Checked = dict[str, tuple[str, tuple[Variant, ...]]]  # by path: its content, and right entries
 Entry = tuple[Any, tuple[Anchor, ...], tuple[Any, Any]]  # an outcome's rows, anchors and grounds
 
 
@@ -58,25 +59,50 @@ class Cache:
         self._shared: dict[Any, Any] = {}
         stored = folder.read(self._name)
         self._is_changed = stored is None
-        stored = stored or self._of_another_checkout() or (self._homes, self._name, {}, {}, {})
-        homes, origin, entries, derivations, essences = stored
+        stored = stored or self._of_another_checkout() or (self._homes, self._name, {}, {}, {}, {})
+        homes, origin, entries, derivations, essences, last_run = stored
         self._origin: str = origin  # names the file of digests, which may be another checkout's
         if homes != self._homes:
             move = _mover(dict(zip(homes, self._homes, strict=True)))
             entries = {move(p): {v: move(e) for v, e in of.items()} for p, of in entries.items()}
             derivations = dict(move(tuple(derivations.items())))
         self._entries: dict[str, dict[Variant, Entry]] = dict(entries)
+        self._last_run: Checked = last_run
+        self._checked: Checked = {}
+        self._memos_known: dict[str, tuple[str, int]] | None = None
+        project.memos = cache(self._load_memos)
         self._essences_known = len(essences)
         project.essences = dict(essences)
         project.restore({q: Derivation(d, Grounds(*g), a) for q, (d, g, a) in derivations.items()})
 
     def load(self, path: str, kind: str, rules: tuple[str, ...]) -> Outcome | None:
         """The outcome of more rules serves too."""
-        for (own_kind, ran), (rows, anchors, grounds) in self._entries.get(path, {}).items():
-            if own_kind == kind and _has_all(ran, rules) and self._holds(Grounds(*grounds)):
-                outcome = self._anchors.follow(Outcome.from_rows(rows), anchors)
-                return outcome and (outcome if ran == rules else outcome.of_rules(rules))
+        for variant, (rows, anchors, grounds) in self._entries.get(path, {}).items():
+            if variant[0] == kind and _has_all(variant[1], rules):
+                if self._is_vouched_for(path, variant) or self._holds(Grounds(*grounds)):
+                    self.note(path, variant)
+                    outcome = self._anchors.follow(Outcome.from_rows(rows), anchors)
+                    return outcome and (outcome.of_rules(rules) if variant[1] != rules else outcome)
         return None
+
+    def note(self, path: str, *right: Variant) -> None:
+        """That the run checks the file, and that these of its entries are right."""
+        content, known = self._checked.get(path) or (self._project.content(path), ())
+        self._checked[path] = content, (*known, *right)
+
+    def _is_vouched_for(self, path: str, variant: Variant) -> bool:
+        return self._is_as_last_run and variant in self._last_run.get(path, ("", ()))[1]
+
+    @cached_property
+    def _is_as_last_run(self) -> bool:
+        """Former code is most often what the hook saw last, and is then not examined again."""
+        project, last = self._project, self._last_run
+        if not project.tree.stand_ins:
+            return False
+        is_known = all(
+            (path in last) == project.tree.is_file(path) for path in project.tree.stand_ins
+        )
+        return is_known and all(project.content(path) == seen for path, (seen, _) in last.items())
 
     def _holds(self, grounds: Grounds) -> bool:
         project = self._project
@@ -102,6 +128,7 @@ class Cache:
         entry = outcome.to_rows(), anchors, self._compact(grounds)
         variant = self._shared.setdefault((kind, rules), (kind, rules))
         self._entries[path] = dict([(variant, entry), *others][:_MOST_VARIANTS])
+        self.note(path, variant)
         self._is_changed = True
 
     def learn(self, derivations: dict[Question, Derivation]) -> None:
@@ -112,14 +139,20 @@ class Cache:
 
     def save(self) -> None:
         project = self._project
+        if self._folder.is_read_only:
+            return
+        project.settle_lasting()
         self.learn(project.take_new_derivations())
+        self._save_memos()
         essences = project.essences or {}
-        if project.changed_underfoot or not (
-            self._is_changed or len(essences) > self._essences_known
-        ):
+        has_seen_more = not self._checked.items() <= self._last_run.items()
+        is_changed = self._is_changed or has_seen_more or len(essences) > self._essences_known
+        if project.changed_underfoot or not is_changed:
             return
         entries = {path: of for path, of in self._entries.items() if os.path.lexists(path)}
         used = {q for of in entries.values() for _, _, grounds in of.values() for q in grounds[0]}
+        lasting = (q for q in project.derivations if q[0] in LASTING)
+        used.update(question for question in lasting if os.path.lexists(question[1]))
         derivations: dict[Question, Any] = {}
         while found := (used & project.derivations.keys()) - derivations.keys():
             for question in found:
@@ -127,7 +160,21 @@ class Cache:
                 derivations[question] = result, tuple(grounds), answer
                 used.update(grounds.questions)
         newest = dict(list(essences.items())[-2 * len(used) :])
-        self._folder.write(self._name, (self._homes, self._origin, entries, derivations, newest))
+        stored = self._homes, self._origin, entries, derivations, newest, self._checked
+        self._folder.write(self._name, stored)
+
+    def _load_memos(self) -> Memos:
+        stored = self._folder.read(f"memos-{self._name}") or {}
+        self._memos_known = _sizes(stored)
+        return {path: (basis, dict(memo)) for path, (basis, memo) in stored.items()}
+
+    def _save_memos(self) -> None:
+        project = self._project
+        if self._memos_known is None or project.changed_underfoot:
+            return
+        if _sizes(memos := project.memos()) != self._memos_known:
+            kept = {path: memo for path, memo in memos.items() if os.path.lexists(path)}
+            self._folder.write(f"memos-{self._name}", kept)
 
     def load_digests(self) -> dict[str, tuple[str, bytes]]:
         """By relative path, with the content that each was made from."""
@@ -153,6 +200,10 @@ class Cache:
         names = [name for name in self._folder.names() if name.startswith(self._context)]
         found = filter(None, map(self._folder.read, names[:_MOST_OTHER_CHECKOUTS]))
         return max(found, key=files_here, default=None)
+
+
+def _sizes(memos: Memos) -> dict[str, tuple[str, int]]:
+    return {path: (basis, len(memo)) for path, (basis, memo) in memos.items()}
 
 
 @cache

@@ -25,7 +25,7 @@ _MARKER_TEXT = b"Signature: 8a477f597d28d172789f06886806bc55\n# lintlife's cache
 
 class CacheFolder:
     def __init__(self, root: str) -> None:
-        self._is_read_only = False
+        self.is_read_only = False
         self._first_read: dict[str, Any] = {}
         chosen = os.environ.get("LINTLIFE_CACHE_DIR")
         self._path = chosen or os.path.join(root, ".lintlife_cache")
@@ -36,12 +36,12 @@ class CacheFolder:
     def as_it_was(self) -> "CacheFolder":
         """For former code, whose results it most likely had. They must not push out today's."""
         former = copy.copy(self)
-        former._is_read_only = True
+        former.is_read_only = True
         return former
 
     def read(self, name: str) -> Any:
         """None if it is absent, damaged or foreign."""
-        if self._is_read_only and name in self._first_read:
+        if self.is_read_only and name in self._first_read:
             return self._first_read[name]
         try:
             signature, _, payload = read_bytes(self._file(name), 1000).partition(b"\n")
@@ -54,7 +54,7 @@ class CacheFolder:
         return value
 
     def write(self, name: str, value: Any) -> None:
-        if self._is_read_only:
+        if self.is_read_only:
             return
         payload = marshal.dumps(value)
         with contextlib.suppress(OSError):

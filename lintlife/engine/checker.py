@@ -86,11 +86,16 @@ class Checker:
     def _outdated(
         self, targets: Sequence[Target], thorough: Mapping[str, Collection[str]]
     ) -> list[Candidate]:
-        candidates: list[Candidate] = []
-        for done, target in enumerate(targets):
+        wanted: dict[Target, Passes] = {}
+        for done, target in enumerate(targets):  # all first, so that none is read twice
             self.progress("Reading", done, len(targets))
             with self._failures_of(target):
-                candidates += filter(None, [self._look_up(target, thorough.get(target.path, ()))])
+                wanted[target] = self._passes(target, thorough.get(target.path, ()))
+        candidates: list[Candidate] = []
+        for target, passes in wanted.items():
+            if passes.to_run:
+                with self._failures_of(target):
+                    candidates += filter(None, [self._look_up(target, passes)])
         return candidates
 
     def _screened(self, candidates: list[Candidate]) -> list[Candidate]:
@@ -119,22 +124,25 @@ class Checker:
             self._give_up(target, "lintlife has a bug", "please report it")
             self.outcomes[target.path].internal_errors.append(describe_bug(target.path, error))
 
-    def _look_up(self, target: Target, thorough: Collection[str]) -> Candidate | None:
+    def _passes(self, target: Target, thorough: Collection[str]) -> Passes:
         project = self.session.project_for(target.path)
-        with project.recording() as asked:
-            data = project.read(target.path)
+        data = project.read(target.path)
+        if project in self._caches:
+            self._caches[project].note(target.path)
         text = as_text(data) if b"\0" in data else ""
-        if (
-            MARKER.encode() in data or MARKER in text
-        ):  # a comment that covers a finding of any confidence is needed
+        if MARKER.encode() in data or MARKER in text:  # it may cover a finding of any confidence
             self.with_suppressions.append(target)
             thorough = all_rules()
         passes = passes_for(self.session, target, thorough)
         self.unsought[target.path] = passes.unsought
-        if not passes.to_run:
-            return None
-        if text.count("\0") > len(text) / 3:  # no word would be found in it
+        if passes.to_run and text.count("\0") > len(text) / 3:  # no word would be found in it
             raise CannotCheck("is binary, or UTF-16 without a byte order mark", "save it as UTF-8")
+        return passes
+
+    def _look_up(self, target: Target, passes: Passes) -> Candidate | None:
+        project = self.session.project_for(target.path)
+        with project.recording() as asked:
+            project.content(target.path)
         candidate = Candidate(target, project, passes, {one: set(asked) for one in passes.to_run})
         if cache := self._caches.get(project):
             load = partial(cache.load, target.path)

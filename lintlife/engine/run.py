@@ -267,9 +267,7 @@ class Run:
         return found
 
     def _recheck(self, paths: Sequence[str], contents: StandIns) -> dict[str, Outcome]:
-        former = Session(self.root, self._session.flags, contents)
-        former.digests |= self._session.digests
-        known = self._targets | self._others
+        former, known = self._session.former(contents, paths), self._targets | self._others
         targets = [known[self._relative(path)] for path in paths]
         return self._check(former, self._folder.as_it_was(), targets).outcomes
 

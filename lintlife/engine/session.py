@@ -1,6 +1,6 @@
 """The state of one run that the parent and its workers share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from lintlife.core.frontend import Comment
@@ -30,6 +30,14 @@ class Session:
         self.configuration = Configuration(root, flags, selectors(), builtin_facts())
         self.digests: dict[str, bytes] = {}
         self._projects: dict[int, Project] = {}
+
+    def former(self, stand_ins: StandIns, paths: Iterable[str]) -> "Session":
+        """To check these files, with other contents in place of the disk's."""
+        session = Session(self.root, self.flags, stand_ins)
+        session.configuration, session.digests = self.configuration, self.digests
+        for own, other in {self.project_for(p): session.project_for(p) for p in paths}.items():
+            other.inherit_contents(own)
+        return session
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Where workers cannot be forked, each builds its own."""

@@ -16,6 +16,7 @@ Question = tuple[str, ...]  # the name of a query, then its arguments
 
 _QUERIES: dict[str, Callable[..., object]] = {}
 _DERIVED: set[str] = set()
+LASTING: set[str] = set()
 _ITEMS = "items"  # in place of a query's name, in a recording
 
 
@@ -72,6 +73,12 @@ def derived(function: Callable[Concatenate[A, P], T]) -> Callable[Concatenate[A,
     return query(function)
 
 
+def lasting(function: Callable[Concatenate[A, P], T]) -> Callable[Concatenate[A, P], T]:
+    """A derived query about a file, which the cache keeps though no result names it."""
+    LASTING.add(name_of(function))
+    return derived(function)
+
+
 class Answers:
     def __init__(self, root: str) -> None:
         self.root = root
@@ -102,6 +109,9 @@ class Answers:
     def earlier(self, question: Callable[..., object], *arguments: str) -> Derivation | None:
         """What the cache had. A derived query may bring that up to date, rather than start anew."""
         return self._cached.get((name_of(question), *arguments))
+
+    def inherit(self, other: "Answers", is_same: Callable[[Question], bool]) -> None:
+        self._answers |= {q: answer for q, answer in other._answers.items() if is_same(q)}
 
     def depend_on(self, questions: set[Question]) -> None:
         """Records questions that were answered before, for a caller that reuses their outcome."""
@@ -159,6 +169,9 @@ class Answers:
             return all(map(eq, map(self._digests.__getitem__, questions), digests))
         finally:
             self.recordings = outer
+
+    def settle_lasting(self) -> None:
+        self.grounds([question for question in self._grounds if question[0] in LASTING])
 
     def take_new_derivations(self) -> dict[Question, Derivation]:
         new, self._new_derivations = self._new_derivations, {}

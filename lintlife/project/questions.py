@@ -2,12 +2,13 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 from lintlife.core.errors import CannotCheck
 from lintlife.core.frontend import Comment
 from lintlife.core.language import Language, as_text, decode, language_of
-from lintlife.project.answers import Answers, Question, derived, digest, name_of, query
+from lintlife.project.answers import Answers, Derivation, Question, derived, digest, name_of, query
 from lintlife.project.essence import code_lines, without_comments
 from lintlife.project.files import MEGABYTE, is_within, read_bytes
 from lintlife.project.search import Search
@@ -18,6 +19,8 @@ __all__ = ["Project", "derived", "digest", "query"]
 
 T = TypeVar("T")
 Lexer = Callable[["Project", Language], Callable[[str], Iterable[Comment]]]
+
+Memos = dict[str, tuple[str, dict[str, bytes]]]
 
 _CODE_KEPT = 64 * MEGABYTE
 
@@ -36,6 +39,8 @@ class Project(Answers):
         self.essences: dict[tuple[str, str], str] | None = None
         # Fills `digests` for these files, from the cache or in parallel; in a worker, for none.
         self.fetch_digests: Callable[[Sequence[str]], None] = lambda _: None
+        # What is worked out about a file, with a digest of all that it follows from.
+        self.memos: Callable[[], Memos] = cache(dict)
         # Wraps a parser that may kill the process; raises CannotCheck if it did so before.
         self.parsing: Callable[[str], contextlib.AbstractContextManager[object]] = (
             contextlib.nullcontext
@@ -53,6 +58,30 @@ class Project(Answers):
             self._services[factory] = factory(self)
         instance: T = self._services[factory]
         return instance
+
+    def memo(self, path: str, basis: str) -> dict[str, bytes]:
+        """To be filled. It is the last run's, if that had the same basis."""
+        memos = self.memos()
+        if path not in memos or memos[path][0] != basis:
+            memos[path] = basis, {}
+        return memos[path][1]
+
+    def inherit_contents(self, other: "Project") -> None:
+        self.inherit(other, lambda q: q[0] == _CONTENT and q[1] not in self.tree.stand_ins)
+
+    def those_that(
+        self, test: Callable[[str], bool], paths: Iterable[str], known: Derivation | None
+    ) -> tuple[str, ...]:
+        """For a test of a file's code alone. `known` is the cache's answer, which spares most."""
+        tested = dict(zip(*known.grounds, strict=True)) if known else {}
+        passed = set(known.answer or ()) if known else set()
+        return tuple(
+            path
+            for path in paths
+            if (
+                path in passed if tested.get((_CONTENT, path)) == self.essence(path) else test(path)
+            )
+        )
 
     def read(self, path: str) -> bytes:
         try:

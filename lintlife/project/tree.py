@@ -54,6 +54,7 @@ class Tree:
         for path in self.stand_ins:
             for inner, folder in pairwise(ancestors(path)):
                 self._stand_ins_below.setdefault(folder, set()).add(os.path.basename(inner))
+        self._git_errors: list[str] = []  # warnings, once they matter
         self._listings: dict[str, Listing] = {}
         self._ignores: dict[str, _Ignores] = {}
         self._is_ignored: dict[tuple[str, bool], bool] = {}
@@ -105,13 +106,19 @@ class Tree:
         """As to git, never a tracked file, nor a folder that holds one."""
         if (path, is_folder) not in self._is_ignored:
             ignores = self._ignores_in(os.path.dirname(path))
-            self._is_ignored[path, is_folder] = _matches(
-                ignores, path, is_folder
-            ) and not self.is_tracked(path)
+            is_new = bool(ignores.files) and not self._is_in_index(path)  # the quicker test
+            is_ignored = is_new and _matches(ignores, path, is_folder)
+            self._is_ignored[path, is_folder] = is_ignored and not self.is_tracked(path)
         return self._is_ignored[path, is_folder]
 
     def is_tracked(self, path: str) -> bool:
         """A file that git has, or a folder that holds one."""
+        is_tracked = self._is_in_index(path)
+        self.warnings += self._git_errors
+        self._git_errors = []
+        return is_tracked
+
+    def _is_in_index(self, path: str) -> bool:
         repository = self._ignores_in(os.path.dirname(path)).repository
         return relative_to(path, repository) in self._tracked_in(repository)
 
@@ -163,7 +170,7 @@ class Tree:
         try:
             return os.fsdecode(Git(self.root, repository).run("ls-files", "-z")).split("\0")
         except GitError as error:
-            self.warnings.append(
+            self._git_errors.append(
                 f"tracked files that look ignored or built are skipped, since: {error}"
             )
             return []

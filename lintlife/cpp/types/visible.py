@@ -104,7 +104,8 @@ def _heads_a_body(code: str, start: int) -> bool:
 def files_defining(project: Project, word: str, *others: str) -> tuple[str, ...]:
     """Those of `files_naming` that may define a function or class of that name."""
     vocabulary, paths = project.service(Vocabulary), files_naming(project, word, *others)
-    return tuple(p for p in paths if project.content(p) and vocabulary.may_define(p, word))
+    known = project.earlier(files_defining, word, *others)
+    return project.those_that(lambda path: vocabulary.may_define(path, word), paths, known)
 
 
 @derived
@@ -113,11 +114,8 @@ def files_naming(project: Project, *phrases: str) -> tuple[str, ...]:
     first, *rest = (project.mentioning(Language.CPP, phrase) for phrase in phrases)
     words = {word for phrase in phrases for word in WORD.findall(phrase)}
     vocabulary, common = project.service(Vocabulary), set(first).intersection(*rest)
-    return tuple(
-        path
-        for path in first
-        if path in common and project.content(path) and words <= vocabulary.words(path)
-    )
+    paths, known = filter(common.__contains__, first), project.earlier(files_naming, *phrases)
+    return project.those_that(lambda path: words <= vocabulary.words(path), paths, known)
 
 
 @derived

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 
 from lintlife.core.language import Language, language_of
 from lintlife.project.questions import Project, derived, query
@@ -15,7 +15,6 @@ class Digests:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._words: dict[str, str] = {}  # by path
-        self._texts: dict[str, str] = {}  # of those whose words are not known yet
 
     def of(self, path: str) -> Digest:
         project = self._project
@@ -27,18 +26,13 @@ class Digests:
                 project.digests[content] = digest_of(project.text(path, Language.PYTHON)).pack()
         digest = Digest.unpack(project.digests[content])
         self._words[path] = digest.words
-        self._texts.pop(path, None)
         return digest
 
     def has_word(self, path: str, word: str) -> bool:
         """Only a file whose text has it gets a digest for this."""
-        if path not in self._words:
-            if path not in self._texts:
-                self._texts[path] = self._project.text(path, Language.PYTHON)
-            if word not in self._texts[path]:
-                return False
+        if path not in self._words and word in self._project.text(path, Language.PYTHON):
             self.of(path)
-        return f" {word} " in self._words[path]
+        return f" {word} " in self._words.get(path, "")
 
     @cached_property
     def followed_packages(self) -> dict[str, str]:
@@ -53,10 +47,12 @@ class Digests:
 @derived
 def users_of(project: Project, name: str) -> tuple[str, ...]:
     """Each of the project's own files whose code has the name, and each of a followed package."""
-    project.own_code(Language.PYTHON)
-    paths = (*project.own_files(Language.PYTHON), *_followed_paths(project))
+    has_name = partial(project.service(Digests).has_word, word=name)
+    paths = project.mentioning(Language.PYTHON, name)
+    own = project.those_that(has_name, paths, project.earlier(users_of, name))
+    followed = _followed_paths(project)
     with project.recording():
-        return tuple(path for path in paths if project.service(Digests).has_word(path, name))
+        return (*own, *filter(has_name, followed))
 
 
 @query

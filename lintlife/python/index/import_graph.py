@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from lintlife.project.questions import Project, derived, query
+from lintlife.project.answers import lasting
+from lintlife.project.questions import Project, query
 from lintlife.python.index.digests import Digests
 from lintlife.python.index.imports import Importer
 
@@ -75,12 +76,12 @@ class ImportGraph:
         sight = bit = 1 << len(self.components)
         for other in below:
             sight |= other.sight
-        code = [*map(project.essence, paths), *(other.code for other in below)]
+        code = [*paths, *map(project.essence, paths), *(other.code for other in below)]
         self.components.append(Component(paths, bit, sight, project.portable_digest(code)))
         self._by_path |= dict.fromkeys(paths, self.components[-1])
 
 
-@derived
+@lasting
 def imports_of(project: Project, path: str) -> tuple[str, ...]:
     importer, imports = Importer(project), project.service(Digests).of(path).imports
     return tuple(sorted({p for level, name in imports for p in importer.files(path, name, level)}))

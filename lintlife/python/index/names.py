@@ -14,14 +14,12 @@ from __future__ import annotations
 
 import builtins
 import sys
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
 from lintlife.core.holders import Holder
-from lintlife.core.language import Language
 from lintlife.core.names import last_part, listed, words_in
-from lintlife.project.questions import Project, query
+from lintlife.project.questions import Project
 from lintlife.python.index.digest import (
     ADD,
     ARGUMENT,
@@ -33,12 +31,9 @@ from lintlife.python.index.digest import (
     PART,
     SHARED,
     SWITCH,
-    Names,
     Site,
     Symbol,
 )
-from lintlife.python.index.import_graph import ImportGraph
-from lintlife.python.index.linking import Linker
 from lintlife.python.index.spelling import (
     ADDING_METHODS,
     CONSTRUCTORS,
@@ -46,108 +41,32 @@ from lintlife.python.index.spelling import (
     PLAIN_HELPER_CALLS,
     REGISTERING,
 )
-
-Links = Callable[[Symbol], Iterable[str]]
-Seeds = Callable[[str, int], Iterable[str]]  # the names among a file's, given its sight
-_EVERYWHERE = -1
-
-
-class Spread:
-    """The names of the symbols that are seeds, or have a link to a name that is already found."""
-
-    def __init__(
-        self,
-        index: NameIndex,
-        links: Links,
-        words: Iterable[str] = (),
-        seeds: Seeds = lambda path, sight: (),
-        overrides: Links | None = None,
-    ) -> None:
-        self._index = index
-        self._links = links
-        self._seeds = seeds
-        self._homes = dict.fromkeys(words, _EVERYWHERE)  # the components that define each name
-        self._done = 0
-        # A base class's call of a method may run what a subclass in a later component defines.
-        self._overrides = overrides
-        self._overridable: dict[str, list[tuple[Symbol, int]]] = defaultdict(list)
-
-    def has(self, name: str, sight: int) -> bool:
-        return self.has_any((name,), sight)
-
-    def has_any(self, names: Names, sight: int) -> bool:
-        homes = self._homes if sight >> self._done == 0 else self._found()
-        return not homes.keys().isdisjoint(names) and any(homes.get(n, 0) & sight for n in names)
-
-    def _found(self) -> dict[str, int]:
-        homes, components = self._homes, self._index.graph.components
-        while self._done < len(components):
-            paths, bit, sight, _ = components[self._done]
-            linked = self._index.linked(self._done, self._links)
-            self._done += 1
-            known = (name for name in linked.keys() & homes.keys() if homes[name] & sight)
-            waiting = [name for link in known for s in linked[link] for name in s.names]
-            for path in paths:
-                waiting += self._seeds(path, sight)
-            while waiting:
-                if not homes.get(name := waiting.pop(), 0) & sight:
-                    homes[name] = homes.get(name, 0) | bit
-                    for symbol in linked.get(name, ()):
-                        waiting += symbol.names
-                    for symbol, home in self._overridable.get(name, ()):
-                        waiting += symbol.names if home & sight else ()
-            for name, symbols in (
-                self._index.linked(self._done - 1, self._overrides).items()
-                if self._overrides
-                else ()
-            ):
-                self._overridable[name] += ((symbol, bit) for symbol in symbols)
-        return homes
+from lintlife.python.index.spreads import Spread, Symbols, has_native_code
 
 
 class NameIndex:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.graph = project.service(ImportGraph)
+        self.symbols = project.service(Symbols)
         with project.recording():
-            self.linker = Linker(project)
-        self._symbols: dict[str, list[Symbol]] = {}
-        self._linked: dict[tuple[int, Links], dict[str, list[Symbol]]] = {}
+            self._has_native_code = has_native_code(project)
         self._standing_for: dict[tuple[str, ...], Spread] = {}
-
-    def symbols(self, path: str) -> list[Symbol]:
-        if path not in self._symbols:
-            with self._project.recording():
-                self._symbols[path] = self.linker.symbols(path)
-        return self._symbols[path]
 
     def sites(self, path: str) -> Iterator[tuple[Site, Site]]:
         """Each one that is given something: as it is written, and with its names linked."""
         for written, linked in zip(
-            self.linker.digest(path).symbols, self.symbols(path), strict=True
+            self.symbols.linker.digest(path).symbols, self.symbols.of(path), strict=True
         ):
             yield from (
                 pair for pair in zip(written.sites, linked.sites, strict=True) if pair[0].given
             )
 
-    def linked(self, component: int, links: Links) -> dict[str, list[Symbol]]:
-        if (component, links) not in self._linked:
-            linked = self._linked[component, links] = defaultdict(list)
-            for path in self.graph.components[component].paths:
-                for symbol in self.symbols(path):
-                    for name in links(symbol):
-                        linked[name].append(symbol)
-        return self._linked[component, links]
-
-    def where(self, is_seed: Callable[[Symbol, int], bool]) -> Seeds:
-        return lambda path, sight: (
-            name for symbol in self.symbols(path) if is_seed(symbol, sight) for name in symbol.names
-        )
-
     def standing_for(self, *words: str) -> Spread:
         """The words, and each variable, field, class or function whose value is made from one."""
         if words not in self._standing_for:
-            self._standing_for[words] = Spread(self, gives, _either_way(words))
+            self._standing_for[words] = Spread(
+                self.symbols, f"standing for {words}", _gives, _either_way(words)
+            )
         return self._standing_for[words]
 
     @cached_property
@@ -155,7 +74,7 @@ class NameIndex:
         """What may add an argument to its receiver, or to another argument."""
         callees = self._project.facts.holder_table.callees(Holder.ENTRY, Holder.TIMER, Holder.SLOT)
         methods = (*ADDING_METHODS, *(last_part(c) for c in callees if c[0] == "." or "()." in c))
-        return Spread(self, _adding_to_own, (ADD, *_either_way(methods)))
+        return Spread(self.symbols, "adders", _adding_to_own, (ADD, *_either_way(methods)))
 
     @cached_property
     def keepers(self) -> Spread:
@@ -165,7 +84,13 @@ class NameIndex:
             sites = (s for s in symbol.sites if ARGUMENT in s.given or PART in s.given)
             return any(self.may_keep(site, sight) for site in sites)
 
-        return Spread(self, handing_on, seeds=self.where(is_seed), overrides=_handing_to_itself)
+        return Spread(
+            self.symbols,
+            "keepers",
+            _handing_on,
+            seeds=self.symbols.where(is_seed),
+            overrides=_handing_to_itself,
+        )
 
     def may_keep(self, site: Site, sight: int) -> bool:
         """By itself: it adds to what is shared, or is one of the holders."""
@@ -206,7 +131,7 @@ class NameIndex:
         def is_seed(symbol: Symbol, sight: int) -> bool:
             return any(self.takes_callable(s, sight) for s in symbol.sites if ARGUMENT in s.given)
 
-        return Spread(self, handing_on, seeds=self.where(is_seed))
+        return Spread(self.symbols, "forwarders", _handing_on, seeds=self.symbols.where(is_seed))
 
     def takes_callable(self, site: Site, sight: int) -> bool:
         """It is fetched, is named like a registration, holds weakly, or may be native code."""
@@ -220,7 +145,7 @@ class NameIndex:
             return True
         first = site.callees[0]
         is_known = first in sys.stdlib_module_names or hasattr(builtins, first) or first[0] == "<"
-        return has_native_code(self._project) and not is_known
+        return self._has_native_code and not is_known
 
     @cached_property
     def _weak(self) -> Spread:
@@ -228,7 +153,12 @@ class NameIndex:
 
     @cached_property
     def _defined(self) -> Spread:
-        return Spread(self, _no_links, seeds=self.where(lambda s, _: s.title is not None))
+        return Spread(
+            self.symbols,
+            "defined",
+            _no_links,
+            seeds=self.symbols.where(lambda s, _: s.title is not None),
+        )
 
     @cached_property
     def changers(self) -> Spread:
@@ -237,7 +167,7 @@ class NameIndex:
         def is_seed(symbol: Symbol, sight: int) -> bool:
             return any(self._changes_shared(site, sight) for site in symbol.sites)
 
-        return Spread(self, _passing_work_on, seeds=self.where(is_seed))
+        return Spread(self.symbols, "changers", _passing_work_on, seeds=self.symbols.where(is_seed))
 
     def changes(self, site: Site, sight: int) -> bool:
         is_helper = site.is_statement and self.changers.has_any(site.callees, sight)
@@ -251,12 +181,9 @@ class NameIndex:
 
     @cached_property
     def _mutators(self) -> Spread:
-        return Spread(self, _changing_own, (ADD, ASSIGN, *_either_way(MUTATORS)))
-
-
-@query
-def has_native_code(project: Project) -> bool:
-    return bool(project.tree.own_files[Language.CPP])
+        return Spread(
+            self.symbols, "mutators", _changing_own, (ADD, ASSIGN, *_either_way(MUTATORS))
+        )
 
 
 def _either_way(words: Iterable[str]) -> Iterator[str]:
@@ -272,11 +199,11 @@ def _no_links(_: Symbol) -> Iterable[str]:
     return ()
 
 
-def gives(symbol: Symbol) -> Iterable[str]:
+def _gives(symbol: Symbol) -> Iterable[str]:
     return symbol.gives
 
 
-def handing_on(symbol: Symbol) -> Iterable[str]:
+def _handing_on(symbol: Symbol) -> Iterable[str]:
     whole = {ARGUMENT, PART} if len(symbol.sites) <= PLAIN_HELPER_CALLS else {ARGUMENT}
     return {name for s in symbol.sites if not whole.isdisjoint(s.given) for name in s.callees}
 

@@ -37,7 +37,8 @@ from lintlife.python.index.digest import (
     Site,
     Symbol,
 )
-from lintlife.python.index.names import NameIndex, Spread
+from lintlife.python.index.names import NameIndex
+from lintlife.python.index.spreads import Spread
 
 _SITES_OF_SHORT = 4
 
@@ -45,25 +46,28 @@ _SITES_OF_SHORT = 4
 class Proofs:
     def __init__(self, project: Project) -> None:
         self._names = project.service(NameIndex)
+        self._symbols = self._names.symbols
         self.standing_for = cache(self._standing_for)
         self.leading_to = cache(self._leading_to)
 
     def _standing_for(self, *words: str) -> Spread:
-        return Spread(self._names, _surely_gives, words)
+        return Spread(self._symbols, f"surely standing for {words}", _surely_gives, words)
 
     def _leading_to(self, word: str) -> Spread:
         """What hands an argument to it, or to something that is made from it."""
         standing = self.standing_for(word)
-        return self._passing(lambda s, at: standing.has_any(surely(s.callees + s.places), at))
+        return self._passing(
+            f"leading to {word}", lambda s, at: standing.has_any(surely(s.callees + s.places), at)
+        )
 
-    def _passing(self, is_seed: Callable[[Site, int], bool]) -> Spread:
+    def _passing(self, title: str, is_seed: Callable[[Site, int], bool]) -> Spread:
         """What hands an argument to such a site."""
 
         def has_seed(symbol: Symbol, sight: int) -> bool:
             sites = (s for s in symbol.sites if ARGUMENT in s.given or PART in s.given)
             return any(is_seed(site, sight) for site in sites)
 
-        return Spread(self._names, _surely_handing_on, (), self._names.where(has_seed))
+        return Spread(self._symbols, title, _surely_handing_on, (), self._symbols.where(has_seed))
 
     @cached_property
     def with_clean_up(self) -> Spread:
@@ -71,12 +75,12 @@ class Proofs:
         finalizers = self.standing_for(FINALIZER), self.leading_to(FINALIZER)
 
         def classes(path: str, sight: int) -> Iterator[str]:
-            for symbol in self._names.symbols(path):
+            for symbol in self._symbols.of(path):
                 for site in (site for site in symbol.sites if INSTANCE in site.given):
                     if any(spread.has_any(surely(site.callees), sight) for spread in finalizers):
                         yield f"{path}:{(symbol.title or '').rpartition('.')[0]}"
 
-        return Spread(self._names, _made_from, (".__del__",), classes)
+        return Spread(self._symbols, "with clean-up", _made_from, (".__del__",), classes)
 
     def _keeps(self, site: Site, sight: int) -> bool:
         """By itself."""
@@ -90,7 +94,7 @@ class Proofs:
 
     @cached_property
     def _keepers(self) -> Spread:
-        return self._passing(self._keeps)
+        return self._passing("sure keepers", self._keeps)
 
     def _is_kept(self, site: Site, callees: Names, sight: int) -> bool:
         return self._keepers.has_any(callees, sight) or self._keeps(site, sight)
@@ -125,7 +129,7 @@ class Proofs:
             is_kept = self._is_kept(site, surely(site.callees), sight)
             return is_kept and ASSIGN not in site.callees and self.keeps_callable(site, sight)
 
-        return self._passing(wraps)
+        return self._passing("wrappers", wraps)
 
 
 def surely(names: Iterable[str]) -> tuple[str, ...]:

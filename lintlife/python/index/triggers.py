@@ -9,9 +9,10 @@ from lintlife.core.names import last_part
 from lintlife.project.questions import Project, derived
 from lintlife.python.index.digest import CLOSURE, FINALIZER, INSTANCE, SWITCH, Symbol
 from lintlife.python.index.import_graph import code_in_sight
-from lintlife.python.index.names import NameIndex, Spread, has_native_code
+from lintlife.python.index.names import NameIndex
 from lintlife.python.index.proofs import Proofs, surely
 from lintlife.python.index.spelling import CONSTRUCTORS, THREAD_MAKERS
+from lintlife.python.index.spreads import Spread, has_native_code
 
 
 class Candidate:
@@ -114,7 +115,9 @@ class Candidate:
         )
 
     def file_spells(self, *words: str) -> bool:
-        return any(f" {word} " in self._names.linker.digest(self._path).words for word in words)
+        return any(
+            f" {word} " in self._names.symbols.linker.digest(self._path).words for word in words
+        )
 
 
 Trigger = Callable[[Candidate], object]  # one that several rules share is tried once
@@ -149,9 +152,9 @@ def titles_in(
     """For each rule, the file's code that meets one of its triggers."""
     _grounds(project, path)
     names = project.service(NameIndex)
-    sight = names.graph.component_of(path).sight
+    sight = names.symbols.graph.component_of(path).sight
     candidates = [
-        Candidate(project, path, s, sight) for s in names.symbols(path) if s.title is not None
+        Candidate(project, path, s, sight) for s in names.symbols.of(path) if s.title is not None
     ]
     distinct = {trigger for own in triggers.values() for trigger in own}
     met = {trigger: [c.title for c in filter(trigger, candidates)] for trigger in distinct}
@@ -166,7 +169,7 @@ def callees_among(project: Project, path: str, kind: str) -> tuple[str, ...]:
     """The names that the file calls, and that may be `keepers`, `adders` or `forwarders`."""
     _grounds(project, path)
     names = project.service(NameIndex)
-    sight = names.graph.component_of(path).sight
+    sight = names.symbols.graph.component_of(path).sight
     spread: Spread = getattr(names, kind)
     is_one = {"keepers": names.is_holder, "forwarders": names.takes_callable}.get(kind)
     found: set[str] = set()

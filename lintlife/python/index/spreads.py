@@ -1,0 +1,139 @@
+"""A property of names, spread along the links between symbols.
+
+Components are worked through in the order of their imports, so what one adds depends on its own
+code and on what it has in sight. That is kept in the cache, and an edit costs only the components
+at and above it.
+"""
+
+from __future__ import annotations
+
+import marshal
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TypeVar
+
+from lintlife.core.language import Language
+from lintlife.project.questions import Project, digest, query
+from lintlife.python.index.digest import Names, Symbol
+from lintlife.python.index.import_graph import ImportGraph
+from lintlife.python.index.linking import Linker
+
+T = TypeVar("T", list[str], dict[str, list[str]])
+Links = Callable[[Symbol], Iterable[str]]
+Seeds = Callable[[str, int], Iterable[str]]  # the names among a file's, given its sight
+Linked = dict[str, list[str]]  # for a name, those of the symbols that have a link to it
+_EVERYWHERE = -1
+
+
+@query
+def has_native_code(project: Project) -> bool:
+    return bool(project.tree.own_files[Language.CPP])
+
+
+class Symbols:
+    """Of each file, with their names linked. Callers depend on the code in sight."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.graph = project.service(ImportGraph)
+        with project.recording():
+            self.linker = Linker(project)
+            self._context = f"{project.root} {has_native_code(project)}"
+        self._symbols: dict[str, list[Symbol]] = {}
+        self._linked: dict[tuple[int, Links], Linked] = {}
+        self._memos: dict[int, dict[str, bytes]] = {}
+
+    def of(self, path: str) -> list[Symbol]:
+        if path not in self._symbols:
+            with self._project.recording():
+                self._symbols[path] = self.linker.symbols(path)
+        return self._symbols[path]
+
+    def where(self, is_seed: Callable[[Symbol, int], bool]) -> Seeds:
+        return lambda path, sight: [n for s in self.of(path) if is_seed(s, sight) for n in s.names]
+
+    def linked(self, component: int, links: Links) -> Linked:
+        if (component, links) not in self._linked:
+            linked = defaultdict[str, list[str]](list)
+            for path in self.graph.components[component].paths:
+                for symbol in self.of(path):
+                    for name in links(symbol):
+                        linked[name] += symbol.names
+            self._linked[component, links] = dict(linked)
+        return self._linked[component, links]
+
+    def remembered(self, component: int, title: str, work_out: Callable[[], T]) -> T:
+        """Plain data that follows from a component's code in sight."""
+        if component not in self._memos:
+            paths, _, _, code = self.graph.components[component]
+            basis = digest(f"{self._context} {code}".encode(errors="replace"))
+            self._memos[component] = self._project.memo(paths[0], basis)
+        if title not in (memo := self._memos[component]):
+            memo[title] = marshal.dumps(found := work_out())
+            return found
+        known: T = marshal.loads(memo[title])
+        return known
+
+
+class Spread:
+    """The names of the symbols that are seeds, or have a link to a name that is already found."""
+
+    def __init__(
+        self,
+        symbols: Symbols,
+        title: str,
+        links: Links,
+        words: Iterable[str] = (),
+        seeds: Seeds = lambda path, sight: (),
+        overrides: Links | None = None,
+    ) -> None:
+        """The title names it in the cache."""
+        self._symbols = symbols
+        self._title = title
+        self._links = links
+        self._seeds = seeds
+        self._homes = dict.fromkeys(words, _EVERYWHERE)  # the components that define each name
+        self._done = 0
+        # A base class's call of a method may run what a subclass in a later component defines.
+        self._overrides = overrides
+        self._overridable: dict[str, list[tuple[list[str], int]]] = defaultdict(list)
+
+    def has(self, name: str, sight: int) -> bool:
+        return self.has_any((name,), sight)
+
+    def has_any(self, names: Names, sight: int) -> bool:
+        homes = self._homes
+        if sight & ~self._done:
+            self._work_through(sight)
+        return not homes.keys().isdisjoint(names) and any(homes.get(n, 0) & sight for n in names)
+
+    def _work_through(self, sight: int) -> None:
+        symbols, homes = self._symbols, self._homes
+        while left := sight & ~self._done:
+            bit = left & -left
+            self._done |= bit
+            number = bit.bit_length() - 1
+            for name in symbols.remembered(number, self._title, partial(self._added_by, number)):
+                homes[name] = homes.get(name, 0) | bit
+            if self._overrides:
+                linked = partial(symbols.linked, number, self._overrides)
+                for name, names in symbols.remembered(number, "overridable", linked).items():
+                    self._overridable[name].append((names, bit))
+
+    def _added_by(self, component: int) -> list[str]:
+        paths, bit, sight, _ = self._symbols.graph.components[component]
+        homes, linked = self._homes, self._symbols.linked(component, self._links)
+        known = (link for link in linked.keys() & homes.keys() if homes[link] & sight)
+        waiting = [name for link in known for name in linked[link]]
+        for path in paths:
+            waiting += self._seeds(path, sight)
+        added = []
+        while waiting:
+            if not homes.get(name := waiting.pop(), 0) & sight:
+                homes[name] = homes.get(name, 0) | bit
+                added.append(name)
+                waiting += linked.get(name, ())
+                for names, home in self._overridable.get(name, ()):
+                    waiting += names if home & sight else ()
+        return added
