@@ -11,13 +11,14 @@ from lintlife.core.evidence import Step, Trail
 from lintlife.core.language import Language
 from lintlife.core.names import is_test_code, last_part
 from lintlife.project.files import relative_to
-from lintlife.project.questions import Project
+from lintlife.project.questions import Project, derived
 from lintlife.python.index.digests import Digests, users_of
 from lintlife.python.index.files import SourceFiles
-from lintlife.python.retention.hooks import frames_of, hooks
+from lintlife.python.index.native import ExportName
+from lintlife.python.retention.hooks import Hook, frames_of, hooks, hooks_among
 from lintlife.python.retention.module import Module
 from lintlife.python.values.events import no_call
-from lintlife.python.values.kinds import Value
+from lintlife.python.values.kinds import Parameter
 
 _MOST_FILES = 20
 
@@ -30,31 +31,43 @@ def first_caller(project: Project, export: Export) -> Trail:
         for scope in module.scopes:
             for event in module.events.walk(scope, no_call):
                 for call in module.events.invoked(event):
-                    if _reached(project, module, call.invocation.callee, [export]):
+                    name = module.changes.native.export_name(call.invocation.callee)
+                    if _among(project, name, [export]):
                         return (Step(call.node, "Python fills it here"),)
     return ()
 
 
 def run_at_exit(project: Project, exports: Sequence[Export]) -> Iterator[Export]:
     """Those that Python registers with `atexit`, or calls from a function that it registers."""
-    naming = {
-        p for e in exports for p in project.mentioning(Language.PYTHON, last_part(e.binding.name))
-    }
-    paths = project.mentioning(Language.PYTHON, "atexit") if naming else ()
-    for module in _modules(project, sorted(paths, key=lambda path: path not in naming)):
-        for scope in module.scopes:
-            for hook in hooks(module, scope, "atexit.register"):
-                callees = [
-                    a
-                    for value in module.values(hook.callback)
-                    for a in module.objects.aliases(value)
-                ]
-                events = (e for frame in frames_of(module, hook) for e in module.events.walk(frame))
-                callees += (
-                    call.invocation.callee for e in events for call in module.events.invoked(e)
-                )
-                for callee in callees:
-                    yield from _reached(project, module, callee, exports)
+    for written in _called_at_exit(project) if exports else ():
+        name, *modules = written.split("\0")
+        yield from _among(project, ExportName(name, tuple(modules)), exports)
+
+
+@derived
+def _called_at_exit(project: Project) -> tuple[str, ...]:
+    """The names of native functions, each with its modules."""
+    names: list[ExportName] = []
+    for module in _modules(project, project.mentioning(Language.PYTHON, "atexit")):
+        for hook in _exit_hooks(module):
+            callees = [a for v in module.values(hook.callback) for a in module.objects.aliases(v)]
+            events = (e for frame in frames_of(module, hook) for e in module.events.walk(frame))
+            callees += (call.invocation.callee for e in events for call in module.events.invoked(e))
+            names += filter(None, map(module.changes.native.export_name, callees))
+    return tuple(dict.fromkeys("\0".join((name, *modules)) for name, modules in names))
+
+
+def _exit_hooks(module: Module) -> Iterator[Hook]:
+    """Following calls needs the names of all that is in sight, so it waits for a need."""
+    words = ("atexit", *module.file.imported_as.get("register", ()), "register")
+    users = dict.fromkeys(s for word in words for s in module.file.scopes_with(word))
+    events = (event for scope in users for event in module.events.walk(scope, no_call))
+    calls = (call for event in events for call in module.events.invoked(event))
+    direct = list(hooks_among(call for call in calls if call.invocation.name == "atexit.register"))
+    given = (value for hook in direct for value in module.values(hook.callback))
+    if any(isinstance(value, Parameter) for value in given):
+        return (hook for scope in module.scopes for hook in hooks(module, scope, "atexit.register"))
+    return iter(direct)
 
 
 def is_used(project: Project, name: str) -> bool:
@@ -81,10 +94,7 @@ def _modules(project: Project, paths: Sequence[str]) -> Iterator[Module]:
             continue  # that file says so when it is checked
 
 
-def _reached(
-    project: Project, module: Module, callee: Value, exports: Sequence[Export]
-) -> list[Export]:
-    name = module.changes.native.export_name(callee)
+def _among(project: Project, name: ExportName | None, exports: Sequence[Export]) -> list[Export]:
     named = [export for export in exports if name and export.is_named(name)]
     sites = {found.binding.site for found in find_exports(project, name)} if name and named else ()
     return [export for export in named if export.binding.site in sites]

@@ -7,23 +7,23 @@ from functools import cache, cached_property
 
 from lintlife.bridge.callers import first_caller, run_at_exit
 from lintlife.bridge.exports import CALL_DEPTH, Export, exports_of
+from lintlife.bridge.reach import CAPSULE_WORDS, Reach
 from lintlife.core.evidence import Harm, Step, Trail
-from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
+from lintlife.core.language import Language
 from lintlife.core.names import listed
-from lintlife.cpp.domains.bindings import DEFINERS, bindings
+from lintlife.cpp.domains.bindings import bindings
 from lintlife.cpp.domains.statics import is_only_read
 from lintlife.cpp.domains.storage.contents import DEEPEST_CALL, Search
 from lintlife.cpp.domains.storage.origins import Strength, can_carry_python
 from lintlife.cpp.domains.storage.stores import Store, Stores
-from lintlife.cpp.paths.values import carriers, is_same, uses
-from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around, variables_of
+from lintlife.cpp.paths.values import carriers, is_same
+from lintlife.cpp.syntax.constructs import Call, Variable, variables_of
 from lintlife.cpp.syntax.expressions import arguments_of, calls_in, consumer, head
 from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.program import Program
 from lintlife.cpp.types.spelling import whole_name
 
 _MOST_FILES = 30
-_CAPSULE_WORDS = ("capsule", "PyCapsule_New")
 
 
 class _Exports:
@@ -32,6 +32,7 @@ class _Exports:
     def __init__(self, asking: Program) -> None:
         self._project = asking.project
         self.programs: dict[str, Program] = {}
+        self.exports = cache(lambda path: exports_of(self.program(path)))
         self.frames = cache(self._frames)
 
     def program(self, path: str) -> Program:
@@ -40,8 +41,7 @@ class _Exports:
         return self.programs[path]
 
     def _frames(self, path: str, depth: int) -> list[tuple[Export, Stores]]:
-        exports = exports_of(self.program(path))
-        return [(export, frame) for export in exports for frame in export.frames(depth)]
+        return [(export, frame) for export in self.exports(path) for frame in export.frames(depth)]
 
 
 class Traffic:
@@ -50,6 +50,7 @@ class Traffic:
     def __init__(self, program: Program, static: Variable, also: Program | None = None) -> None:
         self._program = program
         self._static = static
+        self._reach = Reach(program, static)
         self._shared = (also or program).once(_Exports)
         self._shared.programs |= {found.tree.path: found for found in (program, also) if found}
         self._known = [found.tree.path for found in (program, also) if found]
@@ -84,10 +85,10 @@ class Traffic:
                 for function in program.calls.defined(program.calls.callables(hook)):
                     yield Stores(program, function, Search(depth=DEEPEST_CALL))
                 fetched = set(filter(None, map(_attribute, calls_in(hook))))
-                for export in self._possible_cleaners if fetched else ():
+                for export in self._exports if fetched else ():
                     yield from export.frames(DEEPEST_CALL) if export.binding.name in fetched else ()
         if self._has_python_hooks:
-            for export in run_at_exit(self._program.project, self._possible_cleaners):
+            for export in run_at_exit(self._program.project, self._exports):
                 yield from export.frames(DEEPEST_CALL)
 
     @property
@@ -111,35 +112,11 @@ class Traffic:
         return is_only_read(self._program, self._static)
 
     @cached_property
-    def _users(self) -> list[Function]:
-        """The file's named functions that use the static, or call one that does."""
-        places, functions = list(uses(self._program, self._static)), self._program.tree.functions
-        found = [f for f in functions if any(use in f for use in places)]
-        for user in found:
-            callers = (f for f in functions if f not in found and user.identifier in f.text)
-            found += [f for f in callers if any(c.identifier == user.identifier for c in f.calls)]
-        return found
-
-    @cached_property
-    def _names(self) -> list[str]:
-        """The words by which other files can reach it."""
-        static = self._static
-        is_header = suffix_of(self._program.tree.path) in HEADER_SUFFIXES
-        visible = (f for f in self._users if f.owner or is_header or not f.is_static)
-        names = [f.owner or f.identifier for f in visible]
-        if not function_around(static) and (is_header or static.owner or not static.is_static):
-            names.append(static.identifier)
-        return list(filter(str.isidentifier, dict.fromkeys(names)))
-
-    @cached_property
     def _paths(self) -> list[str]:
         """The static's file, and those with bindings that can reach it."""
         if self._is_constant:
             return []
-        files, facts = self._program.files, self._program.facts
-        naming = dict.fromkeys(path for name in self._names for path in files.anywhere(name))
-        marks = (*DEFINERS, "METH_*", *facts.registries, *facts.registry_macros, *_CAPSULE_WORDS)
-        binding = [path for path in naming if files.has_word(path, marks)]
+        binding = self._reach.binding_files
         self._is_cut = len(binding) > _MOST_FILES
         return list(dict.fromkeys((*self._known, *binding[:_MOST_FILES])))
 
@@ -165,15 +142,13 @@ class Traffic:
     def _distant_hooks(self) -> Iterator[str]:
         """Files that may have an exit hook which reaches it."""
         files = self._program.files
-        for word in _CAPSULE_WORDS:
-            yield from (path for name in self._names for path in files.anywhere(word, name))
+        for word in CAPSULE_WORDS:
+            yield from (path for name in self._reach.names for path in files.anywhere(word, name))
         yield from self._program.project.mentioning(Language.CPP, '"atexit"')
 
     @cached_property
-    def _possible_cleaners(self) -> list[Export]:
-        """By a shallow search, so that only those which run at exit need a deep one."""
-        named = ((export, f) for export, f in self._frames(CALL_DEPTH) if export.binding.name)
-        return [export for export, frame in named if self._empties(frame) or frame.search.cut_at]
+    def _exports(self) -> list[Export]:
+        return [export for path in self._paths for export in self._shared.exports(path)]
 
 
 def _attribute(call: Call) -> str | None:
@@ -191,7 +166,7 @@ def _exit_hooks(program: Program) -> Iterator[Node]:
             yield from (binding.target for binding in bindings(program) if binding.style == "table")
         calls = (carrier.parent for carrier in carriers(program, fetch))
         yield from (hook for call in calls if isinstance(call, Call) for hook in call.arguments[:1])
-    for word in (m for name in _CAPSULE_WORDS if name in tree.words for m in tree.mentions(name)):
+    for word in (m for name in CAPSULE_WORDS if name in tree.words for m in tree.mentions(name)):
         name = whole_name(word)
         outer = name.parent
         if outer and listed(program.names.full_name(name), program.facts.capsule_constructors):

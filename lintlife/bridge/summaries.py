@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from lintlife.bridge.exports import CALL_DEPTH, find_exports
+from functools import partial
+
+from lintlife.bridge.exports import CALL_DEPTH, Export, find_exports
+from lintlife.bridge.reach import Reach
 from lintlife.core.evidence import Step
+from lintlife.core.language import Language
 from lintlife.cpp.domains.storage.origins import Strength, positions
 from lintlife.project.questions import Project, derived
 from lintlife.python.index.native import ExportName, NativeEffect
@@ -36,6 +40,15 @@ def _effects(project: Project, name: ExportName) -> list[NativeEffect] | None:
                 for found in (positions(kept, Strength.BORROWED), positions(store.keys))
             )
             trail = (exported, *store.trail)
-            effects.append(NativeEffect(store.kind, static.identifier, arguments, keys, trail))
+            reaches = partial(_may_reach, export, Reach(export.program, static))
+            effects.append(
+                NativeEffect(store.kind, static.identifier, arguments, keys, trail, reaches)
+            )
     is_complete = frames and not any(frame.search.cut_at for _, frame in frames)
     return effects if effects or is_complete else None
+
+
+def _may_reach(known: Export, reach: Reach, name: ExportName) -> bool:
+    """If it is bound beside an export that does, or in another file that can."""
+    paths = known.program.project.mentioning(Language.CPP, f'"{name.name}"')
+    return not {known.program.tree.path, *reach.binding_files}.isdisjoint(paths)

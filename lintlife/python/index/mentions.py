@@ -132,7 +132,10 @@ class Mentions:
             if not {INSTANCE, FIELD}.isdisjoint(self.resolved([local])):
                 found |= self.resolved(value)
             elif not self._is_own_container((local,)):
-                found |= self.resolved(value) & {CLOSURE, "partial"}
+                given = self.resolved(value)
+                found |= given & {CLOSURE, "partial"}
+                if any(name[0] == "&" or name in (CLOSURE, "partial") for name in given):
+                    found.add(CALLABLE)
         return found
 
     def _is_own_container(self, place: Names) -> bool:

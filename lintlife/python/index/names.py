@@ -145,7 +145,8 @@ class NameIndex:
             return True
         first = site.callees[0]
         is_known = first in sys.stdlib_module_names or hasattr(builtins, first) or first[0] == "<"
-        return self._has_native_code and not is_known
+        is_own = site.places == (INSTANCE,) or site.callees[-1] in (ADD, ASSIGN)
+        return self._has_native_code and not (is_known or is_own)
 
     @cached_property
     def _weak(self) -> Spread:

@@ -1,6 +1,6 @@
 """What the Python model may ask about the project's C and C++. The bridge answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from lintlife.core.evidence import Trail
@@ -21,6 +21,7 @@ class NativeEffect(NamedTuple):
     arguments: tuple[tuple[int, str], ...]  # those that it keeps, by position and keyword
     keys: tuple[tuple[int, str], ...]
     trail: Trail
+    may_be_reached_by: Callable[[ExportName], bool]  # of the variable; far cheaper than `effects`
 
 
 class NativeCode(Protocol):

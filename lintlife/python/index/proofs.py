@@ -38,6 +38,7 @@ from lintlife.python.index.digest import (
     Symbol,
 )
 from lintlife.python.index.names import NameIndex
+from lintlife.python.index.spelling import PLAIN_HELPER_CALLS
 from lintlife.python.index.spreads import Spread
 
 _SITES_OF_SHORT = 4
@@ -65,6 +66,8 @@ class Proofs:
 
         def has_seed(symbol: Symbol, sight: int) -> bool:
             sites = (s for s in symbol.sites if ARGUMENT in s.given or PART in s.given)
+            if len(symbol.sites) <= PLAIN_HELPER_CALLS:  # it is called for what that call does
+                sites = (site._replace(is_statement=True) for site in sites)
             return any(is_seed(site, sight) for site in sites)
 
         return Spread(self._symbols, title, _surely_handing_on, (), self._symbols.where(has_seed))
@@ -99,12 +102,18 @@ class Proofs:
     def _is_kept(self, site: Site, callees: Names, sight: int) -> bool:
         return self._keepers.has_any(callees, sight) or self._keeps(site, sight)
 
+    def _may_leave(self, site: Site, sight: int) -> bool:
+        names = self._names
+        if names.may_leave(site, sight) or names.may_keep_callable(site, sight):
+            return True
+        return self._keepers.has_any(site.callees, sight)
+
     def keeps_callable(self, site: Site, sight: int) -> bool:
         """The less sure the callable is, the surer its holder must be."""
         callables = self.standing_for(CLOSURE, CALLABLE, "partial")
         written = tuple([name for name in site.sources if name[0] in "<&" or name == "partial"])
         if callables.has_any(written, sight):
-            return self._names.may_leave_callable(site, sight)
+            return self._may_leave(site, sight)
         # A module's function holds nothing of the caller's, though its result may.
         own = (n for n in surely(site.sources) if ":" not in n or MADE in site.given)
         others = tuple(["&" + name[1:] if name[0] == "^" else name for name in own])
@@ -113,7 +122,7 @@ class Proofs:
     def keeps_clean_up(self, site: Site, sight: int, is_own: bool) -> bool:
         """`is_own` says that the instance has one."""
         if is_own and any(name in (INSTANCE, CLOSURE) or name[0] == "&" for name in site.sources):
-            return self._names.may_leave_callable(site, sight)
+            return self._may_leave(site, sight)
         return self._is_kept(site, _callees(site), sight)
 
     def is_wrapped(self, site: Site, sight: int) -> bool:

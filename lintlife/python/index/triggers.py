@@ -7,7 +7,7 @@ from functools import cache
 
 from lintlife.core.names import last_part
 from lintlife.project.questions import Project, derived
-from lintlife.python.index.digest import CLOSURE, FINALIZER, INSTANCE, SWITCH, Symbol
+from lintlife.python.index.digest import CALLABLE, CLOSURE, FINALIZER, INSTANCE, SWITCH, Symbol
 from lintlife.python.index.import_graph import code_in_sight
 from lintlife.python.index.names import NameIndex
 from lintlife.python.index.proofs import Proofs, surely
@@ -98,7 +98,8 @@ class Candidate:
                 proofs.is_wrapped(site, sight) or proofs.keeps_callable(site, sight)
             ):
                 return True
-        return False
+        # An object may get it after it has been handed over.
+        return CALLABLE in self._symbol.stored and self.hands_over()
 
     def hands_clean_up(self) -> bool:
         """An object that has one, to what may keep it."""

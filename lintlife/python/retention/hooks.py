@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from lintlife.python.retention.module import Module
@@ -29,7 +29,11 @@ class Hook(Invoked):
 
 
 def hooks(module: Module, scope: Scope, *registrars: str) -> Iterator[Hook]:
-    for call in module.calls_to(scope, *registrars):
+    return hooks_among(module.calls_to(scope, *registrars))
+
+
+def hooks_among(calls: Iterable[Invoked]) -> Iterator[Hook]:
+    for call in calls:
         invocation = call.invocation
         position = _POSITIONS.get(invocation.name)
         if position is None:

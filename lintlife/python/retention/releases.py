@@ -207,11 +207,16 @@ def _in_ordinary_use(
             events = module.events.walk(start, follows)
         else:
             events = module.events.walk(start, lambda call, _: call.name in names)
-        wanted = (e for e in events if e.node in nodes_of_removals or isinstance(place, Native))
+        wanted = (e for e in events if e.node in nodes_of_removals or _may_reach(module, e, place))
         for change in module.changes.among(wanted):
             if change.node is not store.node and _takes_out(module, change, place):
                 yield change
     yield from _on_leaving(module, store, nodes_of_removals)
+
+
+def _may_reach(module: Module, event: Event, place: Value) -> bool:
+    calls = module.events.invoked(event) if isinstance(place, Native) else ()
+    return any(module.changes.native.may_change(describe(place), c.invocation) for c in calls)
 
 
 def _on_leaving(module: Module, store: Change, known: set[Node]) -> Iterator[Change]:

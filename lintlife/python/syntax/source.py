@@ -97,7 +97,7 @@ class SourceFile:
                     functions[word].append(function)
         return self._listings[listing].get(name, [])
 
-    def _scopes_with(self, name: str, listing: str = "words") -> list[Scope]:
+    def scopes_with(self, name: str, listing: str = "words") -> list[Scope]:
         """Those of the skeleton that have the name, and of each function whose outline lists it."""
         if (name, listing) not in self._mentions:
             having = self._functions_listing(name, listing)
@@ -108,7 +108,7 @@ class SourceFile:
     def scopes_mentioning(self, name: str) -> list[Scope]:
         return [
             scope
-            for scope in self._scopes_with(name)
+            for scope in self.scopes_with(name)
             if name in scope.reads or name in scope.bindings or name in scope.attributes
         ]
 
@@ -132,12 +132,12 @@ class SourceFile:
 
     def attributes(self, name: str) -> list[Attribute]:
         """Each `x.name`."""
-        return [use for scope in self._scopes_with(name) for use in scope.attributes.get(name, ())]
+        return [use for scope in self.scopes_with(name) for use in scope.attributes.get(name, ())]
 
     def attribute_stores(self, name: str) -> list[Assign]:
         """Each `x.name = value`."""
         if (name, True) not in self._stores:
-            scopes = self._scopes_with(name, "assigned_attributes")
+            scopes = self.scopes_with(name, "assigned_attributes")
             self._stores[name, True] = [
                 store for scope in scopes for store in scope.attribute_stores.get(name, ())
             ]
@@ -146,7 +146,7 @@ class SourceFile:
     def global_stores(self, name: str) -> list[Assign]:
         """Each assignment that a function makes after `global name`."""
         if (name, False) not in self._stores:
-            scopes = self._scopes_with(name, "declared_globals")
+            scopes = self.scopes_with(name, "declared_globals")
             declaring = (scope for scope in scopes if scope.declared.get(name) == "global")
             self._stores[name, False] = [
                 store for scope in declaring for store in scope.bindings.get(name, ())

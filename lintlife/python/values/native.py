@@ -49,6 +49,12 @@ class NativeCalls:
             self._effects[name] = self._evaluator.native.effects(name)
         return self._effects[name] if name else None
 
+    def may_change(self, static: str, invocation: Invocation) -> bool:
+        """For a static on which an effect is known. It spares asking for those of most calls."""
+        name = self.export_name(invocation.callee)
+        known = (e for effects in self._effects.values() for e in effects or ())
+        return bool(name and any(e.may_be_reached_by(name) for e in known if e.static == static))
+
     def export_name(self, callee: Value) -> ExportName | None:
         match callee:
             case Registered(name):
