@@ -187,6 +187,34 @@ def test_the_time_limit_covers_the_screen_of_a_small_run(workspace, monkeypatch)
     ]
 
 
+def test_a_time_out_is_remembered_until_the_file_or_the_limit_changes(workspace, monkeypatch):
+    def causes(seconds, source):
+        workspace.write({"a.cc": source, "lintlife.toml": f"max-seconds = {seconds}"})
+        return [gap.cause for gap in workspace.check(cache=True).not_checked]
+
+    for first, then in (((2, "int a;"), (60, "int a;")), ((2, "int b;"), (2, "int c;"))):
+        with monkeypatch.context() as patch:
+            patch.setattr(CppFrontEnd, "screen", lambda *_: time.sleep(20) or [])
+            assert causes(*first) == ["took longer than the limit of 2 seconds"]
+        assert causes(*first) == ["took longer than the limit of 2 seconds"]
+        assert causes(*then) == []
+
+
+def test_a_full_disk_is_named_and_leaves_nothing_for_git_to_see(workspace):
+    resource = pytest.importorskip("resource")
+
+    def fill_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    workspace.write({"a.py": PINNED}).commit()
+    run = workspace.run("check", preexec_fn=fill_disk)
+    assert (run.returncode, "if the disk is full" in run.stderr) == (2, True)
+    workspace.write({".lintlife_cache/.gitignore": ""})
+    assert workspace.run("check").returncode == 1
+    assert workspace.git("status", "--short").stdout == ""
+
+
 def children_of(pid):
     threads = Path(f"/proc/{pid}/task").iterdir()
     return [int(child) for thread in threads for child in (thread / "children").read_text().split()]

@@ -109,7 +109,7 @@ def test_a_rewrite_keeps_the_files_mode(workspace):
     assert stat.S_IMODE(os.stat("base.json").st_mode) == 0o660
 
 
-def test_entries_of_any_of_its_sites_hide_a_merged_finding(workspace, monkeypatch):
+def test_each_site_of_a_merged_finding_needs_its_entry(workspace, monkeypatch):
     def record():
         run.Run(["."], Flags(), run.Options(cache=False, write_baseline="base.json")).execute()
         return set(baseline.read("base.json"))
@@ -129,9 +129,24 @@ def test_entries_of_any_of_its_sites_hide_a_merged_finding(workspace, monkeypatc
     assert (len(apart), outcome(), record()) == (3, (0, 1, 0), apart)
 
     workspace.write({"base.json": baseline.serialize(Counter([max(apart)]))})
-    assert outcome() == (0, 1, 0)
+    (finding,) = workspace.check(baseline="base.json").findings
+    shown = {finding.symbol, *(symbol for symbol, _ in finding.merged)}
+    assert shown == {entry.symbol for entry in apart - {max(apart)}}
     assert record() == apart
 
     workspace.write({"a.py": UNPINNED + "".join(sites)})
     assert outcome() == (0, 1, 1)
     assert record() == {entry for entry in apart if entry.symbol != "Spool.__init__"}
+
+
+def test_a_new_call_is_shown_though_its_cause_is_in_the_baseline(workspace):
+    write(workspace.write(ARENA_PROJECT))
+    again = "Node* again(Arena& arena) { return arena.make<Node>(); }\n"
+    workspace.write({"src/plan.cc": ARENA_PROJECT["src/plan.cc"] + again})
+    (finding,) = workspace.check(baseline="base.json").findings
+    assert (finding.symbol, finding.merged) == ("again", ())
+
+
+def test_the_lock_of_a_killed_run_holds_nothing(workspace):
+    assert write(workspace.write({"a.py": PINNED, "base.json.lock": ""})) == ["a.py"]
+    assert not (workspace.root / "base.json.lock").exists()

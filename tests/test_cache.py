@@ -11,6 +11,7 @@ from samples import (
     BRIDGE_PROJECT,
     OWNING_NODE,
     PINNED,
+    PINNED_RULE,
     PLAIN_NODE,
     PLANNER,
     UNPINNED,
@@ -56,6 +57,35 @@ def test_a_warm_run_analyses_only_what_changed(workspace, analysed):
     assert workspace.check(cache=True) == cold
     assert cached(workspace.write({"a.py": UNPINNED})) == [ARENA_PLACE]
     assert analysed == ["a.py"]
+
+
+def test_fewer_rules_or_a_higher_level_need_no_analysis(workspace, analysed):
+    workspace.write({"a.py": PINNED, "tests/a.py": PINNED, **ARENA_PROJECT, **BRIDGE_PROJECT})
+    workspace.check(cache=True, min_confidence="low")
+    runs = [{}, {"min_confidence": "medium"}, {"select": ["leak"]}, {"select": [PINNED_RULE]}]
+    analysed.clear()
+    warm = [workspace.check(cache=True, **options) for options in runs]
+    assert analysed == []
+    assert warm == [workspace.check(**options) for options in runs]
+
+
+def test_an_edit_of_a_header_spares_the_files_that_never_look_into_it(workspace, monkeypatch):
+    def screened(other):
+        tasks.clear()
+        cached(workspace.write({"other.h": other}))
+        return [os.path.basename(task.target.path) for task in tasks]
+
+    def spy(session, given, *rest):
+        tasks.extend(given)
+        return run_tasks(session, given, *rest)
+
+    tasks, run_tasks = [], workers.run_tasks
+    monkeypatch.setattr(workers, "run_tasks", spy)
+    source = '#include "part.h"\n#include "other.h"\nstatic Part part;\n'
+    workspace.write({"a.cc": source, "part.h": "struct Part { int size; };\n"})
+    assert screened("int first();\n") == ["a.cc", "other.h", "part.h"]
+    assert screened("int second();\n") == ["other.h"]
+    assert screened("int third(Part part);\n") == ["a.cc", "other.h"]
 
 
 def test_a_file_without_a_candidate_is_not_parsed(workspace, analysed):

@@ -189,3 +189,41 @@ def test_a_removal_deleted_from_another_method_is_blamed(workspace, cache):
     for _ in range(2):
         found = workspace.places(changed_since="HEAD", cache=cache, min_confidence="low")
         assert found == [("a.py", 6, "instance-in-global")]
+
+
+SHADOWED = {
+    "inc/config.h": "#define DROP(x) (void)(x)\n",
+    "src/m.c": """
+        #include <Python.h>
+        #include "config.h"
+        static PyObject *f(PyObject *self, PyObject *given) {
+          PyObject *list = PySequence_List(given);
+          if (!list) return NULL;
+          DROP(list);
+          Py_RETURN_NONE;
+        }
+        static PyMethodDef methods[] = {{"f", f, METH_O, NULL}, {NULL}};
+    """,
+}
+
+
+def test_a_deleted_header_brings_a_finding_about(workspace):
+    workspace.write(SHADOWED | {"src/config.h": "#define DROP(x) Py_DECREF(x)\n"}).commit()
+    workspace.git("rm", "src/config.h")
+    assert workspace.places(changed_since="HEAD") == [("src/m.c", 4, "reference-leak")]
+    assert workspace.commit().places(changed_since="HEAD") == []
+
+
+def test_so_does_a_new_header_that_shadows_another(workspace):
+    workspace.write(SHADOWED | {"inc/config.h": "#define DROP(x) Py_DECREF(x)\n"}).commit()
+    workspace.write({"src/config.h": SHADOWED["inc/config.h"]})
+    assert workspace.places(changed_since="HEAD") == [("src/m.c", 4, "reference-leak")]
+
+
+def test_so_does_a_deleted_package_that_released_the_entries(workspace):
+    bus = "HOOKS = []\ndef listen(hook):\n    HOOKS.append(hook)\n"
+    view = "import bus\nclass View:\n    def __init__(self):\n        bus.listen(self.draw)\n"
+    files = {"bus.py": bus, "view.py": view + "    def draw(self): ...\n"}
+    workspace.write(files | {"tidy/run.py": "import bus\ndef end():\n    bus.HOOKS.clear()\nend()"})
+    workspace.commit().git("rm", "-r", "tidy")
+    assert workspace.places(changed_since="HEAD") == [("view.py", 4, "closure-in-global")]

@@ -82,10 +82,10 @@ def test_statistics_and_quiet(workspace):
     assert (run.stdout, run.stderr) == ("", "")
 
 
-def test_low_findings_are_counted_but_not_shown(workspace):
+def test_low_findings_are_offered_but_not_shown(workspace):
     workspace.write({"tests/test_a.py": PINNED})
     run = workspace.run("check")
-    assert (run.returncode, "1 more with --min-confidence low" in run.stdout) == (0, True)
+    assert (run.returncode, "--min-confidence medium, or low" in run.stdout) == (0, True)
     assert f"note[{PINNED_RULE}]" in workspace.run("check", "--min-confidence", "low").stdout
 
 
@@ -176,7 +176,7 @@ def python(code, *arguments, **options):
 
 def test_a_bug_in_one_rule_loses_nothing_else_and_fails_the_upload(workspace):
     workspace.write({"a.py": PINNED + "import asyncio\nasyncio.create_task(Spool)\n"})
-    run = python(SABOTAGE, "check", "--output-format=sarif", "-o", "out")
+    run = python(SABOTAGE, "check", "--min-confidence=medium", "--output-format=sarif", "-o", "out")
     assert run.returncode == 2
     assert PINNED_RULE in run.stdout
     assert "lintlife has a bug: a.py" in run.stderr

@@ -164,6 +164,16 @@ def test_a_damaged_database_is_a_warning_unless_it_was_named(workspace):
         workspace.write({"lintlife.toml": 'cpp.compile-commands = "."'}).check()
 
 
+@pytest.mark.parametrize("source", ["/elsewhere/src/plan.cc", "vendor/other.cc", "src/plan.cc"])
+def test_a_database_that_names_no_checked_file_is_a_warning(workspace, source):
+    entry = {"directory": str(workspace.root), "file": source, "command": f"c++ -c {source}"}
+    files = {"compile_commands.json": json.dumps([entry]), "vendor/other.cc": ""}
+    workspace.write(ARENA_PROJECT | files)
+    for path in (".", "include/core/node.h"):
+        warned = ["no entry names a checked file" in w for w in workspace.check(path).warnings]
+        assert warned == [True] * (source != "src/plan.cc")
+
+
 def test_given_folders_outrank_inferred_ones(workspace):
     assert workspace.write(ARENA_PROJECT | {"other/x/core/node.h": PLAIN_NODE}).places() == [
         ARENA_PLACE

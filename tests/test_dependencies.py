@@ -134,6 +134,13 @@ def test_package_is_checked_whole(project):
     assert "app.py" not in run.stdout
 
 
+def test_a_packages_compiled_modules_are_said_to_be_unread(project):
+    project.write({f"{SITE}/fast/__init__.py": "", f"{SITE}/fast/_core.abi3.so": b"\0"})
+    run = project.run("check", "--package", "fast")
+    assert "1 compiled module was not read" in run.stderr
+    assert "(1 skipped: compiled module)" in run.stdout
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

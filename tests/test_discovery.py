@@ -115,7 +115,8 @@ def test_what_a_folder_holds_unread_is_counted_and_fails_nothing(workspace, tmp_
     os.symlink("sub", "checked_anyway")
     run = workspace.run("check", "--strict")
     counts = "2 skipped: Cython; 1 skipped: Jupyter; 1 skipped: linked folder"
-    assert (run.returncode, run.stdout) == (0, f"No hazards found in 1 file ({counts}).\n")
+    totals = run.stdout.splitlines()[-1]
+    assert (run.returncode, totals) == (0, f"No hazards found in 1 file ({counts}).")
     assert workspace.report()["skipped"][0] == {"path": "a.pxd", "reason": "Cython"}
 
 
@@ -192,7 +193,25 @@ def test_a_tracked_file_is_checked_whatever_is_ignored(workspace):
     workspace.write({".gitignore": "gen/\n*_out.py\n", "gen/made.py": PINNED})
     assert checked(workspace) == ["a_out.py", "gen/kept.py"]
     run = workspace.run("check", env={"PATH": ""})
-    assert "tracked files that match .gitignore are skipped" in run.stderr
+    assert "tracked files that look ignored or built are skipped" in run.stderr
+
+
+def test_a_tracked_folder_is_no_build_output(workspace):
+    tracked = ["build_tools/a.py", "src/shop/venv/a.py"]
+    workspace.write(dict.fromkeys(tracked, PINNED)).commit().write({"build/made.py": PINNED})
+    assert checked(workspace) == tracked
+    assert checked(workspace, "--force-exclude", *tracked, "build/made.py") == tracked
+    assert checked(workspace.write({"lintlife.toml": 'extend-exclude = ["venv/"]'})) == tracked[:1]
+
+
+def test_what_the_default_patterns_pass_over_is_counted(workspace):
+    names = ["a.py", "src/vendor/a.py", "vendor/notes.txt", "build/a.cc", "dist/a.py", "own/a.py"]
+    settings = {".gitignore": "dist/\n", "lintlife.toml": 'extend-exclude = ["own/"]'}
+    skipped = workspace.write(dict.fromkeys(names, "") | settings).check().skipped
+    assert [(skip.path, skip.reason) for skip in skipped] == [
+        ("build", "build output"),
+        ("src/vendor", "vendored code"),
+    ]
 
 
 def test_a_nested_repository_has_its_own_ignore_files(workspace):

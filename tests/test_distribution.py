@@ -5,9 +5,11 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 from samples import ARENA_PROJECT, ARENA_RULE, PINNED, PINNED_RULE, PLAIN_NODE, UNPINNED
 
 CHECKOUT = Path(__file__).parent.parent
@@ -50,6 +52,15 @@ def test_the_wheel_and_a_git_url_install_a_working_command(workspace, repository
         run(programs / "pip", "uninstall", "--yes", "lintlife")
 
 
+def test_an_intel_mac_gets_a_libcst_that_has_a_wheel():
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    wanted = [r for r in map(Requirement, project["dependencies"]) if r.name == "libcst"]
+    for machine, is_allowed in (("x86_64", False), ("arm64", True)):
+        mac = {"sys_platform": "darwin", "platform_machine": machine}
+        applying = (r for r in wanted if not r.marker or r.marker.evaluate(mac))
+        assert all("1.9.0" in r.specifier for r in applying) == is_allowed
+
+
 def test_the_documented_hooks_block_hazards_and_pass_fixes(
     workspace, repository, tmp_path, monkeypatch
 ):
@@ -76,6 +87,9 @@ def test_the_documented_hooks_block_hazards_and_pass_fixes(
     passed, output = commit(ARENA_PROJECT)
     assert (passed, ARENA_RULE in output) == (False, True)
     assert commit({"include/core/node.h": PLAIN_NODE})[0]
+    passed, output = commit({"include/core/node.h": ARENA_PROJECT["include/core/node.h"]})
+    assert (passed, "src/plan.cc" in output) == (False, True)
+    workspace.git("reset", "--hard")
     passed, output = commit({"broken.py": PINNED + "("})
     assert (passed, "not checked: broken.py" in output) == (True, True)
 

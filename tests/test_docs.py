@@ -147,15 +147,22 @@ def test_links_lead_somewhere():
             assert not anchor or anchor in titles, f"{name}: {target}#{anchor}"
 
 
-def benchmark(name, *arguments):
+def benchmark(name, *arguments, path=""):
     command = [sys.executable, CHECKOUT / "benchmarks" / name, *arguments]
-    return subprocess.run(command, capture_output=True, text=True, env={**os.environ, "PATH": ""})
+    return subprocess.run(command, capture_output=True, text=True, env={**os.environ, "PATH": path})
 
 
 def test_the_speed_benchmark_runs(example):
     (example.root / "src/module.cc").unlink()  # slow to parse
-    speed = benchmark("speed.py", ".", "--runs", "1", "--functions", "2")
+    speed = benchmark("speed.py", ".", "--runs", "1", "--size", "2")
     assert (speed.returncode, "copied elsewhere" in speed.stdout) == (0, True), speed.stderr
+
+
+def test_the_hook_is_replayed_over_a_history(workspace):
+    workspace.write({"a.py": "size = 1\n"}).commit().write({"a.py": "size = 2\n"}).commit()
+    history, git = ("--history", ".", "HEAD"), os.path.dirname(shutil.which("git"))
+    speed = benchmark("speed.py", ".", "--only", "hook", "--runs", "1", *history, path=git)
+    assert (speed.returncode, "median of 1" in speed.stdout) == (0, True), speed.stderr
 
 
 @pytest.mark.parametrize(

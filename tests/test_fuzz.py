@@ -140,7 +140,7 @@ def test_junk_in_a_compile_database_does_not_cost_a_good_entry(tmp_path, junk):
     (tmp_path / "a.cc").touch()
     path = str(tmp_path / "a.cc")
     front = front_end(Session(str(tmp_path), Flags()).project_for(path), Language.CPP)
-    assert not front.warnings()
+    assert not front.warnings([])
     assert any("-DKEPT" in line for line in front.describe(path))
 
 

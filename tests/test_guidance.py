@@ -56,9 +56,9 @@ def test_a_baseline_is_advised_only_until_it_is_set(workspace):
 
 
 def test_hidden_findings_are_counted_as_more(workspace):
-    leak = "#include <Python.h>\nvoid f(PyObject *o) { PyObject_Str(o); }\n"
-    workspace.write({"a.py": PINNED, "tests/a.c": leak})
-    ending = "1 more with --min-confidence low\nFound 1 hazard in 2 files.\n"
+    bounded = PINNED + "\n\nSPOOL = Spool(None)\n"
+    workspace.write({"a.py": PINNED, "b.py": bounded})
+    ending = "at least 1 more with --min-confidence low\nFound 1 hazard in 2 files.\n"
     assert workspace.run("check").stdout.endswith(ending)
 
 

@@ -63,7 +63,9 @@ def test_the_default_shows_only_what_has_a_proof(workspace):
     assert [(f.location.path, f.proof) for f in result.findings] == [
         ("high.py", Proof.DEFEATED_CLEAN_UP)
     ]
-    assert (result.below_confidence, result.hidden_medium) == (2, 1)
+    assert (result.below_confidence, result.is_exhaustive) == (0, False)
+    result = workspace.check(min_confidence="medium")
+    assert (result.below_confidence, result.hidden_medium, result.is_exhaustive) == (1, 0, True)
     proofs = [f["proof"] for f in workspace.report("--min-confidence", "low")["findings"]]
     assert proofs == ["defeated-clean-up", None, None]
 
@@ -74,10 +76,12 @@ def test_one_line_says_how_to_see_more(workspace):
         return [line.partition(": ")[2] for line in lines if "--min-confidence" in line]
 
     workspace.write(LEVELS)
-    assert offers() == ["1 more with --min-confidence medium, or 2 more with --min-confidence low"]
-    assert offers("medium.py") == ["1 more with --min-confidence medium"]
+    assert offers() == ["--min-confidence medium, or low"]
     assert offers("--min-confidence", "medium") == ["1 more with --min-confidence low"]
-    assert offers("--min-confidence", "low") == offers("high.py") == []
+    assert offers("--min-confidence", "low") == []
+    workspace.write({name: f"{text}# lintlife: in full\n" for name, text in LEVELS.items()})
+    assert offers() == ["1 more with --min-confidence medium, or 2 more with --min-confidence low"]
+    assert offers("high.py") == []
 
 
 @pytest.mark.parametrize(
@@ -130,6 +134,26 @@ def test_a_misspelt_suppression_still_fails(workspace):
 def test_a_suppression_of_a_hidden_finding_is_needed(workspace):
     source = UNPROVED.replace("flush)", f"flush)  # lintlife: ignore[{UNPROVED_RULE}]")
     assert shown(workspace.write({"a.py": source}), "--strict") == []
+
+
+def test_a_suppression_of_another_files_hidden_finding_is_needed(workspace):
+    helper = (
+        "import atexit\ndef at_exit(hook):\n    atexit.register(hook)  # lintlife: ignore[leak]\n"
+    )
+    user = UNPROVED.replace("import atexit", "import helper").replace(
+        "atexit.register", "helper.at_exit"
+    )
+    assert shown(workspace.write({"helper.py": helper, "user.py": user}), "--strict") == []
+    assert shown(
+        workspace.write({"user.py": "import helper\nhelper.at_exit(print)\n"}), "--strict"
+    ) == ["helper.py"]
+
+
+def test_a_proved_finding_is_the_same_at_each_level(workspace):
+    low = "def later():\n    view = View0()\n    bus.listen(lambda: view)\n"
+    workspace.write({"bus.py": BUS, "view.py": VIEW.format(0) + low})
+    proved, lesser = workspace.check(min_confidence="low").findings
+    assert (workspace.check().findings, lesser.confidence) == ((proved,), Confidence.LOW)
 
 
 def test_one_cause_is_one_finding_in_the_text_report(workspace):

@@ -130,7 +130,7 @@ class Discovery:
     def _count_out(self, path: str, *globs: str) -> None:
         """Users know what they have excluded themselves, but not what the defaults have."""
         settings = self._session.configuration.for_file(path)
-        if settings.exclude is DEFAULT_EXCLUDE and set(globs).difference(settings.extend_exclude):
+        if settings.exclude == DEFAULT_EXCLUDE and set(globs).difference(settings.extend_exclude):
             files = self._tree.walk(path, lambda _: True) if os.path.isdir(path) else [path]
             if any(map(language_of, files)) and not os.path.islink(path):
                 kind = "build output" if set(globs).isdisjoint(VENDORED) else "vendored code"

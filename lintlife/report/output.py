@@ -49,10 +49,9 @@ class Output:
         write(sys.stderr, summary.warnings(result, Paint.for_stream(sys.stderr)))
         if form in _FOR_PEOPLE and not self._quiet:
             if not written_baseline:
-                write(sys.stdout, summary.next_step(result))
+                write(sys.stdout, summary.next_step(result) + summary.how_to_see_more(result))
             elif not is_in_settings:
                 write(sys.stdout, summary.baseline_advice(result, written_baseline))
-            write(sys.stdout, summary.how_to_see_more(result))
             write(sys.stdout, summary.totals(result, written_baseline))
 
 

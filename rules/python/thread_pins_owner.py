@@ -84,10 +84,15 @@ from lintlife.python.syntax.nodes import Scope
 from lintlife.python.values.kinds import Receiver
 
 
+def _may_defeat_clean_up(code: Candidate) -> bool:
+    is_started = code.spells("start") or starts_thread(code) or code.inherits("Thread")
+    return is_started and code.meets_clean_up()
+
+
 @rule(
     effect=Effect.LEAK,
     triggers=(Candidate.hands_over, starts_thread, has_destructor),
-    gate=(*DEFEATS_CLEAN_UP, lambda code: starts_thread(code) and code.meets_clean_up()),
+    gate=(*DEFEATS_CLEAN_UP, _may_defeat_clean_up),
     low_in_tests=True,
 )
 def thread_pins_owner(module: Module) -> Verdicts:

@@ -75,7 +75,7 @@ void plan() {
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lintlife.core.evidence import Basis, Harm, Step
+from lintlife.core.evidence import Harm, Step
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Unjudged, Verdicts, rule
 from lintlife.cpp.domains.ownership import Owned, Owns
@@ -101,13 +101,9 @@ def arena_skips_destructor(file: CppFile) -> Verdicts:
 def _judge(file: CppFile) -> Iterator[Hazard | Unjudged]:
     memory = file.once(Memory)
     for construction in file.once(constructions):
-        if (declared := memory.of(construction.type)) is None:
+        if memory.of(construction.type) is None:
             continue
-        # libclang is slow, and could only make such a finding surer.
-        is_seen = construction.arena.basis is not Basis.GUESSED
-        is_sure = declared.what is Owns.MEMORY or (declared.what is Owns.PERHAPS and is_seen)
-        is_settled = is_sure and construction.is_plainly_named(file)
-        made = construction.type if is_settled else construction.settled_type(file)
+        made = construction.settled_type(file)
         if (owned := memory.of(made)) is None:
             continue
         destruction = destruction_of(file, construction, made)

@@ -57,13 +57,6 @@ class Construction:
         """An unseen factory may record the destructor; an allocator of raw bytes cannot."""
         return self.arena.basis is Basis.GUESSED and bool(self.factory)
 
-    def is_plainly_named(self, file: CppFile) -> bool:
-        """Its type is written out, and is no template, alias or namesake of another class."""
-        record, name = self.type.record, last_part(self.spelling)
-        if record is None or record.generics or name != record.identifier:
-            return False
-        return file.names.records(tuple(self.spelling.split("::")), self.node) == [record]
-
     def settled_type(self, file: CppFile) -> Type:
         """By the result, unless that is a base or a part of the object; else by the argument."""
         result, found = file.compiler.type_of(self.node), None
