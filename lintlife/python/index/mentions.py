@@ -15,6 +15,7 @@ import builtins
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
 from typing import Any, ClassVar
 
 from lintlife.python.index.digest import (
@@ -78,24 +79,30 @@ class Mentions:
 
     def resolved(self, names: Iterable[str], *, with_objects: bool = False) -> set[str]:
         """`with_objects` is for a place, since a method may return a part of its object."""
-        found: set[str] = set()
-        for name in names:
-            if name not in self._sources:
-                self._sources[name] = self._resolve(name)
-            found |= self._sources[name]
+        found = self._sources_of(names)
         if with_objects:
             return {name.rstrip("~") for name in found if name[-1] != "(" and name[0] != "^"}
         return {name.rstrip("(") for name in found if name[-1] != "~"}
 
+    def _sources_of(self, names: Iterable[str]) -> set[str]:
+        found, sources = set[str](), self._sources
+        for name in names:
+            if name not in sources:
+                sources[name] = self._resolve(name)
+            found |= sources[name]
+        return found
+
     def _resolve(self, first: str) -> set[str]:
         found, seen, waiting = set(), {first}, [first]
+        sources, variables = self._sources, self.locals
         while waiting:
             name = waiting.pop()
             bare, ending = (name[:-1], name[-1]) if name[-1] in ".(~" else (name, "")
-            if name in self._sources:
-                found |= self._sources[name]
-            elif bare in self.locals:
-                new = set(_ended(set(self.locals[bare]), ending)) - seen
+            if name in sources:
+                found |= sources[name]
+            elif bare in variables:
+                given = set(variables[bare])
+                new = (set(_ended(given, ending)) if ending else given) - seen
                 seen |= new
                 waiting += new
             elif ending != "(" or bare[0] in "<&^":
@@ -104,8 +111,7 @@ class Mentions:
 
     def given_as_a_whole(self, names: Iterable[str]) -> set[str]:
         """Without the callables that only went into making it."""
-        self.resolved(names := list(names))
-        found = {source for name in names for source in self._sources[name]}
+        found = self._sources_of(names)
         kept = (n for n in found if n[-1] not in "~(" or n[:-1] in (INSTANCE, ID))
         return {name.rstrip("(") for name in kept if name[0] != "^"} - _OF_ONE_FUNCTION
 
@@ -113,12 +119,14 @@ class Mentions:
         """Those that are given something or made for their effect."""
         sites = []
         for callees, base, arguments, is_statement in self._sites:
+            if not (arguments or is_statement):
+                continue
             if callees in ((ADD,), (ASSIGN,)) and self._is_own_container(base):
                 continue
-            given = self.resolved(arguments)
             # A call that is made for its result seldom keeps what only went into its arguments.
-            whole = given if is_statement else {n for a in arguments for n in self._sources[a]}
+            whole = self.resolved(arguments) if is_statement else self._sources_of(arguments)
             if (marks := tuple(sorted(whole & _GIVEN))) or is_statement:
+                given = whole if is_statement else self.resolved(arguments)
                 places = tuple(sorted(self.resolved(base, with_objects=True) - {MADE}))
                 named = tuple(sorted(n for n in self.resolved(callees) - _GIVEN if n[0] != "^"))
                 sources = tuple(sorted(given - {MADE, FETCHED}))
@@ -571,19 +579,28 @@ class Mentions:
 
 def _ended(names: Iterable[str], ending: str) -> Names:
     """A part of an object, or something made from it, is not all that the object is."""
+    return tuple(filter(None, map(_ENDINGS[ending], names)))
+
+
+def _with_ending(ending: str, name: str) -> str:
+    """Empty if nothing is left of it."""
     if ending == "(":
-        kept = (
-            PART if n[-1] == "." else n
-            for n in names
-            if n[0] != "." and n[-1] != "~" and n != SHARED
-        )
-        return tuple([n if n[-1] == "(" else n + "(" for n in kept])
-    if not ending:
-        return tuple(names)
-    kept = (_PARTS.get(n, n) for n in names if n[0] not in "&^" and not n.startswith(CLOSURE))
+        if name[0] == "." or name[-1] == "~" or name == SHARED:
+            return ""
+        return PART + "(" if name[-1] == "." else name.removesuffix("(") + "("
+    if name[0] in "&^" or name.startswith(CLOSURE):
+        return ""
+    name = _PARTS.get(name, name)
     if ending == ".":
-        return tuple([n if n[0] in "<." or n[-1] in ".(~" else n + "." for n in kept])
-    return tuple([n if n in _GIVEN or n[-1] in "(~" else n.rstrip(".") + "~" for n in kept])
+        return name if name[0] in "<." or name[-1] in ".(~" else name + "."
+    return name if name in _GIVEN or name[-1] in "(~" else name.rstrip(".") + "~"
+
+
+# The same names come again and again.
+_ENDINGS: dict[str, Callable[[str], str]] = {
+    "": str,
+    **{ending: lru_cache(1 << 16)(partial(_with_ending, ending)) for ending in ".(~"},
+}
 
 
 def _field_of(container: ast.expr) -> Names:

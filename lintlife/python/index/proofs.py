@@ -58,7 +58,7 @@ class Proofs:
         """What hands an argument to it, or to something that is made from it."""
         standing = self.standing_for(word)
         return self._passing(
-            f"leading to {word}", lambda s, at: standing.has_any(surely(s.callees + s.places), at)
+            f"leading to {word}", lambda s, at: standing.surely_has(s.callees + s.places, at)
         )
 
     def _passing(self, title: str, is_seed: Callable[[Site, int], bool]) -> Spread:
@@ -80,7 +80,7 @@ class Proofs:
         def classes(path: str, sight: int) -> Iterator[str]:
             for symbol in self._symbols.of(path):
                 for site in (site for site in symbol.sites if INSTANCE in site.given):
-                    if any(spread.has_any(surely(site.callees), sight) for spread in finalizers):
+                    if any(spread.surely_has(site.callees, sight) for spread in finalizers):
                         yield f"{path}:{(symbol.title or '').rpartition('.')[0]}"
 
         return Spread(self._symbols, "with clean-up", _made_from, (".__del__",), classes)
@@ -88,11 +88,11 @@ class Proofs:
     def _keeps(self, site: Site, sight: int) -> bool:
         """By itself."""
         names, shared = self._names, self.standing_for(SHARED)
-        if shared.has_any(surely(site.places), sight):
+        if shared.surely_has(site.places, sight):
             if site.is_statement or ADD in site.callees or ".setdefault" in site.callees:
                 return names.may_keep(site, sight) or ASSIGN in site.callees
         holders = self.standing_for(HOLDER)
-        is_holder = holders.has_any(surely(site.callees + site.places), sight)
+        is_holder = holders.surely_has(site.callees + site.places, sight)
         return is_holder or (site.is_statement and names.takes_callable(site, sight))
 
     @cached_property
@@ -111,6 +111,8 @@ class Proofs:
     def keeps_callable(self, site: Site, sight: int) -> bool:
         """The less sure the callable is, the surer its holder must be."""
         callables = self.standing_for(CLOSURE, CALLABLE, "partial")
+        if not callables.has_any(site.sources, sight) and "^" not in "".join(site.sources):
+            return False
         written = tuple([name for name in site.sources if name[0] in "<&" or name == "partial"])
         if callables.has_any(written, sight):
             return self._may_leave(site, sight)
@@ -127,6 +129,8 @@ class Proofs:
 
     def is_wrapped(self, site: Site, sight: int) -> bool:
         """Whether the callee may keep a callable that it makes from a whole object."""
+        if not self._wrappers.has_any(site.callees, sight):
+            return False
         is_own = INSTANCE in site.given
         is_whole = is_own or MADE in site.given or (site.is_statement and ARGUMENT in site.given)
         callees = site.callees if is_own and site.is_statement else _callees(site)
@@ -135,8 +139,9 @@ class Proofs:
     @cached_property
     def _wrappers(self) -> Spread:
         def wraps(site: Site, sight: int) -> bool:
-            is_kept = self._is_kept(site, surely(site.callees), sight)
-            return is_kept and ASSIGN not in site.callees and self.keeps_callable(site, sight)
+            if ASSIGN in site.callees or not self.keeps_callable(site, sight):
+                return False
+            return self._is_kept(site, surely(site.callees), sight)
 
         return self._passing("wrappers", wraps)
 

@@ -94,7 +94,8 @@ class Spread:
         self._links = links
         self._seeds = seeds
         self._homes = dict.fromkeys(words, _EVERYWHERE)  # the components that define each name
-        self._done = 0
+        self._names = self._homes.keys()
+        self._done = self._sight = 0
         # A base class's call of a method may run what a subclass in a later component defines.
         self._overrides = overrides
         self._overridable: dict[str, list[tuple[list[str], int]]] = defaultdict(list)
@@ -103,10 +104,16 @@ class Spread:
         return self.has_any((name,), sight)
 
     def has_any(self, names: Names, sight: int) -> bool:
-        homes = self._homes
-        if sight & ~self._done:
+        if sight is not self._sight:
             self._work_through(sight)
-        return not homes.keys().isdisjoint(names) and any(homes.get(n, 0) & sight for n in names)
+        homes = self._homes
+        return not self._names.isdisjoint(names) and any(homes.get(n, 0) & sight for n in names)
+
+    def surely_has(self, names: Names, sight: int) -> bool:
+        """Not by an attribute's name alone, which may be a namesake's."""
+        if not self.has_any(names, sight):
+            return False
+        return any(name[0] != "." and self._homes.get(name, 0) & sight for name in names)
 
     def _work_through(self, sight: int) -> None:
         symbols, homes = self._symbols, self._homes
@@ -120,6 +127,7 @@ class Spread:
                 linked = partial(symbols.linked, number, self._overrides)
                 for name, names in symbols.remembered(number, "overridable", linked).items():
                     self._overridable[name].append((names, bit))
+        self._sight = sight
 
     def _added_by(self, component: int) -> list[str]:
         paths, bit, sight, _ = self._symbols.graph.components[component]

@@ -74,7 +74,7 @@ class Candidate:
     def leads_to(self, name: str) -> bool:
         """It uses a library's name, or hands something to a helper that does."""
         proofs = self._proofs
-        if proofs.standing_for(name).has_any(surely(self._symbol.reads), self._sight):
+        if proofs.standing_for(name).surely_has(self._symbol.reads, self._sight):
             return True
         helpers = proofs.leading_to(name)
         return any(s.given and helpers.has_any(s.callees, self._sight) for s in self._symbol.sites)
@@ -87,8 +87,8 @@ class Candidate:
 
     def meets_clean_up(self) -> bool:
         """Whether its class has one, or that of something which it names."""
-        named = surely(self._symbol.reads)
-        return self.has_clean_up() or self._proofs.with_clean_up.has_any(named, self._sight)
+        is_named = self._proofs.with_clean_up.surely_has(self._symbol.reads, self._sight)
+        return is_named or self.has_clean_up()
 
     def hands_callable(self) -> bool:
         """To what may keep it; or an object, to what may keep a callable that holds it."""

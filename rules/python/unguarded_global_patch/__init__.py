@@ -81,8 +81,9 @@ _NAMESPACE_WORDS = ("setattr", "globals", "vars", "__dict__")
 
 
 def _may_park_closure(code: Candidate) -> bool:
-    is_parked = code.hands_callable() or any(map(code.spells, _NAMESPACE_WORDS))
-    return is_parked and code.changes_shared(times=2)
+    if not code.changes_shared(times=2):
+        return False
+    return code.hands_callable() or any(map(code.spells, _NAMESPACE_WORDS))
 
 
 @rule(
