@@ -180,18 +180,32 @@ class Project(Answers):
     @derived
     def mentioning(self, language: str, word: str) -> tuple[str, ...]:
         """The project's own files in whose code or strings the word stands."""
-        self.own_code(language)
         phrase, paths = word.encode("utf-8", "replace"), self.tree.own_files[Language(language)]
-        known = self.earlier(Project.mentioning, language, word)
-        then = self.earlier(Project.own_code, language)
-        if known and then and then.answer and known.grounds.digests == (then.digest,):
+
+        def search(among: list[str]) -> list[str]:
+            if among is not paths:
+                return Search(among, self.searchable).files_with(phrase)
+            if language not in self._searches:
+                self._searches[language] = Search(paths, self.searchable)
+            return self._searches[language].files_with(phrase)
+
+        return self.searched(language, search, self.earlier(Project.mentioning, language, word))
+
+    def searched(
+        self, language: str, search: Callable[[list[str]], Iterable[str]], known: Derivation | None
+    ) -> tuple[str, ...]:
+        """The own files that a search finds. With the cache's answer, it sees only edited ones."""
+        self.own_code(language)
+        paths, then = (
+            self.tree.own_files[Language(language)],
+            self.earlier(Project.own_code, language),
+        )
+        with self.recording():
+            if not (known and then and then.answer and known.grounds.digests == (then.digest,)):
+                return tuple(search(paths))
             edited = self._edited(language, then.answer)
-            found = set(known.answer or ()).difference(edited)
-            found.update(Search(edited, self.searchable).files_with(phrase))
+            found = set(known.answer or ()).difference(edited).union(search(edited))
             return tuple(filter(found.__contains__, paths))
-        if language not in self._searches:
-            self._searches[language] = Search(paths, self.searchable)
-        return tuple(self._searches[language].files_with(phrase))
 
     def _edited(self, language: str, then: tuple[str, ...]) -> list[str]:
         """The own files whose code the cache did not know."""

@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ _COMMENT_OR_LITERAL = re.compile(rf"//(?:[^\n\\]++|\\.)*+|/\*.*?(?:\*/|\Z)|{_LIT
 _ONLY_LITERAL = re.compile(_LITERAL, re.DOTALL)
 _DIRECTIVE = re.compile(r"\n[ \t\f]*+#[ \t]*+(\w*+)((?:[^\n\\]++|\\[ \t]*+.)*+)", re.DOTALL)
 _SIGNS_TO_SPACES = dict.fromkeys(map(ord, string.punctuation.replace("_", "")), ord(" "))
+_RUN = re.compile(r"\w++")
+_SEARCHES_OF_A_SCAN = 100  # going through all its words costs about as much as these
 _SPLICE = re.compile(r"\\[ \t]*+\n")
 TOKEN = re.compile(
     rf"(?P<gap>\s*+)(?P<token>(?:u8|[uUL])?R?(?:{_LITERAL})|\.?\d(?:[eEpP][+-]|'?\w|\.)*+|\w++"
@@ -108,6 +110,13 @@ def occurrences(word: str, text: str, start: int = 0, stop: int | None = None) -
         start = at + len(word)
         if not _is_in_word(text[at - 1 : at]) and not _is_in_word(text[start : start + 1]):
             yield at
+
+
+def occurrences_of_all(words: Collection[str], text: str) -> list[tuple[int, str]]:
+    """In order."""
+    if len(words) < _SEARCHES_OF_A_SCAN:
+        return sorted((at, word) for word in words for at in occurrences(word, text))
+    return [(match.start(), match[0]) for match in _RUN.finditer(text) if match[0] in words]
 
 
 def _is_in_word(character: str) -> bool:

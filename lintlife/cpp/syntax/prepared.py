@@ -9,7 +9,7 @@ from lintlife.core.finding import Location
 from lintlife.cpp.syntax.directives import (
     Scanned,
     blanked,
-    occurrences,
+    occurrences_of_all,
     without_splices,
     words_of_code,
 )
@@ -56,7 +56,7 @@ class Prepared:
         masked = blanked(self.scanned.masked, dropped)
         names = self._history.keys() & words_of_code(masked)
         position = 0
-        for start, name in sorted((at, n) for n in names for at in occurrences(n, masked)):
+        for start, name in occurrences_of_all(names, masked):
             if start < position or not self._macro(name, start):
                 continue
             try:

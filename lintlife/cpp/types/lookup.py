@@ -46,6 +46,7 @@ class Lookup:
         self._facts = facts
         self._scopes: dict[Node, tuple[Node, ...]] = {}
         self._found: dict[tuple[Node, Path, Wanted], list[Entity]] = {}
+        self._namesakes: dict[tuple[str, Path], list[tuple[Path, Entity]]] = {}
         self._lineages: dict[Record, list[Record]] = {}
 
     def find(self, name: Node, wanted: Wanted = anything) -> list[Entity]:
@@ -216,14 +217,15 @@ class Lookup:
         visible, word = self._visible, words[-1]
         if words[0] == "std":
             return []
-        paths = visible.naming(visible.unit_of(at), word, *words[-2:-1])
-        return [
-            (namespace, entity)
-            for path in paths
-            for namespace, table in visible.declarations(path).namespaces.items()
-            for entity in table.names.get(word, ())
-            if wanted(entity) and not _is_own_target(entity, at)
-        ]
+        paths = visible.naming(unit := visible.unit_of(at), word, *words[-2:-1])
+        if (key := (unit, words[-2:])) not in self._namesakes:
+            self._namesakes[key] = [
+                (namespace, entity)
+                for path in paths
+                for namespace, table in visible.declarations(path).namespaces.items()
+                for entity in table.names.get(word, ())
+            ]
+        return [(n, e) for n, e in self._namesakes[key] if wanted(e) and not _is_own_target(e, at)]
 
     def prefix_for(self, namespace: str, at: Node) -> str:
         """What code at a place writes before a name from the namespace, such as `nb::`."""

@@ -145,6 +145,7 @@ class Visible:
         self._main = tree.path
         self._vocabulary = project.service(Vocabulary)
         self._trees = {tree.path: tree}
+        self._declarations: dict[str, Declarations] = {}
         self._reached: dict[str, list[str]] = {}
         self._naming: dict[tuple[str, tuple[str, ...]], list[str]] = {}
 
@@ -158,7 +159,9 @@ class Visible:
         return self.tree(node.prepared.path)
 
     def declarations(self, path: str) -> Declarations:
-        return declarations_of(self.tree(path))
+        if path not in self._declarations:
+            self._declarations[path] = declarations_of(self.tree(path))
+        return self._declarations[path]
 
     def is_library(self, node: Node) -> bool:
         return self._vocabulary.is_library(node.prepared.path)

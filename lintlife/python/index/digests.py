@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property, partial
 
 from lintlife.core.language import Language, language_of
@@ -15,6 +16,7 @@ class Digests:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._words: dict[str, str] = {}  # by path
+        self._texts: dict[str, str] = {}  # of those whose words are not known yet
 
     def of(self, path: str) -> Digest:
         project = self._project
@@ -26,13 +28,21 @@ class Digests:
                 project.digests[content] = digest_of(project.text(path, Language.PYTHON)).pack()
         digest = Digest.unpack(project.digests[content])
         self._words[path] = digest.words
+        self._texts.pop(path, None)
         return digest
 
-    def has_word(self, path: str, word: str) -> bool:
+    def those_with(self, word: str, paths: Iterable[str]) -> list[str]:
         """Only a file whose text has it gets a digest for this."""
-        if path not in self._words and word in self._project.text(path, Language.PYTHON):
-            self.of(path)
-        return f" {word} " in self._words.get(path, "")
+        found, spaced = [], f" {word} "
+        for path in paths:
+            if path not in self._words:
+                if path not in self._texts:
+                    self._texts[path] = self._project.text(path, Language.PYTHON)
+                if word in self._texts[path]:
+                    self.of(path)
+            if spaced in self._words.get(path, ""):
+                found.append(path)
+        return found
 
     @cached_property
     def followed_packages(self) -> dict[str, str]:
@@ -47,19 +57,17 @@ class Digests:
 @derived
 def users_of(project: Project, name: str) -> tuple[str, ...]:
     """Each of the project's own files whose code has the name, and each of a followed package."""
-    has_name = partial(project.service(Digests).has_word, word=name)
-    paths = project.mentioning(Language.PYTHON, name)
-    own = project.those_that(has_name, paths, project.earlier(users_of, name))
-    followed = _followed_paths(project)
+    search = partial(project.service(Digests).those_with, name)
+    own = project.searched(Language.PYTHON, search, project.earlier(users_of, name))
+    followed = _followed_paths(project) if project.settings.follow_imports else ()
     with project.recording():
-        return (*own, *filter(has_name, followed))
+        return (*own, *search(followed))
 
 
 @query
 def _followed_paths(project: Project) -> dict[str, str]:
     """With the content of each."""
-    packages = followed_packages(project) if project.settings.follow_imports else {}
-    files = project.tree.files_in(sorted(packages.values()))
+    files = project.tree.files_in(sorted(followed_packages(project).values()))
     return {path: project.content(path) for path in files if language_of(path) is Language.PYTHON}
 
 
