@@ -72,8 +72,7 @@ def _exit_hooks(module: Module) -> Iterator[Hook]:
 
 def is_used(project: Project, name: str) -> bool:
     """Whether the project's own Python code, apart from its tests, has the name."""
-    users = (relative_to(path, project.root) for path in users_of(project, name))
-    return not all(map(is_test_code, users))
+    return bool(users_of(project, name))
 
 
 def is_star_imported(project: Project, module: str) -> bool:

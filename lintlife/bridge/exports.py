@@ -89,14 +89,22 @@ def module_files(project: Project, modules: tuple[str, ...]) -> list[str]:
 def extension_modules(project: Project) -> dict[str, str]:
     """In any #if branch, and by their names as written."""
     macros, found = project.facts.module_macros, {}
-    for path in project.own_code(Language.CPP)[::2]:
-        data = project.searchable(path)
-        if any(word.encode() in data for word in (*macros, _ENTRY_POINT)):
-            code = Scanned(data.decode("utf-8", "replace")).masked
-            for at in (at for macro in macros for at in occurrences(macro, code)):
-                tokens = (match["token"] for match in TOKEN.finditer(code, at))
-                if [next(tokens), next(tokens, "")][1] == "(":
-                    found[next(tokens, "")] = path
-            words = (word for word in WORD.findall(code) if word.startswith(_ENTRY_POINT))
-            found |= {word.removeprefix(_ENTRY_POINT): path for word in words}
+    for path in _module_candidates(project):
+        code = Scanned(project.code(path)).masked
+        for at in (at for macro in macros for at in occurrences(macro, code)):
+            tokens = (match["token"] for match in TOKEN.finditer(code, at))
+            if [next(tokens), next(tokens, "")][1] == "(":
+                found[next(tokens, "")] = path
+        words = (word for word in WORD.findall(code) if word.startswith(_ENTRY_POINT))
+        found |= {word.removeprefix(_ENTRY_POINT): path for word in words}
     return found
+
+
+@derived
+def _module_candidates(project: Project) -> tuple[str, ...]:
+    words = [word.encode() for word in (*project.facts.module_macros, _ENTRY_POINT)]
+
+    def search(paths: list[str]) -> Iterator[str]:
+        return (path for path in paths if any(map(project.searchable(path).__contains__, words)))
+
+    return project.searched(Language.CPP, search, project.earlier(_module_candidates))

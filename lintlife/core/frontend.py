@@ -18,6 +18,9 @@ class FrontEnd(Protocol):
     def prepare(self, paths: Sequence[str]) -> None:
         """Reads, before these are screened one by one, what is quicker to read at once."""
 
+    def rest(self) -> None:
+        """Lets go of what only the screen needed, before workers inherit it."""
+
     def digest(self, text: str, parses: bool) -> bytes:
         """`parses` is False for a text that has killed the parser."""
 

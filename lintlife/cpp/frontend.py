@@ -29,6 +29,9 @@ class CppFrontEnd:
     def prepare(self, paths: Sequence[str]) -> None:
         pass
 
+    def rest(self) -> None:
+        pass
+
     def digest(self, text: str, parses: bool) -> bytes:
         return b""
 

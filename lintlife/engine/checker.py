@@ -99,7 +99,8 @@ class Checker:
         return candidates
 
     def _screened(self, candidates: list[Candidate]) -> list[Candidate]:
-        for project, language in dict.fromkeys((c.project, c.target.language) for c in candidates):
+        groups = dict.fromkeys((c.project, c.target.language) for c in candidates)
+        for project, language in groups:
             own = [c.target.path for c in candidates if c.project is project]
             front_end(project, language).prepare(own)
         for done, candidate in enumerate(candidates):
@@ -108,6 +109,8 @@ class Checker:
                 self.progress("Screening", done, len(candidates))
                 with self._failures_of(candidate.target):
                     self._screen(candidate)
+        for project, language in groups:
+            front_end(project, language).rest()
         return [c for c in candidates if c.target.path not in self.outcomes]
 
     @contextlib.contextmanager

@@ -30,7 +30,7 @@ _RECURSION_LIMIT = 100_000
 # A worker is replaced once it has passed both: what it has read is costly to read again.
 SIZE_ALLOWED = 640 * MEGABYTE
 _ROOM_FOR_A_UNIT = 80 * MEGABYTE  # libclang takes this at once, and more
-GROWTH_ALLOWED = 200 * MEGABYTE
+GROWTH_ALLOWED = 80 * MEGABYTE
 _IMPORTS_GIVEN_UP = 3
 _TICK = 0.25
 _START_METHOD = "fork" if "fork" in multiprocessing.get_all_start_methods() else "spawn"

@@ -14,6 +14,7 @@ from lintlife.python.index.files import SourceFiles
 from lintlife.python.index.import_graph import ImportGraph
 from lintlife.python.index.imports import stem_of
 from lintlife.python.index.native import NativeCode
+from lintlife.python.index.spreads import Symbols
 from lintlife.python.index.triggers import titles_in
 from lintlife.python.reach import Reach
 from lintlife.python.retention.module import Module
@@ -33,6 +34,9 @@ class PythonFrontEnd:
     def prepare(self, paths: Sequence[str]) -> None:
         with self._project.recording():
             self._project.service(ImportGraph).explore(paths)
+
+    def rest(self) -> None:
+        self._project.service(Symbols).keep_only(0)
 
     def digest(self, text: str, parses: bool) -> bytes:
         return (digest_of if parses else words_only)(text).pack()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Step, Trail
 from lintlife.core.rule import Hazard
-from lintlife.python.index.digests import users_of
+from lintlife.python.index.digests import tests_using, users_of
 from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.retention.module import Module
 from lintlife.python.syntax.nodes import Call, Node, Scope
@@ -92,5 +92,6 @@ class Reach:
                         yield method, Route(call, basis=Basis.GUESSED)
 
     def _is_used(self, method: Scope) -> bool:
-        users = users_of(self._module.evaluator.project, method.name)
+        project = self._module.evaluator.project
+        users = (*users_of(project, method.name), *tests_using(project, method.name))
         return any(not self._dependencies.is_followed(path) for path in users)

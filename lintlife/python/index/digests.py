@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property, partial
+from functools import cache, cached_property
 
 from lintlife.core.language import Language, language_of
+from lintlife.core.names import is_test_code
+from lintlife.project.answers import Derivation
+from lintlife.project.files import relative_to
 from lintlife.project.questions import Project, derived, query
 from lintlife.python.index.dependencies import Dependencies, installed_among
 from lintlife.python.index.digest import Digest
@@ -15,6 +18,7 @@ from lintlife.python.index.digesting import digest_of
 class Digests:
     def __init__(self, project: Project) -> None:
         self._project = project
+        self.is_test = cache(lambda path: is_test_code(relative_to(path, project.root)))
         self._words: dict[str, str] = {}  # by path
         self._texts: dict[str, str] = {}  # of those whose words are not known yet
 
@@ -56,12 +60,27 @@ class Digests:
 
 @derived
 def users_of(project: Project, name: str) -> tuple[str, ...]:
-    """Each of the project's own files whose code has the name, and each of a followed package."""
-    search = partial(project.service(Digests).those_with, name)
-    own = project.searched(Language.PYTHON, search, project.earlier(users_of, name))
+    """Each of the project's own files, tests aside, whose code has the name; and a followed one."""
+    own = _own_users(project, name, False, project.earlier(users_of, name))
     followed = _followed_paths(project) if project.settings.follow_imports else ()
     with project.recording():
-        return (*own, *search(followed))
+        return (*own, *project.service(Digests).those_with(name, followed))
+
+
+@derived
+def tests_using(project: Project, name: str) -> tuple[str, ...]:
+    return _own_users(project, name, True, project.earlier(tests_using, name))
+
+
+def _own_users(
+    project: Project, name: str, in_tests: bool, known: Derivation | None
+) -> tuple[str, ...]:
+    digests = project.service(Digests)
+
+    def search(paths: list[str]) -> list[str]:
+        return digests.those_with(name, (p for p in paths if digests.is_test(p) == in_tests))
+
+    return project.searched(Language.PYTHON, search, known)
 
 
 @query

@@ -41,6 +41,10 @@ class Linker:
         self._open: set[tuple[str, str]] = set()
         self._of_library = cache(self._library_names)
 
+    def forget(self) -> None:
+        self.digest.cache_clear()
+        self._names.clear()
+
     def symbols(self, path: str) -> list[Symbol]:
         written = self.digest(path).symbols
         own = {n: (f"{path}#{n}", n) for s in written for n in s.names if n[0] == "."}

@@ -24,6 +24,7 @@ Links = Callable[[Symbol], Iterable[str]]
 Seeds = Callable[[str, int], Iterable[str]]  # the names among a file's, given its sight
 Linked = dict[str, list[str]]  # for a name, those of the symbols that have a link to it
 _EVERYWHERE = -1
+_FILES_BETWEEN_CLEARINGS = 300
 
 
 @query
@@ -42,6 +43,7 @@ class Symbols:
             self._context = f"{project.root} {has_native_code(project)}"
         self._symbols: dict[str, list[Symbol]] = {}
         self._linked: dict[tuple[int, Links], Linked] = {}
+        self._files_kept = 0
         self._memos: dict[int, dict[str, bytes]] = {}
 
     def of(self, path: str) -> list[Symbol]:
@@ -49,6 +51,19 @@ class Symbols:
             with self._project.recording():
                 self._symbols[path] = self.linker.symbols(path)
         return self._symbols[path]
+
+    def keep_only(self, sight: int) -> None:
+        """All can be made again from the digests."""
+        component_of = self.graph.component_of
+        self._symbols = {p: s for p, s in self._symbols.items() if component_of(p).bit & sight}
+        self._linked = {key: of for key, of in self._linked.items() if sight >> key[0] & 1}
+        self._files_kept = len(self._symbols)
+        self.linker.forget()
+
+    def move_on_to(self, sight: int) -> None:
+        """In a tree of many packages, one's symbols need not wait for the end of the run."""
+        if len(self._symbols) > self._files_kept + _FILES_BETWEEN_CLEARINGS:
+            self.keep_only(sight)
 
     def where(self, is_seed: Callable[[Symbol, int], bool]) -> Seeds:
         return lambda path, sight: [n for s in self.of(path) if is_seed(s, sight) for n in s.names]

@@ -154,6 +154,7 @@ def titles_in(
     _grounds(project, path)
     names = project.service(NameIndex)
     sight = names.symbols.graph.component_of(path).sight
+    names.symbols.move_on_to(sight)
     candidates = [
         Candidate(project, path, s, sight) for s in names.symbols.of(path) if s.title is not None
     ]
