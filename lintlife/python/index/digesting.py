@@ -43,9 +43,18 @@ def digest_of(text: str) -> Digest:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return _digest(ast.parse(text))
+            return _digest(_tree_of(text))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return _of_newer_syntax(text)
+        return _without_tree(text)
+
+
+def _tree_of(text: str) -> ast.Module:
+    try:
+        return ast.parse(text)
+    except SyntaxError:
+        from lintlife.python.syntax.downgrade import parse_downgraded  # libcst is slow to import
+
+        return parse_downgraded(text)
 
 
 def words_only(text: str) -> Digest:
@@ -54,9 +63,9 @@ def words_only(text: str) -> Digest:
     return Digest(False, joined(words), [], {}, "", [], Digest.packed([]))
 
 
-def _of_newer_syntax(text: str) -> Digest:
+def _without_tree(text: str) -> Digest:
     """One symbol has all of the file's names, and may do anything."""
-    from lintlife.python.syntax import parser  # libcst is slow to import
+    from lintlife.python.syntax import parser
 
     digest = words_only(text)
     try:

@@ -1,7 +1,7 @@
 """Cuts a module into a skeleton and its outermost functions, so that each is parsed on demand.
 
 libcst costs five times as much as the interpreter's own parser, from which a digest knows where
-functions begin and end. A file whose syntax is newer than the interpreter stays in one piece.
+functions begin and end. A file that it cannot be made to parse stays in one piece.
 """
 
 from __future__ import annotations
