@@ -64,17 +64,22 @@ def exports_of(program: Program) -> list[Export]:
 
 
 def find_exports(project: Project, wanted: ExportName) -> Iterator[Export]:
-    homes = module_files(project, wanted.modules) if wanted.modules else []
-    if wanted.modules and not homes:
-        return
-    quoted = f'"{wanted.name}"'
+    for path in files_naming(project, wanted.name, *wanted.modules):
+        yield from (e for e in exports_of(Program(project, path)) if e.is_named(wanted))
+
+
+@derived
+def files_naming(project: Project, name: str, *modules: str) -> tuple[str, ...]:
+    """Those that may bind it."""
+    homes = module_files(project, modules) if modules else []
+    if modules and not homes:
+        return ()
+    quoted = f'"{name}"'
     paths = [
         p for p in project.mentioning(Language.CPP, quoted) if quoted in literals(project.code(p))
     ]
-    others = extension_modules(project).values() if wanted.modules else ()
-    chosen = [path for path in paths if path in homes] or [p for p in paths if p not in others]
-    for path in chosen:
-        yield from (e for e in exports_of(Program(project, path)) if e.is_named(wanted))
+    others = extension_modules(project).values() if modules else ()
+    return tuple([p for p in paths if p in homes] or [p for p in paths if p not in others])
 
 
 def module_files(project: Project, modules: tuple[str, ...]) -> list[str]:

@@ -33,8 +33,8 @@ class FrontEnd(Protocol):
     def model(self, path: str) -> Any:
         """What the rules receive. Raises CannotCheck."""
 
-    def focused(self, model: Any, functions: Collection[str]) -> Any:
-        """A view of the model in which only these functions are candidates."""
+    def focused(self, model: Any, rule: Rule, functions: Collection[str] | None) -> Any:
+        """A view of the model in which only these functions are candidates. None means all."""
 
     def reached(self, model: Any, rule: Rule) -> Verdicts:
         """The rule's hazards in installed packages, at the file's calls that lead to them."""

@@ -64,6 +64,10 @@ class Rule:
         return self if self.gate is None else replace(self, triggers=self.gate)
 
     @property
+    def seeks_only_proofs(self) -> bool:
+        return self.triggers is self.gate
+
+    @property
     def summary(self) -> str:
         return self.documentation.partition("\n")[0]
 

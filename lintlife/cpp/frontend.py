@@ -69,7 +69,7 @@ class CppFrontEnd:
             raise CannotCheck("is Objective-C", "exclude it")
         return file
 
-    def focused(self, model: CppFile, functions: Collection[str]) -> CppFile:
+    def focused(self, model: CppFile, rule: Rule, functions: Collection[str] | None) -> CppFile:
         return model
 
     def headers(self, path: str, directly: bool) -> Sequence[str]:

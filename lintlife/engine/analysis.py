@@ -2,13 +2,12 @@
 
 import os
 import traceback
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
 from lintlife.core.errors import CannotCheck
-from lintlife.core.finding import NotChecked
+from lintlife.core.finding import Confidence, NotChecked
 from lintlife.core.frontend import Focus
 from lintlife.core.rule import Hazard, Unjudged
 from lintlife.engine.findings import groups_of, locate
@@ -64,8 +63,7 @@ class _Analysis:
         self._root = project.root
         self._target = target
         self._model: object = None
-        self._verdicts = defaultdict[str, list[Hazard | Unjudged]](list)
-        self._judged: dict[str, Collection[str] | None] = {}  # functions; None for all
+        self._proved: dict[str, list[Hazard]] = {}  # at the gate, by rule
 
     def run(self, one: Pass, focus: Focus, outcome: Outcome) -> None:
         if outcome.candidates and self._model is None:
@@ -85,22 +83,14 @@ class _Analysis:
     def _apply(
         self, name: str, depth: Depth, functions: Collection[str] | None, outcome: Outcome
     ) -> None:
-        """To the functions that no earlier pass has judged."""
         rule = at_depth(name, depth)
-        verdicts, judged = self._verdicts[rule.name], self._judged.get(rule.name, ())
-        found: list[Hazard | Unjudged] = []
-        if judged is not None:
-            view = self._model
-            if functions is not None:
-                view = self.front.focused(view, set(functions).difference(judged))
-            found += rule.run(view)
-        found += self.front.reached(self._model, rule)
-        for verdict in found:  # only what the gate shows is high
-            if depth is Depth.FULL and isinstance(verdict, Hazard):
-                verdict = replace(verdict, proof=None)
-            verdicts.append(verdict)
-        self._judged[rule.name] = functions
+        view = self.front.focused(self._model, rule, functions)
+        verdicts = [*rule.run(view), *self.front.reached(self._model, rule)]
         hazards = [verdict for verdict in verdicts if isinstance(verdict, Hazard)]
+        if depth is Depth.GATE:
+            self._proved[name] = [h for h in hazards if h.weighed()[0] is Confidence.HIGH]
+        else:  # only what the gate shows is high
+            hazards = [*self._proved.get(name, ()), *(replace(h, proof=None) for h in hazards)]
         outcome.groups += groups_of(rule, hazards, self._root, self.path)
         outcome.not_checked += (
             self._gap(v, rule.name) for v in verdicts if isinstance(v, Unjudged)

@@ -55,8 +55,8 @@ class PythonFrontEnd:
     def model(self, path: str) -> Module:
         return Module(self._project, self._project.service(SourceFiles).get(path), self._native)
 
-    def focused(self, model: Module, functions: Collection[str]) -> Module:
-        return model.focused_on(functions)
+    def focused(self, model: Module, rule: Rule, functions: Collection[str] | None) -> Module:
+        return (model.at_gate if rule.seeks_only_proofs else model).focused_on(functions)
 
     def reached(self, model: Module, rule: Rule) -> Verdicts:
         dependencies = model.evaluator.importer.dependencies
@@ -73,7 +73,7 @@ class PythonFrontEnd:
                 titles = {f.qualified_name for f in reach.routes if f.file is file}
                 wanted = titles if focus is None else titles.intersection(focus[rule.name] or ())
                 package = dependencies.name_of(file.path)
-                for hazard in rule.run(models[file].focused_on(wanted)):
+                for hazard in rule.run(self.focused(models[file], rule, wanted)):
                     if isinstance(hazard, Hazard) and (route := reach.route_to(hazard.at)):
                         yield route.report(hazard, package)
 

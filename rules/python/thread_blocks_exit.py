@@ -92,9 +92,10 @@ _TOO_LATE = "runs only after Python has waited for the thread"
 
 
 def _may_stop_too_late(code: Candidate) -> bool:
-    is_late = code.file_spells("atexit", "finalize") or code.has_clean_up()
-    is_started = starts_thread(code) or (code.spells("start") and code.hands_over())
-    return is_late and (is_started or any(map(code.leads_to, _MAKERS)))
+    if not (code.file_spells("atexit", "finalize") or code.has_clean_up()):
+        return False
+    is_started = starts_thread(code) or (code.spells("start") and code.hands_over_for_good())
+    return is_started or any(map(code.leads_to, _MAKERS))
 
 
 @rule(

@@ -72,14 +72,14 @@ _TASKS = {
 
 
 def _fills_weak_table(code: Candidate) -> bool:
-    return code.leads_to("WeakKeyDictionary") and code.hands_over()
+    return code.leads_to("WeakKeyDictionary") or code.names_field_of("WeakKeyDictionary")
 
 
 @rule(
     effect=Effect.LEAK,
     triggers=(uses("WeakKeyDictionary"), Candidate.hands_over),
     supersedes=("closure-in-global", "instance-in-global"),
-    gate=(uses("WeakKeyDictionary"), _fills_weak_table),
+    gate=(_fills_weak_table,),
     low_in_tests=True,
 )
 def weak_key_pinned_by_value(module: Module) -> Verdicts:

@@ -4,9 +4,10 @@
         HOOKS.append(hook)
 
 An attribute's name has a dot before it, or `&` where it may be a bound method of the instance, or
-`^` of another object. One that is reached from an imported name is spelled in full. A local
-variable is replaced by the names in whatever is assigned to it, whatever the order. So a digest
-may say too much of a symbol, and should never say too little.
+`^` of another object, or `+` where it is assigned, which may run a setter. One that is reached from
+an imported name is spelled in full. A local variable is replaced by the names in whatever is
+assigned to it, whatever the order. So a digest may say too much of a symbol, and should never say
+too little.
 """
 
 from __future__ import annotations
@@ -29,6 +30,7 @@ FETCHED = "<fetched>"  # that of a call with a name in a string, which may be an
 CLOSURE = "<closure>"
 CALLABLE = "<callable>"  # an object with `__call__`, a generator or a coroutine
 SHARED = "<shared>"  # the value of a module's or a class's variable
+MEMOISED = "<memoised>"  # the result of a cached function; as a callee, the cache
 ID = "<id>"  # the result of `id()`
 HOLDER = "<holder>"  # a library's call that keeps its arguments
 FINALIZER = "<finalizer>"  # a holder that waits for its first argument to die

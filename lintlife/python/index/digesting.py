@@ -20,6 +20,7 @@ from lintlife.python.index.digest import (
     ID,
     INSTANCE,
     MADE,
+    MEMOISED,
     SHARED,
     SWITCH,
     Digest,
@@ -76,7 +77,7 @@ def _without_tree(text: str) -> Digest:
     sources = [(i.level, ".".join(filter(None, (i.module, i.member)))) for i in imports]
     outer = (scope for scope in scopes if not scope.is_local)
     bound = {n for s in outer for n in (s.attribute_stores if s.kind == "function" else s.bindings)}
-    names = tuple(sorted(sign + name for name in bound for sign in ("", ".", "&")))
+    names = tuple(sorted(sign + name for name in bound for sign in ("", ".", "&", "+")))
     words = ("." + word for word in digest.words.split())
     gives = (*words, SHARED, CLOSURE, CALLABLE, INSTANCE, ID, HOLDER, FINALIZER, SWITCH)
     anything = Symbol(names, gives, (Site((ADD,), (SHARED,), (ARGUMENT,), True),))
@@ -106,7 +107,8 @@ class _AtTop(Mentions):
 
     def bind(self, name: str, value: Names) -> None:
         self.words.add(name)
-        self.variables.append(((name, "." + name) if self._class.name else (name,), value))
+        signs = ("", ".", "+") if self._class.name else ("",)
+        self.variables.append((tuple(sign + name for sign in signs), value))
 
     def _of_Assign(self, node: ast.Assign) -> Names:
         outer, self.reads = self.reads, set()
@@ -181,7 +183,7 @@ def _digest(tree: ast.Module) -> Digest:
     aliases: dict[str, list[tuple[int, str]]] = {}
     for name, level, dotted in dict.fromkeys(alias for walk in walks for alias in walk.aliases):
         aliases.setdefault(name, []).append((level, dotted))
-    defined = joined({name for symbol in symbols for name in symbol.names if name[0] not in ".&"})
+    defined = joined({name for symbol in symbols for name in symbol.names if name[0] not in ".&+"})
     return Digest(True, joined(words), imports, aliases, defined, outlines, Digest.packed(useful))
 
 
@@ -193,7 +195,8 @@ def _of_function(walk: Mentions, node: Function, owner: str) -> Iterator[Symbol]
     is_method = bool(owner) and "staticmethod" not in decorators
     walk.function(node, ARGUMENT if not is_method else SHARED if is_of_class else INSTANCE)
     if any("cache" in name for name in decorators):
-        walk.returned.append(SHARED)
+        is_single = len(node.args.args) <= is_of_class and not node.args.vararg
+        walk.returned.append(SHARED if is_single else MEMOISED)
         walk.keeps_arguments()
     walk.returned += [CALLABLE] * isinstance(node, ast.AsyncFunctionDef)
     walk.wrapped_by(node.decorator_list)
@@ -210,6 +213,7 @@ def _of_function(walk: Mentions, node: Function, owner: str) -> Iterator[Symbol]
         )
     is_run_by_class = bool(owner) and node.name in _RUN_BY_CLASS_NAME
     names: Names = (f"{owner}.{node.name}", "." + node.name) if owner else (node.name,)
+    names += ("+" + node.name,) * ("setter" in decorators)
     names = (owner,) if is_run_by_class else names
     symbol = _code(walk, names, f"{owner}.{node.name}" if owner else node.name)
     yield symbol._replace(gives=()) if is_run_by_class else symbol

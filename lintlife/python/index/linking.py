@@ -9,6 +9,7 @@ that the file itself defines gets a second name, which means that one alone: `/p
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import chain
 
@@ -45,9 +46,12 @@ class Linker:
         self.digest.cache_clear()
         self._names.clear()
 
-    def symbols(self, path: str) -> list[Symbol]:
-        written = self.digest(path).symbols
-        own = {n: (f"{path}#{n}", n) for s in written for n in s.names if n[0] == "."}
+    def _linking(
+        self, path: str, written: list[Symbol]
+    ) -> tuple[dict[str, Names], Callable[[Names], Names]]:
+        own: dict[str, Names] = {
+            n: (f"{path}#{n}", n) for s in written for n in s.names if n[0] in ".+"
+        }
 
         @cache
         def one(name: str) -> Names:
@@ -58,6 +62,19 @@ class Linker:
             if len(names) == 1:
                 return one(names[0])
             return tuple(dict.fromkeys(chain.from_iterable(map(one, names))))
+
+        return own, linked
+
+    def calls(self, path: str) -> Iterator[tuple[Names, Site]]:
+        """Each distinct one that is given something, with its callees as they are written."""
+        written = self.digest(path).symbols
+        _, linked = self._linking(path, written)
+        sites = {(s.callees, s.places, s.is_statement) for w in written for s in w.sites if s.given}
+        return ((a, Site(linked(a), linked(b), (), is_statement)) for a, b, is_statement in sites)
+
+    def symbols(self, path: str) -> list[Symbol]:
+        written = self.digest(path).symbols
+        own, linked = self._linking(path, written)
 
         def defined(name: str) -> Names:
             return own.get(name) or (name if name[0] == "&" else f"{path}:{name}",)
@@ -76,7 +93,7 @@ class Linker:
         ]
 
     def names(self, path: str, spelled: str) -> Names:
-        if spelled[0] in ".&^<":
+        if spelled[0] in ".&^<+":
             return (spelled,)
         if (key := (path, spelled)) not in self._names:
             # In a circle of imports, the rest of a name can grow without end.

@@ -29,6 +29,7 @@ from lintlife.python.index.digest import (
     ID,
     INSTANCE,
     MADE,
+    MEMOISED,
     PART,
     SHARED,
     Names,
@@ -190,10 +191,10 @@ class Mentions:
 
     def wrapped_by(self, decorators: list[ast.expr]) -> None:
         for decorator in decorators:
-            self._sites.append((self.walk(decorator), (SHARED,), (ARGUMENT,), False))
+            self._sites.append((self.walk(decorator), (MEMOISED,), (ARGUMENT,), False))
 
     def keeps_arguments(self) -> None:
-        self._sites.append(((ADD,), (SHARED,), (ARGUMENT,), False))
+        self._sites.append(((MEMOISED,), (MEMOISED,), (ARGUMENT,), False))
 
     def bind(self, name: str, value: Names) -> None:
         self.words.add(name)
@@ -221,7 +222,7 @@ class Mentions:
             elif SHARED in self.locals.get(base[0] if base else "", ()):  # in a class method
                 self.members.append(("." + name, (*value, SHARED)))
             is_added = grows or "." + name in self._spelled
-            self._store((ADD if is_added else ASSIGN, "." + name), target.value, base, value)
+            self._store((ADD if is_added else ASSIGN, "+" + name), target.value, base, value)
             if is_added:
                 self._store((ADD,), target, (*base, "." + name), value)
         elif type(target) is ast.Subscript:

@@ -15,6 +15,7 @@ from __future__ import annotations
 import builtins
 import sys
 from collections.abc import Iterable, Iterator
+from enum import StrEnum
 from functools import cache, cached_property
 
 from lintlife.core.holders import Holder
@@ -28,9 +29,11 @@ from lintlife.python.index.digest import (
     FIELD,
     HOLDER,
     INSTANCE,
+    MEMOISED,
     PART,
     SHARED,
     SWITCH,
+    Names,
     Site,
     Symbol,
 )
@@ -44,6 +47,14 @@ from lintlife.python.index.spelling import (
 from lintlife.python.index.spreads import Spread, Symbols, has_native_code
 
 
+class Role(StrEnum):
+    """What a callee may do with an argument."""
+
+    KEEPER = "keeps"
+    ADDER = "adds"
+    FORWARDER = "forwards"
+
+
 class NameIndex:
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -51,15 +62,6 @@ class NameIndex:
         with project.recording():
             self._has_native_code = has_native_code(project)
         self._standing_for: dict[tuple[str, ...], Spread] = {}
-
-    def sites(self, path: str) -> Iterator[tuple[Site, Site]]:
-        """Each one that is given something: as it is written, and with its names linked."""
-        for written, linked in zip(
-            self.symbols.linker.digest(path).symbols, self.symbols.of(path), strict=True
-        ):
-            yield from (
-                pair for pair in zip(written.sites, linked.sites, strict=True) if pair[0].given
-            )
 
     def standing_for(self, *words: str) -> Spread:
         """The words, and each variable, field, class or function whose value is made from one."""
@@ -72,9 +74,13 @@ class NameIndex:
     @cached_property
     def adders(self) -> Spread:
         """What may add an argument to its receiver, or to another argument."""
+        return Spread(self.symbols, "adders", adding_to_own, (MEMOISED, *self.adding_words))
+
+    @cached_property
+    def adding_words(self) -> Names:
         callees = self._project.facts.holder_table.callees(Holder.ENTRY, Holder.TIMER, Holder.SLOT)
         methods = (*ADDING_METHODS, *(last_part(c) for c in callees if c[0] == "." or "()." in c))
-        return Spread(self.symbols, "adders", _adding_to_own, (ADD, *_either_way(methods)))
+        return (ADD, *_either_way(methods))
 
     @cached_property
     def keepers(self) -> Spread:
@@ -102,27 +108,33 @@ class NameIndex:
         if self.standing_for(HOLDER).has_any((*site.callees, *site.places), sight):
             return True
         method = site.callees[-1] if site.callees else ""
-        if method[:1] != "." or ":" not in site.callees[0] or self._defined.has(method, sight):
+        if method[:1] != "." or ":" not in site.callees[0] or self.defined.has(method, sight):
             return False
         return not listed(method, self._project.facts.forgetting_calls) and self._is_shared(
             site, sight
         )
+
+    def roles(self, site: Site, sight: int) -> Iterator[Role]:
+        if self.keepers.has_any(site.callees, sight) or self.is_holder(site, sight):
+            yield Role.KEEPER
+        if self.adders.has_any(site.callees, sight):
+            yield Role.ADDER
+        if self._is_forwarded(site, sight):
+            yield Role.FORWARDER
+
+    def _is_forwarded(self, site: Site, sight: int) -> bool:
+        return self.forwarders.has_any(site.callees, sight) or self.takes_callable(site, sight)
 
     def may_leave(self, site: Site, sight: int) -> bool:
         """Whether what it is given may stay for good."""
         return self.keepers.has_any(site.callees, sight) or self.may_keep(site, sight)
 
     def may_leave_callable(self, site: Site, sight: int) -> bool:
-        is_handed_on = self.may_leave(site, sight) or self.forwarders.has_any(site.callees, sight)
-        return is_handed_on or self.may_keep_callable(site, sight)
-
-    def may_keep_callable(self, site: Site, sight: int) -> bool:
-        """By itself, where it would keep nothing else."""
         is_set = ASSIGN in site.callees and SHARED in site.places
-        return is_set or self.takes_callable(site, sight)
+        return is_set or self.may_leave(site, sight) or self._is_forwarded(site, sight)
 
     def _is_shared(self, site: Site, sight: int) -> bool:
-        return self.standing_for(SHARED).has_any(site.places, sight)
+        return self.standing_for(SHARED, MEMOISED).has_any(site.places, sight)
 
     @cached_property
     def forwarders(self) -> Spread:
@@ -137,23 +149,25 @@ class NameIndex:
         """It is fetched, is named like a registration, holds weakly, or may be native code."""
         if site.is_statement and FETCHED in site.callees:
             return True
-        if not site.callees or self._defined.has_any(site.callees, sight):
+        if not site.callees or self.defined.has_any(site.callees, sight):
             return False
-        if _is_registering(site.callees[-1]) or self._weak.has_any(
-            (*site.callees, *site.places), sight
-        ):
+        is_weak = self.standing_for("weakref").has_any(site.callees + site.places, sight)
+        if is_weak or is_registering(site.callees[-1]):
             return True
+        return self.may_be_native(site, sight)
+
+    def may_be_native(self, site: Site, sight: int) -> bool:
+        if not (self._has_native_code and site.callees) or self.defined.has_any(
+            site.callees, sight
+        ):
+            return False
         first = site.callees[0]
         is_known = first in sys.stdlib_module_names or hasattr(builtins, first) or first[0] == "<"
         is_own = site.places == (INSTANCE,) or site.callees[-1] in (ADD, ASSIGN)
-        return self._has_native_code and not (is_known or is_own)
+        return not (is_known or is_own)
 
     @cached_property
-    def _weak(self) -> Spread:
-        return self.standing_for("weakref")
-
-    @cached_property
-    def _defined(self) -> Spread:
+    def defined(self) -> Spread:
         return Spread(
             self.symbols,
             "defined",
@@ -168,7 +182,7 @@ class NameIndex:
         def is_seed(symbol: Symbol, sight: int) -> bool:
             return any(self._changes_shared(site, sight) for site in symbol.sites)
 
-        return Spread(self.symbols, "changers", _passing_work_on, seeds=self.symbols.where(is_seed))
+        return Spread(self.symbols, "changers", passing_work_on, seeds=self.symbols.where(is_seed))
 
     def changes(self, site: Site, sight: int) -> bool:
         is_helper = site.is_statement and self.changers.has_any(site.callees, sight)
@@ -192,7 +206,7 @@ def _either_way(words: Iterable[str]) -> Iterator[str]:
 
 
 @cache
-def _is_registering(name: str) -> bool:
+def is_registering(name: str) -> bool:
     return not REGISTERING.isdisjoint(words_in(last_part(name)))
 
 
@@ -209,7 +223,7 @@ def _handing_on(symbol: Symbol) -> Iterable[str]:
     return {name for s in symbol.sites if not whole.isdisjoint(s.given) for name in s.callees}
 
 
-def _passing_work_on(symbol: Symbol) -> Iterable[str]:
+def passing_work_on(symbol: Symbol) -> Iterable[str]:
     sites = symbol.sites if symbol.title and len(symbol.sites) <= PLAIN_HELPER_CALLS else ()
     return {name for site in sites if site.is_statement for name in site.callees}
 
@@ -228,7 +242,7 @@ def _on_own(symbol: Symbol) -> Iterator[Site]:
     )
 
 
-def _adding_to_own(symbol: Symbol) -> Iterable[str]:
+def adding_to_own(symbol: Symbol) -> Iterable[str]:
     return {name for site in _on_own(symbol) if ARGUMENT in site.given for name in site.callees}
 
 

@@ -25,5 +25,8 @@ class NativeEffect(NamedTuple):
 
 
 class NativeCode(Protocol):
+    def may_export(self, name: ExportName) -> bool:
+        """Without a parser."""
+
     def effects(self, name: ExportName) -> Sequence[NativeEffect] | None:
         """None if no readable function of the project has that name."""

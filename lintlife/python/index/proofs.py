@@ -27,21 +27,28 @@ from lintlife.python.index.digest import (
     ASSIGN,
     CALLABLE,
     CLOSURE,
+    FETCHED,
+    FIELD,
     FINALIZER,
     HOLDER,
     INSTANCE,
     MADE,
+    MEMOISED,
     PART,
     SHARED,
     Names,
     Site,
     Symbol,
 )
-from lintlife.python.index.names import NameIndex
-from lintlife.python.index.spelling import PLAIN_HELPER_CALLS
+from lintlife.python.index.names import (
+    NameIndex,
+    Role,
+    adding_to_own,
+    is_registering,
+    passing_work_on,
+)
+from lintlife.python.index.spelling import CALLS_OF_SHORT, PLAIN_HELPER_CALLS
 from lintlife.python.index.spreads import Spread
-
-_SITES_OF_SHORT = 4
 
 
 class Proofs:
@@ -52,7 +59,8 @@ class Proofs:
         self.leading_to = cache(self._leading_to)
 
     def _standing_for(self, *words: str) -> Spread:
-        return Spread(self._symbols, f"surely standing for {words}", _surely_gives, words)
+        plainly = Spread(self._symbols, f"surely standing for {words}", _plainly_gives, words)
+        return plainly.one_further(_surely_gives)
 
     def _leading_to(self, word: str) -> Spread:
         """What hands an argument to it, or to something that is made from it."""
@@ -62,51 +70,102 @@ class Proofs:
         )
 
     def _passing(self, title: str, is_seed: Callable[[Site, int], bool]) -> Spread:
-        """What hands an argument to such a site."""
+        """What hands an argument to such a site, itself or through one short function."""
 
         def has_seed(symbol: Symbol, sight: int) -> bool:
-            sites = (s for s in symbol.sites if ARGUMENT in s.given or PART in s.given)
-            if len(symbol.sites) <= PLAIN_HELPER_CALLS:  # it is called for what that call does
-                sites = (site._replace(is_statement=True) for site in sites)
-            return any(is_seed(site, sight) for site in sites)
+            is_plain = _is_plain(symbol)  # it is called for what its one call does
+            for site in symbol.sites:
+                if ARGUMENT in site.given or PART in site.given:
+                    if is_seed(site._replace(is_statement=True) if is_plain else site, sight):
+                        return True
+            return False
 
-        return Spread(self._symbols, title, _surely_handing_on, (), self._symbols.where(has_seed))
+        seeds = self._symbols.where(has_seed)
+        plainly = Spread(self._symbols, title, _plainly_handing_on, (), seeds)
+        return plainly.one_further(_surely_handing_on)
 
     @cached_property
     def with_clean_up(self) -> Spread:
         """The classes that have a destructor or a finalizer, and what is made from one."""
         finalizers = self.standing_for(FINALIZER), self.leading_to(FINALIZER)
 
-        def classes(path: str, sight: int) -> Iterator[str]:
-            for symbol in self._symbols.of(path):
+        def classes(component: int) -> Iterator[str]:
+            paths, _, sight, _ = self._symbols.graph.components[component]
+            for path, symbol in ((p, s) for p in paths for s in self._symbols.of(p)):
                 for site in (site for site in symbol.sites if INSTANCE in site.given):
                     if any(spread.surely_has(site.callees, sight) for spread in finalizers):
                         yield f"{path}:{(symbol.title or '').rpartition('.')[0]}"
 
-        return Spread(self._symbols, "with clean-up", _made_from, (".__del__",), classes)
-
-    def _keeps(self, site: Site, sight: int) -> bool:
-        """By itself."""
-        names, shared = self._names, self.standing_for(SHARED)
-        if shared.surely_has(site.places, sight):
-            if site.is_statement or ADD in site.callees or ".setdefault" in site.callees:
-                return names.may_keep(site, sight) or ASSIGN in site.callees
-        holders = self.standing_for(HOLDER)
-        is_holder = holders.surely_has(site.callees + site.places, sight)
-        return is_holder or (site.is_statement and names.takes_callable(site, sight))
+        plainly = Spread(self._symbols, "with clean-up", _plainly_gives, (".__del__",), classes)
+        return plainly.one_further(_surely_gives)
 
     @cached_property
-    def _keepers(self) -> Spread:
-        return self._passing("sure keepers", self._keeps)
+    def adders(self) -> Spread:
+        """What adds an argument to its receiver, or to another argument."""
+        plainly = Spread(self._symbols, "sure adders", _plainly_adding, self._names.adding_words)
+        return plainly.one_further(adding_to_own).one_further(_surely_adding)
+
+    def changes(self, site: Site, sight: int) -> bool:
+        """Whether it may change what the process shares, itself or through a short helper."""
+        return self._changes(site, sight) or self._changers.surely_has(site.callees, sight)
+
+    def _changes(self, site: Site, sight: int) -> bool:
+        return site.is_statement and self.standing_for(SHARED).surely_has(site.places, sight)
+
+    @cached_property
+    def _changers(self) -> Spread:
+        def is_seed(symbol: Symbol, sight: int) -> bool:
+            sites = symbol.sites if symbol.title and len(symbol.sites) <= CALLS_OF_SHORT else ()
+            return any(self._changes(site, sight) for site in sites)
+
+        seeds = self._symbols.where(is_seed)
+        return Spread(self._symbols, "sure changers", passing_work_on, (), seeds)
+
+    def keeps(self, site: Site, sight: int) -> bool:
+        """By itself."""
+        if self.standing_for(HOLDER).surely_has(site.callees + site.places, sight):
+            return True
+        if not site.is_statement and ADD not in site.callees and ".setdefault" not in site.callees:
+            return False
+        shared = self.standing_for(SHARED)
+        is_inherited = ADD in site.callees and not {INSTANCE, FIELD}.isdisjoint(site.places)
+        if (shared.has_any if is_inherited else shared.surely_has)(site.places, sight):
+            if ASSIGN in site.callees or self.adders.has_any(site.callees, sight):
+                return True
+        return site.is_statement and self._is_registration(site, sight)
+
+    def _is_registration(self, site: Site, sight: int) -> bool:
+        """With code that cannot be read."""
+        if FETCHED in site.callees:
+            return True
+        is_named = site.callees and is_registering(site.callees[-1])
+        return bool(is_named) and not self._names.defined.has_any(site.callees, sight)
+
+    @cached_property
+    def keepers(self) -> Spread:
+        return self._passing("sure keepers", self.keeps)
 
     def _is_kept(self, site: Site, callees: Names, sight: int) -> bool:
-        return self._keepers.has_any(callees, sight) or self._keeps(site, sight)
+        return self.keepers.has_any(callees, sight) or self.keeps(site, sight)
 
-    def _may_leave(self, site: Site, sight: int) -> bool:
-        names = self._names
-        if names.may_leave(site, sight) or names.may_keep_callable(site, sight):
+    def roles(self, site: Site, sight: int) -> Iterator[Role]:
+        if self.is_to_keeper(site, sight):
+            yield Role.KEEPER
+        elif self.may_leave(site, sight):
+            yield Role.FORWARDER
+        if self.adders.has_any(site.callees, sight):
+            yield Role.ADDER
+
+    def is_to_keeper(self, site: Site, sight: int) -> bool:
+        if self._wrappers.has_any(site.callees, sight) or self.is_cached(site, sight):
             return True
-        return self._keepers.has_any(site.callees, sight)
+        return self._is_kept(site, site.callees, sight) and ASSIGN not in site.callees
+
+    def may_leave(self, site: Site, sight: int) -> bool:
+        """For a callable that is written out."""
+        if self._is_kept(site._replace(is_statement=True), site.callees, sight):
+            return True
+        return site.is_statement and self._names.may_be_native(site, sight)
 
     def keeps_callable(self, site: Site, sight: int) -> bool:
         """The less sure the callable is, the surer its holder must be."""
@@ -115,7 +174,7 @@ class Proofs:
             return False
         written = tuple([name for name in site.sources if name[0] in "<&" or name == "partial"])
         if callables.has_any(written, sight):
-            return self._may_leave(site, sight)
+            return self.may_leave(site, sight)
         # A module's function holds nothing of the caller's, though its result may.
         own = (n for n in surely(site.sources) if ":" not in n or MADE in site.given)
         others = tuple(["&" + name[1:] if name[0] == "^" else name for name in own])
@@ -123,31 +182,36 @@ class Proofs:
 
     def keeps_clean_up(self, site: Site, sight: int, is_own: bool) -> bool:
         """`is_own` says that the instance has one."""
+        if self.is_cached(site, sight):
+            return True
         if is_own and any(name in (INSTANCE, CLOSURE) or name[0] == "&" for name in site.sources):
-            return self._may_leave(site, sight)
+            return self.may_leave(site, sight)
         return self._is_kept(site, _callees(site), sight)
+
+    def is_cached(self, site: Site, sight: int) -> bool:
+        return MEMOISED in site.callees or self.leading_to(MEMOISED).surely_has(site.callees, sight)
 
     def is_wrapped(self, site: Site, sight: int) -> bool:
         """Whether the callee may keep a callable that it makes from a whole object."""
         if not self._wrappers.has_any(site.callees, sight):
             return False
         is_own = INSTANCE in site.given
-        is_whole = is_own or MADE in site.given or (site.is_statement and ARGUMENT in site.given)
+        is_whole = is_own or (site.is_statement and (MADE in site.given or ARGUMENT in site.given))
         callees = site.callees if is_own and site.is_statement else _callees(site)
         return is_whole and self._wrappers.has_any(callees, sight)
 
     @cached_property
     def _wrappers(self) -> Spread:
         def wraps(site: Site, sight: int) -> bool:
-            if ASSIGN in site.callees or not self.keeps_callable(site, sight):
+            if ASSIGN in site.callees or not self._is_kept(site, surely(site.callees), sight):
                 return False
-            return self._is_kept(site, surely(site.callees), sight)
+            return self.keeps_callable(site, sight)
 
         return self._passing("wrappers", wraps)
 
 
 def surely(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple([name for name in names if name[0] != "."])
+    return tuple([name for name in names if name[0] not in ".+"])
 
 
 def _callees(site: Site) -> Names:
@@ -156,19 +220,37 @@ def _callees(site: Site) -> Names:
     return site.callees if is_named and site.is_statement else surely(site.callees)
 
 
-def _is_short(symbol: Symbol) -> bool:
-    return len(symbol.sites) <= _SITES_OF_SHORT
+def _is_plain(symbol: Symbol) -> bool:
+    return len(symbol.sites) <= PLAIN_HELPER_CALLS
 
 
 def _surely_gives(symbol: Symbol) -> Iterable[str]:
-    return surely(symbol.gives) if _is_short(symbol) else [n for n in symbol.gives if n[0] == "<"]
+    return [name for name in symbol.gives if name[0] != "."]
 
 
-def _made_from(symbol: Symbol) -> Iterable[str]:
-    return (name for name in symbol.gives if name[0] != "." or name == ".__del__")
+def _plainly_gives(symbol: Symbol) -> Iterable[str]:
+    if _is_plain(symbol):
+        return [name for name in symbol.gives if name[0] != "." or name == ".__del__"]
+    return [name for name in symbol.gives if name[0] == "<"]
 
 
 def _surely_handing_on(symbol: Symbol) -> Iterable[str]:
-    sites = symbol.sites if _is_short(symbol) else ()
+    sites = symbol.sites if len(symbol.sites) <= CALLS_OF_SHORT else _statements(symbol)
     handing = (s for s in sites if ARGUMENT in s.given and (s.sources or symbol.title is None))
     return surely(name for site in handing for name in site.callees)
+
+
+def _statements(symbol: Symbol) -> Iterable[Site]:
+    return (site for site in symbol.sites if site.is_statement)
+
+
+def _plainly_handing_on(symbol: Symbol) -> Iterable[str]:
+    return _surely_handing_on(symbol) if _is_plain(symbol) else ()
+
+
+def _surely_adding(symbol: Symbol) -> Iterable[str]:
+    return surely(adding_to_own(symbol))
+
+
+def _plainly_adding(symbol: Symbol) -> Iterable[str]:
+    return _surely_adding(symbol) if _is_plain(symbol) else ()

@@ -16,6 +16,7 @@ _ATTACHING = REGISTERING | {"connect", "add", "append", "bind", "listen", "attac
 SHARED_BY_LIBRARIES = ("sys.", "os.environ", "gc.", "logging.root")
 THREAD_MAKERS = ("threading.Thread", "threading.Timer", "concurrent.futures.ThreadPoolExecutor")
 PLAIN_HELPER_CALLS = 1  # a function with no more than this only passes its work on
+CALLS_OF_SHORT = 4
 CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__attrs_post_init__")
 
 

@@ -21,7 +21,7 @@ from lintlife.python.index.linking import Linker
 
 T = TypeVar("T", list[str], dict[str, list[str]])
 Links = Callable[[Symbol], Iterable[str]]
-Seeds = Callable[[str, int], Iterable[str]]  # the names among a file's, given its sight
+Seeds = Callable[[int], Iterable[str]]  # the names among a component's
 Linked = dict[str, list[str]]  # for a name, those of the symbols that have a link to it
 _EVERYWHERE = -1
 _FILES_BETWEEN_CLEARINGS = 300
@@ -66,7 +66,13 @@ class Symbols:
             self.keep_only(sight)
 
     def where(self, is_seed: Callable[[Symbol, int], bool]) -> Seeds:
-        return lambda path, sight: [n for s in self.of(path) if is_seed(s, sight) for n in s.names]
+        def seeds(component: int) -> list[str]:
+            paths, _, sight, _ = self.graph.components[component]
+            return [
+                n for path in paths for s in self.of(path) if is_seed(s, sight) for n in s.names
+            ]
+
+        return seeds
 
     def linked(self, component: int, links: Links) -> Linked:
         if (component, links) not in self._linked:
@@ -100,7 +106,7 @@ class Spread:
         title: str,
         links: Links,
         words: Iterable[str] = (),
-        seeds: Seeds = lambda path, sight: (),
+        seeds: Seeds = lambda component: (),
         overrides: Links | None = None,
     ) -> None:
         """The title names it in the cache."""
@@ -108,7 +114,8 @@ class Spread:
         self._title = title
         self._links = links
         self._seeds = seeds
-        self._homes = dict.fromkeys(words, _EVERYWHERE)  # the components that define each name
+        self._words = tuple(words)
+        self._homes = dict.fromkeys(self._words, _EVERYWHERE)  # the components with each name
         self._names = self._homes.keys()
         self._done = self._sight = 0
         # A base class's call of a method may run what a subclass in a later component defines.
@@ -128,7 +135,25 @@ class Spread:
         """Not by an attribute's name alone, which may be a namesake's."""
         if not self.has_any(names, sight):
             return False
-        return any(name[0] != "." and self._homes.get(name, 0) & sight for name in names)
+        return any(name[0] not in ".+" and self._homes.get(name, 0) & sight for name in names)
+
+    def one_further(self, links: Links) -> Spread:
+        """With the symbols that have one of these links to it."""
+
+        def seeds(component: int) -> list[str]:
+            self._work_through(self._symbols.graph.components[component].sight)
+            return [*self._remembered(component), *self._linked_to_known(component, links)]
+
+        return Spread(self._symbols, f"{self._title}+", self._links, self._words, seeds)
+
+    def _remembered(self, component: int) -> list[str]:
+        return self._symbols.remembered(component, self._title, partial(self._added_by, component))
+
+    def _linked_to_known(self, component: int, links: Links) -> list[str]:
+        homes, sight = self._homes, self._symbols.graph.components[component].sight
+        linked = self._symbols.linked(component, links)
+        known = (link for link in linked.keys() & homes.keys() if homes[link] & sight)
+        return [name for link in known for name in linked[link]]
 
     def _work_through(self, sight: int) -> None:
         symbols, homes = self._symbols, self._homes
@@ -136,7 +161,7 @@ class Spread:
             bit = left & -left
             self._done |= bit
             number = bit.bit_length() - 1
-            for name in symbols.remembered(number, self._title, partial(self._added_by, number)):
+            for name in self._remembered(number):
                 homes[name] = homes.get(name, 0) | bit
             if self._overrides:
                 linked = partial(symbols.linked, number, self._overrides)
@@ -145,12 +170,9 @@ class Spread:
         self._sight = sight
 
     def _added_by(self, component: int) -> list[str]:
-        paths, bit, sight, _ = self._symbols.graph.components[component]
+        _, bit, sight, _ = self._symbols.graph.components[component]
         homes, linked = self._homes, self._symbols.linked(component, self._links)
-        known = (link for link in linked.keys() & homes.keys() if homes[link] & sight)
-        waiting = [name for link in known for name in linked[link]]
-        for path in paths:
-            waiting += self._seeds(path, sight)
+        waiting = [*self._linked_to_known(component, self._links), *self._seeds(component)]
         added = []
         while waiting:
             if not homes.get(name := waiting.pop(), 0) & sight:

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
-from functools import cache
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache, lru_cache
 
 from lintlife.core.names import last_part
 from lintlife.project.questions import Project, derived
-from lintlife.python.index.digest import CALLABLE, CLOSURE, FINALIZER, INSTANCE, SWITCH, Symbol
+from lintlife.python.index.digest import (
+    CALLABLE,
+    CLOSURE,
+    FINALIZER,
+    INSTANCE,
+    SWITCH,
+    Site,
+    Symbol,
+)
 from lintlife.python.index.import_graph import code_in_sight
-from lintlife.python.index.names import NameIndex
+from lintlife.python.index.names import NameIndex, Role
 from lintlife.python.index.proofs import Proofs, surely
 from lintlife.python.index.spelling import CONSTRUCTORS, THREAD_MAKERS
-from lintlife.python.index.spreads import Spread, has_native_code
+from lintlife.python.index.spreads import Symbols, has_native_code
 
 
 class Candidate:
@@ -79,6 +87,12 @@ class Candidate:
         helpers = proofs.leading_to(name)
         return any(s.given and helpers.has_any(s.callees, self._sight) for s in self._symbol.sites)
 
+    def names_field_of(self, name: str) -> bool:
+        return self._proofs.standing_for(name).has_any(self._symbol.reads, self._sight)
+
+    def surely_changes_shared(self, times: int) -> bool:
+        return sum(self._proofs.changes(site, self._sight) for site in self._symbol.sites) >= times
+
     def has_clean_up(self) -> bool:
         """Whether its class has a destructor or a finalizer."""
         if self.spells("class") and (self.spells("__del__") or self.leads_to(FINALIZER)):
@@ -99,7 +113,12 @@ class Candidate:
             ):
                 return True
         # An object may get it after it has been handed over.
-        return CALLABLE in self._symbol.stored and self.hands_over()
+        return CALLABLE in self._symbol.stored and self.hands_over_for_good()
+
+    def hands_over_for_good(self) -> bool:
+        """An argument, or a new object that registers itself."""
+        sites = (site for site in self._symbol.sites if site.given)
+        return any(self._proofs.is_to_keeper(site, self._sight) for site in sites)
 
     def hands_clean_up(self) -> bool:
         """An object that has one, to what may keep it."""
@@ -116,9 +135,12 @@ class Candidate:
         )
 
     def file_spells(self, *words: str) -> bool:
-        return any(
-            f" {word} " in self._names.symbols.linker.digest(self._path).words for word in words
-        )
+        return _has_any(self._names.symbols.linker.digest(self._path).words, words)
+
+
+@lru_cache(maxsize=8)
+def _has_any(text: str, words: tuple[str, ...]) -> bool:
+    return any(f" {word} " in text for word in words)
 
 
 Trigger = Callable[[Candidate], object]  # one that several rules share is tried once
@@ -138,7 +160,7 @@ DEFEATS_CLEAN_UP = (Candidate.lets_base_work, Candidate.hands_clean_up)
 
 
 def hands_over_to_finalizer(candidate: Candidate) -> bool:
-    return candidate.leads_to(FINALIZER) and candidate.hands_over()
+    return candidate.leads_to(FINALIZER)
 
 
 def starts_thread(candidate: Candidate) -> bool:
@@ -167,18 +189,27 @@ def titles_in(
 
 
 @derived
-def callees_among(project: Project, path: str, kind: str) -> tuple[str, ...]:
-    """The names that the file calls, and that may be `keepers`, `adders` or `forwarders`."""
+def callee_roles(project: Project, path: str) -> tuple[str, ...]:
+    """For each name that the file calls, each role that it may have: `keeps register`."""
+    return _roles(project, path, project.service(NameIndex).roles)
+
+
+@derived
+def sure_callee_roles(project: Project, path: str) -> tuple[str, ...]:
+    """Those that may lead to a proof."""
+    return _roles(project, path, project.service(Proofs).roles)
+
+
+def _roles(
+    project: Project, path: str, roles: Callable[[Site, int], Iterable[Role]]
+) -> tuple[str, ...]:
     _grounds(project, path)
-    names = project.service(NameIndex)
-    sight = names.symbols.graph.component_of(path).sight
-    spread: Spread = getattr(names, kind)
-    is_one = {"keepers": names.is_holder, "forwarders": names.takes_callable}.get(kind)
-    found: set[str] = set()
-    for written, site in names.sites(path):
-        if spread.has_any(site.callees, sight) or (is_one and is_one(site, sight)):
-            found.update(map(last_part, written.callees))
-    return tuple(sorted(found))
+    symbols = project.service(Symbols)
+    sight = symbols.graph.component_of(path).sight
+    with project.recording():
+        calls = list(symbols.linker.calls(path))
+    found = ((role, written) for written, site in calls for role in roles(site, sight))
+    return tuple(sorted({f"{role} {last_part(name)}" for role, names in found for name in names}))
 
 
 def _grounds(project: Project, path: str) -> None:

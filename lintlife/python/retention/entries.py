@@ -214,6 +214,9 @@ def _may_store(module: Module, call: Call, event: Event) -> bool:
     invocations = module.calls.invocations(call, frame)
     if not all(module.changes.native.export_name(called.callee) for called in invocations):
         return True
+    if not any(map(module.changes.native.may_export, invocations)):
+        if not (module.changes.of(event) or any(_guessed(module, call, event))):
+            return False
     operands = [operand for called in invocations for operand in called.operands]
     if cargo is not Cargo.CALLABLE:
         return cargo is Cargo.INSTANCE and any(

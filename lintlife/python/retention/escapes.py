@@ -15,8 +15,14 @@ from collections import defaultdict
 from enum import IntEnum
 from functools import lru_cache
 
-from lintlife.python.index.spelling import CONSTRUCTORS, MUTATORS
-from lintlife.python.index.triggers import callees_among
+from lintlife.python.index.names import Role
+from lintlife.python.index.spelling import (
+    CALLS_OF_SHORT,
+    CONSTRUCTORS,
+    MUTATORS,
+    PLAIN_HELPER_CALLS,
+)
+from lintlife.python.index.triggers import callee_roles, sure_callee_roles
 from lintlife.python.retention.lifetimes import Places
 from lintlife.python.retention.parameters import is_declared_plain
 from lintlife.python.syntax import nodes
@@ -40,6 +46,7 @@ from lintlife.python.values.kinds import (
     Variable,
 )
 
+_GATE_DISTANCE = 2
 _COLLECTING = ("list", "tuple", "set", "dict", "sorted", "reversed", "enumerate", "zip", "iter")
 _KEEPING_NOTHING = ("len", "str", "repr", "int", "float", "bool", "id", "type", "isinstance")
 
@@ -59,7 +66,7 @@ class Escapes:
         self._evaluator = evaluator
         self._cargoes: dict[tuple[Expression | str, Frame], Cargo] = {}
         self._followed: dict[tuple[Call, Frame], bool] = {}
-        self._callees: dict[tuple[SourceFile, str], frozenset[str]] = {}
+        self._roles: dict[SourceFile, frozenset[str]] = {}
 
     def follows(self, call: Call, frame: Frame) -> bool:
         if (key := (call, frame)) not in self._followed:
@@ -70,7 +77,7 @@ class Escapes:
         """Whether the callee may add the instance, or a callable, to any object."""
         if self._runs_on_destructible(call, frame):
             return True
-        if not call.arguments or is_on_own_container(call):
+        if not call.arguments or is_on_own_container(call) or self._is_too_far(call, frame):
             return False
         is_kept = self._is_added(call) or self.follows(call, frame)
         return is_kept and self.given_to(call, frame) >= Cargo.INSTANCE
@@ -78,7 +85,7 @@ class Escapes:
     def _follows(self, call: Call, frame: Frame) -> bool:
         if self._runs_on_destructible(call, frame) or (call.name == "start" and not call.arguments):
             return True
-        if not call.arguments or is_on_own_container(call):
+        if not call.arguments or is_on_own_container(call) or self._is_too_far(call, frame):
             return False
         least = self._least_to_follow(call, frame)
         is_added = self._is_added(call)
@@ -88,6 +95,9 @@ class Escapes:
             is_added and self._gets_lasting_place(call, frame)
         )
 
+    def _is_too_far(self, call: Call, frame: Frame) -> bool:
+        return False
+
     def _least_to_follow(self, call: Call, frame: Frame) -> Cargo | None:
         """By the names alone."""
         named = _named_part(call.function)
@@ -96,11 +106,11 @@ class Escapes:
             stores = named.scope.binder_of(named.key).bindings.get(named.key, ())
             return None if stores and all(self._is_inert(s.value) for s in stores) else Cargo.OBJECT
         names = (name, first.text) if isinstance(first, nodes.Name) else (name,)
-        if not self._names(call, "keepers").isdisjoint(names):
+        if any(self._has_role(Role.KEEPER, one, call) for one in names):
             return Cargo.OBJECT
         if frame.caller and is_on_instance(call) and self._may_be_overridden(call, frame):
             return Cargo.OBJECT
-        return Cargo.INSTANCE if name in self._names(call, "forwarders") else None
+        return Cargo.INSTANCE if self._has_role(Role.FORWARDER, name, call) else None
 
     def given_to(self, call: Call, frame: Frame) -> Cargo:
         given = (self.cargo(argument.value, frame) for argument in call.arguments)
@@ -119,17 +129,19 @@ class Escapes:
     def may_keep(self, call: Call) -> bool:
         """By the name of the callee alone."""
         name = nodes.final_name(_named_part(call.function))
-        return name in self._names(call, "keepers") or self._is_added(call)
+        return self._has_role(Role.KEEPER, name, call) or self._is_added(call)
 
     def _is_added(self, call: Call) -> bool:
         name = nodes.final_name(_named_part(call.function))
-        return name in MUTATORS or name == "__init__" or name in self._names(call, "adders")
+        return name in MUTATORS or name == "__init__" or self._has_role(Role.ADDER, name, call)
 
-    def _names(self, call: Call, kind: str) -> frozenset[str]:
-        if (key := (call.scope.file, kind)) not in self._callees:
-            names = callees_among(self._evaluator.project, call.scope.file.path, kind)
-            self._callees[key] = frozenset(names)
-        return self._callees[key]
+    def _has_role(self, role: Role, name: str, call: Call) -> bool:
+        if (file := call.scope.file) not in self._roles:
+            self._roles[file] = frozenset(self._roles_in(file.path))
+        return f"{role} {name}" in self._roles[file]
+
+    def _roles_in(self, path: str) -> tuple[str, ...]:
+        return callee_roles(self._evaluator.project, path)
 
     def _is_inert(self, nested: Expression | None) -> bool:
         """A nested function that has no store, and calls nothing that may keep."""
@@ -303,6 +315,23 @@ class Escapes:
             if any(map(_is_callable, (*values, *stored))):
                 return Cargo.CALLABLE
         return Cargo.OBJECT if is_at_start else Cargo.NOTHING
+
+
+class GateEscapes(Escapes):
+    """Follows only what may lead to a proof. Nearly all lie within two calls of their function."""
+
+    def _roles_in(self, path: str) -> tuple[str, ...]:
+        return sure_callee_roles(self._evaluator.project, path)
+
+    def _is_too_far(self, call: Call, frame: Frame) -> bool:
+        """Plain helpers do not count, and a base's constructor is hardly another function."""
+        long = [f for f in frame.stack[1:] if len(f.scope.calls) > PLAIN_HELPER_CALLS]
+        if call.name == "__init__" or len(frame.scope.calls) <= PLAIN_HELPER_CALLS:
+            return len(long) > _GATE_DISTANCE
+        if call.use is Use.DISCARDED:
+            return sum(getattr(f.call, "name", "") != "__init__" for f in long) >= _GATE_DISTANCE
+        # What a long helper calls for its result seldom keeps anything.
+        return len(long) + (len(frame.scope.calls) > CALLS_OF_SHORT) >= _GATE_DISTANCE
 
 
 def _is_module(value: Value) -> bool:

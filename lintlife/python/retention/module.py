@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from lintlife.project.questions import Project
 from lintlife.python.index.native import NativeCode
 from lintlife.python.index.spelling import is_attaching_name
 from lintlife.python.retention.bounds import Bounds
-from lintlife.python.retention.escapes import Escapes
+from lintlife.python.retention.escapes import Escapes, GateEscapes
 from lintlife.python.retention.lifetimes import Places
 from lintlife.python.retention.repetition import Repetition
 from lintlife.python.retention.strong_paths import Holding
@@ -52,7 +53,7 @@ class Module:
         self.usage = Usage(self.evaluator)
         self.bounds = Bounds(self.evaluator, self.events, self.changes, self.places)
         self.repetition = Repetition(self.evaluator, self.usage, self.bounds)
-        self.escapes = Escapes(self.evaluator, self.places)
+        self.escapes = self.all_escapes = Escapes(self.evaluator, self.places)
         self.removers: dict[tuple[SourceFile, Value], list[Scope]] = {}  # see `removals`
         # One cycle of either kind is all that is shown, so the search for cycles skips these.
         self.classes_with_minor_cycle: set[object] = set()
@@ -75,10 +76,18 @@ class Module:
             self.evaluator.cut_offs.judged = scope
             yield scope
 
-    def focused_on(self, functions: Collection[str]) -> Module:
+    def focused_on(self, functions: Collection[str] | None) -> Module:
         """A view that shares every answer, and offers only these functions as candidates."""
         view = copy.copy(self)
         view._focus = functions
+        return view
+
+    @cached_property
+    def at_gate(self) -> Module:
+        """A view whose search for holds follows only the calls that may lead to a proof."""
+        view = copy.copy(self)
+        view.escapes, view._found = GateEscapes(self.evaluator, self.places), {}
+        view.classes_with_minor_cycle, view.helpers_with_cycle = set(), set()
         return view
 
     def is_in_focus(self, function: Scope) -> bool:

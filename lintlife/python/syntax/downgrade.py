@@ -27,7 +27,7 @@ def parse_downgraded(text: str) -> ast.Module:
 
 
 class _Downgrade(libcst.CSTTransformer):
-    def __init__(self, module: libcst.Module, skipped: type[libcst.CSTNode]) -> None:
+    def __init__(self, module: libcst.Module, skipped: type) -> None:
         self._module = module
         self._skipped = skipped
         self._fields = 0  # of f-strings, that are open
@@ -47,7 +47,8 @@ class _Downgrade(libcst.CSTTransformer):
     def on_visit_attribute(self, node: libcst.CSTNode, attribute: str) -> None:
         """libcst would look up a method by its name."""
 
-    on_leave_attribute = on_visit_attribute
+    def on_leave_attribute(self, original_node: libcst.CSTNode, attribute: str) -> None:
+        pass
 
     def on_leave(self, original_node: libcst.CSTNode, updated_node: libcst.CSTNode) -> Any:
         match node := updated_node:

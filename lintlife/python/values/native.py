@@ -49,6 +49,10 @@ class NativeCalls:
             self._effects[name] = self._evaluator.native.effects(name)
         return self._effects[name] if name else None
 
+    def may_export(self, invocation: Invocation) -> bool:
+        name = self.export_name(invocation.callee)
+        return name is not None and self._evaluator.native.may_export(name)
+
     def may_change(self, static: str, invocation: Invocation) -> bool:
         """For a static on which an effect is known. It spares asking for those of most calls."""
         name = self.export_name(invocation.callee)

@@ -81,9 +81,10 @@ _NAMESPACE_WORDS = ("setattr", "globals", "vars", "__dict__")
 
 
 def _may_park_closure(code: Candidate) -> bool:
-    if not code.changes_shared(times=2):
+    if not code.surely_changes_shared(times=2):
         return False
-    return code.hands_callable() or any(map(code.spells, _NAMESPACE_WORDS))
+    is_by_name = any(map(code.spells, _NAMESPACE_WORDS))
+    return code.hands_callable() or (is_by_name and code.hands_over_for_good())
 
 
 @rule(
