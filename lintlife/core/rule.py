@@ -58,14 +58,13 @@ class Rule:
     low_in_tests: bool
     ends_trail: bool = False
     gate: tuple[Any, ...] | None = None
+    seeks_only_proofs: bool = False
 
     @cached_property
     def at_gate(self) -> "Rule":
-        return self if self.gate is None else replace(self, triggers=self.gate)
-
-    @property
-    def seeks_only_proofs(self) -> bool:
-        return self.triggers is self.gate
+        if self.gate is None:
+            return self
+        return replace(self, triggers=self.gate, seeks_only_proofs=True)
 
     @property
     def summary(self) -> str:

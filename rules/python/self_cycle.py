@@ -69,7 +69,6 @@ from lintlife.core.evidence import Harm, Step
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.holders import Holder
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.index.digest import CALLABLE
 from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.index.triggers import Candidate, has_destructor
 from lintlife.python.retention.advice import for_weak_references
@@ -107,7 +106,7 @@ def _may_make_cycle(code: Candidate) -> bool:
 
 
 def _may_delay_clean_up(code: Candidate) -> bool:
-    return code.meets_clean_up() and (code.spells("def") or code.stores_back(CALLABLE))
+    return code.meets_clean_up() and (code.spells("def") or code.nearly_stores_back())
 
 
 @rule(

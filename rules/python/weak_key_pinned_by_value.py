@@ -72,7 +72,7 @@ _TASKS = {
 
 
 def _fills_weak_table(code: Candidate) -> bool:
-    return code.leads_to("WeakKeyDictionary") or code.names_field_of("WeakKeyDictionary")
+    return code.leads_to("WeakKeyDictionary") or code.nearly_uses("WeakKeyDictionary")
 
 
 @rule(

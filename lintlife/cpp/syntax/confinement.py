@@ -12,7 +12,8 @@ jump or a lambda in it is never hidden, since the flow graph would be wrong.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import groupby, pairwise
 
 from lintlife.cpp.syntax.directives import WORD, Scanned
@@ -33,7 +34,7 @@ _ROUNDS = 6  # each is a parse of the file
 _MOST_WORDS = 60
 
 
-def confined(code: str, root: Raw) -> Raw:
+def confined(code: str, root: Raw, parse: Callable[[str], Raw]) -> Raw:
     hidden: set[Span] = set()
     masked = Scanned(code).masked
 
@@ -54,7 +55,7 @@ def confined(code: str, root: Raw) -> Raw:
         if not more:
             break
         hidden |= more
-        root = parse_code(overwritten(code, [_as_name(code, *span) for span in hidden]))
+        root = parse(overwritten(code, [_as_name(code, *span) for span in hidden]))
     return root
 
 
@@ -134,7 +135,12 @@ def _arguments(code: str, span: Span) -> Iterator[Span]:
 
 
 def _is_list(code: str, span: Span, heads: tuple[str, ...]) -> bool:
-    return any(not parse_code(f"{head}({code[slice(*span)]});").has_error for head in heads)
+    return any(_parses(f"{head}({code[slice(*span)]});") for head in heads)
+
+
+@lru_cache(maxsize=1 << 14)
+def _parses(statement: str) -> bool:
+    return not parse_code(statement).has_error
 
 
 def _blocks_around(node: Raw) -> Iterator[int]:

@@ -38,6 +38,7 @@ BINARY: dict[str, Callable[[int, int], int]] = {
 }
 _KEYWORD_VALUES = {"true": 1, "false": 0, "null": 0}
 _DEEPEST_CONSTANT = 200
+_STRETCH = 256  # bytes that are compared at once
 
 
 @cache
@@ -46,11 +47,43 @@ def _parser() -> tree_sitter.Parser:
 
 
 def parse_code(code: str) -> Raw:
+    return _parser().parse(_encoded(code)).root_node
+
+
+class Reparser:
+    """Parses versions of one text, of equal length, each only where it differs from the last."""
+
+    def __init__(self) -> None:
+        self._data = b""
+        self._tree: tree_sitter.Tree | None = None
+
+    def parse(self, code: str) -> Raw:
+        data, known = _encoded(code), self._data
+        if self._tree is None or len(data) != len(known):
+            self._tree = _parser().parse(data)
+        else:
+            edited, row, counted = self._tree.copy(), 0, 0
+            for start in range(0, len(data), _STRETCH):
+                if data[start : (stop := min(start + _STRETCH, len(data)))] != known[start:stop]:
+                    row, counted = row + data.count(b"\n", counted, start), start
+                    ends = (_point(text, row, start, stop) for text in (known, data))
+                    edited.edit(start, stop, stop, _point(data, row, start, start), *ends)
+            self._tree = _parser().parse(data, edited)
+        self._data = data
+        return self._tree.root_node
+
+
+def _point(data: bytes, row: int, start: int, offset: int) -> tuple[int, int]:
+    """Of an offset, given the row of an earlier one."""
+    return row + data.count(b"\n", start, offset), offset - data.rfind(b"\n", 0, offset) - 1
+
+
+def _encoded(code: str) -> bytes:
     """One byte stands for each character, so that the tree's offsets are the text's."""
     data = code.encode("ascii", "replace")
     if not code.isascii():
         data = bytes(95 if b == 63 and c != "?" else b for b, c in zip(data, code, strict=True))
-    return _parser().parse(data).root_node
+    return data
 
 
 def errors(node: Raw) -> Iterator[Raw]:

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.names import listed
+from lintlife.core.recent import Recent
 from lintlife.cpp.setup.compile_flags import Flag
 from lintlife.cpp.setup.parse_setup import Resolver, code_in_sight, is_c, setup_of
 from lintlife.cpp.syntax.configurations import hidden_code
@@ -17,8 +18,8 @@ from lintlife.cpp.syntax.tree import Tree
 from lintlife.project.questions import Project, derived
 
 Lines = tuple[tuple[int, int], ...]
-_HEADERS_KEPT = 300
-_SOURCES_KEPT = 30  # their trees are the largest, and few are needed a second time
+# In characters. A source's tree is the largest, and few are needed a second time.
+_HEADERS_KEPT, _SOURCES_KEPT = 6_000_000, 800_000
 
 
 def tree_of(
@@ -86,15 +87,19 @@ def macro_context(project: Project, path: str) -> MacroContext:
     )
 
 
+def _size_of(tree: Tree) -> int:
+    return len(tree.prepared.text)
+
+
 class _Trees:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.of_header = lru_cache(_HEADERS_KEPT)(self._tree)
-        self.of_source = lru_cache(_SOURCES_KEPT)(self._tree)
+        self.of_header = Recent(self._tree, _size_of, _HEADERS_KEPT)
+        self.of_source = Recent(self._tree, _size_of, _SOURCES_KEPT)
         self.includes = cache(self._includes)
         self.digest = cache(self._digest)
         self._directives = cache(lambda path: self._scanned(path).directives)
-        self._scanned = lru_cache(_HEADERS_KEPT)(self._scan)
+        self._scanned = Recent(self._scan, lambda scanned: len(scanned.text), _HEADERS_KEPT)
 
     def _scan(self, path: str) -> Scanned:
         with self._project.recording():

@@ -15,7 +15,7 @@ from lintlife.cpp.syntax.dialects import (
     without_macros_around_blocks,
 )
 from lintlife.cpp.syntax.directives import Scanned, blanked, occurrences
-from lintlife.cpp.syntax.grammar import Raw, errors, parse_code
+from lintlife.cpp.syntax.grammar import Raw, Reparser, errors
 from lintlife.cpp.syntax.tokens import end_of_code
 
 _ONLY_IN_CPP = (
@@ -79,13 +79,14 @@ def parse_repaired(code: str, *, is_c: bool | None) -> Raw:
     """`is_c` is None for a header, which may be in either language."""
     code = _as_c(code) if is_c else blanked(code, [m.span(1) for m in _EXPORT.finditer(code)])
     code = _SPACED_CALL.sub(lambda match: "operator".ljust(len(match[0]) - 2) + "()", code)
-    root = parse_code(code := with_plain_keywords(code))
+    parse = Reparser().parse
+    root = parse(code := with_plain_keywords(code))
     if is_c is not False and (opened := with_old_definitions_opened(code, root)) != code:
-        code, root = opened, parse_code(opened)
+        code, root = opened, parse(opened)
     if (ended := _with_macros_ended(code, root)) != code:
-        code, root = ended, parse_code(ended)
+        code, root = ended, parse(ended)
     if not is_c and (called := with_template_calls_read(code, root)) != code:
-        code, root = called, parse_code(called)
+        code, root = called, parse(called)
     damage = _damage(root)
     repairs: list[Callable[[str, Raw], str]] = [
         _without_noise,
@@ -98,9 +99,9 @@ def parse_repaired(code: str, *, is_c: bool | None) -> Raw:
     repairs += [_filling(pattern, " ") for pattern in (_AFTER_STRING, *_SUSPECTS)]
     for repair in repairs:
         if damage and (repaired := repair(code, root)) != code:
-            if (less := _damage(reparsed := parse_code(repaired))) < damage:
+            if (less := _damage(reparsed := parse(repaired))) < damage:
                 code, root, damage = repaired, reparsed, less
-    if damage and _damage(rest := confined(code, root)) < damage:
+    if damage and _damage(rest := confined(code, root, parse)) < damage:
         return rest
     return root
 

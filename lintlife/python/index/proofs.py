@@ -189,7 +189,17 @@ class Proofs:
         return self._is_kept(site, _callees(site), sight)
 
     def is_cached(self, site: Site, sight: int) -> bool:
-        return MEMOISED in site.callees or self.leading_to(MEMOISED).surely_has(site.callees, sight)
+        return self._caches(site, sight) or self._cachers.surely_has(site.callees, sight)
+
+    def _caches(self, site: Site, sight: int) -> bool:
+        """It applies a library's cache, or a decorator that adds to something."""
+        if MEMOISED not in site.places:
+            return False
+        return MEMOISED in site.callees or self.adders.surely_has(site.callees, sight)
+
+    @cached_property
+    def _cachers(self) -> Spread:
+        return self._passing("cachers", self._caches)
 
     def is_wrapped(self, site: Site, sight: int) -> bool:
         """Whether the callee may keep a callable that it makes from a whole object."""

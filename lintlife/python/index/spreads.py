@@ -158,11 +158,12 @@ class Spread:
     def _work_through(self, sight: int) -> None:
         symbols, homes = self._symbols, self._homes
         while left := sight & ~self._done:
-            bit = left & -left
+            number = (left & -left).bit_length() - 1
+            bit = symbols.graph.components[number].bit
             self._done |= bit
-            number = bit.bit_length() - 1
             for name in self._remembered(number):
-                homes[name] = homes.get(name, 0) | bit
+                if (known := homes.setdefault(name, bit)) is not bit:  # most share one number
+                    homes[name] = known | bit
             if self._overrides:
                 linked = partial(symbols.linked, number, self._overrides)
                 for name, names in symbols.remembered(number, "overridable", linked).items():
@@ -176,7 +177,7 @@ class Spread:
         added = []
         while waiting:
             if not homes.get(name := waiting.pop(), 0) & sight:
-                homes[name] = homes.get(name, 0) | bit
+                homes[name] = homes[name] | bit if name in homes else bit
                 added.append(name)
                 waiting += linked.get(name, ())
                 for names, home in self._overridable.get(name, ()):

@@ -72,9 +72,9 @@ class Candidate:
             if site.given
         )
 
-    def stores_back(self, *more: str) -> bool:
+    def stores_back(self) -> bool:
         """Whether it gives its instance, or a local, what may lead back to it."""
-        holding = self._names.standing_for(INSTANCE, CLOSURE, "partial", *more)
+        holding = self._names.standing_for(INSTANCE, CLOSURE, "partial")
         return holding.has_any(self._symbol.stored, self._sight)
 
     # ---- For the gate ----
@@ -87,8 +87,16 @@ class Candidate:
         helpers = proofs.leading_to(name)
         return any(s.given and helpers.has_any(s.callees, self._sight) for s in self._symbol.sites)
 
-    def names_field_of(self, name: str) -> bool:
-        return self._proofs.standing_for(name).has_any(self._symbol.reads, self._sight)
+    def nearly_uses(self, *words: str) -> bool:
+        """Itself, or through an import, a variable, a field or the result of one function."""
+        standing = self._proofs.standing_for(*words)
+        return any(map(self.spells, words)) or standing.has_any(self._symbol.reads, self._sight)
+
+    def nearly_stores_back(self) -> bool:
+        callables = self._proofs.standing_for(CLOSURE, CALLABLE, "partial")
+        stored = self._symbol.stored
+        is_own = self._proofs.standing_for(INSTANCE).has_any(stored, self._sight)
+        return is_own or callables.has_any(stored, self._sight)
 
     def surely_changes_shared(self, times: int) -> bool:
         return sum(self._proofs.changes(site, self._sight) for site in self._symbol.sites) >= times
@@ -128,9 +136,9 @@ class Candidate:
         return any(self._proofs.keeps_clean_up(site, self._sight, is_own) for site in sites)
 
     def lets_base_work(self) -> bool:
-        """Whether its class has a destructor, and it calls a method that may be a base's."""
+        """Whether its class has a clean-up, and it calls a method that may be a base's."""
         sites = (site for site in self._symbol.sites if site.places == (INSTANCE,))
-        return has_destructor(self) and any(
+        return self.has_clean_up() and any(
             ".__init__" in site.callees or not surely(site.callees) for site in sites
         )
 

@@ -53,7 +53,7 @@ class Module:
         self.usage = Usage(self.evaluator)
         self.bounds = Bounds(self.evaluator, self.events, self.changes, self.places)
         self.repetition = Repetition(self.evaluator, self.usage, self.bounds)
-        self.escapes = self.all_escapes = Escapes(self.evaluator, self.places)
+        self.escapes = Escapes(self.evaluator, self.places)
         self.removers: dict[tuple[SourceFile, Value], list[Scope]] = {}  # see `removals`
         # One cycle of either kind is all that is shown, so the search for cycles skips these.
         self.classes_with_minor_cycle: set[object] = set()

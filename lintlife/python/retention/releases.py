@@ -192,7 +192,7 @@ def _in_ordinary_use(
 
     def follows(call: Call, frame: Frame) -> bool:
         is_near = call in on_the_way or call.name in names or is_on_instance(call)
-        return is_near or not call.arguments or module.all_escapes.follows(call, frame)
+        return is_near or not call.arguments or module.escapes.follows(call, frame)
 
     cls = root.scope.enclosing_class
     methods = (m for base in module.objects.lineage(cls) for m in base.children) if cls else ()

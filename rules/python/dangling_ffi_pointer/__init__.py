@@ -47,13 +47,13 @@ def play(library, samples):
 - A callback that is stored or returned.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.names import words_in
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.index.triggers import Candidate, uses
+from lintlife.python.index.triggers import Candidate
 from lintlife.python.retention.module import Module
 from lintlife.python.syntax import nodes
 from lintlife.python.values.changes import is_mutation
@@ -90,24 +90,20 @@ SOMETIMES_COPYING = (
 )
 
 
-def _takes_address(code: Candidate) -> bool:
+def _handles_memory(uses: Callable[..., bool], code: Candidate) -> bool:
     accessors = map(words_of, code.facts.address_accessors)
-    is_cast = code.spells("cast") and code.uses("ctypes")
-    return is_cast or any(all(map(code.spells, words)) for words in accessors)
-
-
-def _uses_cffi(code: Candidate) -> bool:
-    return code.uses(*FFI_NAMES) and code.uses(*OWNERS)
+    return (
+        uses("addressof", "CFUNCTYPE", "WINFUNCTYPE", "PYFUNCTYPE")
+        or (code.spells("cast") and uses("ctypes"))
+        or any(all(map(code.spells, words)) for words in accessors)
+        or (uses(*FFI_NAMES) and uses(*OWNERS))
+    )
 
 
 @rule(
     effect=Effect.CRASH,
-    triggers=(
-        uses("addressof"),
-        uses(*(f"{kind}FUNCTYPE" for kind in ("C", "WIN", "PY"))),
-        _takes_address,
-        _uses_cffi,
-    ),
+    triggers=(lambda code: _handles_memory(code.uses, code),),
+    gate=(lambda code: _handles_memory(code.nearly_uses, code),),
     low_in_tests=True,
 )
 def dangling_ffi_pointer(module: Module) -> Verdicts:

@@ -59,7 +59,7 @@ from lintlife.core.evidence import Basis, Harm
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.effects.destructors import Destructor, destructors
-from lintlife.python.index.triggers import has_destructor
+from lintlife.python.index.triggers import Candidate, has_destructor
 from lintlife.python.retention.module import Module
 from lintlife.python.values.changes import Change
 from lintlife.python.values.events import Invoked
@@ -84,7 +84,12 @@ WIPING_WORDS = {
 }
 
 
-@rule(effect=Effect.WRONG_RESULT, triggers=(has_destructor,), low_in_tests=True)
+@rule(
+    effect=Effect.WRONG_RESULT,
+    triggers=(has_destructor,),
+    gate=(Candidate.has_clean_up,),
+    low_in_tests=True,
+)
 def del_mutates_global(module: Module) -> Verdicts:
     for destructor in destructors(module):
         sharing = Sharing(module, destructor)

@@ -42,6 +42,8 @@ def reserve(order):
 - Only the exception's type or text is kept.
 """
 
+from collections.abc import Callable
+
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Verdicts, rule
 from lintlife.python.index.triggers import Candidate
@@ -51,20 +53,25 @@ from .kept import kept_exceptions, passed_exceptions, shared_exceptions
 from .raised import raised_objects
 
 
-def _may_keep_exception(code: Candidate) -> bool:
+def _may_keep_exception(uses: Callable[..., bool], code: Candidate) -> bool:
     return (
         any(map(code.spells, ("except", "raise", "set_exception", "__traceback__")))
-        or code.uses("exc_info", "currentframe", "_getframe")
-        or (code.uses("sys", "inspect") and any(map(code.spells, ("exception", "stack"))))
+        or uses("exc_info", "currentframe", "_getframe")
+        or (any(map(code.spells, ("exception", "stack"))) and uses("sys", "inspect"))
     )
 
 
 def _may_prove_harm(code: Candidate) -> bool:
-    return code.spells("raise") or (code.has_clean_up() and _may_keep_exception(code))
+    if code.spells("raise"):
+        return True
+    return code.has_clean_up() and _may_keep_exception(code.nearly_uses, code)
 
 
 @rule(
-    effect=Effect.LEAK, triggers=(_may_keep_exception,), gate=(_may_prove_harm,), low_in_tests=True
+    effect=Effect.LEAK,
+    triggers=(lambda code: _may_keep_exception(code.uses, code),),
+    gate=(_may_prove_harm,),
+    low_in_tests=True,
 )
 def exception_cycle(module: Module) -> Verdicts:
     for function in module.functions:
