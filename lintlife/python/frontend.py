@@ -56,7 +56,9 @@ class PythonFrontEnd:
         return Module(self._project, self._project.service(SourceFiles).get(path), self._native)
 
     def focused(self, model: Module, rule: Rule, functions: Collection[str] | None) -> Module:
-        return (model.at_gate if rule.seeks_only_proofs else model).focused_on(functions)
+        # Tests call all of a package, whose deeper holds are judged where they are made.
+        is_near = rule.seeks_only_proofs or self._digests.is_test(model.file.path)
+        return (model.at_gate if is_near else model).focused_on(functions)
 
     def reached(self, model: Module, rule: Rule) -> Verdicts:
         dependencies = model.evaluator.importer.dependencies
