@@ -53,5 +53,6 @@ def replay(scratch: Scratch, repository: str, revision: str, count: int) -> None
     row(f"The hook, median of {len(costs)}", statistics.median_high(c for _, c in costs), ruff)
     for kind in sorted({kind for kind, _ in costs}):
         row(f"  the slowest for {kind}", max(c for own, c in costs if own == kind), ruff)
+    row("  --changed-since, after the last", lintlife(folder, cache, "--changed-since=HEAD"), ruff)
     if lintlife(folder, cache).output != lintlife(folder, scratch.fresh()).output:
         sys.exit("after the commits, the report differs from a cold run's")

@@ -51,6 +51,15 @@ class Benchmark:
             sys.exit("the high findings differ between levels")
         return runs
 
+    def package(self, folder: Path) -> None:
+        self.cold("python/", folder)
+        fresh, ruff = self.scratch.fresh, self.scratch.ruff(folder)
+        row("  with --follow-imports", lintlife(folder, fresh(), "--follow-imports"), ruff)
+        call = [sys.executable, "-P", "-c", "import lintlife; lintlife.check(['.'])"]
+        if (cost := measure(call, folder, fresh())).status:
+            sys.exit("lintlife.check() failed")
+        row("  through lintlife.check()", cost, ruff)
+
     def corpus(self, folder: Path) -> None:
         lines = sum(path.read_bytes().count(b"\n") for path in folder.rglob("*.py"))
         self.cold(f"{folder.name}, {lines:,} lines of Python", folder)
@@ -144,7 +153,7 @@ def main() -> None:
         if options.earlier:
             lintlife(scratch.copy(EXAMPLES), scratch.fresh(), LOW, program=[options.earlier])
         parts: dict[str, Callable[[], object]] = {
-            "python": lambda: benchmark.cold("python/", scratch.copy(tree / "python", "python")),
+            "python": lambda: benchmark.package(scratch.copy(tree / "python", "python")),
             "corpus": lambda: [benchmark.corpus(folder.resolve()) for folder in options.corpus],
             "tree": lambda: benchmark.whole_tree(tree),
             "hook": lambda: [replay(scratch, *each, options.commits) for each in options.history],

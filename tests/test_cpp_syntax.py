@@ -4,6 +4,7 @@ from textwrap import dedent
 
 import pytest
 
+from lintlife.cpp.syntax.grammar import Reparser, parse_code
 from lintlife.cpp.syntax.graphs import graph_of
 from lintlife.cpp.syntax.operands import evaluated
 from lintlife.cpp.syntax.preprocessor import Configuration
@@ -242,3 +243,13 @@ def test_a_call_is_found_at_the_step_that_evaluates_it():
     steps = [n.syntax for n in graph_of(function).nodes if n.kind in (Kind.STEP, Kind.TEST)]
     found = [step.text for call in function.calls for step in steps if call in evaluated(step)]
     assert found == ["v", "g(b() && c())", "b()", "c()"]
+
+
+def test_a_repaired_text_is_parsed_as_a_fresh_one_would_be():
+    code = "".join(f"int f{n}(int x) {{\n  return x @ {n};\n}}\n" for n in range(60))
+    reparser, versions = (
+        Reparser(),
+        [code, code.replace("@", "+", 7), code.replace("@", "\n"), "x;"],
+    )
+    roots = [reparser.parse(version) for version in versions]
+    assert list(map(str, roots)) == [str(parse_code(version)) for version in versions]

@@ -7,6 +7,10 @@ from samples import PINNED, PINNED_RULE, UNPINNED
 
 from lintlife import Confidence, Proof
 from lintlife.core.evidence import Basis, Harm, Step, weigh
+from lintlife.engine.run import Options, Run
+from lintlife.engine.workers import IN_PROCESS
+from lintlife.project.settings import Flags
+from lintlife.python.index.names import NameIndex
 
 UNPROVED = """\
 import atexit
@@ -154,6 +158,30 @@ def test_a_proved_finding_is_the_same_at_each_level(workspace):
     workspace.write({"bus.py": BUS, "view.py": VIEW.format(0) + low})
     proved, lesser = workspace.check(min_confidence="low").findings
     assert (workspace.check().findings, lesser.confidence) == ((proved,), Confidence.LOW)
+
+
+@pytest.mark.parametrize(("busy", "expected"), [(1, "high"), (2, "high"), (4, "medium")])
+def test_a_proof_far_from_its_function_is_left_to_a_review(workspace, busy, expected):
+    steps = "".join(
+        f"def step{n + 1}(hook):\n    print({n})\n    step{n}(hook)\n" for n in range(1, busy)
+    )
+    bus = f"HOOKS = []\ndef step1(hook):\n    print(0)\n    HOOKS.append(hook)\n{steps}"
+    workspace.write({"bus.py": bus, "view.py": VIEW.format("").replace("listen", f"step{busy}")})
+    (found,) = workspace.report("--min-confidence=medium")["findings"]
+    assert (found["location"]["path"], found["confidence"]) == ("view.py", expected)
+    assert shown(workspace) == ["view.py"] * (expected == "high")
+
+
+def test_the_gate_never_spreads_names_through_namesakes(workspace, monkeypatch):
+    """In a large package those spreads take minutes, and each worker would make its own."""
+    for name in ("keepers", "adders", "forwarders", "changers"):
+        monkeypatch.setattr(NameIndex, name, None)
+    address = "import ctypes, bus\ndef f(x):\n    bus.listen(ctypes.addressof(x))\n"
+    release = "def forget(callback):\n    LISTENERS.remove(callback)\n"
+    closed = VIEW.format("") + "    def close(self):\n        bus.forget(self.redraw)\n"
+    workspace.write(VIEWS | {"bus.py": BUS + release, "address.py": address, "closed.py": closed})
+    result = Run(["."], Flags(), Options(jobs=IN_PROCESS, cache=False)).execute()
+    assert (result.internal_errors, result.not_checked) == ((), ())
 
 
 def test_one_cause_is_one_finding_in_the_text_report(workspace):

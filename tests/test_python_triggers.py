@@ -4,6 +4,7 @@ import pytest
 
 from lintlife.engine.session import Session
 from lintlife.project.settings import Flags
+from lintlife.python.index.digesting import digest_of
 from lintlife.python.index.digests import Digests
 from lintlife.python.index.triggers import Candidate, has_destructor, titles_in, uses
 
@@ -123,12 +124,30 @@ def test_a_native_function_may_keep_a_callable(met, workspace):
     assert hands_over(met, "other.tell(self.close)", other="from _core import tell")
 
 
-@pytest.mark.parametrize("rest", ["type Hook = object", "def other(hook) ?: ..."])
+@pytest.mark.parametrize("rest", ['type Hook = f"{"""\n"""}"', "def other(hook) ?: ..."])
 def test_a_file_that_the_interpreter_cannot_parse_hides_nothing(met, rest):
     newer = f"HOOKS = []\ndef note(hook): HOOKS.append(hook)\n{rest}\n"
     main = "import newer\ndef f(x): newer.note(lambda: x)"
     expected = {"f"} if rest.startswith("type") else set()  # the other is not checked
     assert met(Candidate.hands_over, main=main, newer=newer) == expected
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "type Hook[\n    T,\n] = list[T]",
+        "def first[T](items: list[T]) -> T: ...",
+        "class Box[\n    T, U = int\n](dict): ...",
+        'TEXT = f"{HOOKS["first"]} {f"{"a" "b"}"}"',
+        'TEXT = t"{HOOKS}"',
+        "try: pass\nexcept KeyError, OSError: pass",
+    ],
+)
+def test_newer_syntax_is_indexed_as_exactly_as_any_other(met, rest):
+    newer = f"HOOKS = []\n{rest}\ndef note(hook): HOOKS.append(hook)\ndef run(hook): hook()\n"
+    main = "import newer\ndef f(x): newer.note(lambda: x)\ndef g(x): newer.run(lambda: x)"
+    assert met(Candidate.hands_over, main=main, newer=newer) == {"f"}
+    assert digest_of(newer).outlines[-1].first_line == newer.count("\n")
 
 
 def test_imports_are_followed_through_packages_and_stars(met):

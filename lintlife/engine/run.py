@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 from lintlife.core.errors import BY_DESIGN, WITHOUT_HEADER, UsageError
 from lintlife.core.finding import Confidence, Finding, NotChecked, Result, Skipped
 from lintlife.core.language import Language, language_of
-from lintlife.engine import baseline, suppressions
+from lintlife.engine import suppressions
 from lintlife.engine.baseline import Entry
+from lintlife.engine.baselines import Baselines
 from lintlife.engine.cache_folder import CacheFolder
 from lintlife.engine.checker import Checker, available_cores
 from lintlife.engine.discovery import Discovery, resolve
@@ -25,7 +26,7 @@ from lintlife.engine.session import Session, Target
 from lintlife.engine.set_up import missing_headers, set_up_warnings
 from lintlife.engine.suppressions import Suppressions
 from lintlife.engine.unused import rules_in_doubt, unused_suppressions
-from lintlife.project.files import is_within, refuse_link_out_of, relative_to
+from lintlife.project.files import is_within, relative_to
 from lintlife.project.settings import Configuration, Flags, Settings
 from lintlife.project.tree import StandIns, find_root
 
@@ -77,12 +78,12 @@ class Run:
     def execute(self) -> Result:
         targets = sorted((*self._targets.values(), *self._others.values()))
         # Whatever can be refused is refused before the work starts.
-        baselines = self._read_baselines(targets)
+        baselines = Baselines(self._session, targets, self._options.write_baseline)
         changes = self._changes(self._options.changed_since)
         self._warnings.update(set_up_warnings(self._session, targets, self._targets.values()))
         if self._options.log:
             self._describe(self._options.log)
-        for entry in (entry for entries in baselines.values() for entry in entries):
+        for entry in baselines.unspent():
             self._thorough[self._absolute(entry.path)].add(entry.rule)
 
         checker, comments = self._check_with_comments(targets)
@@ -98,7 +99,7 @@ class Run:
         suppressed = len(whole.groups) - len(kept)
         groups = [part for group in kept for part in proved_apart(group)]
         groups += [(f,) for f in self._unused(checker, comments) if not comments.hides(f)]
-        new = self._beyond(baselines, groups)
+        new = baselines.beyond(groups, self._is_sure, self._was_judged)
         baselined = len(groups) - len(new)
 
         unjudged = [gap for gap in self._gaps if gap.remedy != BY_DESIGN]
@@ -123,12 +124,7 @@ class Run:
             below_confidence=hidden.total(),
             suppressed=suppressed,
             baselined=baselined,
-            stale_baseline_entries=sum(
-                count
-                for entries in baselines.values()
-                for entry, count in entries.items()
-                if count and self._was_judged(entry)
-            ),
+            stale_baseline_entries=sum(map(self._was_judged, baselines.unspent())),
             warnings=tuple(sorted({*self._warnings, *self._session.tree.warnings})),
             internal_errors=tuple(whole.internal_errors),
             skipped=tuple(sorted(skip for skip in skipped if skip.path not in self._others)),
@@ -282,29 +278,6 @@ class Run:
         return suppressions.parse(
             self._relative(path), text, front.comments(text), front.masked(text)
         )
-
-    def _baseline_for(self, path: str) -> str | None:
-        return self._options.write_baseline or self._session.configuration.for_file(path).baseline
-
-    def _read_baselines(self, targets: Sequence[Target]) -> dict[str, Counter[Entry]]:
-        if written := self._options.write_baseline:
-            refuse_link_out_of(self.root, written)
-            return {written: baseline.read(written) if os.path.lexists(written) else Counter()}
-        paths = [target.path for target in targets]
-        files = set(map(self._baseline_for, paths or [os.path.join(self.root, "_")]))
-        return {file: baseline.read(file) for file in sorted(filter(None, files))}
-
-    def _beyond(self, baselines: dict[str, Counter[Entry]], groups: list[Group]) -> list[Group]:
-        """The sites that no entry hides. Of twins, the surest is the one that was recorded."""
-        groups = sorted(groups, key=lambda g: (-g[0].confidence.rank, g[0].location, g[0].rule))
-        if written := self._options.write_baseline:
-            baselines[written] = baseline.write(written, groups, self._is_sure, self._was_judged)
-
-        def is_new(site: Finding) -> bool:
-            file = self._baseline_for(self._absolute(site.location.path))
-            return file not in baselines or not baseline.spend(baselines[file], site)
-
-        return [left for group in groups if (left := tuple(filter(is_new, group)))]
 
     def _was_judged(self, entry: Entry) -> bool:
         """Whether this run would have found the entry's finding, if it were still there."""

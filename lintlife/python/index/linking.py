@@ -9,7 +9,8 @@ that the file itself defines gets a second name, which means that one alone: `/p
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 from itertools import chain
 
@@ -39,12 +40,14 @@ class Linker:
         self._importer = Importer(project)
         self.digest = cache(project.service(Digests).of)
         self._names: dict[tuple[str, str], Names] = {}
+        self._files: dict[Hashable, tuple[str | None, str]] = {}  # neighbours import alike
         self._open: set[tuple[str, str]] = set()
         self._of_library = cache(self._library_names)
 
     def forget(self) -> None:
         self.digest.cache_clear()
         self._names.clear()
+        self._files.clear()
 
     def _linking(
         self, path: str, written: list[Symbol]
@@ -119,7 +122,10 @@ class Linker:
         return found or (first, *(f".{part}" for part in rest.split(".") if part))
 
     def _imported(self, importer: str, level: int, dotted: str) -> Names:
-        path, rest = self._importer.deepest_file(importer, dotted, level)
+        package = self._importer.dependencies.package_of(importer)
+        if (key := (os.path.dirname(importer), package, level, dotted)) not in self._files:
+            self._files[key] = self._importer.deepest_file(importer, dotted, level)
+        path, rest = self._files[key]
         found = self.names(path, rest) if path and rest else ()
         is_foreign = not level and (not path or self._importer.dependencies.is_followed(path))
         return found + self._of_library(dotted) if is_foreign else found

@@ -3,7 +3,7 @@
 A proof needs a rare thing (a destructor, a finalizer, a callable) to meet a holder. In a large
 project nearly every attribute's name leads to one of each, somewhere, through some namesake. So
 these spreads pass only through names that mean one thing: those of a module, and the attributes
-that the same file defines.
+that the same file defines. They pass through any number of plain helpers, and one other function.
 
     def watch(owner):                     # `watch` wraps its argument, and keeps that
         HOOKS.append(lambda: owner.size)
@@ -72,15 +72,11 @@ class Proofs:
     def _passing(self, title: str, is_seed: Callable[[Site, int], bool]) -> Spread:
         """What hands an argument to such a site, itself or through one short function."""
 
-        def has_seed(symbol: Symbol, sight: int) -> bool:
-            is_plain = _is_plain(symbol)  # it is called for what its one call does
-            for site in symbol.sites:
-                if ARGUMENT in site.given or PART in site.given:
-                    if is_seed(site._replace(is_statement=True) if is_plain else site, sight):
-                        return True
-            return False
+        def seeds(component: int) -> list[str]:
+            sight = self._symbols.graph.components[component].sight
+            sites = self._symbols.linked(component, _sites_with_argument)
+            return [name for site, names in sites.items() if is_seed(site, sight) for name in names]
 
-        seeds = self._symbols.where(has_seed)
         plainly = Spread(self._symbols, title, _plainly_handing_on, (), seeds)
         return plainly.one_further(_surely_handing_on)
 
@@ -232,6 +228,12 @@ def _callees(site: Site) -> Names:
 
 def _is_plain(symbol: Symbol) -> bool:
     return len(symbol.sites) <= PLAIN_HELPER_CALLS
+
+
+def _sites_with_argument(symbol: Symbol) -> Iterable[Site]:
+    """A plain helper is called for what its one call does."""
+    sites = [site for site in symbol.sites if ARGUMENT in site.given or PART in site.given]
+    return [site._replace(is_statement=True) for site in sites] if _is_plain(symbol) else sites
 
 
 def _surely_gives(symbol: Symbol) -> Iterable[str]:

@@ -11,7 +11,7 @@ import marshal
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from lintlife.core.language import Language
 from lintlife.project.questions import Project, digest, query
@@ -20,9 +20,9 @@ from lintlife.python.index.import_graph import ImportGraph
 from lintlife.python.index.linking import Linker
 
 T = TypeVar("T", list[str], dict[str, list[str]])
+K = TypeVar("K")
 Links = Callable[[Symbol], Iterable[str]]
 Seeds = Callable[[int], Iterable[str]]  # the names among a component's
-Linked = dict[str, list[str]]  # for a name, those of the symbols that have a link to it
 _EVERYWHERE = -1
 _FILES_BETWEEN_CLEARINGS = 300
 
@@ -42,7 +42,7 @@ class Symbols:
             self.linker = Linker(project)
             self._context = f"{project.root} {has_native_code(project)}"
         self._symbols: dict[str, list[Symbol]] = {}
-        self._linked: dict[tuple[int, Links], Linked] = {}
+        self._linked: dict[tuple[int, object], dict[Any, list[str]]] = {}
         self._files_kept = 0
         self._memos: dict[int, dict[str, bytes]] = {}
 
@@ -74,9 +74,10 @@ class Symbols:
 
         return seeds
 
-    def linked(self, component: int, links: Links) -> Linked:
+    def linked(self, component: int, links: Callable[[Symbol], Iterable[K]]) -> dict[K, list[str]]:
+        """For each link, the names of the symbols that have it."""
         if (component, links) not in self._linked:
-            linked = defaultdict[str, list[str]](list)
+            linked = defaultdict[K, list[str]](list)
             for path in self.graph.components[component].paths:
                 for symbol in self.of(path):
                     for name in links(symbol):
