@@ -211,3 +211,42 @@ def test_namesakes_in_unrelated_files_do_not_lower_a_finding(workspace):
     assert shown(workspace, "view00.py") == ["view00.py"]
     workspace.write({f"other{n}.py": "import bus\nprint(bus.LISTENERS)\n" for n in range(20)})
     assert shown(workspace, "view00.py") == []
+
+
+def test_the_gate_reaches_a_thread_through_an_object_that_delegates(workspace):
+    link = """\
+        import threading
+        class Link:
+            def __init__(self):
+                self.is_closed = False
+            def listen(self, topic):
+                print(topic)
+                threading.Thread(target=self.run).start()
+            def run(self):
+                while not self.is_closed:
+                    print("waiting")
+            def close(self):
+                self.is_closed = True
+    """
+    facade = """\
+        from link import Link
+        class Facade:
+            def __init__(self):
+                self.link = Link()
+            def listen(self, topic):
+                return self.link.listen(topic)
+            def close(self):
+                self.link.close()
+    """
+    user = """\
+        from facade import Facade
+        class User:
+            def __init__(self):
+                self.facade = Facade()
+            def begin(self, topic):
+                self.facade.listen(topic)
+            def __del__(self):
+                self.facade.close()
+    """
+    workspace.write({"link.py": link, "facade.py": facade, "user.py": user})
+    assert shown(workspace, "--select=hang") == ["user.py"]

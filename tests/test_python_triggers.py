@@ -150,6 +150,14 @@ def test_newer_syntax_is_indexed_as_exactly_as_any_other(met, rest):
     assert digest_of(newer).outlines[-1].first_line == newer.count("\n")
 
 
+@pytest.mark.parametrize(
+    "made", ['cast("Callable[..., int]", os)', 'getattr(os, "a..b")', 'import_module("a..b")']
+)
+def test_a_string_that_is_no_name_is_not_linked(met, made):
+    main = f"import os\nMADE = {made}\ndef f(x): MADE.run(x)"
+    assert met(Candidate.meets_clean_up, main=main) == set()
+
+
 def test_imports_are_followed_through_packages_and_stars(met):
     main = "import package\ndef f(x): package.keep(lambda: x)"
     files = {"package____init__": "from .hooks import *", "package__hooks": HOOKS}

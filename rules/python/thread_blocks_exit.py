@@ -77,7 +77,6 @@ from lintlife.core.evidence import Basis, Harm, Step
 from lintlife.core.finding import Effect, Proof
 from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.index.spelling import THREAD_MAKERS
 from lintlife.python.index.triggers import Candidate, starts_thread
 from lintlife.python.retention.hooks import Hook, frames_of, hooks
 from lintlife.python.retention.module import Module
@@ -86,7 +85,6 @@ from lintlife.python.retention.threads import Launch, bodies, launches
 from lintlife.python.syntax.nodes import Node, Scope
 from lintlife.python.values.events import Event
 
-_MAKERS = tuple(map(last_part, THREAD_MAKERS))
 _CALLERS = 3  # between a thread's target and the function that makes the next thread
 _TOO_LATE = "runs only after Python has waited for the thread"
 
@@ -95,7 +93,7 @@ def _may_stop_too_late(code: Candidate) -> bool:
     if not (code.file_spells("atexit", "finalize") or code.has_clean_up()):
         return False
     is_started = starts_thread(code) or (code.spells("start") and code.hands_over_for_good())
-    return is_started or any(map(code.leads_to, _MAKERS))
+    return is_started or code.leads_to_thread()
 
 
 @rule(

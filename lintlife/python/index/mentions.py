@@ -339,11 +339,12 @@ class Mentions:
             if name in ("id", "type", "super", "globals"):
                 return ({"id": ID, "super": INSTANCE}.get(name, SHARED),)
             if name in ("getattr", "vars", "next", "cast"):
-                return given + ((*self._attribute(given[:1], text), "^" + text) if text else ())
+                is_named = name == "getattr" and text.isidentifier()
+                return given + ((*self._attribute(given[:1], text), "^" + text) if is_named else ())
             if name in ("setattr", "delattr") and node.args:
                 self._store((ADD,), node.args[0], given, given[1:])
                 return ()
-        if name in ("import_module", "__import__") and text:
+        if name in ("import_module", "__import__") and _DOTTED_NAME.fullmatch(text.lstrip(".")):
             module = f"_{len(self.imports)}_{text.replace('.', '_')}"
             self.imported(module, len(text) - len(text.lstrip(".")), text.lstrip("."))
             return (module,)

@@ -20,6 +20,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 
+from lintlife.core.names import last_part
 from lintlife.project.questions import Project
 from lintlife.python.index.digest import (
     ADD,
@@ -47,7 +48,7 @@ from lintlife.python.index.names import (
     is_registering,
     passing_work_on,
 )
-from lintlife.python.index.spelling import CALLS_OF_SHORT, PLAIN_HELPER_CALLS
+from lintlife.python.index.spelling import CALLS_OF_SHORT, PLAIN_HELPER_CALLS, THREAD_MAKERS
 from lintlife.python.index.spreads import Spread
 
 
@@ -94,6 +95,18 @@ class Proofs:
 
         plainly = Spread(self._symbols, "with clean-up", _plainly_gives, (".__del__",), classes)
         return plainly.one_further(_surely_gives)
+
+    @cached_property
+    def starters(self) -> Spread:
+        """What makes a thread. So few do that a plain helper may reach one through any object."""
+        makers = self.standing_for(*map(last_part, THREAD_MAKERS))
+
+        def is_seed(symbol: Symbol, sight: int) -> bool:
+            return bool(symbol.title) and makers.surely_has(symbol.reads, sight)
+
+        seeds = self._symbols.where(is_seed)
+        plainly = Spread(self._symbols, "starters", _plainly_handing_on, (), seeds)
+        return plainly.one_further(_delegating)
 
     @cached_property
     def adders(self) -> Spread:
@@ -145,7 +158,7 @@ class Proofs:
         return self.keepers.has_any(callees, sight) or self.keeps(site, sight)
 
     def roles(self, site: Site, sight: int) -> Iterator[Role]:
-        if self.is_to_keeper(site, sight):
+        if self.is_to_keeper(site, sight) or self.starters.has_any(site.callees, sight):
             yield Role.KEEPER
         elif self.may_leave(site, sight):
             yield Role.FORWARDER
@@ -250,6 +263,12 @@ def _surely_handing_on(symbol: Symbol) -> Iterable[str]:
     sites = symbol.sites if len(symbol.sites) <= CALLS_OF_SHORT else _statements(symbol)
     handing = (s for s in sites if ARGUMENT in s.given and (s.sources or symbol.title is None))
     return surely(name for site in handing for name in site.callees)
+
+
+def _delegating(symbol: Symbol) -> Iterable[str]:
+    if symbol.title and _is_plain(symbol):
+        return (name for site in symbol.sites for name in site.callees)
+    return _surely_handing_on(symbol)
 
 
 def _statements(symbol: Symbol) -> Iterable[Site]:

@@ -91,6 +91,12 @@ class Candidate:
         helpers = proofs.leading_to(name)
         return any(s.given and helpers.has_any(s.callees, self._sight) for s in self._symbol.sites)
 
+    def leads_to_thread(self) -> bool:
+        """It makes one, or hands something to what does."""
+        starters, sites = self._proofs.starters, self._symbol.sites
+        is_handed = any(s.given and starters.has_any(s.callees, self._sight) for s in sites)
+        return is_handed or starters.surely_has(self._symbol.names, self._sight)
+
     def nearly_uses(self, *words: str) -> bool:
         """Itself, or through an import, a variable, a field or the result of one function."""
         standing = self._proofs.standing_for(*words)
