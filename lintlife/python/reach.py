@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Step, Trail
 from lintlife.core.rule import Hazard
-from lintlife.python.index.digests import tests_using, users_of
+from lintlife.python.index.digests import own_users_of, tests_using
 from lintlife.python.index.spelling import CONSTRUCTORS
 from lintlife.python.retention.module import Module
 from lintlife.python.syntax.nodes import Call, Node, Scope
@@ -93,5 +93,5 @@ class Reach:
 
     def _is_used(self, method: Scope) -> bool:
         project = self._module.evaluator.project
-        users = (*users_of(project, method.name), *tests_using(project, method.name))
+        users = (*own_users_of(project, method.name), *tests_using(project, method.name))
         return any(not self._dependencies.is_followed(path) for path in users)

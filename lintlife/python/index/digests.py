@@ -58,13 +58,22 @@ class Digests:
             return installed_among(self._project, imports)
 
 
-@derived
 def users_of(project: Project, name: str) -> tuple[str, ...]:
     """Each of the project's own files, tests aside, whose code has the name; and a followed one."""
-    own = _own_users(project, name, False, project.earlier(users_of, name))
-    followed = _followed_paths(project) if project.settings.follow_imports else ()
+    followed = _followed_users(project, name) if project.settings.follow_imports else ()
+    return (*own_users_of(project, name), *followed)
+
+
+@derived
+def own_users_of(project: Project, name: str) -> tuple[str, ...]:
+    return _own_users(project, name, False, project.earlier(own_users_of, name))
+
+
+@derived
+def _followed_users(project: Project, name: str) -> tuple[str, ...]:
+    followed = _followed_paths(project)
     with project.recording():
-        return (*own, *project.service(Digests).those_with(name, followed))
+        return tuple(project.service(Digests).those_with(name, followed))
 
 
 @derived
