@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
 from lintlife.cpp.syntax.grammar import errors
@@ -189,6 +190,16 @@ class Call(Node, kinds=("call_expression", "compound_literal_expression")):
 class Function(Node, kinds=FUNCTION_KINDS):
     """A definition, or a lambda."""
 
+    def find(self, *kinds: str, lambdas: bool = True) -> Iterator[Node]:
+        """Each caller and each variable leads to the same searches of a body."""
+        if (key := (kinds, lambdas)) not in self._found:
+            self._found[key] = tuple(super().find(*kinds, lambdas=lambdas))
+        return iter(self._found[key])
+
+    @cached_property
+    def _found(self) -> dict[tuple[tuple[str, ...], bool], tuple[Node, ...]]:
+        return {}
+
     @property
     def is_lambda(self) -> bool:
         return self.kind == "lambda_expression"
@@ -209,7 +220,7 @@ class Function(Node, kinds=FUNCTION_KINDS):
         names = (link for link in self._chain if not link.kind.endswith("declarator"))
         return self.field("captures") or next(names, self)
 
-    @property
+    @cached_property
     def name(self) -> Node:
         """Of a lambda, its captures."""
         return self._full_name.last_name
