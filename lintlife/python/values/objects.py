@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from lintlife.python.index.imports import stem_of
-from lintlife.python.index.spelling import is_property
+from lintlife.python.index.spelling import CONSTRUCTORS, is_property
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Assign, Node, Scope
 from lintlife.python.values.classes import Classes
@@ -48,6 +49,7 @@ class Objects(Classes):
         super().__init__(evaluator)
         self._evaluator = evaluator
         self._makers: dict[Value, set[str]] = {}
+        self._aliases: dict[Value, Sequence[Value]] = {}  # without the value itself
         self._origins: dict[Value, Values] = {}
         self._classes: dict[Value, Scope | None] = {}
         self._frames: dict[tuple[Scope, Value], Frame] = {}
@@ -239,22 +241,29 @@ class Objects(Classes):
 
     def aliases(self, value: Value) -> list[Value]:
         """The value, and everything that may have been stored in the place that it names."""
-        found = {value: None}
-        pending = [value]
-        while pending:
-            cut_offs = self._evaluator.cut_offs
-            if len(found) > 1 and (
-                unknown := cut_offs.beyond(ALIASES, len(found)) or cut_offs.spend()
-            ):
-                return [*found, unknown]
-            new = [origin for origin in self.origins(pending.pop(0)) if origin not in found]
-            found |= dict.fromkeys(new)
-            pending += new
-        return list(found)
+        if not isinstance(value, Variable | Member | Item):
+            return [value]
+        if (known := self._aliases.get(value)) is not None:
+            return [value, *self._evaluator.cut_offs.reused(tuple(known))]
+        found: list[Value] = []  # a circle sees those so far
+
+        def work_out() -> Values:
+            cut_offs, seen = self._evaluator.cut_offs, set[Value]([value])
+            for place in chain([value], found):
+                if found and (unknown := cut_offs.beyond(ALIASES, len(seen)) or cut_offs.spend()):
+                    return (*found, unknown)
+                new = [origin for origin in self.origins(place) if origin not in seen]
+                seen.update(new)
+                found.extend(new)
+            return tuple(found)
+
+        return [value, *self._evaluator.circles.answer(value, work_out, self._aliases, found)]
 
     def origins(self, value: Value) -> Values:
         if not isinstance(value, Variable | Member | Item):
             return ()
+        if isinstance(value, Item):  # `rows = rows[mask]` makes many, and all have one answer
+            value = Item(value.base)
         if (known := self._origins.get(value)) is not None:
             return self._evaluator.cut_offs.reused(known)
         if unknown := self._evaluator.cut_offs.spend():
@@ -299,7 +308,10 @@ class Objects(Classes):
             is_method = store.scope.owner is not None
             return self.frame_on(store.scope, base) if is_method else evaluator.root(store.scope)
 
-        for store in () if self.setter(Member(base, name)) else self.field_stores(cls, name):
+        supposed = [] if self.setter(Member(base, name)) else self.field_stores(cls, name)
+        if self._is_offspring(base, cls):
+            supposed = [store for store in supposed if store.scope.name in CONSTRUCTORS]
+        for store in supposed:
             # In a setter, it stores what the class assigns to the property.
             is_setter = store.scope.is_decorated("setter")
             assigned = self.field_stores(cls, store.scope.name) if is_setter else []
@@ -328,6 +340,16 @@ class Objects(Classes):
             yield from (Literal(d.value) for d in defaults if isinstance(d, nodes.Constant))
             if self.method(definer, name):  # until the instance's own attribute hides it
                 yield from self._bound(definer, name, base, None)
+
+    def _is_offspring(self, value: Value, cls: Scope) -> bool:
+        """Made by a method that is supposed to run on another object of its class.
+
+        The other methods are supposed to run on that one too. To try them on each new object
+        would try them in every order.
+        """
+        made = root_of(value)
+        maker = made.frame.root if isinstance(made, Result) else None
+        return bool(maker and maker.receiver and maker.scope.owner in self.lineage(cls))
 
     def getter(self, cls: Scope, name: str) -> Scope | None:
         """The function behind a property."""
