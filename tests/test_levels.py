@@ -11,6 +11,7 @@ from lintlife.engine.run import Options, Run
 from lintlife.engine.workers import IN_PROCESS
 from lintlife.project.settings import Flags
 from lintlife.python.index.names import NameIndex
+from lintlife.python.values.limits import HELD
 
 UNPROVED = """\
 import atexit
@@ -250,3 +251,20 @@ def test_the_gate_reaches_a_thread_through_an_object_that_delegates(workspace):
     """
     workspace.write({"link.py": link, "facade.py": facade, "user.py": user})
     assert shown(workspace, "--select=hang") == ["user.py"]
+
+
+@pytest.mark.parametrize(
+    ("level", "is_cut_off"), [(Confidence.HIGH, False), (Confidence.LOW, True)]
+)
+def test_the_gate_does_not_search_what_a_module_keeps_anyway(
+    workspace, monkeypatch, level, is_cut_off
+):
+    parts = "".join(f"        self.part{number} = [World.make]\n" for number in range(40))
+    world = f"class World:\n    def __init__(self):\n{parts}\n\nWORLD = World()\nHOOKS = []\n\n\n"
+    view = "class View:\n    def show(self):\n        HOOKS.append((WORLD, self.show))\n"
+    workspace.write({"view.py": world + view})
+    monkeypatch.setattr(HELD, "size", 20)
+    options = Options(jobs=IN_PROCESS, cache=False)
+    result = Run([str(workspace.root)], Flags(min_confidence=level), options).execute()
+    assert [finding.confidence for finding in result.findings] == [Confidence.HIGH]
+    assert bool(result.not_checked) == is_cut_off

@@ -56,9 +56,10 @@ class PythonFrontEnd:
         return Module(self._project, self._project.service(SourceFiles).get(path), self._native)
 
     def focused(self, model: Module, rule: Rule, functions: Collection[str] | None) -> Module:
-        # Tests call all of a package, whose deeper holds are judged where they are made.
-        is_near = rule.seeks_only_proofs or self._digests.is_test(model.file.path)
-        return (model.at_gate if is_near else model).focused_on(functions)
+        if rule.seeks_only_proofs:
+            return model.at_gate.focused_on(functions)
+        is_test = self._digests.is_test(model.file.path)
+        return (model.in_test if is_test else model).focused_on(functions)
 
     def reached(self, model: Module, rule: Rule) -> Verdicts:
         dependencies = model.evaluator.importer.dependencies

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 from lintlife.core.evidence import Basis, Harm, Trail
@@ -76,14 +76,18 @@ class Entry(Store):
         return _weak_key(self.module, self.change)
 
     def held(self) -> Iterator[Held]:
-        change, holding = self.change, self.module.holding
+        return self._held(for_proof=False)
+
+    def provably_held(self) -> Iterator[Held]:
+        return self._held(for_proof=True) if self.lifetime else iter(())
+
+    def _held(self, for_proof: bool) -> Iterator[Held]:
+        change, held_by = self.change, partial(self.module.holding.held_by, for_proof=for_proof)
         if change.row and _is_callback(change):
-            return holding.held_by([], change.value, may_be=True)
+            return held_by([], change.value, may_be=True)
         is_value_weak = self.module.places.weak_kinds(self.place) and not self.weak_key
         parts = [change.key] if is_value_weak else [change.value]
-        return holding.held_by(
-            parts + [change.key] * (not self.weak_key), may_be=not self.is_guessed
-        )
+        return held_by(parts + [change.key] * (not self.weak_key), may_be=not self.is_guessed)
 
     @property
     def trail(self) -> Trail:

@@ -137,7 +137,8 @@ def holds_of(store: S) -> Iterator[Hold[S]]:
     """The search ends where a callable leads back to a field's object."""
     module, is_field = store.module, store.holder is Holder.FIELD
     owner = root_of(store.place) if isinstance(store, Entry) and is_field else None
-    for path in store.held() if owner is None or store.may_lead_back else ():
+    held = store.provably_held if module.seeks_only_proofs else store.held
+    for path in held() if owner is None or store.may_lead_back else ():
         yield Hold(module, store, path)
         if path.value == owner and path.through_callable:
             return

@@ -41,6 +41,7 @@ class Module:
 
     def __init__(self, project: Project, file: SourceFile, native: NativeCode) -> None:
         self._focus: Collection[str] | None = None
+        self.seeks_only_proofs = False
         self.file = file
         self.facts = project.facts
         self.evaluator = Evaluator(project, native)
@@ -84,7 +85,18 @@ class Module:
 
     @cached_property
     def at_gate(self) -> Module:
-        """A view whose search for holds follows only the calls that may lead to a proof."""
+        """A view whose search for holds leaves out what can have no proof."""
+        view = self._near()
+        view.seeks_only_proofs = True
+        return view
+
+    @cached_property
+    def in_test(self) -> Module:
+        """Tests call all of a package, whose deeper holds are judged where they are made."""
+        return self._near()
+
+    def _near(self) -> Module:
+        """It follows only the calls that may lead to a proof."""
         view = copy.copy(self)
         view.escapes, view._found = GateEscapes(self.evaluator, self.places), {}
         view.classes_with_minor_cycle, view.helpers_with_cycle = set(), set()

@@ -39,6 +39,10 @@ class Store(Event, ABC):
     def held(self) -> Iterator[Held]:
         """All that it keeps alive, nearest first."""
 
+    def provably_held(self) -> Iterator[Held]:
+        """It may leave out what can have no proof."""
+        return self.held()
+
     @property
     @abstractmethod
     def trail(self) -> Trail:

@@ -79,10 +79,12 @@ class Holding:
         callback: Operand | None = None,
         *,
         may_be: bool = False,
+        for_proof: bool = False,
     ) -> Iterator[Held]:
         """A `callback` is known to be called, so `x.y` there is a method of `x`.
 
-        With `may_be`, the paths through unread calls follow the sure ones.
+        With `may_be`, the paths through unread calls follow the sure ones. `for_proof` ends before
+        them, and enters no module's variable: what that holds is alive anyway, and often much.
         """
         sure = deque(self._as_callback(callback) if callback else ())
         unsure: deque[Held] = deque()
@@ -93,6 +95,8 @@ class Holding:
             unsure += (Held(v, unknown=_MOVED_ON) for v in values if v in left)
         seen: set[tuple[Value, bool]] = set()
         while (sure or unsure) and not self._evaluator.cut_offs.beyond(HELD, len(seen)):
+            if for_proof and not sure:
+                return
             held = (sure or unsure).popleft()
             if (held.value, held.through_callable) in seen:
                 continue
@@ -100,6 +104,8 @@ class Holding:
                 return
             seen.add((held.value, held.through_callable))
             yield held
+            if for_proof and isinstance(root_of(held.value), Variable):
+                continue
             holders = (*held.holders, held.value)
             # An object's own cycle holds nothing more.
             for link in (link for link in self._links_of(held.value) if link.value not in holders):
