@@ -52,8 +52,7 @@ from lintlife.core.finding import Effect, Proof
 from lintlife.core.holders import Holder
 from lintlife.core.names import last_part
 from lintlife.core.rule import Hazard, Verdicts, rule
-from lintlife.python.index.digest import FINALIZER
-from lintlife.python.index.triggers import Candidate
+from lintlife.python.index.triggers import Candidate, hands_over_to_finalizer
 from lintlife.python.retention.entries import Entry
 from lintlife.python.retention.finalizers import Finalizer
 from lintlife.python.retention.holds import Hold, judge_holds, stores
@@ -81,7 +80,7 @@ def _makes_finalizer(code: Candidate) -> bool:
     effect=Effect.LEAK,
     triggers=(Candidate.hands_over, _makes_finalizer),
     supersedes=("finalize-pins-owner", "finalizer-pileup"),
-    gate=(lambda code: code.leads_to(FINALIZER),),
+    gate=(hands_over_to_finalizer,),
     low_in_tests=True,
 )
 def finalize_pins_referent(module: Module) -> Verdicts:
