@@ -173,6 +173,16 @@ def test_a_proof_far_from_its_function_is_left_to_a_review(workspace, busy, expe
     assert shown(workspace) == ["view.py"] * (expected == "high")
 
 
+def test_a_hunt_follows_test_code_as_far_as_any_other(workspace):
+    steps = "".join(
+        f"def step{n + 1}(hook):\n    print({n})\n    step{n}(hook)\n" for n in (1, 2, 3)
+    )
+    bus = f"HOOKS = []\ndef step1(hook):\n    print(0)\n    HOOKS.append(hook)\n{steps}"
+    workspace.write({"bus.py": bus, "test_view.py": VIEW.format("").replace("listen", "step4")})
+    found = workspace.report("--min-confidence=low")["findings"]
+    assert [f["confidence"] for f in found if f["location"]["path"] == "test_view.py"] == ["low"]
+
+
 def test_the_gate_never_spreads_names_through_namesakes(workspace, monkeypatch):
     """In a large package those spreads take minutes, and each worker would make its own."""
     for name in ("keepers", "adders", "forwarders", "changers"):

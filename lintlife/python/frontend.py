@@ -56,10 +56,7 @@ class PythonFrontEnd:
         return Module(self._project, self._project.service(SourceFiles).get(path), self._native)
 
     def focused(self, model: Module, rule: Rule, functions: Collection[str] | None) -> Module:
-        if rule.seeks_only_proofs:
-            return model.at_gate.focused_on(functions)
-        is_test = self._digests.is_test(model.file.path)
-        return (model.in_test if is_test else model).focused_on(functions)
+        return (model.at_gate if rule.seeks_only_proofs else model).focused_on(functions)
 
     def reached(self, model: Module, rule: Rule) -> Verdicts:
         dependencies = model.evaluator.importer.dependencies

@@ -16,7 +16,6 @@ from lintlife.python.index.digest import (
     Site,
     Symbol,
 )
-from lintlife.python.index.digests import Digests
 from lintlife.python.index.import_graph import code_in_sight
 from lintlife.python.index.names import NameIndex, Role
 from lintlife.python.index.proofs import Proofs, surely
@@ -34,7 +33,6 @@ class Candidate:
         self._names = project.service(NameIndex)
         self._proofs = project.service(Proofs)
         self._path = path
-        self._is_in_test = project.service(Digests).is_test(path)
         self._symbol = symbol
         self._sight = sight
 
@@ -64,8 +62,6 @@ class Candidate:
 
     def hands_over(self) -> bool:
         """Any object, to what may keep it; a callable or its new instance, also to unread code."""
-        if self._is_in_test:  # the search goes no further from there than the gate's
-            return self.hands_over_for_good() or self.hands_callable()
         names, sight = self._names, self._sight
         callables, is_new = names.standing_for(CLOSURE, "partial"), self.name in CONSTRUCTORS
         return any(

@@ -86,18 +86,8 @@ class Module:
     @cached_property
     def at_gate(self) -> Module:
         """A view whose search for holds leaves out what can have no proof."""
-        view = self._near()
-        view.seeks_only_proofs = True
-        return view
-
-    @cached_property
-    def in_test(self) -> Module:
-        """Tests call all of a package, whose deeper holds are judged where they are made."""
-        return self._near()
-
-    def _near(self) -> Module:
-        """It follows only the calls that may lead to a proof."""
         view = copy.copy(self)
+        view.seeks_only_proofs = True
         view.escapes, view._found = GateEscapes(self.evaluator, self.places), {}
         view.classes_with_minor_cycle, view.helpers_with_cycle = set(), set()
         return view

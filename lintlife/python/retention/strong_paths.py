@@ -84,7 +84,7 @@ class Holding:
         """A `callback` is known to be called, so `x.y` there is a method of `x`.
 
         With `may_be`, the paths through unread calls follow the sure ones. `for_proof` ends before
-        them, and enters no module's variable: what that holds is alive anyway, and often much.
+        them, and enters no variable of a module or a class: what that holds is alive anyway.
         """
         sure = deque(self._as_callback(callback) if callback else ())
         unsure: deque[Held] = deque()

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from lintlife.python.index.imports import stem_of
-from lintlife.python.index.spelling import CONSTRUCTORS, is_property
+from lintlife.python.index.spelling import is_property
 from lintlife.python.syntax import nodes
 from lintlife.python.syntax.nodes import Assign, Node, Scope
 from lintlife.python.values.classes import Classes
@@ -308,10 +308,7 @@ class Objects(Classes):
             is_method = store.scope.owner is not None
             return self.frame_on(store.scope, base) if is_method else evaluator.root(store.scope)
 
-        supposed = [] if self.setter(Member(base, name)) else self.field_stores(cls, name)
-        if self._is_offspring(base, cls):
-            supposed = [store for store in supposed if store.scope.name in CONSTRUCTORS]
-        for store in supposed:
+        for store in () if self.setter(Member(base, name)) else self.field_stores(cls, name):
             # In a setter, it stores what the class assigns to the property.
             is_setter = store.scope.is_decorated("setter")
             assigned = self.field_stores(cls, store.scope.name) if is_setter else []
@@ -340,16 +337,6 @@ class Objects(Classes):
             yield from (Literal(d.value) for d in defaults if isinstance(d, nodes.Constant))
             if self.method(definer, name):  # until the instance's own attribute hides it
                 yield from self._bound(definer, name, base, None)
-
-    def _is_offspring(self, value: Value, cls: Scope) -> bool:
-        """Made by a method that is supposed to run on another object of its class.
-
-        The other methods are supposed to run on that one too. To try them on each new object
-        would try them in every order.
-        """
-        made = root_of(value)
-        maker = made.frame.root if isinstance(made, Result) else None
-        return bool(maker and maker.receiver and maker.scope.owner in self.lineage(cls))
 
     def getter(self, cls: Scope, name: str) -> Scope | None:
         """The function behind a property."""
