@@ -46,7 +46,7 @@ class Unjudged(NamedTuple):
 Verdicts = Iterator[Hazard | Unjudged]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     name: str
     language: Language | None  # None for a rule that the engine applies itself

@@ -14,7 +14,6 @@ from lintlife.engine.findings import groups_of, locate
 from lintlife.engine.languages import front_end
 from lintlife.engine.outcome import Outcome
 from lintlife.engine.passes import Depth, Pass, at_depth
-from lintlife.engine.registry import all_rules
 from lintlife.engine.session import Target
 from lintlife.project.files import relative_to
 from lintlife.project.questions import Project
@@ -31,15 +30,15 @@ def analyse(project: Project, target: Target, plan: Plan) -> list[Outcome]:
     if plan.is_cached and project.essences is None:  # a worker that was not forked
         project.essences = {}
     analysis, outcomes = _Analysis(project, target), []
-    rules = [all_rules()[name] for name in sorted({n for p in plan.passes for n in p.rules})]
+    rules = [rule for one in plan.passes for rule in one.at_depth]
     with project.recording() as asked:
         for one, focus in plan.passes.items():
             outcomes.append(outcome := Outcome(candidates=one.rules))
             try:
                 if plan.needs_screening and len(outcomes) == 1:
                     rules = list(analysis.front.screen(target.path, rules))
-                wanted = (r.name for r in rules if focus is None or r.name in focus)
-                outcome.candidates = tuple(name for name in wanted if name in one.rules)
+                wanted = sorted(rule.name for rule in one.at_depth if rule in rules)
+                outcome.candidates = tuple(n for n in wanted if focus is None or n in focus)
                 analysis.run(one, focus, outcome)
             except CannotCheck as error:
                 gap = NotChecked(analysis.path, error.line, error.cause, error.remedy)

@@ -168,9 +168,9 @@ class Checker:
     def _screen(self, candidate: Candidate) -> None:
         (path, language), project = candidate.target, candidate.project
         for one in candidate.passes.to_run:
-            rules = [all_rules()[name] for name in one.rules]
             with project.recording() as asked:
-                names = [rule.name for rule in front_end(project, language).screen(path, rules)]
+                rules = front_end(project, language).screen(path, one.at_depth)
+                names = [rule.name for rule in rules]
                 focus = focus_of(project, path, language, one.depth, " ".join(names))
             candidate.asked[one] |= asked
             candidate.focus[one] = dict.fromkeys(names) if focus is None else focus

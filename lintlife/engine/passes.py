@@ -29,6 +29,10 @@ class Pass(NamedTuple):
     depth: Depth
     rules: tuple[str, ...]
 
+    @property
+    def at_depth(self) -> list[Rule]:
+        return [at_depth(name, self.depth) for name in self.rules]
+
 
 class Passes(NamedTuple):
     to_run: tuple[Pass, ...]

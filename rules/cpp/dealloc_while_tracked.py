@@ -99,7 +99,7 @@ class _Call(NamedTuple):
     may_untrack: bool = False
 
 
-@rule(effect=Effect.CRASH, triggers=(_GC_FLAG, _GC_FREE, *_UNTRACKERS), low_in_tests=True)
+@rule(effect=Effect.CRASH, triggers=(_GC_FLAG, _GC_FREE, *_UNTRACKERS), gate=(), low_in_tests=True)
 def dealloc_while_tracked(file: CppFile) -> Verdicts:
     references = references_of(file.project, file.tree.path)
     return references.verdicts(_hazards(references))

@@ -70,7 +70,7 @@ HELP = "start with a null `PyObject*` static, and assign it after a test"
 HELP_FOR_PYBIND11 = f"use `gil_safe_call_once_and_store` (pybind11 2.12 and later), or {HELP}"
 
 
-@rule(effect=Effect.HANG, triggers=(lambda file: file.once(_hazards),))
+@rule(effect=Effect.HANG, triggers=(lambda file: file.once(_hazards),), gate=())
 def import_in_static_init(file: CppFile) -> Verdicts:
     return file.verdicts(lambda configuration: configuration.once(_hazards))
 

@@ -11,12 +11,12 @@ from lintlife.cpp.syntax.nodes import Node
 from lintlife.cpp.types.program import Program
 
 WAITING_METHODS = ("join", "get", "wait")
-_JOINING_CALLS = ("pthread_join", "thrd_join")
+JOINING_CALLS = ("pthread_join", "thrd_join")
 
 
 def awaited_by(call: Call) -> Node | None:
     """What may be a thread or a future."""
-    if call.identifier in _JOINING_CALLS:
+    if call.identifier in JOINING_CALLS:
         return next(iter(call.arguments), None)
     return call.receiver if call.identifier in WAITING_METHODS and not call.arguments else None
 

@@ -19,10 +19,10 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from lintlife.core.evidence import Harm, Step, Trail
-from lintlife.core.finding import Proof
+from lintlife.core.finding import Confidence, Proof
 from lintlife.core.holders import Holder
 from lintlife.core.rule import Hazard
 from lintlife.python.index.spelling import CONSTRUCTORS
@@ -125,6 +125,12 @@ class Hold(Generic[S]):
         return frames[0].scope, self.cls
 
 
+class _Unreleased(Hold[S]):
+    """A hold at its worst, before the costly search for what lets go of it."""
+
+    release = None
+
+
 Judged = tuple[Hazard, Hold[Store]]
 
 
@@ -156,9 +162,16 @@ def judge_holds(
 ) -> Iterator[Hazard]:
     """The surest verdict on each store, unless the helper that it lies in is as much at fault."""
 
+    def is_worth_judging(hold: Hold[Any]) -> bool:
+        """A release only lowers a hazard, so the gate seeks none for one that is low anyway."""
+        if not module.seeks_only_proofs or by is not Holder.ENTRY:
+            return True
+        at_worst = verdict(_Unreleased(module, hold.store, hold.path))
+        return at_worst is not None and at_worst.weighed()[0] is not Confidence.LOW
+
     @cache
     def surest(store: Store) -> Judged | None:
-        verdicts = ((verdict(hold), hold) for hold in holds_of(store))  # type: ignore[arg-type]
+        verdicts = ((verdict(hold), hold) for hold in filter(is_worth_judging, holds_of(store)))  # type: ignore[arg-type]
         kept = [
             (h, hold) for h, hold in verdicts if h and not (hold.release and hold.release.is_seen)
         ]

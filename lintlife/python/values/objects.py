@@ -301,12 +301,13 @@ class Objects(Classes):
             return
         made = next((alias for alias in self.aliases(base) if isinstance(alias, Result)), None)
         constructor = made and evaluator.calls.constructor(made)
+        receiver = self._eldest_like(base, cls)
 
         def frame_of(store: Assign) -> Frame:
             if constructor and store.scope is constructor.scope:
                 return constructor
             is_method = store.scope.owner is not None
-            return self.frame_on(store.scope, base) if is_method else evaluator.root(store.scope)
+            return self.frame_on(store.scope, receiver) if is_method else evaluator.root(store.scope)
 
         for store in () if self.setter(Member(base, name)) else self.field_stores(cls, name):
             # In a setter, it stores what the class assigns to the property.
@@ -337,6 +338,17 @@ class Objects(Classes):
             yield from (Literal(d.value) for d in defaults if isinstance(d, nodes.Constant))
             if self.method(definer, name):  # until the instance's own attribute hides it
                 yield from self._bound(definer, name, base, None)
+
+    def _eldest_like(self, value: Value, cls: Scope) -> Value:
+        """A new object stands for those of its class that its own methods make.
+
+        To run each method on each of them would try the methods in every order.
+        """
+        while isinstance(value, Result) and isinstance(maker := value.frame.root.receiver, Result):
+            if self.class_of(maker) is not cls:
+                break
+            value = maker
+        return value
 
     def getter(self, cls: Scope, name: str) -> Scope | None:
         """The function behind a property."""

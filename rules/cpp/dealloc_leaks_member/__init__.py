@@ -118,6 +118,7 @@ class _Progress(NamedTuple):
 @rule(
     effect=Effect.LEAK,
     triggers=("*tp_dealloc", "PyTypeObject"),
+    gate=(),
     low_in_tests=True,
 )
 def dealloc_leaks_member(file: CppFile) -> Verdicts:

@@ -83,7 +83,7 @@ from lintlife.cpp.paths.feasibility import constants_passed, path_to
 from lintlife.cpp.syntax.constructs import Function, function_around
 from lintlife.cpp.syntax.nodes import Node
 
-from .waits import WAITING_WORDS, Wait, may_need_gil, may_wait, wait_at
+from .waits import WAITING_WORDS, Wait, may_need_gil, may_wait, may_wait_for_thread, wait_at
 
 _DEALLOCATING_CALLS = ("tp_free", "PyObject_Del", "PyObject_GC_Del")
 _Searched = dict[tuple[Function, int, Constants], list[tuple[Reached, Wait, Harm]]]
@@ -98,7 +98,17 @@ class Entry(NamedTuple):
     harm: Harm = Harm.shown()
 
 
-@rule(effect=Effect.HANG, triggers=(lambda file: file.once(_hazards),), low_in_tests=True)
+def _may_prove(file: CppFile) -> bool:
+    is_entered = file.uses_interpreter and may_need_gil(file) and any(_entries(file))
+    return is_entered and may_wait_for_thread(file) and bool(file.once(_hazards))
+
+
+@rule(
+    effect=Effect.HANG,
+    triggers=(lambda file: file.once(_hazards),),
+    gate=(_may_prove,),
+    low_in_tests=True,
+)
 def wait_under_gil(file: CppFile) -> Verdicts:
     return file.verdicts(lambda configuration: configuration.once(_hazards))
 

@@ -8,14 +8,17 @@ from lintlife.core.finding import Proof
 from lintlife.core.names import last_part
 from lintlife.cpp.domains.gil import Hold
 from lintlife.cpp.domains.guards import Change
-from lintlife.cpp.domains.threads import WAITING_METHODS, awaited_by, run_by
+from lintlife.cpp.domains.threads import JOINING_CALLS, WAITING_METHODS, awaited_by, run_by
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths import call_graph
 from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
 from lintlife.cpp.syntax.expressions import calls_in
 from lintlife.cpp.syntax.nodes import Node
+from lintlife.project.questions import Project, derived
 
 WAITING_WORDS = (*WAITING_METHODS, "lock")
+_THREAD_WORDS = ("join", "async", *JOINING_CALLS)  # `get` and `wait` stand in too many files
+_MOST_FILES_ASKED = 60
 _FUNCTION_CASTERS = ("pybind11/functional.h", "nanobind/stl/function.h")
 
 
@@ -42,9 +45,34 @@ def may_wait(file: CppFile) -> bool:
     return file.has_word(*words) or any(map(file.files.anywhere, words))
 
 
+def may_wait_for_thread(file: CppFile) -> bool:
+    """For one that takes the GIL, anywhere in the project.
+
+    Few files wait at all, and each one's answer is cached by itself. To follow every binding
+    instead would make its file rest on most of the library.
+    """
+    if file.has_word(*_THREAD_WORDS):
+        return True
+    paths = dict.fromkeys(path for word in _THREAD_WORDS for path in file.files.anywhere(word))
+    return len(paths) > _MOST_FILES_ASKED or any(_waits_for_thread(file.project, p) for p in paths)
+
+
+@derived
+def _waits_for_thread(project: Project, path: str) -> bool:
+    file = CppFile(project, path)
+    return any(
+        _for_thread(build, call)
+        for build in (file, *file.other_configurations)
+        for call in build.tree.calls_to(*WAITING_METHODS, *JOINING_CALLS)
+    )
+
+
 def wait_at(file: CppFile, node: Node) -> Wait | None:
-    if mutex := _locked_by(file, node):
-        return _for_mutex(file, node, mutex)
+    mutex = _locked_by(file, node)
+    return _for_mutex(file, node, mutex) if mutex else _for_thread(file, node)
+
+
+def _for_thread(file: CppFile, node: Node) -> Wait | None:
     thread = awaited_by(node) if isinstance(node, Call) else None
     for start, function in run_by(file, thread) if thread else ():
         if taking := _taking_gil(file, function):

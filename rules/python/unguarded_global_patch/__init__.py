@@ -58,7 +58,7 @@ from lintlife.core.names import listed
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.index.triggers import Candidate
 from lintlife.python.retention.module import Module
-from lintlife.python.syntax.nodes import Call, Return
+from lintlife.python.syntax.nodes import Call, Return, Scope
 from lintlife.python.values.changes import Change, Kind
 from lintlife.python.values.kinds import (
     External,
@@ -96,6 +96,8 @@ def _may_park_closure(code: Candidate) -> bool:
 )
 def unguarded_global_patch(module: Module) -> Verdicts:
     for function in module.functions:
+        if module.seeks_only_proofs and not _stores_closure(module, function):
+            continue
         for patch in patches(module, function):
             if skip := way_past_undo(module, patch):
                 change = patch.change
@@ -112,6 +114,13 @@ def unguarded_global_patch(module: Module) -> Verdicts:
                     proof=Proof.KNOWN_SHAPE if is_parked else None,
                     cause=skip.node,
                 )
+
+
+def _stores_closure(module: Module, function: Scope) -> bool:
+    """Asked of the search for holds, which the gate makes anyway."""
+    events = (event for event in module.walk(function) if module.changes.may_change(event.node))
+    shared = filter(module.places.is_changed_for_all, module.changes.among(events))
+    return any(_parks_closure(module, change) for change in shared)
 
 
 def _parks_closure(module: Module, change: Change) -> bool:
