@@ -69,10 +69,13 @@ def test_fewer_rules_or_a_higher_level_need_no_analysis(workspace, analysed):
     assert warm == [workspace.check(**options) for options in runs]
 
 
-def test_an_edit_of_a_header_spares_the_files_that_never_look_into_it(workspace, monkeypatch):
-    def screened(other):
+@pytest.fixture
+def screened(workspace, monkeypatch):
+    """Writes files, and gives the names of those that the next run hands to a worker."""
+
+    def after(files):
         tasks.clear()
-        cached(workspace.write({"other.h": other}))
+        cached(workspace.write(files))
         return [os.path.basename(task.target.path) for task in tasks]
 
     def spy(session, given, *rest):
@@ -81,11 +84,30 @@ def test_an_edit_of_a_header_spares_the_files_that_never_look_into_it(workspace,
 
     tasks, run_tasks = [], workers.run_tasks
     monkeypatch.setattr(workers, "run_tasks", spy)
+    return after
+
+
+def test_an_edit_of_a_header_spares_the_files_that_never_look_into_it(workspace, screened):
     source = '#include "part.h"\n#include "other.h"\nstatic Part part;\n'
     workspace.write({"a.cc": source, "part.h": "struct Part { int size; };\n"})
-    assert screened("int first();\n") == ["a.cc", "other.h", "part.h"]
-    assert screened("int second();\n") == ["other.h"]
-    assert screened("int third(Part part);\n") == ["a.cc", "other.h"]
+    assert screened({"other.h": "int first();\n"}) == ["a.cc", "other.h", "part.h"]
+    assert screened({"other.h": "int second();\n"}) == ["other.h"]
+    assert screened({"other.h": "int third(Part part);\n"}) == ["a.cc", "other.h"]
+
+
+def test_bindings_rest_on_a_library_only_once_a_thread_of_it_takes_the_gil(workspace, screened):
+    module = (
+        '#include <pybind11/pybind11.h>\n#include "pool.h"\n'
+        "void notify() { pybind11::gil_scoped_acquire gil; }\n"
+        'PYBIND11_MODULE(demo, m) { m.def("run", [] { run(); }); }\n'
+    )
+    pool = '#include <thread>\n#include "pool.h"\n'
+    pool += "void run() { std::thread worker([] { WORK; }); worker.join(); }\n"
+    workspace.write({"module.cc": module, "pool.h": "void notify();\nvoid run();\n"})
+    assert screened({"pool.cc": pool.replace("WORK", "1")}) == ["module.cc", "pool.cc", "pool.h"]
+    assert screened({"pool.cc": pool.replace("WORK", "2")}) == ["pool.cc"]
+    workspace.write({"pool.cc": pool.replace("WORK", "notify()")})
+    assert [f.rule for f in workspace.check(cache=True).findings] == ["wait-under-gil"]
 
 
 def test_a_file_without_a_candidate_is_not_parsed(workspace, analysed):

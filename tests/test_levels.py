@@ -1,6 +1,7 @@
 """What each level shows, and that nobody loses by the default's being high."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 from samples import PINNED, PINNED_RULE, UNPINNED
@@ -11,6 +12,7 @@ from lintlife.engine.run import Options, Run
 from lintlife.engine.workers import IN_PROCESS
 from lintlife.project.settings import Flags
 from lintlife.python.index.names import NameIndex
+from lintlife.python.retention import entries
 from lintlife.python.values.limits import HELD
 
 UNPROVED = """\
@@ -193,6 +195,24 @@ def test_the_gate_never_spreads_names_through_namesakes(workspace, monkeypatch):
     workspace.write(VIEWS | {"bus.py": BUS + release, "address.py": address, "closed.py": closed})
     result = Run(["."], Flags(), Options(jobs=IN_PROCESS, cache=False)).execute()
     assert (result.internal_errors, result.not_checked) == ((), ())
+
+
+@pytest.mark.parametrize(("level", "searches"), [(Confidence.HIGH, 0), (Confidence.LOW, 1)])
+def test_the_gate_seeks_no_release_for_what_is_low_anyway(workspace, monkeypatch, level, searches):
+    source = """
+        POOLS = {}
+        class Pool:
+            def __del__(self): ...
+        def borrow(kind):
+            POOLS[kind] = Pool()
+    """
+    release_of = Mock(return_value=None)
+    monkeypatch.setattr(entries, "release_of", release_of)
+    workspace.write({"pools.py": source})
+    options = Options(jobs=IN_PROCESS, cache=False)
+    result = Run([str(workspace.root)], Flags(min_confidence=level), options).execute()
+    assert [finding.confidence for finding in result.findings] == [Confidence.LOW] * searches
+    assert release_of.call_count == searches
 
 
 def test_one_cause_is_one_finding_in_the_text_report(workspace):

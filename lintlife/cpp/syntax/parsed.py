@@ -7,7 +7,7 @@ from functools import cache
 
 from lintlife.core.language import HEADER_SUFFIXES, Language, suffix_of
 from lintlife.core.names import listed
-from lintlife.core.recent import Recent
+from lintlife.core.recent import recent
 from lintlife.cpp.setup.compile_flags import Flag
 from lintlife.cpp.setup.parse_setup import Resolver, code_in_sight, is_c, setup_of
 from lintlife.cpp.syntax.configurations import hidden_code
@@ -94,12 +94,12 @@ def _size_of(tree: Tree) -> int:
 class _Trees:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.of_header = Recent(self._tree, _size_of, _HEADERS_KEPT)
-        self.of_source = Recent(self._tree, _size_of, _SOURCES_KEPT)
+        self.of_header = recent(self._tree, _size_of, _HEADERS_KEPT)
+        self.of_source = recent(self._tree, _size_of, _SOURCES_KEPT)
         self.includes = cache(self._includes)
         self.digest = cache(self._digest)
         self._directives = cache(lambda path: self._scanned(path).directives)
-        self._scanned = Recent(self._scan, lambda scanned: len(scanned.text), _HEADERS_KEPT)
+        self._scanned = recent(self._scan, lambda scanned: len(scanned.text), _HEADERS_KEPT)
 
     def _scan(self, path: str) -> Scanned:
         with self._project.recording():

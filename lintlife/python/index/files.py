@@ -2,7 +2,7 @@
 
 from lintlife.core.errors import CannotCheck
 from lintlife.core.language import Language, decode
-from lintlife.core.recent import Recent
+from lintlife.core.recent import recent
 from lintlife.project.questions import Project
 from lintlife.python.index.digests import Digests
 from lintlife.python.syntax.source import SourceFile
@@ -13,7 +13,7 @@ _CHARACTERS_KEPT = 14_000_000
 class SourceFiles:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._parsed = Recent(self._parse, lambda f: getattr(f, "size", 0), _CHARACTERS_KEPT)
+        self._parsed = recent(self._parse, lambda f: getattr(f, "size", 0), _CHARACTERS_KEPT)
 
     def get(self, path: str) -> SourceFile:
         with self._project.recording():

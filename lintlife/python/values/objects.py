@@ -307,7 +307,9 @@ class Objects(Classes):
             if constructor and store.scope is constructor.scope:
                 return constructor
             is_method = store.scope.owner is not None
-            return self.frame_on(store.scope, receiver) if is_method else evaluator.root(store.scope)
+            return (
+                self.frame_on(store.scope, receiver) if is_method else evaluator.root(store.scope)
+            )
 
         for store in () if self.setter(Member(base, name)) else self.field_stores(cls, name):
             # In a setter, it stores what the class assigns to the property.

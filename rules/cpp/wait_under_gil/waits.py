@@ -51,20 +51,22 @@ def may_wait_for_thread(file: CppFile) -> bool:
     Few files wait at all, and each one's answer is cached by itself. To follow every binding
     instead would make its file rest on most of the library.
     """
-    if file.has_word(*_THREAD_WORDS):
+    found = (path for word in _THREAD_WORDS for path in file.files.anywhere(word))
+    others = [path for path in dict.fromkeys(found) if path != file.tree.path]
+    if len(others) > _MOST_FILES_ASKED or _has_thread_wait(file):
         return True
-    paths = dict.fromkeys(path for word in _THREAD_WORDS for path in file.files.anywhere(word))
-    return len(paths) > _MOST_FILES_ASKED or any(_waits_for_thread(file.project, p) for p in paths)
+    return any(_waits_for_thread(file.project, path) for path in others)
 
 
 @derived
 def _waits_for_thread(project: Project, path: str) -> bool:
     file = CppFile(project, path)
-    return any(
-        _for_thread(build, call)
-        for build in (file, *file.other_configurations)
-        for call in build.tree.calls_to(*WAITING_METHODS, *JOINING_CALLS)
-    )
+    return any(map(_has_thread_wait, (file, *file.other_configurations)))
+
+
+def _has_thread_wait(file: CppFile) -> bool:
+    calls = file.tree.calls_to(*WAITING_METHODS, *JOINING_CALLS)
+    return any(_for_thread(file, call) for call in calls)
 
 
 def wait_at(file: CppFile, node: Node) -> Wait | None:
