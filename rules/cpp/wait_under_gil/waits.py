@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step, Trail
 from lintlife.core.finding import Proof
+from lintlife.core.language import HEADER_SUFFIXES, suffix_of
 from lintlife.core.names import last_part
 from lintlife.cpp.domains.gil import Hold
 from lintlife.cpp.domains.guards import Change
@@ -17,7 +18,8 @@ from lintlife.cpp.syntax.nodes import Node
 from lintlife.project.questions import Project, derived
 
 WAITING_WORDS = (*WAITING_METHODS, "lock")
-_THREAD_WORDS = ("join", "async", *JOINING_CALLS)  # `get` and `wait` stand in too many files
+_FUTURE_STARTER = "async"  # `get` and `wait` stand in too many files
+_THREAD_WORDS = ("join", _FUTURE_STARTER, *JOINING_CALLS)
 _MOST_FILES_ASKED = 60
 _FUNCTION_CASTERS = ("pybind11/functional.h", "nanobind/stl/function.h")
 
@@ -51,6 +53,8 @@ def may_wait_for_thread(file: CppFile) -> bool:
     Few files wait at all, and each one's answer is cached by itself. To follow every binding
     instead would make its file rest on most of the library.
     """
+    if any(suffix_of(path) in HEADER_SUFFIXES for path in file.files.anywhere(_FUTURE_STARTER)):
+        return True  # any file that includes it may be the one that waits
     found = (path for word in _THREAD_WORDS for path in file.files.anywhere(word))
     others = [path for path in dict.fromkeys(found) if path != file.tree.path]
     if len(others) > _MOST_FILES_ASKED or _has_thread_wait(file):
