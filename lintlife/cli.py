@@ -32,9 +32,9 @@ _interrupts: list[int] = []
 
 
 def _rules() -> dict[str, Rule]:
-    from lintlife.engine.registry import all_rules
+    from lintlife.engine.registry import all_rules, watched_rules
 
-    return all_rules()
+    return all_rules() | watched_rules()
 
 
 def _complete_rule(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
@@ -62,6 +62,24 @@ def _list_option(name: str, metavar: str, text: str) -> Callable[[Any], Any]:
     return click.option(
         name, multiple=True, callback=_split, metavar=metavar, help=text, shell_complete=complete
     )
+
+
+def _output_options(command: Callable[..., int]) -> Callable[..., int]:
+    option = click.option
+    for decorate in (
+        option("-e", "--exit-zero", is_flag=True, help="Exit with 0 even if there are findings."),
+        option("-q", "--quiet", is_flag=True, help="Show findings and warnings, but no summary."),
+        option("--statistics", is_flag=True, help="Show a count for each rule instead."),
+        option("-o", "--output-file", metavar="FILE", help="Write the report here, and show text."),
+        option("--output-format", type=click.Choice(FORMATS), default="text", show_default=True),
+    ):
+        command = decorate(command)
+    return command
+
+
+def _output(root: str, given: dict[str, Any]) -> Output:
+    names = ("output_format", "output_file", "quiet", "statistics")
+    return Output(root, *(given[name] for name in names))
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -98,10 +116,7 @@ def lintlife() -> None:
 @click.option("--changed-since", metavar="REF", help="Show only findings due to a change.")
 @click.option("--affected", is_flag=True, help="Also show what the named files cause elsewhere.")
 @click.option("--shard", metavar="K/N", callback=_shard, help="Check part K of N of the files.")
-@click.option("--output-format", type=click.Choice(FORMATS), default="text", show_default=True)
-@click.option("-o", "--output-file", metavar="FILE", help="Write the report here, and show text.")
-@click.option("--statistics", is_flag=True, help="Show a count for each rule instead.")
-@click.option("-q", "--quiet", is_flag=True, help="Show findings and warnings, but no summary.")
+@_output_options
 @click.option("-v", "--verbose", is_flag=True, help="Show each C++ file's flags and their origin.")
 @click.option("--show-files", is_flag=True, help="List the files that would be checked, and stop.")
 @click.option(
@@ -109,7 +124,6 @@ def lintlife() -> None:
     default=None,
     help="Also fail on the unchecked, and on needless suppressions.",
 )
-@click.option("-e", "--exit-zero", is_flag=True, help="Exit with 0 even if there are findings.")
 @click.option("-I", "include_dirs", multiple=True, metavar="DIR", help="Add an include folder.")
 @click.option("-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="Define a macro.")
 @click.option("--std", metavar="STANDARD", help="The C++ standard.  [default: c++20]")
@@ -122,6 +136,7 @@ def lintlife() -> None:
 @click.option("--max-memory", type=_POSITIVE, metavar="MB", help="For one worker.  [default: 4096]")
 def check(paths: tuple[str, ...], **given: Any) -> int:
     """Check files and folders (by default the current one)."""
+    from lintlife.engine.registry import all_rules
     from lintlife.engine.run import Options, Run
     from lintlife.report.progress import ProgressBar
 
@@ -145,20 +160,56 @@ def check(paths: tuple[str, ...], **given: Any) -> int:
         if given["show_files"]:
             write(sys.stdout, "".join(f"{shown_path(Path(run.root), p)}\n" for p in run.files))
             return CLEAN
-        output = Output(
-            run.root,
-            given["output_format"],
-            given["output_file"],
-            given["quiet"],
-            given["statistics"],
-        )
+        output = _output(run.root, given)
         result = run.execute()
     written = given["write_baseline"]
-    output.show(result, _rules(), written, bool(written) and run.is_baseline(written))
+    output.show(result, all_rules(), written, bool(written) and run.is_baseline(written))
     if result.internal_errors:
         return ERROR
     failed = any(not finding.advisory for finding in result.findings)
     failed |= any(map(run.fails_strictly, result.not_checked))
+    return FINDINGS if failed and not given["exit_zero"] else CLEAN
+
+
+@lintlife.command(context_settings={"allow_interspersed_args": False}, no_args_is_help=True)
+@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
+@click.option(
+    "--min-confidence",
+    type=click.Choice([level.value for level in Confidence]),
+    default="medium",
+    show_default=True,
+    help="Hide findings below this level.",
+)
+@click.option(
+    "--exit-timeout",
+    type=_POSITIVE,
+    default=6,
+    metavar="SECONDS",
+    help="How long an exit may wait idly before the run is ended.  [default: 6]",
+)
+@click.option("--strict", is_flag=True, help="Also fail on the unchecked.")
+@_output_options
+def trace(command: tuple[str, ...], **given: Any) -> int:
+    """Run a Python command, and name what piles up or blocks its exit.
+
+    \b
+        lintlife trace -- python reproduce.py
+        lintlife trace -- pytest tests/test_export.py
+    """
+    from lintlife.engine.registry import watched_rules
+    from lintlife.project.tree import find_root
+    from lintlife.trace import outcome
+    from lintlife.trace.command import Command
+
+    root = find_root([os.path.realpath(os.getcwd())])
+    output = _output(root, given)
+    run = Command(command, given["exit_timeout"], (lambda _: None) if given["quiet"] else _warn)
+    run.run(stdout=sys.stderr.fileno() if output.needs_stdout else None)
+    result = outcome.result_of(run, root, Confidence(given["min_confidence"]))
+    output.show(result, watched_rules(), verdict=outcome.verdict(run, result))
+    if run.was_interrupted or result.internal_errors:
+        return INTERRUPTED if run.was_interrupted else ERROR
+    failed = result.findings or (given["strict"] and result.not_checked)
     return FINDINGS if failed and not given["exit_zero"] else CLEAN
 
 

@@ -59,6 +59,7 @@ class Rule:
     ends_trail: bool = False
     gate: tuple[Any, ...] | None = None
     seeks_only_proofs: bool = False
+    is_watched: bool = False  # `trace` reports it, from a run
 
     @cached_property
     def at_gate(self) -> "Rule":
@@ -102,3 +103,10 @@ def rule(
         )
 
     return define
+
+
+def watched_rule(module: str, effect: Effect) -> Rule:
+    """One of `trace`, which is named after its module and has nothing there but its page."""
+    name = module.rpartition(".")[2].replace("_", "-")
+    page = inspect.cleandoc(sys.modules[module].__doc__ or "")
+    return Rule(name, None, effect, page, lambda _: iter(()), (), (), False, is_watched=True)

@@ -21,15 +21,23 @@ def rules_folder() -> str:
     return import_module(PACKAGE).__path__[0]
 
 
+def rules_in(folder: str) -> list[Rule]:
+    names = (name for _, name, _ in iter_modules([os.path.join(rules_folder(), folder)]))
+    modules = (import_module(f"{PACKAGE}.{folder}.{n}") for n in names if not n.startswith("_"))
+    return [v for module in modules for v in vars(module).values() if isinstance(v, Rule)]
+
+
 @cache
 def all_rules() -> dict[str, Rule]:
-    found = [UNUSED_SUPPRESSION]
-    for language in Language:
-        for _, name, _ in iter_modules([os.path.join(rules_folder(), language)]):
-            if not name.startswith("_"):
-                module = import_module(f"{PACKAGE}.{language}.{name}")
-                found += [value for value in vars(module).values() if isinstance(value, Rule)]
+    """Those of `check`."""
+    found = [UNUSED_SUPPRESSION, *(rule for language in Language for rule in rules_in(language))]
     return {rule.name: rule for rule in sorted(found, key=lambda rule: rule.name)}
+
+
+@cache
+def watched_rules() -> dict[str, Rule]:
+    """Those of `trace`."""
+    return {rule.name: rule for rule in rules_in("watched")}
 
 
 @cache

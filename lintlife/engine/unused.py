@@ -6,7 +6,7 @@ from functools import cache, partial
 from lintlife.core.finding import Finding, NotChecked
 from lintlife.engine.discovery import Discovery
 from lintlife.engine.languages import front_end
-from lintlife.engine.registry import all_rules, selectors
+from lintlife.engine.registry import all_rules, selectors, watched_rules
 from lintlife.engine.session import Session, Target
 from lintlife.engine.suppressions import UNUSED_SUPPRESSION, Suppression, Suppressions, complaints
 from lintlife.project.files import relative_to
@@ -42,6 +42,8 @@ def unused_suppressions(
     covers_project = cache(partial(_covers_project, session, checked))
 
     def can_judge(target: Target, suppression: Suppression, selector: str) -> bool:
+        if selector in watched_rules():  # only a run could tell
+            return False
         return all(can_judge_rule(target, suppression, name) for name in selectors()[selector])
 
     def can_judge_rule(target: Target, suppression: Suppression, name: str) -> bool:
@@ -58,7 +60,8 @@ def unused_suppressions(
         return is_own_language and not _serves_others(session, target, suppression)
 
     for target, suppression in _judged(session, suppressions, commented):
-        yield from complaints(suppression, selectors(), partial(can_judge, target, suppression))
+        known = [*selectors(), *watched_rules()]
+        yield from complaints(suppression, known, partial(can_judge, target, suppression))
 
 
 def _judged(

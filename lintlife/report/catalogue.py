@@ -15,11 +15,14 @@ _SYMPTOMS = {
 }
 
 
+def scope(rule: Rule) -> str:
+    return "trace" if rule.is_watched else _LANGUAGES[rule.language]
+
+
 def table(rules: Collection[Rule]) -> str:
     width = max((len(rule.name) for rule in rules), default=0)
     return "".join(
-        f"{r.name:{width}}  {_LANGUAGES[r.language]:6}  {r.effect or '-':12}  {r.summary}\n"
-        for r in rules
+        f"{r.name:{width}}  {scope(r):6}  {r.effect or '-':12}  {r.summary}\n" for r in rules
     )
 
 

@@ -27,12 +27,18 @@ class Output:
             refuse_link_out_of(root, self._file)
             _refuse_unwritable(self._file)
 
+    @property
+    def needs_stdout(self) -> bool:
+        """For itself alone, since a program will read it."""
+        return self._file is None and self._form not in _FOR_PEOPLE
+
     def show(
         self,
         result: Result,
         rules: Mapping[str, Rule],
-        written_baseline: str | None,
-        is_in_settings: bool,
+        written_baseline: str | None = None,
+        is_in_settings: bool = False,
+        verdict: str = "",
     ) -> None:
         if self._file is not None:
             try:
@@ -52,7 +58,7 @@ class Output:
                 write(sys.stdout, summary.next_step(result) + summary.how_to_see_more(result))
             elif not is_in_settings:
                 write(sys.stdout, summary.baseline_advice(result, written_baseline))
-            write(sys.stdout, summary.totals(result, written_baseline))
+            write(sys.stdout, summary.totals(result, written_baseline, verdict))
 
 
 def _refuse_unwritable(path: str) -> None:

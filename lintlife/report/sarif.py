@@ -63,7 +63,7 @@ def _rule(rule: Rule) -> Json:
         "properties": {
             "tags": [
                 "reliability",
-                rule.language or "maintainability",
+                rule.language or ("python" if rule.is_watched else "maintainability"),
                 *filter(None, [rule.effect]),
             ],
             "effect": rule.effect,

@@ -9,9 +9,12 @@ from lintlife.project.files import relative_to
 from lintlife.report.style import Paint, by_cause, plural, printable, shown_path
 
 
-def totals(result: Result, written_baseline: str | None) -> str:
+def totals(result: Result, written_baseline: str | None, verdict: str) -> str:
+    """A watched run brings its own `verdict`, since it counts no files."""
     files = plural(result.files, "file")
-    if written_baseline:
+    if verdict:
+        head = verdict
+    elif written_baseline:
         head = f"Recorded {plural(result.baselined, 'finding')} in {printable(written_baseline)}"
     elif result.findings:
         count, causes = len(result.findings), len(by_cause(result.findings))
@@ -39,7 +42,8 @@ def how_to_see_more(result: Result) -> str:
     offers = [f"{medium} more with --min-confidence medium"] * (medium > 0)
     offers += [f"{all_hidden} more with --min-confidence low"] * (all_hidden > medium)
     least = "" if result.is_exhaustive else "at least "
-    return f"To see what the code does not prove: {least}{', or '.join(offers)}\n" if offers else ""
+    what = "what the code does not prove" if result.files else "what is in doubt"
+    return f"To see {what}: {least}{', or '.join(offers)}\n" if offers else ""
 
 
 def baseline_advice(result: Result, written_baseline: str) -> str:

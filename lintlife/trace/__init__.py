@@ -1,0 +1,1 @@
+"""`lintlife trace`: runs a command under the probe, and makes findings of what that saw."""

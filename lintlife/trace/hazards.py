@@ -1,0 +1,144 @@
+"""Words what the probe saw, and says how sure that is."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from rich.filesize import decimal
+
+from lintlife.core.finding import Confidence
+from lintlife.core.names import is_test_code
+from lintlife.trace.probe.records import (
+    Holding,
+    IdleThread,
+    Link,
+    Pile,
+    Place,
+    Series,
+    Waiter,
+    is_installed,
+)
+from lintlife.trace.sources import Line, line_of, store_into
+
+Step = tuple[Line, str]
+
+
+class Sighting(NamedTuple):
+    rule: str
+    message: str
+    steps: list[Step]  # the primary location first
+    help: str
+    is_sure: bool
+    size: float
+    doubt: str = ""
+
+    @property
+    def confidence(self) -> Confidence:
+        sure = Confidence.HIGH if self.is_sure else Confidence.MEDIUM
+        return Confidence.LOW if self.doubt else sure
+
+
+def pile_up(pile: Pile, series: Series, is_main_loop: bool) -> Sighting:
+    loop = Line(series["loop"]["file"], series["loop"]["line"])
+    holder, holding, doubt = pile["holder"], pile["holding"], pile["doubt"]
+    growth = f"about {pile['growth']:.3g}" if pile["growth"] < 100 else f"{pile['growth']:,.0f}"
+    gain = f"{growth} more in each {series['unit']}"
+    steps = _calls(pile["store"], f"stores them: {gain}")
+    is_seen, places = bool(steps), (link["place"] for link in reversed(pile["path"][-2:]))
+    if not steps and (guess := next(filter(None, map(store_into, places)), None)):
+        steps = [(guess, f"may store them: {gain}")]
+    if not steps:
+        steps = [(loop, gain if not holder else f"{gain}; the store was not seen")]
+    is_collected = is_seen and _is_own_variable(pile, series["loop"])
+    if is_collected and not is_main_loop:
+        doubt = doubt or "the script collects them on purpose, outside its main loop"
+    if series["unit"] == "run" and is_seen and is_test_code(steps[0][0].file.rpartition("/")[2]):
+        doubt = doubt or "a test stores them itself"
+    help_ = "remove each entry when its work is done, bound the holder, or hold the objects weakly"
+    where = f"in `{holder}`"
+    if pile["is_pinned"]:
+        help_ = "each entry keeps the object whose end would remove it: hold that one weakly"
+    if not holder:
+        sizes = (p["holding"]["size"] for p in series["piles"] if p["holder"] and not p["doubt"])
+        if any(size > holding["size"] / 2 for size in sizes):
+            doubt = "they may be parts of the objects in another pile"
+        where = "that only native code holds"
+        help_ = (
+            "an extension may leak references to them: run `lintlife check --min-confidence low "
+            "--select reference-leak,dealloc-leaks-member,binding-leaks-object` on its source"
+        )
+    return Sighting(
+        "objects-pile-up",
+        f"{_amount(holding)} pile up {where}",
+        steps + list(_links([*pile["path"], *holding["links"]], steps[0][0])),
+        help_,
+        is_seen and is_main_loop and not is_collected,
+        float("inf") if pile["is_pinned"] else holding["size"],
+        doubt,
+    )
+
+
+def _is_own_variable(pile: Pile, loop: Place) -> bool:
+    """The script adds to it with its own hands, in the function that has the loop."""
+    store = pile["store"][0]
+    if store["file"] != loop["file"]:
+        return False
+    return Line(store["file"], store["line"]).symbol == Line(loop["file"], loop["line"]).symbol
+
+
+def idle_thread(idle: IdleThread) -> Sighting:
+    wait, holding = Line(idle["wait"]["file"], idle["wait"]["line"]), idle["holding"]
+    names = f"`{', '.join(idle['variables'])}`"
+    return Sighting(
+        "idle-thread-keeps-job",
+        f"an idle thread keeps its last job ({decimal(holding['size'])}) in {names}",
+        [
+            (wait, "waits here for the next one"),
+            *_links(holding["links"], wait),
+            *_calls(idle["start"], "starts the thread"),
+        ],
+        f"`del {names[1:]} before the wait, or do each job in a function of its own",
+        idle["is_large"],
+        holding["size"],
+    )
+
+
+def blocked_exit(waiter: Waiter, was_ended: bool, is_stuck: bool) -> Sighting | None:
+    what = "the thread" if waiter["made"] else "the child" if waiter["start"] else "an exit hook"
+    start = _calls(waiter["start"], f"starts {what}")
+    waits = _calls(waiter["stack"], "waits here" if was_ended else "was here at the end")
+    made = _calls(waiter["made"], "makes the thread")[:1]
+    made = [step for step in made if step[0] not in dict(start)]
+    if not start + waits:
+        return None
+    return Sighting(
+        "exit-waits-for-thread",
+        f"the process hangs at exit: {what} does not end",
+        start + made + waits,
+        "stop it before the program's last line, since Python waits for threads before it runs "
+        "exit hooks and destructors; or make it a daemon",
+        is_stuck,
+        float("inf"),
+    )
+
+
+def _calls(stack: Sequence[Place], label: str) -> list[Step]:
+    """The innermost line outside the standard library, its caller, and the user's own calls."""
+    shown = [(place, line) for place in stack if (line := line_of(place))]
+    lines = [line for place, line in shown if not place["is_standard"]] or [x for _, x in shown][:1]
+    own = [line for line in lines if not is_installed(line.file)]
+    first, *callers = dict.fromkeys([*lines[:2], *own[:1], *own[-1:]]) or [None]
+    return [(first, label), *((line, "called from here") for line in callers)] if first else []
+
+
+def _links(links: Iterable[Link], line: Line) -> Iterator[Step]:
+    """One that has no place of its own stands at the one before."""
+    for link in links:
+        if link["place"] and not link["place"]["is_standard"]:
+            line = line_of(link["place"]) or line
+        yield line, link["words"]
+
+
+def _amount(holding: Holding) -> str:
+    subject, size = holding["subject"], holding["size"]
+    things = f"{subject} objects" if subject else "entries"
+    return f"{holding['count']:,} {things}" + (f" ({decimal(size)})" if size else "")

@@ -1,0 +1,174 @@
+"""Walks the heap from its roots, and notes through which object each other was first reached.
+
+The walk halts at *stops*. Going on from one afterwards reaches just what that one alone holds.
+"""
+
+import gc
+import sys
+import threading
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from types import FrameType, MethodDescriptorType, ModuleType
+from typing import Any
+
+from . import links
+from .census import Snapshot, referents
+from .links import Root, Variables, is_a, module_of, namespace
+from .records import Holding, frames
+
+EXIT_HOOKS: list[Any] = []  # a copy of the table of `atexit`, which the collector cannot see
+NATIVE = Root("native code", "")
+HARNESS: set[str] = {__package__}  # modules and packages whose holdings are not the program's
+_MOST_MEASURED = 20_000  # of one holder's objects; the rest are estimated from them
+_MOST_LINKS = 6
+
+
+def is_harness(module: object) -> bool:
+    return type(module) is str and not HARNESS.isdisjoint((module, module.partition(".")[0]))
+
+
+def variables_of(frame: FrameType) -> Variables:
+    found = Variables()
+    found.code = frame.f_code
+    if frame.f_code.co_flags & 1:  # a function's
+        copy = frame.f_locals
+        found.update(copy)
+        # Before 3.13 the frame keeps that copy, which would prolong the lives of its values.
+        if type(copy) is dict and frame.f_trace is None and sys.getrefcount(copy) <= 3:
+            copy.clear()
+    return found
+
+
+class Heap:
+    def __init__(self, snapshot: Snapshot, stops: Collection[int] = ()) -> None:
+        self.parents: dict[int, Any] = {id(NATIVE): None}
+        self.stopped: list[Any] = []  # met, and not yet gone on from
+        self._snapshot, self._stops = snapshot, stops
+        types = snapshot.types.items()
+        self._harness_types = {key for key, kind in types if is_harness(module_of(kind))}
+        self._harness_types -= {id(Variables), id(Root)}
+        self._special = {key for key, kind in types if issubclass(kind, ModuleType)}
+        self._special |= {key for key, kind in types if issubclass(kind, threading.Thread)}
+        self._special |= self._harness_types
+        self._harness: list[Any] = []
+        self.variables = {
+            thread: [(frame, variables_of(frame)) for frame in frames(innermost)]
+            for thread, innermost in sys._current_frames().items()
+        }
+
+    def from_roots(self, untracked: bool = False) -> list[Any]:
+        """What modules, exit hooks and the main thread hold. The script's names come last."""
+        main = sys.modules.get("__main__")
+        modules = [m for m in (*sys.modules.values(),) if is_a(m, ModuleType) and m is not main]
+        starts: list[Any] = []
+        for module in (*modules, main):
+            names = namespace(module)
+            if id(names) not in self.parents:
+                self.parents.update({id(module): None, id(names): module})
+                (self._harness if is_harness(names.get("__name__")) else starts).append(names)
+        for frame, variables in self.variables.get(threading.main_thread().ident or 0, ()):
+            self.parents[id(variables)] = None
+            is_own = is_harness(frame.f_globals.get("__name__"))
+            (self._harness if is_own else starts).append(variables)
+        self.parents[id(EXIT_HOOKS)] = Root("`atexit`", "atexit")
+        return self.spread([*starts, EXIT_HOOKS], untracked)
+
+    def from_harness(self, untracked: bool = False) -> None:
+        """Whatever is first reached here, a stop too, is the harness's own."""
+        snapshot, kinds = self._snapshot, self._harness_types
+        pairs = zip(snapshot.objects, snapshot.kinds, strict=True)
+        starts = self._harness + [o for o, kind in pairs if kind in kinds]
+        self.parents.update({id(o): None for o in starts if id(o) not in self.parents})
+        self._special -= kinds
+        stopped, self.stopped = self.stopped, []
+        self.spread(starts, untracked)
+        while self.stopped:
+            container = self.stopped.pop()
+            self.spread(self.claim(container, referents([container])), untracked)
+        self.stopped = stopped
+
+    def held_natively(self) -> list[Any]:
+        """Those not reached so far that have more references than the collector can see."""
+        left = [o for o in self._snapshot.objects if id(o) not in self.parents]
+        seen = Counter(map(id, referents(left))) + Counter(map(id, self._snapshot.containers))
+        seen.update(map(id, self._snapshot.types.values()))
+        left.append([])  # has no reference but ours
+        *counts, ours = map(sys.getrefcount, left)
+        pairs = zip(left, counts, strict=False)
+        return [o for o, count in pairs if count - ours - 1 > seen[id(o)]]
+
+    def claim(self, holder: Any, held: Iterable[Any]) -> list[Any]:
+        found = {id(o): o for o in held if id(o) not in self.parents}
+        self.parents.update(dict.fromkeys(found, holder))
+        return list(found.values())
+
+    def spread(self, reached: list[Any], untracked: bool = False) -> list[Any]:
+        """Extends the list, nearest first, with all that it leads to."""
+        parents, stops, special = self.parents, self._stops, self._special
+        held_by, is_tracked = gc.get_referents, gc.is_tracked
+        for holder in reached:
+            if id(holder) in stops:
+                self.stopped.append(holder)
+                continue
+            for held in self._held_by(holder) if id(type(holder)) in special else held_by(holder):
+                if (untracked or is_tracked(held) or id(held) in stops) and id(held) not in parents:
+                    parents[id(held)] = holder
+                    reached.append(held)
+        return reached
+
+    def _held_by(self, holder: Any) -> list[Any]:
+        if is_a(holder, ModuleType):
+            return [namespace(holder)]
+        if id(type(holder)) in self._harness_types and id(type(holder)) in self._special:
+            return []
+        running = self.variables.get(namespace(holder).get("_ident", 0), ())
+        return gc.get_referents(holder) + [variables for _, variables in running]
+
+    def path(self, target: Any, start: Any = None) -> list[Any]:
+        """From the root, or from `start`, or from the running function that lies between."""
+        path = [target]
+        while path[-1] is not start and (parent := self.parents.get(id(path[-1]))) is not None:
+            path.append(parent)
+            if type(parent) is Variables and start is None:
+                break
+        return path[::-1]
+
+    def subject(self, held: Sequence[Any], entries: int) -> Any:
+        """The nearest thing from outside the standard library, or else what takes most room."""
+        counts, sizes, first = _by_type(held)
+        least = min(entries, max(2, entries // 2))
+        own = (o for kind, o in first.items() if counts[kind] >= least and _is_telling(o))
+        return next(own, first[max(sizes, key=sizes.__getitem__)] if first else None)
+
+    def holding(self, holder: Any, held: Sequence[Any], subject: Any, scale: float = 1) -> Holding:
+        counts, sizes, _ = _by_type(held)
+        path = self.path(subject, holder)[: _MOST_LINKS * 3] if id(subject) in self.parents else []
+        return Holding(
+            subject=links.noun(subject),
+            count=round(counts[id(type(subject))] * scale),
+            size=round(sizes.total() * scale),
+            links=[step.link for step in links.steps(path)][:_MOST_LINKS],
+        )
+
+
+def _by_type(held: Sequence[Any]) -> tuple[Counter[int], Counter[int], dict[int, Any]]:
+    """The number, the bytes and the first of each type."""
+    stride = len(held) // _MOST_MEASURED | 1
+    counts, sizes, first, measures = Counter[int](), Counter[int](), {}, {}
+    for one in held[::stride]:
+        if (kind := id(type(one))) not in first:
+            first[kind], measures[kind] = one, _size_of(type(one))
+        counts[kind] += stride
+        sizes[kind] += measures[kind](one) * stride
+    return counts, sizes, first
+
+
+def _is_telling(value: Any) -> bool:
+    is_plain = links.is_standard_type(type(value)) or type(value) is Variables
+    return not is_plain or is_a(value, (type, threading.Thread, BaseException))
+
+
+def _size_of(kind: type) -> Callable[[Any], int]:
+    """The nearest `__sizeof__` that is native code."""
+    methods = (method for name, method in links.inherited(kind) if name == "__sizeof__")
+    return next(method for method in methods if type(method) is MethodDescriptorType)

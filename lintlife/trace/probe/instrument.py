@@ -1,0 +1,110 @@
+"""Compiles a script with its outer loops marked. The file itself is never changed.
+
+    for row in rows:              LOOP.enter()
+        export(row)       ->      try:
+                                      for row in LOOP.over(rows):
+                                          LOOP.turn()
+                                          export(row)
+                                  finally:
+                                      LOOP.leave()
+
+A trace function could count turns too, but before 3.12 it doubles the cost of every call. Only code
+that drives the run is marked: the module, and what that calls outside any loop. A function that is
+handed to a library may be compiled from its bytecode, and is left alone unless it is an entry point.
+"""
+
+import ast
+import warnings
+from collections.abc import Iterator
+from types import CodeType
+from typing import Any
+
+from .loops import Loop
+from .records import place
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_LOOPS = (ast.For, ast.AsyncFor, ast.While)
+_MARKER = "lintlife's loop {}"
+_TEMPLATE = "{0!r}.enter()\ntry:\n    {0!r}.turn()\n    {0!r}.over()\nfinally:\n    {0!r}.leave()"
+
+
+def instrumented(file: str, entry: str | None = None) -> CodeType | None:
+    """None if nothing is marked. `entry` names the function that drives, in place of the module."""
+    with open(file, "rb") as source, warnings.catch_warnings(record=True) as said:
+        try:
+            tree = ast.parse(source.read(), file)
+            marker = _Marker(file)
+            for driver in _drivers(tree, entry):
+                marker.generic_visit(driver)
+            code = compile(tree, file, "exec", dont_inherit=True)
+        except (SyntaxError, ValueError):  # Python says so itself
+            return None
+    for warning in said if marker.loops and entry is None else ():
+        warnings.showwarning(warning.message, warning.category, file, warning.lineno)
+    return _with_constants(code, marker.loops) if marker.loops else None
+
+
+def _outside_loops(node: ast.AST) -> Iterator[ast.AST]:
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, (*_LOOPS, *_FUNCTIONS, ast.Lambda)):
+            yield child
+            yield from _outside_loops(child)
+
+
+def _name(node: ast.AST) -> str:
+    return getattr(node, "id", None) or getattr(node, "attr", "")
+
+
+def _drivers(tree: ast.Module, entry: str | None) -> list[ast.AST]:
+    nodes = list(ast.walk(tree))
+    functions = [node for node in nodes if isinstance(node, _FUNCTIONS)]
+    functions = [f for f in functions if not any(isinstance(n, ast.Yield) for n in ast.walk(f))]
+    callees = {node.func for node in nodes if isinstance(node, ast.Call)}
+    handed_over = {_name(n) for n in nodes if isinstance(n, ast.Name) and n not in callees}
+    drivers: list[Any] = [f for f in functions if f.name == entry] if entry else [tree]
+    for driver in drivers:
+        near = list(_outside_loops(driver))
+        named = set(map(_name, near))
+        targets = {_name(n.value) for n in near if isinstance(n, ast.keyword) and n.arg == "target"}
+        for function in functions:
+            name = function.name
+            is_entry = name == "main" or name in targets or type(function) is ast.AsyncFunctionDef
+            is_plain = not function.decorator_list and name not in handed_over
+            if name in named and (is_entry or is_plain) and function not in drivers:
+                drivers.append(function)
+    return drivers
+
+
+class _Marker(ast.NodeTransformer):
+    def __init__(self, file: str) -> None:
+        self.loops: dict[str, Loop] = {}
+        self._file = file
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, (*_FUNCTIONS, ast.ClassDef, ast.expr)):
+            return node
+        if not isinstance(node, _LOOPS):
+            return self.generic_visit(node)
+        marker = _MARKER.format(len(self.loops))
+        self.loops[marker] = Loop(place(self._file, node.lineno))
+        template = ast.parse(_TEMPLATE.format(marker))
+        for part in ast.walk(template):
+            vars(part).update(lineno=node.lineno, end_lineno=node.lineno)
+            vars(part).update(col_offset=node.col_offset, end_col_offset=node.col_offset)
+        guard: Any = template.body[1]
+        turn, over = guard.body
+        if isinstance(node, ast.For):
+            over.value.args = [node.iter]
+            node.iter = ast.copy_location(over.value, node.iter)
+        node.body.insert(0, turn)
+        guard.body = [node]
+        return template.body
+
+
+def _with_constants(code: CodeType, loops: dict[str, Loop]) -> CodeType:
+    def swapped(constant: object) -> object:
+        if isinstance(constant, CodeType):
+            return _with_constants(constant, loops)
+        return loops.get(constant, constant) if isinstance(constant, str) else constant
+
+    return code.replace(co_consts=tuple(map(swapped, code.co_consts)))

@@ -1,0 +1,157 @@
+"""Decides after which turns of a loop to take a census.
+
+Each comes after twice as many turns as the one before. A few are needed for any verdict; the others
+are left out where they would cost much beside the program's own work.
+"""
+
+import os
+import sys
+from _thread import allocate_lock
+from collections.abc import Iterator
+from itertools import chain, repeat
+from operator import length_hint
+from time import process_time
+from typing import Any
+
+from .records import CLAIM_VARIABLE, FEWEST_TURNS, Place, frames, guarded
+from .rounds import Rounds
+from .threads import report_idle
+from .watchpoint import Watchpoint
+
+_SIZED = (range, list, tuple, dict, set, str)
+_SECONDS_A_BLOCK = 2e-7  # of a first census, roughly
+_FREE_SECONDS = 0.02
+_WORK_FOR_A_CENSUS = 10  # times its cost
+_MOST_ENTRIES = 3  # a loop that is entered again and again is no outer one
+_MOST_WATCHES = 2  # of one holder
+_measuring = allocate_lock()
+
+
+class Loop:
+    """A constant in the script's code, which calls `enter`, `turn` for each, and `leave`."""
+
+    def __init__(self, at: Place) -> None:
+        self._at, self._depth, self._entries = at, 0, 0
+        self._rounds: Rounds | None = None
+        self._watchpoint: Watchpoint | None = None
+        self._stretch: Iterator[None] = repeat(None, 0)
+        self._process = self._turns = 0
+        # Between two marks a turn runs no Python code of ours.
+        self.turn = chain.from_iterable(iter(self._next_stretch, None)).__next__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A function that is pickled by value arrives with calls that do nothing."""
+        return __import__("types").SimpleNamespace, (), _INERT
+
+    @guarded
+    def enter(self) -> None:
+        if self._process != os.getpid():
+            self._process, self._depth, self._entries = os.getpid(), 0, 0
+        self._depth += 1
+        if self._depth == 1 and self._entries < _MOST_ENTRIES:
+            os.environ[CLAIM_VARIABLE] = "1"
+            self._rounds, self._turns, self._planned, self._mark = Rounds(self._at, "turn"), 0, 0, 1
+            self._watches: list[str] = []
+            self._cost, self._since = sys.getallocatedblocks() * _SECONDS_A_BLOCK, process_time()
+            self.turn = chain.from_iterable(iter(self._next_stretch, None)).__next__
+            self._stretch = repeat(None, 0)
+
+    def over(self, iterable: Any) -> Any:
+        if self._rounds and not self._turns and any(type(iterable) is kind for kind in _SIZED):
+            self._planned = len(iterable[: sys.maxsize] if type(iterable) is range else iterable)
+        return iterable
+
+    @guarded
+    def leave(self) -> None:
+        self._depth -= 1
+        rounds = self._rounds
+        if self._depth or not rounds or self._process != os.getpid():
+            return
+        self._rounds, turns = None, self._turns - length_hint(self._stretch)
+        self._lift(rounds)
+        self._entries += bool(rounds.censuses)
+        if is_compared := turns >= FEWEST_TURNS and len(rounds.censuses) > 1:
+            if _measuring.acquire(timeout=60):
+                try:
+                    rounds.count(turns, surveys=True)
+                finally:
+                    _measuring.release()
+        if self._entries or turns:
+            rounds.tell(turns, is_compared)
+        report_idle()
+
+    def _next_stretch(self) -> Iterator[None]:
+        """Called as a turn starts; says how many may start before the next call."""
+        is_own = self._rounds and self._process == os.getpid()
+        turns = (self._at_turn(self._rounds, self._turns) or 1) if is_own else sys.maxsize
+        self._turns += turns
+        self._stretch = repeat(None, turns)
+        return self._stretch
+
+    @guarded
+    def _at_turn(self, rounds: Rounds, done: int) -> int:
+        if not _measuring.acquire(blocking=False):
+            return 1
+        try:
+            self._lift(rounds)
+            watched = 0
+            if done >= self._mark:
+                self._mark = self._after(done)
+                if self._is_due(done):
+                    watched = self._measure(rounds, done)
+            return min(self._mark - done, watched or sys.maxsize)
+        finally:
+            _measuring.release()
+
+    def _needed(self) -> set[int]:
+        """The last is late, so that a pile which levels off is seen to."""
+        planned = self._planned
+        return {planned // 4, planned // 2, planned * 7 // 8} if planned else {1, 2, 4}
+
+    def _after(self, done: int) -> int:
+        if done >= self._planned:
+            return done * 2
+        marks = {self._planned >> shift for shift in range(64)} | self._needed()
+        return min(mark for mark in marks if mark > done)
+
+    def _is_due(self, done: int) -> bool:
+        if 0 < self._planned < FEWEST_TURNS:
+            return False
+        work = process_time() - self._since
+        is_cheap = self._cost < max(_FREE_SECONDS, work / _WORK_FOR_A_CENSUS)
+        return is_cheap or done in self._needed()
+
+    def _measure(self, rounds: Rounds, done: int) -> int:
+        """For how many turns a watchpoint is then set."""
+        start, is_compared = process_time(), len(rounds.censuses) > 1
+        suspects = rounds.count(done, surveys=is_compared)
+        rounds.tell(done, is_compared and done >= FEWEST_TURNS)
+        self._since = process_time()
+        self._cost = self._since - start
+        unseen = [
+            s
+            for s in suspects
+            if s.key not in rounds.stores and (s.container is not None or s.slots)
+        ]
+        unseen = [s for s in unseen if self._watches.count(s.key) < _MOST_WATCHES]
+        if not unseen:
+            return 0
+        self._watches += [suspect.key for suspect in unseen]
+        self._watchpoint = Watchpoint(unseen, frames(sys._getframe())[:1])
+        slowest = min(suspect.pile["growth"] or 1 for suspect in unseen)
+        return max(1, min(round(1 / slowest), done // 8))
+
+    def _lift(self, rounds: Rounds) -> None:
+        if self._watchpoint:
+            rounds.stores.update(self._watchpoint.lift())
+            self._watchpoint = None
+            rounds.tell(self._turns, self._turns >= FEWEST_TURNS)
+
+
+def _unlock() -> None:
+    global _measuring
+    _measuring = allocate_lock()
+
+
+_INERT = {"enter": int, "turn": int, "leave": int, "over": iter}
+os.register_at_fork(after_in_child=_unlock)

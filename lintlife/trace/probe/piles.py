@@ -1,0 +1,197 @@
+"""Says who holds what has grown from census to census.
+
+A container that keeps growing is a holder itself. Where only the objects of a type grow in number,
+as in a chain or a list that is built anew each time, the holder is the last old object on the path
+to the new ones. If there is no path, it is native code.
+
+A table with weak keys grows because something else keeps the keys, unless its own values do.
+"""
+
+import functools
+import threading
+import weakref
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from . import links
+from .census import Census, History, Snapshot, is_steady, newest, rate, referents
+from .heap import NATIVE, Heap
+from .links import Variables, expression, is_a, module_of, namespace
+from .records import Pile
+from .threads import callers
+
+_MOST_ENTRIES = 5_000  # that are looked at; the rest are estimated from them
+_BOUNDS = ("maxsize", "maxlen", "maxcache", "maxentries", "maxitems", "cachesize", "capacity")
+_QUEUES = ("queue", "_queue", "asyncio.queues", "concurrent.futures", "multiprocessing.pool")
+_LRU_CACHE: Any = type(functools.lru_cache(print))
+
+
+@dataclass
+class Suspect:
+    """`container` and `slots` refer to the program's objects, so they are not kept for long."""
+
+    key: str
+    pile: Pile
+    history: History
+    slots: list[Callable[[], object]]  # these give something else once the holder is rebuilt
+    is_queue: bool
+    address: int = 0  # of the container, or of the type that it was found by
+    is_confirmed: bool = True
+    container: Any = None
+    entries: frozenset[int] = frozenset()  # those that lead to the pile's subject
+
+
+class Survey:
+    def __init__(self, census: Census, old: Sequence[int], former: dict[str, History]) -> None:
+        self._census, self._addresses, self._former = census, old, former
+        self._containers = census.growing(census.containers)
+        self._types = census.growing(census.types)
+
+    def suspects(self, snapshot: Snapshot) -> Iterator[Suspect]:
+        if not self._containers and not self._types:
+            return
+        self._old = set(self._addresses)
+        self._heap = heap = Heap(snapshot, self._containers)
+        reached = heap.from_roots()
+        yield from self._stopped(weak_too=False)
+        heap.from_harness()
+        yield from self._stopped(weak_too=True)
+        native = heap.held_natively()
+        reached += heap.spread(heap.claim(NATIVE, (o for o in native if id(o) in self._old)))
+        yield from self._stopped(weak_too=True)
+        yield from self._anchored(reached)
+        by_type = defaultdict[int, list[Any]](list)
+        for one in native:
+            if id(type(one)) in self._types and not _is_table(one):
+                by_type[id(type(one))].append(one)
+        for same in by_type.values():
+            if roots := heap.claim(NATIVE, same):
+                yield from self._by_type([NATIVE, roots[0]], heap.spread(roots[:], True), roots)
+
+    def _stopped(self, weak_too: bool) -> Iterator[Suspect]:
+        heap, later = self._heap, []
+        while heap.stopped:
+            container = heap.stopped.pop(0)
+            history = self._containers[id(container)]
+            gained = history[-1][1] - history[0][1]
+            entries = newest(container, min(gained, _MOST_ENTRIES), self._old)
+            watched = list(map(self._watched_by, entries))
+            if any(watched) and not weak_too:
+                later.append(container)
+                continue
+            causes = [e for e, w in zip(entries, watched, strict=True) if self._is_cause(e, w)]
+            if len(causes) >= min(len(entries), self._census.intervals):
+                scale = rate(history) * self._census.turn / max(1, len(entries))
+                yield self._by_length(container, causes, [o for w in watched for o in w], scale)
+            heap.spread(heap.claim(container, referents([container])))
+        heap.stopped = later
+
+    def _watched_by(self, entry: Sequence[Any]) -> list[Any]:
+        """The new objects that it refers to weakly."""
+        near = [*entry, *referents(o for o in entry if module_of(type(o)) == "weakref")]
+        targets = (weakref.ref.__call__(o) for o in near if is_a(o, weakref.ref))
+        return [o for o in targets if o is not None and id(o) not in self._old]
+
+    def _is_cause(self, entry: Sequence[Any], watched: list[Any]) -> bool:
+        is_kept_elsewhere = any(id(o) in self._heap.parents for o in watched)
+        return not watched or not (is_kept_elsewhere or all(map(_is_table, entry)))
+
+    def _by_length(self, container: Any, entries: list[Any], watched: Any, scale: float) -> Suspect:
+        heap, history = self._heap, self._containers[id(container)]
+        held = heap.spread(heap.claim(container, (o for entry in entries for o in entry)), True)
+        own = set(map(id, held))
+        pinned = next((o for o in watched if id(o) in own), None)
+        subject = heap.subject(held, len(entries)) if pinned is None else pinned
+        suspect = self._suspect(heap.path(container), held, subject, history, scale)
+        suspect.pile["is_pinned"] = pinned is not None
+        suspect.container, suspect.address = container, id(container)
+        alike = [o for o in held if type(o) is type(subject)][:_MOST_ENTRIES]
+        suspect.entries = frozenset(id(heap.path(o, container)[1]) for o in alike)
+        if container is vars(threading)["_active"]:  # a thread adds itself, before it is traced
+            suspect.pile["store"] = callers(entries[0][-1])
+        return suspect
+
+    def _anchored(self, reached: list[Any]) -> Iterator[Suspect]:
+        heap, old = self._heap, self._old
+        tops: dict[int, Any] = {}  # for each object, the first new one on its path
+        under = defaultdict[int, list[Any]](list)
+        for one in reached if self._types else ():
+            parent = heap.parents[id(one)]
+            top = tops.get(id(parent))
+            if top is None and (id(one) in old or parent is None or _is_namespace(one, parent)):
+                continue
+            tops[id(one)] = top = one if top is None else top
+            under[id(top)].append(one)
+        by_name, names = defaultdict[str, list[Any]](list), dict[int, str]()
+        for held in under.values():
+            if any(id(type(o)) in self._types for o in held):
+                parent = heap.parents[id(held[0])]
+                if id(parent) not in names or not is_a(parent, (list, tuple, set, deque)):
+                    names[id(parent)] = expression(heap.path(held[0]))
+                by_name[names[id(parent)]] += held
+        for held in by_name.values():
+            held += {id(o): o for o in referents(held) if id(o) not in heap.parents}.values()
+            yield from self._by_type(heap.path(held[0]), held, [])
+
+    def _by_type(self, path: list[Any], held: list[Any], roots: list[Any]) -> Iterator[Suspect]:
+        """Addresses are reused, so only a second survey can tell that this holder's share grows."""
+        grown = [o for o in roots or held if id(type(o)) in self._types]
+        if len(grown) < self._census.intervals:
+            return
+        key = expression(path) or links.noun(path[-1])
+        history = (*self._former.get(key, ()), (self._census.turn, len(grown)))
+        kind = min({id(type(o)) for o in grown}, key=lambda kind: rate(self._types[kind][-2:]))
+        subject = roots[0] if roots else self._heap.subject(grown, 2)
+        suspect = self._suspect(path, held, subject, self._types[id(type(subject))], 1)
+        suspect.key, suspect.address, suspect.history = key, kind, history
+        least = rate(self._types[kind][-2:]) / 4
+        suspect.is_confirmed = (
+            len(history) > 1 and rate(history[-2:]) >= least and is_steady(history)
+        )
+        yield suspect
+
+    def _suspect(
+        self, path: list[Any], held: list[Any], subject: Any, history: History, scale: float
+    ) -> Suspect:
+        steps = list(links.steps(path))
+        pile = Pile(
+            holder=expression(path),
+            path=[step.link for step in steps],
+            holding=self._heap.holding(path[-1], held, subject, scale),
+            growth=rate(history[-3:]),
+            store=[],
+            doubt=_bound(steps, path[-1], history[-1][1]),
+            is_pinned=False,
+        )
+        if pile["holding"]["count"] < 2:
+            pile["holding"].update({"subject": "", "count": history[-1][1], "links": []})
+        slots = [step.read for step in steps[-2:] if step.read]
+        is_queue = any(module_of(type(o)).startswith(_QUEUES) for o in path)
+        return Suspect(pile["holder"] or links.noun(path[-1]), pile, history, slots, is_queue)
+
+
+def _is_namespace(value: Any, parent: Any) -> bool:
+    """An old object may be given its dictionary at any time."""
+    return type(value) is Variables or (type(value) is dict and not is_a(parent, dict))
+
+
+def _is_table(value: Any) -> bool:
+    """Nothing but weak references and numbers, as the interpreter keeps for a class's subclasses."""
+    parts = referents([value]) if type(value) is dict else [value]
+    return bool(parts) and all(is_a(o, (weakref.ref, int, str, type(None))) for o in parts)
+
+
+def _bound(steps: Sequence[links.Step], holder: Any, length: int) -> str:
+    """What says that it will level off. A mere name is enough to lower a finding."""
+    if is_a(holder, deque) and vars(deque)["maxlen"].__get__(holder) is not None:
+        return "the deque has a `maxlen`, which it has not reached yet"
+    for owner in (holder, *(step.owner for step in steps[-2:])):
+        if type(owner) is _LRU_CACHE and _LRU_CACHE.cache_info(owner).maxsize is not None:
+            return "the cache has a `maxsize`, which it has not reached yet"
+        for name, value in list(dict.items(namespace(owner))):
+            if type(name) is str and type(value) is int and value >= length:
+                if name.lower().replace("_", "").endswith(_BOUNDS):
+                    return f"`{name}` may be a bound that it has not reached yet"
+    return ""

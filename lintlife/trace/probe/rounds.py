@@ -1,0 +1,79 @@
+"""Compares the rounds of one loop or test suite, and tells what piles up as soon as it is known."""
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from time import monotonic
+from typing import Literal
+
+from .census import Census, History, Snapshot, standstill
+from .piles import Survey, Suspect
+from .records import Place, Series, tell
+from .watchpoint import Store
+
+_numbers = count()
+_with_queues: list["Rounds"] = []
+
+
+class Rounds:
+    def __init__(self, loop: Place, unit: Literal["turn", "run"]) -> None:
+        self.stores: dict[str, list[Store]] = {}
+        self.censuses: list[Census] = []  # the last two
+        self._series = Series(
+            loop=loop, unit=unit, rounds=0, is_compared=False, seconds=0, piles=[]
+        )
+        self._number, self._start = next(_numbers), monotonic()
+        self._old = array("Q")
+        self._histories: dict[str, History] = {}
+        self._confirmed: list[Suspect] = []
+
+    def count(self, turn: int, surveys: bool) -> list[Suspect]:
+        start = monotonic()
+        # Too short an interval would pass for one in which a pile has stopped growing.
+        formers = [census for census in self.censuses if census.turn <= turn * 0.9]
+        with standstill():
+            snapshot = Snapshot.take()
+            census = Census(turn, snapshot, formers[-1] if formers else None)
+            if not formers:
+                self._old = array("Q", map(id, snapshot.objects))
+            earlier = {
+                key: tuple(point for point in history if point[0] <= turn * 0.9)
+                for key, history in self._histories.items()
+            }
+            found = list(Survey(census, self._old, earlier).suspects(snapshot)) if surveys else []
+            del snapshot
+        self.censuses = [*formers[-1:], census]
+        self._histories = {suspect.key: suspect.history for suspect in found}
+        self._confirmed = [replace(s, container=None, slots=[]) for s in found if s.is_confirmed]
+        if any(suspect.is_queue for suspect in self._confirmed) and self not in _with_queues:
+            _with_queues.append(self)
+        self._start += monotonic() - start
+        return found
+
+    def tell(self, rounds: int, is_compared: bool) -> None:
+        for suspect in self._confirmed:
+            stores = self.stores.get(suspect.key, [])
+            fitting = [store for store in stores if store.entry & suspect.entries] or stores
+            suspect.pile["store"] = suspect.pile["store"] or (fitting[0].stack if fitting else [])
+        piles = [suspect.pile for suspect in self._confirmed if is_compared]
+        self._series["seconds"] = monotonic() - self._start
+        self._series.update({"rounds": rounds, "is_compared": is_compared, "piles": piles})
+        tell("series", self._number, self._series)
+
+
+def excuse_backlogs(all_rounds: Sequence[Rounds] = _with_queues) -> None:
+    """A queue that is empty by the end was only behind."""
+    if not all_rounds:
+        return
+    with standstill():
+        census = Census(0, Snapshot.take(), None)
+    left = census.containers.numbers() | census.types.numbers()
+    for rounds in all_rounds:
+        last = rounds.censuses[-1]
+        then = last.containers.numbers() | last.types.numbers()
+        for suspect in rounds._confirmed:
+            drop = then[suspect.address] - left.get(suspect.address, 0)
+            if suspect.is_queue and drop * 2 >= min(suspect.history[-1][1], then[suspect.address]):
+                suspect.pile["doubt"] = "it is a queue, and was worked off by the end"
+        tell("series", rounds._number, rounds._series)

@@ -1,0 +1,128 @@
+"""A pytest plug-in that runs the tests which passed twice more, unreported, as further rounds.
+
+They start when the real run is over, so they cannot change a result.
+"""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import starmap
+from typing import Any
+
+import pytest
+
+from .heap import HARNESS
+from .piles import Suspect
+from .records import CLAIM_VARIABLE, guarded, place, tell
+from .rounds import Rounds
+from .watchpoint import Watchpoint, gauges, reading
+
+_TOOLS = ("_pytest", "pytest", "pluggy", "execnet", "unittest", "mock", "doctest", "coverage")
+_REPORTS = ("pytest_runtest_log", "pytest_exception_interact", "pytest_warning_recorded")
+_passed: dict[Any, bool] = {}
+
+
+def pytest_configure() -> None:
+    """A pytest that a test starts is not watched."""
+    others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name != __name__]
+    if any(others):
+        os.environ["PYTEST_PLUGINS"] = ",".join(others)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item: Any) -> Any:
+    outcome = yield
+    _passed[item] = _passed.get(item, True) and not outcome.excinfo and outcome.get_result().passed
+
+
+@pytest.hookimpl(hookwrapper=True, trylast=True)
+def pytest_runtestloop(session: Any) -> Any:
+    os.environ[CLAIM_VARIABLE] = "1"
+    outcome = yield
+    if _passed and not outcome.excinfo:
+        with suppress(KeyboardInterrupt, pytest.exit.Exception), _unreported(session.config):
+            guarded(_repeat)(session.config)
+
+
+@contextmanager
+def _unreported(config: Any) -> Iterator[None]:
+    manager = config.pluginmanager
+    original = manager._inner_hookexec
+
+    def call(name: str, methods: Sequence[Any], *arguments: Any) -> Any:
+        return original(name, [] if name.startswith(_REPORTS) else methods, *arguments)
+
+    manager._inner_hookexec = call
+    try:
+        yield
+    finally:
+        manager._inner_hookexec = original
+
+
+def _run(tests: Sequence[Any]) -> Iterator[Any]:
+    """Yields each after it has run."""
+    for test, following in zip(tests, [*tests[1:], None], strict=False):
+        test.config.hook.pytest_runtest_protocol(item=test, nextitem=following)
+        yield test
+
+
+def _passing() -> list[Any]:
+    return [test for test, has_passed in _passed.items() if has_passed]
+
+
+def _repeat(config: Any) -> None:
+    tests = _passing()
+    _name_the_harness(config)
+    rounds = Rounds(place(str(next(iter(_passed)).path), 1), "run")
+    rounds.count(1, surveys=False)
+    rounds.tell(1, False)
+    if not tests:
+        return
+    list(_run(tests))
+    suspects = rounds.count(2, surveys=True)
+    rounds.tell(2, False)
+    culprits = _culprits(suspects, _passing())
+    del suspects
+    suspects = [suspect for suspect in rounds.count(3, surveys=True) if suspect.is_confirmed]
+    rounds.tell(3, bool(_passing()))
+    tell(
+        "unrepeatable", value=[test.nodeid.partition("[")[0] for test in tests if not _passed[test]]
+    )
+    for test in dict.fromkeys(culprits[s.key] for s in suspects if s.key in culprits):
+        watchpoint = Watchpoint([s for s in suspects if culprits.get(s.key) is test], [])
+        try:
+            list(_run([test]))
+        finally:
+            rounds.stores.update(watchpoint.lift())
+        rounds.tell(3, True)
+
+
+def _culprits(suspects: Sequence[Suspect], tests: Sequence[Any]) -> dict[str, Any]:
+    """Runs the tests, and notes for each holder the last one that added to it."""
+    every = list(map(gauges, suspects))
+    culprits, before = {}, list(starmap(reading, every))
+    for test in _run(tests):
+        now = list(starmap(reading, every))
+        for suspect, old, new in zip(suspects, before, now, strict=True):
+            if new[0] > old[0] or new[1:] != old[1:]:
+                culprits[suspect.key] = test
+        before = now
+    return culprits
+
+
+def _name_the_harness(config: Any) -> None:
+    """pytest, its plug-ins and the modules of the tests."""
+    manager = config.pluginmanager
+    modules = [
+        getattr(test, "module", None) for test in _passed if isinstance(test, pytest.Function)
+    ]
+    modules += [plugin for plugin in manager.get_plugins() if isinstance(plugin, type(sys))]
+    HARNESS.update(_TOOLS, (module.__name__ for module in modules if module))
+    names = (getattr(plugin, "__name__", "") for plugin, _ in manager.list_plugin_distinfo())
+    tested = {module.__name__.partition(".")[0] for module in modules if module}
+    root = str(config.rootpath) + os.sep
+    for top in {name.partition(".")[0] for name in names} & tested:
+        file = getattr(sys.modules.get(top), "__file__", None) or ""
+        if "-packages" in file or not file.startswith(root):
+            HARNESS.add(top)

@@ -1,0 +1,101 @@
+"""Finds the line that stores into a holder, by looking at the holder after every line."""
+
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from types import FrameType
+from typing import Any, NamedTuple
+
+from .census import length_of, newest
+from .heap import variables_of
+from .piles import Suspect
+from .records import OWN_CODE, Place, guarded, stack
+
+_trace_threads = getattr(threading, "settrace_all_threads", threading.settrace)
+_MOST_STORES = 200
+
+
+class Store(NamedTuple):
+    length: int  # of the container, afterwards
+    entry: frozenset[int]
+    stack: list[Place]
+
+
+def gauges(suspect: Suspect) -> list[Callable[[], object]]:
+    """The first gives the holder's length; the others, what its slots hold."""
+    length = length_of(type(suspect.container))
+    return [partial(length, suspect.container) if length else int, *suspect.slots]
+
+
+def reading(length: Callable[[], Any], *slots: Callable[[], object]) -> tuple[int, ...]:
+    return (length(), *(id(read()) for read in slots))
+
+
+class Watchpoint:
+    """Slows the program some ten times, so it is set for one round."""
+
+    def __init__(self, suspects: Sequence[Suspect], running: Sequence[FrameType]) -> None:
+        self._watched = [(suspect, gauges(suspect), list[Store]()) for suspect in suspects]
+        self._readings = [reading(*own) for _, own, _ in self._watched]
+        self._lengths: list[Any] = [own[0] for _, own, _ in self._watched]
+        self._slots = [read for suspect in suspects for read in suspect.slots]
+        self._total = self._sum()
+        self._former = sys.gettrace(), threading.gettrace()
+        self._running = [(frame, frame.f_trace) for frame in running]
+        for frame in running:
+            frame.f_trace = self._tracer(frame.f_lineno)
+        _trace_threads(self._on_call)
+        sys.settrace(self._on_call)
+
+    def lift(self) -> dict[str, list[Store]]:
+        """For each holder, the stores that it has not shrunk below since."""
+        found = {suspect.key: stores for suspect, _, stores in self._watched if stores}
+        self._watched, self._lengths, self._slots, self._total = [], [], [], 0
+        if sys.gettrace() == self._on_call:  # unless a debugger has taken over
+            _trace_threads(self._former[1])
+            sys.settrace(self._former[0])
+        while self._running:
+            frame, frame.f_trace = self._running.pop()
+            variables_of(frame)  # drops the copy that tracing has made
+        return found
+
+    def _sum(self) -> int:
+        total = 0
+        for length in self._lengths:
+            total = total * 3 + length()
+        for read in self._slots:
+            total += id(read())
+        return total
+
+    def _on_call(self, frame: FrameType, _event: str, _argument: object) -> Any:
+        if not self._watched:
+            return sys.settrace(None)
+        if self._sum() != self._total and frame.f_back:
+            self._note(frame.f_back, frame.f_back.f_lineno)
+        return self._tracer(frame.f_lineno)
+
+    def _tracer(self, line: int) -> Callable[[FrameType, str, object], None]:
+        def on_line(frame: FrameType, _event: str, _argument: object) -> None:
+            nonlocal line
+            if self._sum() != self._total:
+                self._note(frame, line)
+            line = frame.f_lineno
+
+        return on_line
+
+    @guarded
+    def _note(self, frame: FrameType, line: int) -> None:
+        self._total, places = self._sum(), stack(frame)
+        if places and line and not frame.f_code.co_filename.startswith(OWN_CODE):
+            places[0]["line"] = line
+        for number, (suspect, own, stores) in enumerate(self._watched):
+            before, now = self._readings[number], reading(*own)
+            self._readings[number] = now
+            while stores and stores[-1].length > now[0]:
+                stores.pop()
+            if now[0] > before[0] and len(stores) < _MOST_STORES:
+                entry = frozenset(id(o) for e in newest(suspect.container, 1) for o in e)
+                stores.append(Store(now[0], entry, places))
+            elif now[1:] != before[1:]:
+                stores[:] = [Store(0, frozenset(), places)]

@@ -1,0 +1,69 @@
+"""One holder gained objects in every round of a watched run.
+
+## Why it matters
+
+What grows with each request, export or test grows until the process is killed. The holder is often
+a registry, a cache or a list of listeners that is far from the code which made the objects.
+
+## Example
+
+```python
+LISTENERS = []
+
+
+class View:
+    def __init__(self):
+        LISTENERS.append(self.redraw)
+
+    def redraw(self):
+        pass
+
+    def close(self):
+        pass
+
+
+for _ in range(30):
+    View().close()
+```
+
+## Use instead
+
+```python
+LISTENERS = []
+
+
+class View:
+    def __init__(self):
+        LISTENERS.append(self.redraw)
+
+    def redraw(self):
+        pass
+
+    def close(self):
+        LISTENERS.remove(self.redraw)
+
+
+for _ in range(30):
+    View().close()
+```
+
+## Confidence
+
+- High: the store was seen, in the script's main loop or in a test suite.
+- Medium: the store was not seen, as when only native code holds the objects; the loop adds to the
+  holder with its own hands; or it grew in another loop.
+- Low: the holder seems to have a bound that it has not reached; it is a queue that was worked off by
+  the end; its entries go with objects that something else keeps; a test stores them itself; or the
+  script collects them outside its main loop.
+
+## Not reported
+
+- A pile that levels off. A cache with no visible bound looks like a leak until it is full.
+- What pytest, its plug-ins, mocks and the modules of the tests hold.
+- Cycles that the collector frees, and [what `trace` cannot see](trace.md#limits).
+"""
+
+from lintlife.core.finding import Effect
+from lintlife.core.rule import watched_rule
+
+RULE = watched_rule(__name__, Effect.LEAK)
