@@ -1,6 +1,8 @@
 """Words what the probe saw, and says how sure that is."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from rich.filesize import decimal
@@ -20,6 +22,8 @@ from lintlife.trace.probe.records import (
 from lintlife.trace.sources import Line, line_of, store_into
 
 Step = tuple[Line, str]
+_PYTEST = "/_pytest/"
+_EVENT_LOOP = "/asyncio/events.py"  # whoever started the loop has no part in its tasks
 
 
 class Sighting(NamedTuple):
@@ -37,25 +41,37 @@ class Sighting(NamedTuple):
         return Confidence.LOW if self.doubt else sure
 
 
-def pile_up(pile: Pile, series: Series, is_main_loop: bool) -> Sighting:
+def pile_up(pile: Pile, series: Series, is_main_loop: bool) -> Sighting | None:
     loop = Line(series["loop"]["file"], series["loop"]["line"])
     holder, holding, doubt = pile["holder"], pile["holding"], pile["doubt"]
     growth = f"about {pile['growth']:.3g}" if pile["growth"] < 100 else f"{pile['growth']:,.0f}"
     gain = f"{growth} more in each {series['unit']}"
     steps = _calls(pile["store"], f"stores them: {gain}")
-    is_seen, places = bool(steps), (link["place"] for link in reversed(pile["path"][-2:]))
-    if not steps and (guess := next(filter(None, map(store_into, places)), None)):
+    is_seen = bool(steps)
+    places = [p for link in reversed(pile["path"]) if (p := link["place"]) and not p["is_standard"]]
+    if not steps and (guess := next(filter(None, map(store_into, places[:1])), None)):
         steps = [(guess, f"may store them: {gain}")]
+    if not steps and (guess := next(filter(None, map(line_of, places)), None)):
+        steps = [(guess, f"leads to them: {gain}")]
     if not steps:
         steps = [(loop, gain if not holder else f"{gain}; the store was not seen")]
     is_collected = is_seen and _is_own_variable(pile, series["loop"])
     if is_collected and not is_main_loop:
         doubt = doubt or "the script collects them on purpose, outside its main loop"
-    if series["unit"] == "run" and is_seen and is_test_code(steps[0][0].file.rpartition("/")[2]):
-        doubt = doubt or "a test stores them itself"
+    if series["unit"] == "run" and holder:
+        if not is_seen:
+            doubt = doubt or "no test added to it when it was run once more"
+        elif _PYTEST in steps[0][0].file:
+            return None
+        elif is_test_code(os.path.basename(steps[0][0].file)):
+            doubt = doubt or "a test stores them itself"
     help_ = "remove each entry when its work is done, bound the holder, or hold the objects weakly"
     where = f"in `{holder}`"
-    if pile["is_pinned"]:
+    if pile["weak_keys"] == "kept":
+        help_ = (
+            "the entries wait for the end of objects that something else keeps: hold less in them"
+        )
+    if pile["weak_keys"] == "pinned":
         help_ = "each entry keeps the object whose end would remove it: hold that one weakly"
     if not holder:
         sizes = (p["holding"]["size"] for p in series["piles"] if p["holder"] and not p["doubt"])
@@ -71,8 +87,8 @@ def pile_up(pile: Pile, series: Series, is_main_loop: bool) -> Sighting:
         f"{_amount(holding)} pile up {where}",
         steps + list(_links([*pile["path"], *holding["links"]], steps[0][0])),
         help_,
-        is_seen and is_main_loop and not is_collected,
-        float("inf") if pile["is_pinned"] else holding["size"],
+        is_seen and is_main_loop and not is_collected and pile["weak_keys"] != "kept",
+        holding["size"],
         doubt,
     )
 
@@ -109,6 +125,9 @@ def blocked_exit(waiter: Waiter, was_ended: bool, is_stuck: bool) -> Sighting | 
     made = _calls(waiter["made"], "makes the thread")[:1]
     made = [step for step in made if step[0] not in dict(start)]
     if not start + waits:
+        innermost = filter(None, map(line_of, waiter["stack"]))
+        waits = [(line, "waits here") for line in islice(innermost, 1)]
+    if not start + waits:
         return None
     return Sighting(
         "exit-waits-for-thread",
@@ -123,8 +142,8 @@ def blocked_exit(waiter: Waiter, was_ended: bool, is_stuck: bool) -> Sighting | 
 
 def _calls(stack: Sequence[Place], label: str) -> list[Step]:
     """The innermost line outside the standard library, its caller, and the user's own calls."""
-    shown = [(place, line) for place in stack if (line := line_of(place))]
-    lines = [line for place, line in shown if not place["is_standard"]] or [x for _, x in shown][:1]
+    task = takewhile(lambda place: not place["file"].endswith(_EVENT_LOOP), stack)
+    lines = [line for place in task if not place["is_standard"] and (line := line_of(place))]
     own = [line for line in lines if not is_installed(line.file)]
     first, *callers = dict.fromkeys([*lines[:2], *own[:1], *own[-1:]]) or [None]
     return [(first, label), *((line, "called from here") for line in callers)] if first else []

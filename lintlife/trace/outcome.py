@@ -82,7 +82,9 @@ def _sightings(command: Command) -> Iterator[Sighting]:
         own = [other for its, other in every if its == process]
         least = max(other["seconds"] for other in own) / 10
         main = [other for other in own if other["seconds"] >= least][-1]
-        yield from (hazards.pile_up(pile, series, series is main) for pile in series["piles"])
+        yield from filter(
+            None, (hazards.pile_up(p, series, series is main) for p in series["piles"])
+        )
     yield from (hazards.idle_thread(idle) for _, idle in command.told("idle"))
     for process, waiters in command.told("waiting"):
         was_ended = command.has(process, "ended")

@@ -5,6 +5,7 @@ addresses and no objects, and leaves the collector as it was, so nothing lives l
 """
 
 import gc
+import os
 import sys
 from array import array
 from collections import Counter, deque
@@ -12,6 +13,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import compress, islice, pairwise, repeat
 from operator import gt
+from threading import RLock
 from time import sleep
 from types import ModuleType
 from typing import Any
@@ -20,24 +22,29 @@ History = tuple[tuple[int, int], ...]  # rounds, each with a number that was gre
 CONTAINERS = (dict, list, set, deque, bytearray)
 _INTERVALS = 3  # in which a pile must have grown
 _SECONDS_A_BLOCK = 2e-6  # more than any look at the heap takes
+_lock = RLock()
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
 
 
 @contextmanager
 def standstill() -> Iterator[None]:
     """Other threads wait, since one that is filling a tuple fails if we refer to that too."""
-    was_collecting, interval = gc.isenabled(), sys.getswitchinterval()
-    try:
-        if len(sys._current_frames()) > 1:
-            sys.setswitchinterval(0.05 + sys.getallocatedblocks() * _SECONDS_A_BLOCK)
-            sleep(0.01)  # lets a worker finish with the job whose result it has handed over
-        if was_collecting:
-            gc.collect()
-        gc.disable()
-        yield
-    finally:
-        sys.setswitchinterval(interval + 1e-9)  # it is rounded down to microseconds
-        if was_collecting:
-            gc.enable()
+    with _lock:
+        was_collecting, interval = gc.isenabled(), sys.getswitchinterval()
+        try:
+            if len(sys._current_frames()) > 1:
+                sys.setswitchinterval(0.05 + sys.getallocatedblocks() * _SECONDS_A_BLOCK)
+                sleep(0.01)  # lets a worker finish with the job whose result it has handed over
+            if was_collecting:
+                gc.collect()
+            gc.disable()
+            yield
+        finally:
+            sys.setswitchinterval(interval + 1e-9)  # it is rounded down to microseconds
+            if was_collecting:
+                gc.enable()
 
 
 def length_of(kind: type) -> Callable[[Any], int] | None:

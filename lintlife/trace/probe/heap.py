@@ -73,7 +73,7 @@ class Heap:
         self.parents[id(EXIT_HOOKS)] = Root("`atexit`", "atexit")
         return self.spread([*starts, EXIT_HOOKS], untracked)
 
-    def from_harness(self, untracked: bool = False) -> None:
+    def from_harness(self, untracked: bool = False) -> set[int]:
         """Whatever is first reached here, a stop too, is the harness's own."""
         snapshot, kinds = self._snapshot, self._harness_types
         pairs = zip(snapshot.objects, snapshot.kinds, strict=True)
@@ -81,11 +81,12 @@ class Heap:
         self.parents.update({id(o): None for o in starts if id(o) not in self.parents})
         self._special -= kinds
         stopped, self.stopped = self.stopped, []
-        self.spread(starts, untracked)
+        reached = self.spread(starts, untracked)
         while self.stopped:
             container = self.stopped.pop()
-            self.spread(self.claim(container, referents([container])), untracked)
+            reached += self.spread(self.claim(container, referents([container])), untracked)
         self.stopped = stopped
+        return set(map(id, reached))
 
     def held_natively(self) -> list[Any]:
         """Those not reached so far that have more references than the collector can see."""

@@ -96,7 +96,7 @@ def a_noun(value: Any) -> str:
 
 def definition(value: Any, name: str = "") -> Place | None:
     """Of a variable in a module, of a function, or of a class or its attribute."""
-    if code := _code_of(value):
+    if code := code_of(value):
         return place(code.co_filename, code.co_firstlineno)
     if type(value) is types.MethodType:
         return definition(value.__func__)
@@ -114,7 +114,7 @@ def steps(path: Sequence[Any]) -> Iterator[Step]:
         owner, *rest = path[at : at + 4]
         name, read, length = _slot(owner, rest)
         held, at = a_noun(rest[length - 1]), at + length
-        code = _code_of(owner)
+        code = code_of(owner)
         suffix = f".{name}" if name else ENTRY
         if type(owner) is Root:
             suffix, words = owner.name, f"{owner.words} holds {held}"
@@ -145,7 +145,7 @@ def expression(path: Sequence[Any]) -> str:
     return noun(path[1]).strip("`") + text if text.startswith((".", ENTRY)) else text
 
 
-def _code_of(value: Any) -> types.CodeType | None:
+def code_of(value: Any) -> types.CodeType | None:
     if type(value) is Variables:
         return value.code
     return next(

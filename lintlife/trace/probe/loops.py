@@ -6,11 +6,11 @@ are left out where they would cost much beside the program's own work.
 
 import os
 import sys
-from _thread import allocate_lock
 from collections.abc import Iterator
 from itertools import chain, repeat
 from operator import length_hint
 from time import process_time
+from types import SimpleNamespace
 from typing import Any
 
 from .records import CLAIM_VARIABLE, FEWEST_TURNS, Place, frames, guarded
@@ -24,7 +24,7 @@ _FREE_SECONDS = 0.02
 _WORK_FOR_A_CENSUS = 10  # times its cost
 _MOST_ENTRIES = 3  # a loop that is entered again and again is no outer one
 _MOST_WATCHES = 2  # of one holder
-_measuring = allocate_lock()
+_INERT = {"enter": int, "turn": int, "leave": int, "over": iter}
 
 
 class Loop:
@@ -32,16 +32,17 @@ class Loop:
 
     def __init__(self, at: Place) -> None:
         self._at, self._depth, self._entries = at, 0, 0
+        self._is_busy = False
         self._rounds: Rounds | None = None
         self._watchpoint: Watchpoint | None = None
         self._stretch: Iterator[None] = repeat(None, 0)
-        self._process = self._turns = 0
+        self._process = self._turns = self._watch_end = 0
         # Between two marks a turn runs no Python code of ours.
         self.turn = chain.from_iterable(iter(self._next_stretch, None)).__next__
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A function that is pickled by value arrives with calls that do nothing."""
-        return __import__("types").SimpleNamespace, (), _INERT
+        return SimpleNamespace, (), _INERT
 
     @guarded
     def enter(self) -> None:
@@ -71,37 +72,34 @@ class Loop:
         self._lift(rounds)
         self._entries += bool(rounds.censuses)
         if is_compared := turns >= FEWEST_TURNS and len(rounds.censuses) > 1:
-            if _measuring.acquire(timeout=60):
-                try:
-                    rounds.count(turns, surveys=True)
-                finally:
-                    _measuring.release()
+            rounds.count(turns, surveys=True)
         if self._entries or turns:
             rounds.tell(turns, is_compared)
         report_idle()
 
     def _next_stretch(self) -> Iterator[None]:
         """Called as a turn starts; says how many may start before the next call."""
-        is_own = self._rounds and self._process == os.getpid()
-        turns = (self._at_turn(self._rounds, self._turns) or 1) if is_own else sys.maxsize
+        turns = 1 if self._is_busy else sys.maxsize  # several threads may run one loop
+        if self._rounds and self._process == os.getpid() and not self._is_busy:
+            self._is_busy = True
+            try:
+                turns = self._at_turn(self._rounds, self._turns) or sys.maxsize
+            finally:
+                self._is_busy = False
         self._turns += turns
         self._stretch = repeat(None, turns)
         return self._stretch
 
     @guarded
     def _at_turn(self, rounds: Rounds, done: int) -> int:
-        if not _measuring.acquire(blocking=False):
+        if self._watchpoint and self._watchpoint.is_pending() and done < self._watch_end:
             return 1
-        try:
-            self._lift(rounds)
-            watched = 0
-            if done >= self._mark:
-                self._mark = self._after(done)
-                if self._is_due(done):
-                    watched = self._measure(rounds, done)
-            return min(self._mark - done, watched or sys.maxsize)
-        finally:
-            _measuring.release()
+        self._lift(rounds)
+        if done >= self._mark:
+            self._mark = self._after(done)
+            if self._is_due(done):
+                self._measure(rounds, done)
+        return 1 if self._watchpoint else self._mark - done
 
     def _needed(self) -> set[int]:
         """The last is late, so that a pile which levels off is seen to."""
@@ -121,8 +119,7 @@ class Loop:
         is_cheap = self._cost < max(_FREE_SECONDS, work / _WORK_FOR_A_CENSUS)
         return is_cheap or done in self._needed()
 
-    def _measure(self, rounds: Rounds, done: int) -> int:
-        """For how many turns a watchpoint is then set."""
+    def _measure(self, rounds: Rounds, done: int) -> None:
         start, is_compared = process_time(), len(rounds.censuses) > 1
         suspects = rounds.count(done, surveys=is_compared)
         rounds.tell(done, is_compared and done >= FEWEST_TURNS)
@@ -134,24 +131,14 @@ class Loop:
             if s.key not in rounds.stores and (s.container is not None or s.slots)
         ]
         unseen = [s for s in unseen if self._watches.count(s.key) < _MOST_WATCHES]
-        if not unseen:
-            return 0
-        self._watches += [suspect.key for suspect in unseen]
-        self._watchpoint = Watchpoint(unseen, frames(sys._getframe())[:1])
-        slowest = min(suspect.pile["growth"] or 1 for suspect in unseen)
-        return max(1, min(round(1 / slowest), done // 8))
+        if unseen:
+            self._watches += [suspect.key for suspect in unseen]
+            period = max(1 / suspect.pile["growth"] for suspect in unseen)
+            self._watch_end = min(done + 2 + round(period), self._mark)
+            self._watchpoint = Watchpoint(unseen, frames(sys._getframe())[:1])
 
     def _lift(self, rounds: Rounds) -> None:
         if self._watchpoint:
             rounds.stores.update(self._watchpoint.lift())
             self._watchpoint = None
             rounds.tell(self._turns, self._turns >= FEWEST_TURNS)
-
-
-def _unlock() -> None:
-    global _measuring
-    _measuring = allocate_lock()
-
-
-_INERT = {"enter": int, "turn": int, "leave": int, "over": iter}
-os.register_at_fork(after_in_child=_unlock)

@@ -8,17 +8,20 @@ A table with weak keys grows because something else keeps the keys, unless its o
 """
 
 import functools
+import gc
+import sys
 import threading
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from types import MethodType
 from typing import Any
 
 from . import links
 from .census import Census, History, Snapshot, is_steady, newest, rate, referents
-from .heap import NATIVE, Heap
-from .links import Variables, expression, is_a, module_of, namespace
+from .heap import EXIT_HOOKS, NATIVE, Heap
+from .links import Variables, code_of, expression, is_a, module_of, namespace
 from .records import Pile
 from .threads import callers
 
@@ -40,23 +43,24 @@ class Suspect:
     address: int = 0  # of the container, or of the type that it was found by
     is_confirmed: bool = True
     container: Any = None
-    entries: frozenset[int] = frozenset()  # those that lead to the pile's subject
+    kind: int = 0  # of the entries
 
 
 class Survey:
     def __init__(self, census: Census, old: Sequence[int], former: dict[str, History]) -> None:
         self._census, self._addresses, self._former = census, old, former
+        self._named: set[str] = set()
         self._containers = census.growing(census.containers)
         self._types = census.growing(census.types)
 
     def suspects(self, snapshot: Snapshot) -> Iterator[Suspect]:
         if not self._containers and not self._types:
             return
-        self._old = set(self._addresses)
+        self._old, self._harness = set(self._addresses), set[int]()
         self._heap = heap = Heap(snapshot, self._containers)
         reached = heap.from_roots()
         yield from self._stopped(weak_too=False)
-        heap.from_harness()
+        self._harness = heap.from_harness()
         yield from self._stopped(weak_too=True)
         native = heap.held_natively()
         reached += heap.spread(heap.claim(NATIVE, (o for o in native if id(o) in self._old)))
@@ -77,14 +81,17 @@ class Survey:
             history = self._containers[id(container)]
             gained = history[-1][1] - history[0][1]
             entries = newest(container, min(gained, _MOST_ENTRIES), self._old)
-            watched = list(map(self._watched_by, entries))
-            if any(watched) and not weak_too:
+            if not weak_too and any(map(self._watched_by, entries)):
                 later.append(container)
                 continue
-            causes = [e for e, w in zip(entries, watched, strict=True) if self._is_cause(e, w)]
-            if len(causes) >= min(len(entries), self._census.intervals):
-                scale = rate(history) * self._census.turn / max(1, len(entries))
-                yield self._by_length(container, causes, [o for w in watched for o in w], scale)
+            by_kind = defaultdict[int, list[Any]](list)
+            for entry in filter(self._is_cause, entries):
+                by_kind[kind_of(container, entry)].append(entry)
+            for alike in by_kind.values():
+                if len(alike) >= min(len(entries), self._census.intervals):
+                    yield self._by_length(container, alike, len(alike) / max(1, len(entries)))
+            if not entries:  # a buffer, or a set of things that are old themselves
+                yield self._by_length(container, [], 1)
             heap.spread(heap.claim(container, referents([container])))
         heap.stopped = later
 
@@ -92,23 +99,29 @@ class Survey:
         """The new objects that it refers to weakly."""
         near = [*entry, *referents(o for o in entry if module_of(type(o)) == "weakref")]
         targets = (weakref.ref.__call__(o) for o in near if is_a(o, weakref.ref))
-        return [o for o in targets if o is not None and id(o) not in self._old]
+        return [o for o in targets if gc.is_tracked(o) and id(o) not in self._old]
 
-    def _is_cause(self, entry: Sequence[Any], watched: list[Any]) -> bool:
-        is_kept_elsewhere = any(id(o) in self._heap.parents for o in watched)
-        return not watched or not (is_kept_elsewhere or all(map(_is_table, entry)))
+    def _is_cause(self, entry: Sequence[Any]) -> bool:
+        """It is none if it goes with an object of the harness, or holds nothing besides."""
+        watched = self._watched_by(entry)
+        is_harness = any(id(o) in self._harness for o in watched)
+        return not watched or not (is_harness or all(map(_is_table, entry)))
 
-    def _by_length(self, container: Any, entries: list[Any], watched: Any, scale: float) -> Suspect:
+    def _by_length(self, container: Any, entries: list[Any], share: float) -> Suspect:
         heap, history = self._heap, self._containers[id(container)]
+        watched = [o for entry in entries for o in self._watched_by(entry)]
         held = heap.spread(heap.claim(container, (o for entry in entries for o in entry)), True)
         own = set(map(id, held))
         pinned = next((o for o in watched if id(o) in own), None)
         subject = heap.subject(held, len(entries)) if pinned is None else pinned
+        scale = share * rate(history) * self._census.turn / max(1, len(entries))
         suspect = self._suspect(heap.path(container), held, subject, history, scale)
-        suspect.pile["is_pinned"] = pinned is not None
+        suspect.pile["growth"] *= share
+        suspect.pile["weak_keys"] = "" if not watched else "kept" if pinned is None else "pinned"
         suspect.container, suspect.address = container, id(container)
-        alike = [o for o in held if type(o) is type(subject)][:_MOST_ENTRIES]
-        suspect.entries = frozenset(id(heap.path(o, container)[1]) for o in alike)
+        suspect.kind = kind_of(container, entries[0]) if entries else 0
+        self._named.add(suspect.key)
+        suspect.key += f" {suspect.kind}"
         if container is vars(threading)["_active"]:  # a thread adds itself, before it is traced
             suspect.pile["store"] = callers(entries[0][-1])
         return suspect
@@ -131,7 +144,7 @@ class Survey:
                 if id(parent) not in names or not is_a(parent, (list, tuple, set, deque)):
                     names[id(parent)] = expression(heap.path(held[0]))
                 by_name[names[id(parent)]] += held
-        for held in by_name.values():
+        for held in (held for name, held in by_name.items() if name not in self._named):
             held += {id(o): o for o in referents(held) if id(o) not in heap.parents}.values()
             yield from self._by_type(heap.path(held[0]), held, [])
 
@@ -163,13 +176,27 @@ class Survey:
             growth=rate(history[-3:]),
             store=[],
             doubt=_bound(steps, path[-1], history[-1][1]),
-            is_pinned=False,
+            weak_keys="",
         )
         if pile["holding"]["count"] < 2:
             pile["holding"].update({"subject": "", "count": history[-1][1], "links": []})
         slots = [step.read for step in steps[-2:] if step.read]
         is_queue = any(module_of(type(o)).startswith(_QUEUES) for o in path)
         return Suspect(pile["holder"] or links.noun(path[-1]), pile, history, slots, is_queue)
+
+
+def kind_of(container: Any, entry: Sequence[Any]) -> int:
+    """All packages share the tables of finalizers and exit hooks, so each callback is a holder."""
+    if container is EXIT_HOOKS:
+        callback = entry[0][0]
+    elif container is vars(weakref.finalize)["_registry"]:
+        callback = entry[1].func
+    else:
+        return 0
+    while type(callback) is functools.partial or type(callback) is MethodType:
+        callback = callback.func if type(callback) is functools.partial else callback.__func__
+    code = code_of(callback)
+    return hash((code.co_filename, code.co_firstlineno)) if code else id(type(callback))
 
 
 def _is_namespace(value: Any, parent: Any) -> bool:
@@ -191,7 +218,7 @@ def _bound(steps: Sequence[links.Step], holder: Any, length: int) -> str:
         if type(owner) is _LRU_CACHE and _LRU_CACHE.cache_info(owner).maxsize is not None:
             return "the cache has a `maxsize`, which it has not reached yet"
         for name, value in list(dict.items(namespace(owner))):
-            if type(name) is str and type(value) is int and value >= length:
+            if type(name) is str and type(value) is int and length <= value < sys.maxsize:
                 if name.lower().replace("_", "").endswith(_BOUNDS):
                     return f"`{name}` may be a bound that it has not reached yet"
     return ""

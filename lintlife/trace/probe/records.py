@@ -50,7 +50,8 @@ class Pile(TypedDict):
     growth: float  # in each round
     store: list[Place]  # the stack, innermost first; empty if the store was not seen
     doubt: str
-    is_pinned: bool  # the entries keep the very objects whose end would remove them
+    # The objects whose end would remove the entries: kept by something else, or pinned by these.
+    weak_keys: Literal["", "kept", "pinned"]
 
 
 class Series(TypedDict):

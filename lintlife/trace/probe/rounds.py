@@ -10,7 +10,6 @@ from typing import Literal
 from .census import Census, History, Snapshot, standstill
 from .piles import Survey, Suspect
 from .records import Place, Series, tell
-from .watchpoint import Store
 
 _numbers = count()
 _with_queues: list["Rounds"] = []
@@ -18,7 +17,7 @@ _with_queues: list["Rounds"] = []
 
 class Rounds:
     def __init__(self, loop: Place, unit: Literal["turn", "run"]) -> None:
-        self.stores: dict[str, list[Store]] = {}
+        self.stores: dict[str, list[Place]] = {}
         self.censuses: list[Census] = []  # the last two
         self._series = Series(
             loop=loop, unit=unit, rounds=0, is_compared=False, seconds=0, piles=[]
@@ -53,9 +52,7 @@ class Rounds:
 
     def tell(self, rounds: int, is_compared: bool) -> None:
         for suspect in self._confirmed:
-            stores = self.stores.get(suspect.key, [])
-            fitting = [store for store in stores if store.entry & suspect.entries] or stores
-            suspect.pile["store"] = suspect.pile["store"] or (fitting[0].stack if fitting else [])
+            suspect.pile["store"] = suspect.pile["store"] or self.stores.get(suspect.key, [])
         piles = [suspect.pile for suspect in self._confirmed if is_compared]
         self._series["seconds"] = monotonic() - self._start
         self._series.update({"rounds": rounds, "is_compared": is_compared, "piles": piles})

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import starmap
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -18,7 +19,7 @@ from .records import CLAIM_VARIABLE, guarded, place, tell
 from .rounds import Rounds
 from .watchpoint import Watchpoint, gauges, reading
 
-_TOOLS = ("_pytest", "pytest", "pluggy", "execnet", "unittest", "mock", "doctest", "coverage")
+_TOOLS = ("pluggy", "xdist", "execnet", "unittest", "mock", "doctest", "coverage", "hypothesis")
 _REPORTS = ("pytest_runtest_log", "pytest_exception_interact", "pytest_warning_recorded")
 _passed: dict[Any, bool] = {}
 
@@ -73,7 +74,7 @@ def _passing() -> list[Any]:
 
 def _repeat(config: Any) -> None:
     tests = _passing()
-    _name_the_harness(config)
+    HARNESS.update(_TOOLS, _harness(config))
     rounds = Rounds(place(str(next(iter(_passed)).path), 1), "run")
     rounds.count(1, surveys=False)
     rounds.tell(1, False)
@@ -99,30 +100,22 @@ def _repeat(config: Any) -> None:
 
 
 def _culprits(suspects: Sequence[Suspect], tests: Sequence[Any]) -> dict[str, Any]:
-    """Runs the tests, and notes for each holder the last one that added to it."""
+    """Runs the tests, and notes for each holder the one that added most to it."""
     every = list(map(gauges, suspects))
-    culprits, before = {}, list(starmap(reading, every))
+    culprits, most, before = {}, [0] * len(every), list(starmap(reading, every))
     for test in _run(tests):
         now = list(starmap(reading, every))
-        for suspect, old, new in zip(suspects, before, now, strict=True):
-            if new[0] > old[0] or new[1:] != old[1:]:
-                culprits[suspect.key] = test
+        for number, (old, new) in enumerate(zip(before, now, strict=True)):
+            if (gain := new[0] - old[0] or new[1:] != old[1:]) > most[number]:
+                culprits[suspects[number].key], most[number] = test, gain
         before = now
     return culprits
 
 
-def _name_the_harness(config: Any) -> None:
+def _harness(config: Any) -> Iterator[str]:
     """pytest, its plug-ins and the modules of the tests."""
-    manager = config.pluginmanager
-    modules = [
-        getattr(test, "module", None) for test in _passed if isinstance(test, pytest.Function)
-    ]
-    modules += [plugin for plugin in manager.get_plugins() if isinstance(plugin, type(sys))]
-    HARNESS.update(_TOOLS, (module.__name__ for module in modules if module))
-    names = (getattr(plugin, "__name__", "") for plugin, _ in manager.list_plugin_distinfo())
-    tested = {module.__name__.partition(".")[0] for module in modules if module}
-    root = str(config.rootpath) + os.sep
-    for top in {name.partition(".")[0] for name in names} & tested:
-        file = getattr(sys.modules.get(top), "__file__", None) or ""
-        if "-packages" in file or not file.startswith(root):
-            HARNESS.add(top)
+    yield from (name for name in list(sys.modules) if name.lstrip("_").startswith("pytest"))
+    modules = [test.module for test in _passed if isinstance(test, pytest.Function)]
+    for module in (*modules, *config.pluginmanager.get_plugins()):
+        if isinstance(module, ModuleType):
+            yield module.__name__

@@ -19,7 +19,7 @@ from typing import Any
 
 from .census import Snapshot, standstill
 from .heap import Heap, is_harness
-from .links import is_standard_type, namespace
+from .links import is_a, is_standard_type, namespace
 from .records import IdleThread, Place, frames, guarded, is_standard, place, stack, tell
 
 _NOTE = "_lintlife_"
@@ -94,12 +94,11 @@ def _idle_threads(heap: Heap) -> Iterator[IdleThread]:
         holding = heap.holding(variables, held, heap.subject(held, 0))
         is_large = holding["size"] >= _LEAST_BYTES
         if is_large or not all(is_standard_type(type(o)) for o in held):
+            own = {id(o) for o in held if not is_a(o, (int, float))}
             yield IdleThread(
                 start=callers(by_identity().get(identity)),
                 wait=place(frame.f_code.co_filename, frame.f_lineno),
-                variables=[
-                    name for name, value in values.items() if heap.parents[id(value)] is variables
-                ],
+                variables=[name for name, value in values.items() if id(value) in own],
                 is_large=is_large,
                 holding=holding,
             )

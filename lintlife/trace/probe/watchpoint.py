@@ -5,21 +5,16 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any
 
 from .census import length_of, newest
 from .heap import variables_of
-from .piles import Suspect
+from .piles import Suspect, kind_of
 from .records import OWN_CODE, Place, guarded, stack
 
 _trace_threads = getattr(threading, "settrace_all_threads", threading.settrace)
-_MOST_STORES = 200
-
-
-class Store(NamedTuple):
-    length: int  # of the container, afterwards
-    entry: frozenset[int]
-    stack: list[Place]
+_MOST_STORES = 100
+Stores = list[tuple[int, list[Place]]]  # each stack with the length that it left
 
 
 def gauges(suspect: Suspect) -> list[Callable[[], object]]:
@@ -36,7 +31,7 @@ class Watchpoint:
     """Slows the program some ten times, so it is set for one round."""
 
     def __init__(self, suspects: Sequence[Suspect], running: Sequence[FrameType]) -> None:
-        self._watched = [(suspect, gauges(suspect), list[Store]()) for suspect in suspects]
+        self._watched = [(suspect, gauges(suspect), Stores()) for suspect in suspects]
         self._readings = [reading(*own) for _, own, _ in self._watched]
         self._lengths: list[Any] = [own[0] for _, own, _ in self._watched]
         self._slots = [read for suspect in suspects for read in suspect.slots]
@@ -48,9 +43,9 @@ class Watchpoint:
         _trace_threads(self._on_call)
         sys.settrace(self._on_call)
 
-    def lift(self) -> dict[str, list[Store]]:
-        """For each holder, the stores that it has not shrunk below since."""
-        found = {suspect.key: stores for suspect, _, stores in self._watched if stores}
+    def lift(self) -> dict[str, list[Place]]:
+        """For each holder, the first store that it has not shrunk below since."""
+        found = {suspect.key: stores[0][1] for suspect, _, stores in self._watched if stores}
         self._watched, self._lengths, self._slots, self._total = [], [], [], 0
         if sys.gettrace() == self._on_call:  # unless a debugger has taken over
             _trace_threads(self._former[1])
@@ -59,6 +54,10 @@ class Watchpoint:
             frame, frame.f_trace = self._running.pop()
             variables_of(frame)  # drops the copy that tracing has made
         return found
+
+    def is_pending(self) -> bool:
+        """Whether a container has not grown yet."""
+        return any(s.container is not None and not stores for s, _, stores in self._watched)
 
     def _sum(self) -> int:
         total = 0
@@ -92,10 +91,11 @@ class Watchpoint:
         for number, (suspect, own, stores) in enumerate(self._watched):
             before, now = self._readings[number], reading(*own)
             self._readings[number] = now
-            while stores and stores[-1].length > now[0]:
+            while stores and stores[-1][0] > now[0]:
                 stores.pop()
             if now[0] > before[0] and len(stores) < _MOST_STORES:
-                entry = frozenset(id(o) for e in newest(suspect.container, 1) for o in e)
-                stores.append(Store(now[0], entry, places))
+                added = newest(suspect.container, 1)
+                if all(kind_of(suspect.container, entry) == suspect.kind for entry in added):
+                    stores.append((now[0], places))
             elif now[1:] != before[1:]:
-                stores[:] = [Store(0, frozenset(), places)]
+                stores[:] = [(0, places)]

@@ -1,0 +1,226 @@
+"""What `trace` says piles up, and what it leaves alone."""
+
+import sys
+from textwrap import dedent, indent
+
+import pytest
+from tracing import Trace, on_each_python, trace
+
+LIBRARY = """
+import atexit, collections, functools, queue, re, threading, time, weakref
+
+class Job:
+    def __init__(self):
+        self.data = bytes(1000)
+
+    def run(self):
+        pass
+
+{setup}
+
+def work(number):
+    job = Job()
+{body}
+"""
+DRIVER = "import library\nfor number in range({}):\n    library.work(number)\n"
+# The set-up, and the work, whose last line is to blame.
+LEAKS = {
+    "list": ("JOBS = []", "JOBS.append(job.run)"),
+    "plain data": ("SEEN = {}", "SEEN[number] = bytes(number + 100)"),
+    "set": ("class Table:\n    rows = set()", "Table.rows.add(job)"),
+    "buffer": ("LOG = bytearray()", "LOG.extend(job.data)"),
+    "rebuilt": ("JOBS = ()", "global JOBS\nJOBS = (*JOBS, job)"),
+    "chain": ("LAST = Job()\nLAST.next = None", "job.next = LAST.next\nLAST.next = job"),
+    "exit hook": ("", "atexit.register(lambda: job)"),
+    "finalizer": ("", "weakref.finalize(job, job.run)"),
+    "weak key": ("VIEWS = weakref.WeakKeyDictionary()", "VIEWS[job] = [job]"),
+    "thread": ("", "threading.Thread(target=lambda: job and time.sleep(99), daemon=True).start()"),
+    "now and then": ("JOBS = []", "if number % 5 == 0:\n    JOBS.append(job)"),
+    "unread queue": ("JOBS = queue.Queue()", "JOBS.put(job)"),
+    "after a transient": ("JOBS = []", "JOBS.append(0)\nJOBS.pop()\nJOBS.append(job)"),
+}
+HARMLESS = {
+    "nothing kept": ("", "job.run()"),
+    "cycle": ("", "job.me = job"),
+    "ring": ("RECENT = collections.deque(maxlen=25)", "RECENT.append(job)"),
+    "fills late": ("KEPT = []", "if len(KEPT) < 50:\n    KEPT.append(job)"),
+    "evicts": ("KEPT = {}", "KEPT[number] = job\nKEPT.pop(number - 45, None)"),
+    "not yet full": ("@functools.lru_cache(500)\ndef f(job): pass", "f(job)"),
+    "patterns": ("", "re.compile(f'a{number}')"),
+    "batches": ("BATCH = []", "BATCH.append(job)\nif len(BATCH) == 16:\n    BATCH.clear()"),
+    "weak set": ("ALIVE = weakref.WeakSet()", "ALIVE.add(job)"),
+    "subclasses": ("", "type('Row', (Job,), {})()"),
+    "hook removed": ("", "atexit.register(job.run)\natexit.unregister(job.run)"),
+}
+
+
+def run(workspace, setup, body, python, **options):
+    workspace.write({"library.py": LIBRARY.format(setup=setup, body=indent(body, "    "))})
+    return trace(workspace, DRIVER.format(60), python, **options)
+
+
+@on_each_python
+@pytest.mark.parametrize("name", LEAKS)
+def test_the_storing_line_is_named(workspace, python, name):
+    setup, body = LEAKS[name]
+    traced = run(workspace, setup, body, python)
+    assert traced.lines == [body.splitlines()[-1].strip()]
+    assert traced.findings[0]["confidence"] == "high"
+    assert ("library.work(number)", "called from here") in traced.trail
+
+
+@on_each_python
+@pytest.mark.parametrize("name", HARMLESS)
+def test_what_levels_off_is_no_pile(workspace, python, name):
+    traced = run(workspace, *HARMLESS[name], python)
+    assert (traced.findings, traced.gaps, traced.run.returncode) == ([], [], 0)
+
+
+def test_a_bound_that_is_not_reached_only_lowers_a_finding(workspace):
+    flags = ("--min-confidence", "low")
+    [finding] = run(workspace, *HARMLESS["not yet full"], sys.executable, flags=flags).findings
+    assert "`maxsize`" in finding["missing_evidence"]
+
+
+@on_each_python
+def test_the_path_is_in_words(workspace, python):
+    setup = "class Bus:\n    def __init__(self):\n        self.heard = []\nBUS = Bus()"
+    traced = run(workspace, setup, "BUS.heard.append(job.run)", python)
+    assert traced.findings[0]["message"].startswith("60 `Job` objects (")
+    assert traced.findings[0]["message"].endswith(" kB) pile up in `library.BUS.heard`")
+    assert traced.trail[1:] == [
+        ("BUS = Bus()", "the global `library.BUS` holds a `Bus`"),
+        ("self.heard = []", "a `Bus` holds a `list` as `heard`"),
+        ("self.heard = []", "a `list` holds a bound method"),
+        ("def run(self):", "a bound method holds `self`, a `Job`"),
+    ]
+
+
+def test_the_largest_comes_first(workspace):
+    body = "SMALL.append(job)\nLARGE.append(bytes(50_000 + number))"
+    traced = run(workspace, "SMALL, LARGE = [], []", body, sys.executable)
+    assert traced.lines == body.splitlines()[::-1]
+
+
+def test_each_callback_of_a_shared_table_is_a_holder(workspace):
+    body = "atexit.register(job.run)\natexit.register(lambda big=bytes(9000 + number): 0)"
+    assert run(workspace, "", body, sys.executable).lines == body.splitlines()[::-1]
+
+
+@on_each_python
+def test_native_code_is_named_as_the_holder(workspace, python):
+    body = "ctypes.pythonapi.Py_IncRef(ctypes.py_object(job))"
+    [finding] = run(workspace, "import ctypes", body, python).findings
+    assert "`Job` objects" in finding["message"]
+    assert "only native code" in finding["message"]
+    assert "reference-leak" in finding["help"]
+
+
+def test_a_holder_in_an_installed_package(workspace):
+    files = {
+        "env/site-packages/store.py": "ALL = []\ndef keep(item):\n    ALL.append(item)\n",
+        "app.py": "import store\ndef export():\n    store.keep([1])\n",
+    }
+    code = "import app\nfor _ in range(9):\n    app.export()\n"
+    traced = trace(workspace.write(files), code, env={"PYTHONPATH": "env/site-packages"})
+    assert traced.lines == ["ALL.append(item)"]
+    assert [line for line, _ in traced.trail[:2]] == ["store.keep([1])", "app.export()"]
+
+
+SESSION = """
+import asyncio, multiprocessing, threading
+
+class Session:
+    def __init__(self):
+        self.history = []
+
+    def send(self, number=0):
+        self.history.append([number])
+
+SHARED = Session()
+
+def task(number):
+    SHARED.send(number)
+
+def serve():
+    for number in range(20):
+        SHARED.send(number)
+"""
+IN_MAIN = "def main():\n    session = Session()\n{}\nmain()"
+CHILD = "if __name__ == '__main__':\n    context = multiprocessing.get_context({!r})\n    {}"
+PROCESS = "child = context.Process(target=serve); child.start(); child.join()"
+POOL = "with context.Pool(1) as pool: pool.map(task, range(40), 1)"
+SHAPES = {
+    "local": IN_MAIN.format("    for _ in range(20):\n        session.send()"),
+    "while": "n = 0\nwhile True:\n    task(n)\n    n += 1\n    if n == 21:\n        break",
+    "generator": "for n in (n for n in range(20)):\n    task(n)",
+    "four turns": "for n in range(4):\n    task(n)",
+    "coroutine": "async def go():\n    for n in range(20):\n        await asyncio.sleep(0)\n"
+    "        task(n)\nasyncio.run(go())",
+    "thread": "threading.Thread(target=serve).start()",
+    "after set-up": "rows = []\nfor n in range(50):\n    rows.append([n])\nserve()",
+    "raises": "for n in range(10**30):\n    task(n)\n    assert n < 40",
+    **{f"{way} process": CHILD.format(way, PROCESS) for way in ("spawn", "fork", "forkserver")},
+    "pool": CHILD.format("spawn", POOL),
+}
+
+
+@on_each_python
+@pytest.mark.parametrize("shape", SHAPES)
+def test_rounds_are_found(workspace, python, shape):
+    traced = trace(workspace, dedent(SESSION) + SHAPES[shape] + "\n", python)
+    assert traced.lines == ["self.history.append([number])"]
+
+
+def test_a_module_is_run_like_a_script(workspace):
+    workspace.write({"app/__init__.py": "", "app/__main__.py": SESSION + "serve()\n"})
+    assert Trace(workspace, sys.executable, "-m", "app").lines == ["self.history.append([number])"]
+
+
+def test_a_wrapper_may_start_the_script(workspace):
+    workspace.write({"main.py": SESSION + "serve()\n"})
+    assert len(Trace(workspace, "sh", "-c", f"{sys.executable} main.py; true").findings) == 1
+
+
+def test_what_the_loop_collects_itself_is_medium(workspace):
+    [finding] = trace(
+        workspace, "losses = []\nfor n in range(20):\n    losses.append([n])\n"
+    ).findings
+    assert finding["confidence"] == "medium"
+
+
+@on_each_python
+def test_a_backlog_is_no_pile(workspace, python):
+    code = """
+        import concurrent.futures, threading
+        gate = threading.Event()
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            for n in range(40):
+                pool.submit(gate.wait)
+            gate.set()
+    """
+    assert trace(workspace, code, python).findings == []
+
+
+@on_each_python
+def test_no_value_is_shown_and_no_code_is_called(workspace, python):
+    library = """
+        import os
+        def trap(*_):
+            os._exit(9)
+        HOOKS = "len iter repr str sizeof getattr bool eq reversed".split()
+        TRAPS = {f"__{name}__": trap for name in HOOKS}
+        Meta = type("Meta", (type,), {**TRAPS, "__hash__": trap, "__getattribute__": trap})
+        TRAPS.update(__class__=property(trap), __getattribute__=trap, items=trap)
+        Table, Key = Meta("Table", (dict,), TRAPS), Meta("Key", (), {**TRAPS, "__hash__": id})
+        class Name:
+            __repr__ = __eq__ = trap
+            __hash__ = object.__hash__
+        USERS = {os.environ["SECRET"]: Table()}
+        def work(number):
+            USERS[os.environ["SECRET"]][Name()] = {os.environ["SECRET"]: Key()}
+    """
+    workspace.write({"library.py": library})
+    traced = trace(workspace, DRIVER.format(20), python, env={"SECRET": "hunter2"})
+    assert (len(traced.findings), traced.report["warnings"]) == (1, [])
+    assert "hunter2" not in traced.text
