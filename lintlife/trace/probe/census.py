@@ -16,10 +16,11 @@ from operator import gt
 from threading import RLock
 from time import sleep
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 History = tuple[tuple[int, int], ...]  # rounds, each with a number that was greater than before
 CONTAINERS = (dict, list, set, deque, bytearray)
+_BATCH = 2000  # objects that stay in the processor's cache over several passes
 _INTERVALS = 3  # in which a pile must have grown
 _SECONDS_A_BLOCK = 2e-6  # more than any look at the heap takes
 _lock = RLock()
@@ -71,63 +72,75 @@ def referents(objects: Iterable[Any]) -> list[Any]:
     return gc.get_referents(*[o for o in objects if not issubclass(type(o), ModuleType)])
 
 
-class Snapshot:
-    """The objects themselves, for the length of a standstill."""
+def all_types() -> dict[int, type]:
+    found, waiting = {}, list[type]([object])
+    for kind in waiting:
+        if id(kind) not in found:
+            found[id(kind)] = kind
+            waiting += type.__subclasses__(kind)
+    return found
+
+
+class Tally(NamedTuple):
+    """Numbers by address."""
+
+    turn: int
+    keys: Sequence[int]
+    numbers: Sequence[int]
+    grown: dict[int, History]
+
+    def by_key(self) -> dict[int, int]:
+        return dict(zip(self.keys, self.numbers, strict=True))
+
+    def after(self, turn: int, keys: Sequence[int], numbers: Sequence[int]) -> "Tally":
+        before, grown = self.by_key(), {}
+        has_grown = map(gt, numbers, map(before.get, keys, repeat(sys.maxsize)))
+        for key, number in compress(zip(keys, numbers, strict=True), has_grown):
+            grown[key] = (*self.grown.get(key, ((self.turn, before[key]),)), (turn, number))
+        return Tally(turn, keys, numbers, grown)
+
+
+class Census(NamedTuple):
+    intervals: int
+    containers: Tally
+    types: Tally
 
     @classmethod
-    def take(cls) -> "Snapshot":
-        return cls(gc.get_objects())  # before it exists, or it would lead to everything
+    def blank(cls) -> "Census":
+        return cls(-1, Tally(0, array("Q"), array("q"), {}), Tally(0, array("Q"), array("q"), {}))
 
-    def __init__(self, objects: list[Any]) -> None:
-        self.objects = objects
-        self.kinds = kinds = list(map(id, map(type, objects)))
-        self.counts = Counter(kinds)
-        self.types = dict(zip(kinds, map(type, objects), strict=True))
-        lengths = {key: found for key, kind in self.types.items() if (found := length_of(kind))}
-        # The collector lists neither a dictionary of plain values nor a buffer.
-        plain = {
-            id(o): o
-            for o in referents(objects)
-            if type(o) is bytearray or (type(o) is dict and not gc.is_tracked(o))
-        }
+    @property
+    def turn(self) -> int:
+        return self.types.turn
+
+    def after(self, turn: int, objects: list[Any]) -> "Census":
+        types, counts, keys, numbers = all_types(), Counter[int](), array("Q"), array("q")
+        lengths = {key: found for key, kind in types.items() if (found := length_of(kind))}
         exact = {key for key, length in lengths.items() if length is len}
-        self.containers = [*compress(objects, map(exact.__contains__, kinds)), *plain.values()]
-        self.lengths = array("q", map(len, self.containers))
-        derived = list(compress(objects, map((lengths.keys() - exact).__contains__, kinds)))
-        self.containers += derived
-        self.lengths.extend(lengths[id(type(o))](o) for o in derived)
+        modules = {key for key, kind in types.items() if issubclass(kind, ModuleType)}
+        rare = (lengths.keys() - exact) | modules
+        for start in range(0, len(objects), _BATCH):
+            batch = objects[start : start + _BATCH]
+            counts.update(kinds := list(map(id, map(type, batch))))
+            containers = list(compress(batch, map(exact.__contains__, kinds)))
+            is_plain = rare.isdisjoint(kinds)
+            # The collector lists neither a dictionary of plain values nor a buffer.
+            containers += [
+                o
+                for o in (gc.get_referents(*batch) if is_plain else referents(batch))
+                if type(o) is bytearray or (type(o) is dict and not gc.is_tracked(o))
+            ]
+            derived = [] if is_plain else [o for o in batch if id(type(o)) in lengths]
+            derived = [o for o in derived if id(type(o)) not in exact]
+            keys.fromlist(list(map(id, containers + derived)))
+            numbers.fromlist([*map(len, containers), *(lengths[id(type(o))](o) for o in derived)])
+        by_type = self.types.after(turn, array("Q", counts), array("q", counts.values()))
+        return Census(self.intervals + 1, self.containers.after(turn, keys, numbers), by_type)
 
-
-class Census:
-    def __init__(self, turn: int, snapshot: Snapshot, former: "Census | None") -> None:
-        self.turn = turn
-        self.intervals: int = former.intervals + 1 if former else 0
-        self.containers = _Tally(turn, map(id, snapshot.containers), snapshot.lengths)
-        self.types = _Tally(turn, snapshot.counts, array("q", snapshot.counts.values()))
-        if former:
-            self.containers.follow(former.containers)
-            self.types.follow(former.types)
-
-    def growing(self, tally: "_Tally") -> dict[int, History]:
+    def growing(self, tally: Tally) -> dict[int, History]:
         """Those that grew in each of the last intervals, and are not levelling off."""
         needed = min(self.intervals, _INTERVALS)
         return {key: h for key, h in tally.grown.items() if len(h) > needed and is_steady(h)}
-
-
-class _Tally:
-    def __init__(self, turn: int, keys: Iterable[int], numbers: Sequence[int]) -> None:
-        self._turn, self._keys, self._numbers = turn, array("Q", keys), numbers
-        self.grown: dict[int, History] = {}
-
-    def numbers(self) -> dict[int, int]:
-        return dict(zip(self._keys, self._numbers, strict=True))
-
-    def follow(self, former: "_Tally") -> None:
-        before = former.numbers()
-        has_grown = map(gt, self._numbers, map(before.get, self._keys, repeat(sys.maxsize)))
-        for key, number in compress(zip(self._keys, self._numbers, strict=True), has_grown):
-            history = former.grown.get(key, ((former._turn, before[key]),))
-            self.grown[key] = (*history, (self._turn, number))
 
 
 def rate(history: History) -> float:

@@ -8,11 +8,12 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import compress
 from types import FrameType, MethodDescriptorType, ModuleType
 from typing import Any
 
 from . import links
-from .census import Snapshot, referents
+from .census import all_types, referents
 from .links import Root, Variables, is_a, module_of, namespace
 from .records import Holding, frames
 
@@ -21,6 +22,7 @@ NATIVE = Root("native code", "")
 HARNESS: set[str] = {__package__}  # modules and packages whose holdings are not the program's
 _MOST_MEASURED = 20_000  # of one holder's objects; the rest are estimated from them
 _MOST_LINKS = 6
+_BULK = 20_000  # references of one object
 
 
 def is_harness(module: object) -> bool:
@@ -40,17 +42,19 @@ def variables_of(frame: FrameType) -> Variables:
 
 
 class Heap:
-    def __init__(self, snapshot: Snapshot, stops: Collection[int] = ()) -> None:
+    def __init__(self, objects: list[Any], stops: Collection[int] = ()) -> None:
         self.parents: dict[int, Any] = {id(NATIVE): None}
         self.stopped: list[Any] = []  # met, and not yet gone on from
-        self._snapshot, self._stops = snapshot, stops
-        types = snapshot.types.items()
+        self._objects, self._stops = objects, stops
+        self._bulk: list[Any] = []  # large containers that are no stops, left until they matter
+        types = all_types().items()
         self._harness_types = {key for key, kind in types if is_harness(module_of(kind))}
         self._harness_types -= {id(Variables), id(Root)}
         self._special = {key for key, kind in types if issubclass(kind, ModuleType)}
         self._special |= {key for key, kind in types if issubclass(kind, threading.Thread)}
         self._special |= self._harness_types
         self._harness: list[Any] = []
+        self._most = _BULK
         self.variables = {
             thread: [(frame, variables_of(frame)) for frame in frames(innermost)]
             for thread, innermost in sys._current_frames().items()
@@ -75,11 +79,24 @@ class Heap:
 
     def from_harness(self, untracked: bool = False) -> set[int]:
         """Whatever is first reached here, a stop too, is the harness's own."""
-        snapshot, kinds = self._snapshot, self._harness_types
-        pairs = zip(snapshot.objects, snapshot.kinds, strict=True)
-        starts = self._harness + [o for o, kind in pairs if kind in kinds]
+        kinds, self._own_bulk, self._bulk = self._harness_types, self._bulk, []
+        starts = self._harness + self.of_types(kinds)
         self.parents.update({id(o): None for o in starts if id(o) not in self.parents})
         self._special -= kinds
+        return self._spread_harness(starts, untracked)
+
+    def from_bulk(self, untracked: bool = False) -> list[Any]:
+        """Enters the large containers, and gives what the program's own hold."""
+        self._most = sys.maxsize
+        reached = self.spread(self._own_bulk, untracked)
+        self._spread_harness(self._bulk, untracked)
+        return reached
+
+    def of_types(self, kinds: Collection[int]) -> list[Any]:
+        objects = self._objects
+        return list(compress(objects, map(kinds.__contains__, map(id, map(type, objects)))))
+
+    def _spread_harness(self, starts: list[Any], untracked: bool) -> set[int]:
         stopped, self.stopped = self.stopped, []
         reached = self.spread(starts, untracked)
         while self.stopped:
@@ -90,9 +107,8 @@ class Heap:
 
     def held_natively(self) -> list[Any]:
         """Those not reached so far that have more references than the collector can see."""
-        left = [o for o in self._snapshot.objects if id(o) not in self.parents]
-        seen = Counter(map(id, referents(left))) + Counter(map(id, self._snapshot.containers))
-        seen.update(map(id, self._snapshot.types.values()))
+        left = [o for o in self._objects if id(o) not in self.parents]
+        seen = Counter(map(id, referents(left)))
         left.append([])  # has no reference but ours
         *counts, ours = map(sys.getrefcount, left)
         pairs = zip(left, counts, strict=False)
@@ -111,7 +127,11 @@ class Heap:
             if id(holder) in stops:
                 self.stopped.append(holder)
                 continue
-            for held in self._held_by(holder) if id(type(holder)) in special else held_by(holder):
+            every = self._held_by(holder) if id(type(holder)) in special else held_by(holder)
+            if len(every) > self._most:
+                self._bulk.append(holder)
+                continue
+            for held in every:
                 if (untracked or is_tracked(held) or id(held) in stops) and id(held) not in parents:
                     parents[id(held)] = holder
                     reached.append(held)

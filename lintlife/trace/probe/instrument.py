@@ -2,8 +2,7 @@
 
     for row in rows:              LOOP.enter()
         export(row)       ->      try:
-                                      for row in LOOP.over(rows):
-                                          LOOP.turn()
+                                      for row in compress(LOOP.over(rows), LOOP.ticks):
                                           export(row)
                                   finally:
                                       LOOP.leave()
@@ -25,7 +24,14 @@ from .records import place
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _MARKER = "lintlife's loop {}"
-_TEMPLATE = "{0!r}.enter()\ntry:\n    {0!r}.turn()\n    {0!r}.over()\nfinally:\n    {0!r}.leave()"
+_TEMPLATE = """
+LOOP.enter()
+try:
+    LOOP.turn()
+    LOOP.compress(LOOP.over(), LOOP.ticks)
+finally:
+    LOOP.leave()
+"""
 
 
 def instrumented(file: str, entry: str | None = None) -> CodeType | None:
@@ -87,16 +93,17 @@ class _Marker(ast.NodeTransformer):
             return self.generic_visit(node)
         marker = _MARKER.format(len(self.loops))
         self.loops[marker] = Loop(place(self._file, node.lineno))
-        template = ast.parse(_TEMPLATE.format(marker))
+        template = ast.parse(_TEMPLATE.replace("LOOP", repr(marker)))
         for part in ast.walk(template):
             vars(part).update(lineno=node.lineno, end_lineno=node.lineno)
             vars(part).update(col_offset=node.col_offset, end_col_offset=node.col_offset)
         guard: Any = template.body[1]
         turn, over = guard.body
         if isinstance(node, ast.For):
-            over.value.args = [node.iter]
+            over.value.args[0].args = [node.iter]
             node.iter = ast.copy_location(over.value, node.iter)
-        node.body.insert(0, turn)
+        else:
+            node.body.insert(0, turn)
         guard.body = [node]
         return template.body
 

@@ -7,7 +7,7 @@ are left out where they would cost much beside the program's own work.
 import os
 import sys
 from collections.abc import Iterator
-from itertools import chain, repeat
+from itertools import chain, compress, repeat
 from operator import length_hint
 from time import process_time
 from types import SimpleNamespace
@@ -24,21 +24,28 @@ _FREE_SECONDS = 0.02
 _WORK_FOR_A_CENSUS = 10  # times its cost
 _MOST_ENTRIES = 3  # a loop that is entered again and again is no outer one
 _MOST_WATCHES = 2  # of one holder
-_INERT = {"enter": int, "turn": int, "leave": int, "over": iter}
+_INERT: dict[str, object] = {"enter": int, "turn": int, "leave": int, "over": iter}
+_INERT |= {"compress": compress, "ticks": range(1, sys.maxsize)}
 
 
 class Loop:
-    """A constant in the script's code, which calls `enter`, `turn` for each, and `leave`."""
+    """A constant in the script's code, which draws one of its `ticks` for each turn."""
+
+    compress = compress
 
     def __init__(self, at: Place) -> None:
         self._at, self._depth, self._entries = at, 0, 0
         self._is_busy = False
         self._rounds: Rounds | None = None
         self._watchpoint: Watchpoint | None = None
-        self._stretch: Iterator[None] = repeat(None, 0)
         self._process = self._turns = self._watch_end = 0
-        # Between two marks a turn runs no Python code of ours.
-        self.turn = chain.from_iterable(iter(self._next_stretch, None)).__next__
+        self._wind()
+
+    def _wind(self) -> None:
+        """Between two marks a turn runs no Python code of ours. After an error, none at all."""
+        self._stretch: Iterator[bool] = repeat(True, 0)
+        self.ticks = chain(chain.from_iterable(iter(self._next_stretch, None)), repeat(True))
+        self.turn = self.ticks.__next__
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A function that is pickled by value arrives with calls that do nothing."""
@@ -54,8 +61,7 @@ class Loop:
             self._rounds, self._turns, self._planned, self._mark = Rounds(self._at, "turn"), 0, 0, 1
             self._watches: list[str] = []
             self._cost, self._since = sys.getallocatedblocks() * _SECONDS_A_BLOCK, process_time()
-            self.turn = chain.from_iterable(iter(self._next_stretch, None)).__next__
-            self._stretch = repeat(None, 0)
+            self._wind()
 
     def over(self, iterable: Any) -> Any:
         if self._rounds and not self._turns and any(type(iterable) is kind for kind in _SIZED):
@@ -70,14 +76,14 @@ class Loop:
             return
         self._rounds, turns = None, self._turns - length_hint(self._stretch)
         self._lift(rounds)
-        self._entries += bool(rounds.censuses)
-        if is_compared := turns >= FEWEST_TURNS and len(rounds.censuses) > 1:
+        self._entries += rounds.censuses[-1].intervals >= 0
+        if is_compared := turns >= FEWEST_TURNS and rounds.censuses[-1].intervals > 0:
             rounds.count(turns, surveys=True)
         if self._entries or turns:
             rounds.tell(turns, is_compared)
         report_idle()
 
-    def _next_stretch(self) -> Iterator[None]:
+    def _next_stretch(self) -> Iterator[bool]:
         """Called as a turn starts; says how many may start before the next call."""
         turns = 1 if self._is_busy else sys.maxsize  # several threads may run one loop
         if self._rounds and self._process == os.getpid() and not self._is_busy:
@@ -87,7 +93,7 @@ class Loop:
             finally:
                 self._is_busy = False
         self._turns += turns
-        self._stretch = repeat(None, turns)
+        self._stretch = repeat(True, turns)
         return self._stretch
 
     @guarded
@@ -120,7 +126,7 @@ class Loop:
         return is_cheap or done in self._needed()
 
     def _measure(self, rounds: Rounds, done: int) -> None:
-        start, is_compared = process_time(), len(rounds.censuses) > 1
+        start, is_compared = process_time(), rounds.censuses[-1].intervals > 0
         suspects = rounds.count(done, surveys=is_compared)
         rounds.tell(done, is_compared and done >= FEWEST_TURNS)
         self._since = process_time()

@@ -12,14 +12,14 @@ import gc
 import sys
 import threading
 import weakref
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from types import MethodType
 from typing import Any
 
 from . import links
-from .census import Census, History, Snapshot, is_steady, newest, rate, referents
+from .census import Census, History, is_steady, newest, rate, referents
 from .heap import EXIT_HOOKS, NATIVE, Heap
 from .links import Variables, code_of, expression, is_a, module_of, namespace
 from .records import Pile
@@ -53,18 +53,22 @@ class Survey:
         self._containers = census.growing(census.containers)
         self._types = census.growing(census.types)
 
-    def suspects(self, snapshot: Snapshot) -> Iterator[Suspect]:
+    def suspects(self, objects: list[Any]) -> Iterator[Suspect]:
         if not self._containers and not self._types:
             return
         self._old, self._harness = set(self._addresses), set[int]()
-        self._heap = heap = Heap(snapshot, self._containers)
+        self._heap = heap = Heap(objects, self._containers)
         reached = heap.from_roots()
         yield from self._stopped(weak_too=False)
         self._harness = heap.from_harness()
         yield from self._stopped(weak_too=True)
-        native = heap.held_natively()
-        reached += heap.spread(heap.claim(NATIVE, (o for o in native if id(o) in self._old)))
-        yield from self._stopped(weak_too=True)
+        native = []
+        if self._is_unexplained():
+            reached += heap.from_bulk()
+            yield from self._stopped(weak_too=True)
+            native = heap.held_natively()
+            reached += heap.spread(heap.claim(NATIVE, (o for o in native if id(o) in self._old)))
+            yield from self._stopped(weak_too=True)
         yield from self._anchored(reached)
         by_type = defaultdict[int, list[Any]](list)
         for one in native:
@@ -73,6 +77,14 @@ class Survey:
         for same in by_type.values():
             if roots := heap.claim(NATIVE, same):
                 yield from self._by_type([NATIVE, roots[0]], heap.spread(roots[:], True), roots)
+
+    def _is_unexplained(self) -> bool:
+        """Whether something that grows has not been reached."""
+        heap, least = self._heap, self._census.intervals
+        new = (o for o in heap.of_types(self._types) if id(o) not in self._old)
+        left = Counter(id(type(o)) for o in new if id(o) not in heap.parents)
+        is_much = (n >= max(least, rate(self._types[kind]) / 2) for kind, n in left.items())
+        return any(is_much) or not heap.parents.keys() >= self._containers.keys()
 
     def _stopped(self, weak_too: bool) -> Iterator[Suspect]:
         heap, later = self._heap, []

@@ -1,5 +1,6 @@
 """Compares the rounds of one loop or test suite, and tells what piles up as soon as it is known."""
 
+import gc
 from array import array
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +8,7 @@ from itertools import count
 from time import monotonic
 from typing import Literal
 
-from .census import Census, History, Snapshot, standstill
+from .census import Census, History, standstill
 from .piles import Survey, Suspect
 from .records import Place, Series, tell
 
@@ -18,7 +19,7 @@ _with_queues: list["Rounds"] = []
 class Rounds:
     def __init__(self, loop: Place, unit: Literal["turn", "run"]) -> None:
         self.stores: dict[str, list[Place]] = {}
-        self.censuses: list[Census] = []  # the last two
+        self.censuses = [Census.blank(), Census.blank()]  # always two, or they would grow too
         self._series = Series(
             loop=loop, unit=unit, rounds=0, is_compared=False, seconds=0, piles=[]
         )
@@ -30,19 +31,18 @@ class Rounds:
     def count(self, turn: int, surveys: bool) -> list[Suspect]:
         start = monotonic()
         # Too short an interval would pass for one in which a pile has stopped growing.
-        formers = [census for census in self.censuses if census.turn <= turn * 0.9]
+        former = [census for census in self.censuses if census.turn <= turn * 0.9][-1]
+        earlier = {
+            k: tuple(p for p in h if p[0] <= former.turn) for k, h in self._histories.items()
+        }
         with standstill():
-            snapshot = Snapshot.take()
-            census = Census(turn, snapshot, formers[-1] if formers else None)
-            if not formers:
-                self._old = array("Q", map(id, snapshot.objects))
-            earlier = {
-                key: tuple(point for point in history if point[0] <= turn * 0.9)
-                for key, history in self._histories.items()
-            }
-            found = list(Survey(census, self._old, earlier).suspects(snapshot)) if surveys else []
-            del snapshot
-        self.censuses = [*formers[-1:], census]
+            objects = gc.get_objects()
+            census = former.after(turn, objects)
+            if not census.intervals:
+                self._old = array("Q", map(id, objects))
+            found = list(Survey(census, self._old, earlier).suspects(objects)) if surveys else []
+            del objects
+        self.censuses = [former, census]
         self._histories = {suspect.key: suspect.history for suspect in found}
         self._confirmed = [replace(s, container=None, slots=[]) for s in found if s.is_confirmed]
         if any(suspect.is_queue for suspect in self._confirmed) and self not in _with_queues:
@@ -64,11 +64,11 @@ def excuse_backlogs(all_rounds: Sequence[Rounds] = _with_queues) -> None:
     if not all_rounds:
         return
     with standstill():
-        census = Census(0, Snapshot.take(), None)
-    left = census.containers.numbers() | census.types.numbers()
+        census = Census.blank().after(0, gc.get_objects())
+    left = census.containers.by_key() | census.types.by_key()
     for rounds in all_rounds:
         last = rounds.censuses[-1]
-        then = last.containers.numbers() | last.types.numbers()
+        then = last.containers.by_key() | last.types.by_key()
         for suspect in rounds._confirmed:
             drop = then[suspect.address] - left.get(suspect.address, 0)
             if suspect.is_queue and drop * 2 >= min(suspect.history[-1][1], then[suspect.address]):

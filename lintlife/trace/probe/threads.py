@@ -8,6 +8,7 @@
 """
 
 import ast
+import gc
 import os
 import sys
 import threading
@@ -17,7 +18,7 @@ from json import dumps, loads
 from types import FrameType
 from typing import Any
 
-from .census import Snapshot, standstill
+from .census import standstill
 from .heap import Heap, is_harness
 from .links import is_a, is_standard_type, namespace
 from .records import IdleThread, Place, frames, guarded, is_standard, place, stack, tell
@@ -58,7 +59,7 @@ def report_idle() -> None:
     if not any(_loop_at(f) for innermost in others.values() for f in _program_frames(innermost)):
         return
     with standstill():
-        for idle in _idle_threads(Heap(Snapshot.take())):
+        for idle in _idle_threads(Heap(gc.get_objects())):
             tell("idle", f"{idle['wait']} {idle['holding']['size']}", idle)
 
 
@@ -88,6 +89,7 @@ def _idle_threads(heap: Heap) -> Iterator[IdleThread]:
                 variables.clear()
         heap.from_roots(untracked=True)
         heap.from_harness(untracked=True)
+        heap.from_bulk(untracked=True)
     for identity, frame, variables, values in finished:
         variables.update(values)
         held = heap.spread(heap.claim(variables, values.values()), untracked=True)
