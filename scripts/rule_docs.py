@@ -2,15 +2,17 @@
 
 import re
 
-from lintlife.engine.registry import all_rules
+from lintlife.engine.registry import all_rules, watched_rules
+from lintlife.report.catalogue import scope
 
-LANGUAGES = {"python": "Python", "cpp": "C/C++", None: "both"}
+SCOPES = ["Python", "C/C++", "trace", "both"]
 INTRODUCTION = """\
 # Rules
 
 <!-- Generated: python scripts/rule_docs.py > docs/rules.md -->
 
 Every rule runs by default, and its findings of high [confidence](output.md#confidence) are shown.
+Those marked "trace" are reported by [`lintlife trace`](trace.md), and not by `check`.
 `lintlife explain RULE` prints the same page in a terminal. The tests run each example: the bad form
 really misbehaves, and the good form does not.
 
@@ -21,10 +23,10 @@ IN_TESTS = "\n\nIn test code, findings of this rule have low confidence."
 
 
 def render() -> str:
-    rules = sorted(all_rules().values(), key=lambda r: (list(LANGUAGES).index(r.language), r.name))
-    table = (
-        f"| [`{r.name}`](#{r.name}) | {LANGUAGES[r.language]} | {r.summary} |\n" for r in rules
+    rules = sorted(
+        (all_rules() | watched_rules()).values(), key=lambda r: (SCOPES.index(scope(r)), r.name)
     )
+    table = (f"| [`{r.name}`](#{r.name}) | {scope(r)} | {r.summary} |\n" for r in rules)
     pages = (
         f"\n## {rule.name}\n\n{re.sub('(?m)^## ', '### ', rule.documentation)}"
         f"{IN_TESTS if rule.low_in_tests else ''}\n"

@@ -10,7 +10,7 @@ import pytest
 from samples import ARENA_PROJECT, PINNED, PINNED_LINE, PINNED_RULE, UNPINNED
 
 import lintlife
-from lintlife.engine.registry import all_rules
+from lintlife.engine.registry import all_rules, watched_rules
 
 
 def test_text_shows_the_source_and_the_trail(workspace):
@@ -99,7 +99,7 @@ def test_paths_are_relative_to_the_root_or_to_the_working_directory(workspace):
 
 def test_rules_explain_and_version(workspace):
     listed = [line.split()[0] for line in workspace.run("rules").stdout.splitlines()]
-    assert listed == list(all_rules())
+    assert listed == [*all_rules(), *watched_rules()]
     assert "## Use instead" in workspace.run("explain", PINNED_RULE).stdout
     assert workspace.run("--version").stdout == f"lintlife {lintlife.__version__}\n"
 

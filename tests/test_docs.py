@@ -11,17 +11,19 @@ from pathlib import Path
 
 import pytest
 import yaml
+from tracing import trace
 
 from lintlife import Effect, cli
 from lintlife.core.facts import Facts
 from lintlife.engine import baseline
-from lintlife.engine.registry import all_rules
+from lintlife.engine.registry import all_rules, watched_rules
 from lintlife.project import settings
 
 CHECKOUT = Path(__file__).parent.parent
 PAGES = {
     p.name: p.read_text() for p in (CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")))
 }
+RULES = all_rules() | watched_rules()
 HEADINGS = ["Why it matters", "Example", "Use instead", "Confidence", "Not reported"]
 
 
@@ -54,7 +56,7 @@ def test_the_rules_page_is_current():
     assert PAGES["rules.md"] == generated, "run: python scripts/rule_docs.py > docs/rules.md"
 
 
-@pytest.mark.parametrize("rule", all_rules().values(), ids=all_rules())
+@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 def test_each_rule_has_the_fixed_headings(rule):
     assert re.findall(r"^## (.*)", rule.documentation, re.MULTILINE) == HEADINGS
     assert set(rule.supersedes) <= set(all_rules())
@@ -103,13 +105,29 @@ def test_the_readme_shows_a_real_finding(workspace):
     assert blocks("text", "README.md")[0] in workspace.run("check", "examples/python").stdout
 
 
+def test_the_readme_shows_a_real_trace(example):
+    assert blocks("text", "README.md")[1] in shell("lintlife trace -- python reproduce.py").stdout
+
+
+@pytest.mark.parametrize("rule", watched_rules())
+def test_the_examples_of_a_watched_rule(workspace, rule):
+    bad, good = re.findall(r"(?ms)^```python\n(.*?)^```", RULES[rule].documentation)
+    assert [finding["rule"] for finding in trace(workspace, bad).findings] == [rule]
+    assert trace(workspace, good, flags=("--min-confidence", "low")).findings == []
+
+
+def test_the_trace_benchmark_runs():
+    run = benchmark("trace_cost.py", "--runs", "1", "--scale", "0.002")
+    assert (run.returncode, run.stdout.count("x alone")) == (0, 10), run.stderr
+
+
 def test_the_baseline_example_is_readable():
     assert sum(baseline.parse(blocks("json", "suppressions.md")[0].encode()).values()) == 1
 
 
 def test_every_flag_setting_and_json_key_is_documented(example):
     text = "".join(PAGES.values())
-    flags = [max(option.opts, key=len) for option in cli.check.params[1:]]
+    flags = [max(option.opts, key=len) for option in (*cli.check.params[1:], *cli.trace.params[1:])]
     keys = [key for key in settings.KEYS if key != "cpp"] + [
         f"cpp.{key}" for key in settings.CPP_KEYS
     ]
@@ -129,7 +147,7 @@ def test_the_symptoms_page_lists_rules_under_their_own_effects():
     """`lintlife explain EFFECT` is the whole list, so that a new rule need not edit this page."""
     sections = re.findall(r"(?ms)^## [^\n]*\(`([\w-]+)`\)\n(.*?)(?=^## )", PAGES["symptoms.md"])
     listed = {(e, rule) for e, text in sections for rule in re.findall(r"rules\.md#([\w-]+)", text)}
-    assert listed <= {(rule.effect, rule.name) for rule in all_rules().values()}
+    assert listed <= {(rule.effect, rule.name) for rule in RULES.values()}
     assert {effect for effect, _ in listed} == set(Effect)
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, takewhile
+from itertools import chain, islice, repeat, takewhile
 from typing import NamedTuple
 
 from rich.filesize import decimal
@@ -145,8 +145,8 @@ def _calls(stack: Sequence[Place], label: str) -> list[Step]:
     task = takewhile(lambda place: not place["file"].endswith(_EVENT_LOOP), stack)
     lines = [line for place in task if not place["is_standard"] and (line := line_of(place))]
     own = [line for line in lines if not is_installed(line.file)]
-    first, *callers = dict.fromkeys([*lines[:2], *own[:1], *own[-1:]]) or [None]
-    return [(first, label), *((line, "called from here") for line in callers)] if first else []
+    shown = dict.fromkeys([*lines[:2], *own[:1], *own[-1:]])
+    return list(zip(shown, chain([label], repeat("called from here")), strict=False))
 
 
 def _links(links: Iterable[Link], line: Line) -> Iterator[Step]:

@@ -59,7 +59,8 @@ for _ in range(10):
 ## Not reported
 
 - A variable that the loop reads again before it sets it, and what something else holds too.
-- The standard library's own loops, and a thread that ends before the script's loop or the program does.
+- The standard library's own loops, and a thread that ends before the script's loop or the
+  program does.
 """
 
 from lintlife.core.finding import Effect

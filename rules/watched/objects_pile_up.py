@@ -5,6 +5,9 @@
 What grows with each request, export or test grows until the process is killed. The holder is often
 a registry, a cache or a list of listeners that is far from the code which made the objects.
 
+All packages share the tables of `weakref.finalize` and `atexit`, so there each callback counts as a
+holder.
+
 ## Example
 
 ```python
@@ -51,10 +54,11 @@ for _ in range(30):
 
 - High: the store was seen, in the script's main loop or in a test suite.
 - Medium: the store was not seen, as when only native code holds the objects; the loop adds to the
-  holder with its own hands; or it grew in another loop.
-- Low: the holder seems to have a bound that it has not reached; it is a queue that was worked off by
-  the end; its entries go with objects that something else keeps; a test stores them itself; or the
-  script collects them outside its main loop.
+  holder with its own hands; it grew in another loop; or the entries wait for the end of objects
+  that something else keeps.
+- Low: the holder seems to have a bound that it has not reached; it is a queue that was worked off
+  by the end; native code holds them, and a pile of like size may own them; the script collects them
+  outside its main loop; a test stores them itself, or none does so again when it is watched.
 
 ## Not reported
 

@@ -8,10 +8,11 @@ import gc
 import os
 import sys
 from array import array
+from bisect import bisect_left
 from collections import Counter, deque
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import compress, islice, pairwise, repeat
+from itertools import compress, filterfalse, islice, pairwise, repeat
 from operator import gt
 from threading import RLock
 from time import sleep
@@ -81,6 +82,16 @@ def all_types() -> dict[int, type]:
     return found
 
 
+class Addresses:
+    """Of the objects at the first census. A set would take longer to make, and to walk past."""
+
+    def __init__(self, objects: list[Any]) -> None:
+        self._sorted = array("Q", [*sorted(map(id, objects)), 2**64 - 1])
+
+    def __contains__(self, address: Any) -> bool:
+        return bool(self._sorted[bisect_left(self._sorted, address)] == address)
+
+
 class Tally(NamedTuple):
     """Numbers by address."""
 
@@ -92,8 +103,11 @@ class Tally(NamedTuple):
     def by_key(self) -> dict[int, int]:
         return dict(zip(self.keys, self.numbers, strict=True))
 
-    def after(self, turn: int, keys: Sequence[int], numbers: Sequence[int]) -> "Tally":
-        before, grown = self.by_key(), {}
+    def after(
+        self, turn: int, keys: Sequence[int], numbers: Sequence[int], is_late: bool
+    ) -> "Tally":
+        before = {k: h[-1][1] for k, h in self.grown.items()} if is_late else self.by_key()
+        grown = {}
         has_grown = map(gt, numbers, map(before.get, keys, repeat(sys.maxsize)))
         for key, number in compress(zip(keys, numbers, strict=True), has_grown):
             grown[key] = (*self.grown.get(key, ((self.turn, before[key]),)), (turn, number))
@@ -113,34 +127,46 @@ class Census(NamedTuple):
     def turn(self) -> int:
         return self.types.turn
 
-    def after(self, turn: int, objects: list[Any]) -> "Census":
-        types, counts, keys, numbers = all_types(), Counter[int](), array("Q"), array("q")
-        lengths = {key: found for key, kind in types.items() if (found := length_of(kind))}
-        exact = {key for key, length in lengths.items() if length is len}
-        modules = {key for key, kind in types.items() if issubclass(kind, ModuleType)}
-        rare = (lengths.keys() - exact) | modules
-        for start in range(0, len(objects), _BATCH):
-            batch = objects[start : start + _BATCH]
-            counts.update(kinds := list(map(id, map(type, batch))))
-            containers = list(compress(batch, map(exact.__contains__, kinds)))
-            is_plain = rare.isdisjoint(kinds)
-            # The collector lists neither a dictionary of plain values nor a buffer.
-            containers += [
-                o
-                for o in (gc.get_referents(*batch) if is_plain else referents(batch))
-                if type(o) is bytearray or (type(o) is dict and not gc.is_tracked(o))
-            ]
-            derived = [] if is_plain else [o for o in batch if id(type(o)) in lengths]
-            derived = [o for o in derived if id(type(o)) not in exact]
-            keys.fromlist(list(map(id, containers + derived)))
-            numbers.fromlist([*map(len, containers), *(lengths[id(type(o))](o) for o in derived)])
-        by_type = self.types.after(turn, array("Q", counts), array("q", counts.values()))
-        return Census(self.intervals + 1, self.containers.after(turn, keys, numbers), by_type)
+    def after(self, turn: int, objects: list[Any], is_late: bool = False) -> "Census":
+        """Late in a run, only a container that has been growing can still prove to be a pile."""
+        counts, keys, numbers = Counter(map(id, map(type, objects))), array("Q"), array("q")
+        types, wanted = all_types(), self.containers.grown
+        lengths = {key: own for key, kind in types.items() if (own := length_of(kind))}
+        known = compress(objects, map(wanted.__contains__, map(id, objects)))
+        found = list(known) if is_late and wanted else []
+        is_enough = is_late and len(found) == len(wanted)
+        for batch in [found] if is_enough else _with_untracked(objects):
+            kinds = list(map(lengths.get, map(id, map(type, batch))))
+            containers, measures = list(compress(batch, kinds)), list(filter(None, kinds))
+            keys.fromlist(list(map(id, containers)))
+            is_exact = measures.count(len) == len(measures)
+            numbers.fromlist(
+                list(map(len, containers) if is_exact else map(_call, measures, containers))
+            )
+        by_type = self.types.after(turn, array("Q", counts), array("q", counts.values()), False)
+        return Census(
+            self.intervals + 1, self.containers.after(turn, keys, numbers, is_late), by_type
+        )
 
     def growing(self, tally: Tally) -> dict[int, History]:
         """Those that grew in each of the last intervals, and are not levelling off."""
         needed = min(self.intervals, _INTERVALS)
         return {key: h for key, h in tally.grown.items() if len(h) > needed and is_steady(h)}
+
+
+def _call(measure: Any, container: Any) -> Any:
+    return measure(container)
+
+
+def _with_untracked(objects: list[Any]) -> Iterator[list[Any]]:
+    """The collector lists neither a dictionary of plain values nor a buffer."""
+    modules = {key for key, kind in all_types().items() if issubclass(kind, ModuleType)}
+    for start in range(0, len(objects), _BATCH):
+        batch = objects[start : start + _BATCH]
+        is_safe = modules.isdisjoint(map(id, map(type, batch)))
+        held = gc.get_referents(*batch) if is_safe else referents(batch)
+        plain = [o for o in held if type(o) is dict or type(o) is bytearray]
+        yield [*batch, *filterfalse(gc.is_tracked, plain)]
 
 
 def rate(history: History) -> float:

@@ -44,6 +44,7 @@ def variables_of(frame: FrameType) -> Variables:
 class Heap:
     def __init__(self, objects: list[Any], stops: Collection[int] = ()) -> None:
         self.parents: dict[int, Any] = {id(NATIVE): None}
+        self.reached: list[Any] = []
         self.stopped: list[Any] = []  # met, and not yet gone on from
         self._objects, self._stops = objects, stops
         self._bulk: list[Any] = []  # large containers that are no stops, left until they matter
@@ -80,7 +81,8 @@ class Heap:
     def from_harness(self, untracked: bool = False) -> set[int]:
         """Whatever is first reached here, a stop too, is the harness's own."""
         kinds, self._own_bulk, self._bulk = self._harness_types, self._bulk, []
-        starts = self._harness + self.of_types(kinds)
+        is_own = map(kinds.__contains__, map(id, map(type, self._objects)))
+        starts = [*self._harness, *compress(self._objects, is_own)]
         self.parents.update({id(o): None for o in starts if id(o) not in self.parents})
         self._special -= kinds
         return self._spread_harness(starts, untracked)
@@ -91,10 +93,6 @@ class Heap:
         reached = self.spread(self._own_bulk, untracked)
         self._spread_harness(self._bulk, untracked)
         return reached
-
-    def of_types(self, kinds: Collection[int]) -> list[Any]:
-        objects = self._objects
-        return list(compress(objects, map(kinds.__contains__, map(id, map(type, objects)))))
 
     def _spread_harness(self, starts: list[Any], untracked: bool) -> set[int]:
         stopped, self.stopped = self.stopped, []
@@ -135,6 +133,7 @@ class Heap:
                 if (untracked or is_tracked(held) or id(held) in stops) and id(held) not in parents:
                     parents[id(held)] = holder
                     reached.append(held)
+        self.reached += reached
         return reached
 
     def _held_by(self, holder: Any) -> list[Any]:

@@ -9,7 +9,7 @@
 
 A trace function could count turns too, but before 3.12 it doubles the cost of every call. Only code
 that drives the run is marked: the module, and what that calls outside any loop. A function that is
-handed to a library may be compiled from its bytecode, and is left alone unless it is an entry point.
+handed to a library may be compiled from its bytecode, and is marked only if it is an entry point.
 """
 
 import ast

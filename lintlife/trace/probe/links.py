@@ -156,7 +156,7 @@ def code_of(value: Any) -> types.CodeType | None:
 def _slot(owner: Any, rest: Sequence[Any]) -> tuple[str, Callable[[], object] | None, int]:
     """The name under which the owner holds what follows, its reader, and how far on that lies."""
     if type(owner) is types.FunctionType and rest[0] is owner.__closure__ and len(rest) == 3:
-        position = list(map(id, rest[0])).index(id(rest[1]))
+        position = list(map(id, owner.__closure__ or ())).index(id(rest[1]))
         return owner.__code__.co_freevars[position], None, 3
     is_class = is_a(owner, type) and type(rest[0]) is dict
     names = rest[0] if is_class else namespace(owner)

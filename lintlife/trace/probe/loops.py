@@ -78,7 +78,7 @@ class Loop:
         self._lift(rounds)
         self._entries += rounds.censuses[-1].intervals >= 0
         if is_compared := turns >= FEWEST_TURNS and rounds.censuses[-1].intervals > 0:
-            rounds.count(turns, surveys=True)
+            rounds.count(turns, surveys=True, is_late=True)
         if self._entries or turns:
             rounds.tell(turns, is_compared)
         report_idle()
@@ -127,7 +127,7 @@ class Loop:
 
     def _measure(self, rounds: Rounds, done: int) -> None:
         start, is_compared = process_time(), rounds.censuses[-1].intervals > 0
-        suspects = rounds.count(done, surveys=is_compared)
+        suspects = rounds.count(done, is_compared, is_late=done > self._planned / 2 > 0)
         rounds.tell(done, is_compared and done >= FEWEST_TURNS)
         self._since = process_time()
         self._cost = self._since - start

@@ -13,7 +13,7 @@ import sys
 import threading
 import weakref
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from types import MethodType
 from typing import Any
@@ -28,6 +28,7 @@ from .threads import callers
 _MOST_ENTRIES = 5_000  # that are looked at; the rest are estimated from them
 _BOUNDS = ("maxsize", "maxlen", "maxcache", "maxentries", "maxitems", "cachesize", "capacity")
 _QUEUES = ("queue", "_queue", "asyncio.queues", "concurrent.futures", "multiprocessing.pool")
+_WRAPPED = {id(functools.partial): "func", id(MethodType): "__func__"}
 _LRU_CACHE: Any = type(functools.lru_cache(print))
 
 
@@ -47,8 +48,8 @@ class Suspect:
 
 
 class Survey:
-    def __init__(self, census: Census, old: Sequence[int], former: dict[str, History]) -> None:
-        self._census, self._addresses, self._former = census, old, former
+    def __init__(self, census: Census, old: Container[int], former: dict[str, History]) -> None:
+        self._census, self._old, self._former = census, old, former
         self._named: set[str] = set()
         self._containers = census.growing(census.containers)
         self._types = census.growing(census.types)
@@ -56,7 +57,7 @@ class Survey:
     def suspects(self, objects: list[Any]) -> Iterator[Suspect]:
         if not self._containers and not self._types:
             return
-        self._old, self._harness = set(self._addresses), set[int]()
+        self._harness: set[int] = set()
         self._heap = heap = Heap(objects, self._containers)
         reached = heap.from_roots()
         yield from self._stopped(weak_too=False)
@@ -80,11 +81,11 @@ class Survey:
 
     def _is_unexplained(self) -> bool:
         """Whether something that grows has not been reached."""
-        heap, least = self._heap, self._census.intervals
-        new = (o for o in heap.of_types(self._types) if id(o) not in self._old)
-        left = Counter(id(type(o)) for o in new if id(o) not in heap.parents)
-        is_much = (n >= max(least, rate(self._types[kind]) / 2) for kind, n in left.items())
-        return any(is_much) or not heap.parents.keys() >= self._containers.keys()
+        heap, types = self._heap, self._types
+        grown = (o for o in heap.reached if id(type(o)) in types and id(o) not in self._old)
+        new = Counter(map(id, map(type, grown)))
+        is_short = (new[kind] < (h[-1][1] - h[0][1]) * 0.8 for kind, h in types.items())
+        return any(is_short) or not heap.parents.keys() >= self._containers.keys()
 
     def _stopped(self, weak_too: bool) -> Iterator[Suspect]:
         heap, later = self._heap, []
@@ -200,13 +201,13 @@ class Survey:
 def kind_of(container: Any, entry: Sequence[Any]) -> int:
     """All packages share the tables of finalizers and exit hooks, so each callback is a holder."""
     if container is EXIT_HOOKS:
-        callback = entry[0][0]
+        callback: Any = entry[0][0]
     elif container is vars(weakref.finalize)["_registry"]:
         callback = entry[1].func
     else:
         return 0
-    while type(callback) is functools.partial or type(callback) is MethodType:
-        callback = callback.func if type(callback) is functools.partial else callback.__func__
+    while field := _WRAPPED.get(id(type(callback))):
+        callback = getattr(callback, field)
     code = code_of(callback)
     return hash((code.co_filename, code.co_firstlineno)) if code else id(type(callback))
 
@@ -217,7 +218,7 @@ def _is_namespace(value: Any, parent: Any) -> bool:
 
 
 def _is_table(value: Any) -> bool:
-    """Nothing but weak references and numbers, as the interpreter keeps for a class's subclasses."""
+    """Nothing but weak references and plain keys, as the interpreter keeps for subclasses."""
     parts = referents([value]) if type(value) is dict else [value]
     return bool(parts) and all(is_a(o, (weakref.ref, int, str, type(None))) for o in parts)
 

@@ -35,7 +35,7 @@ def watch() -> None:
         import_module("multiprocessing.process")
         launch.mark_process_target()
     else:
-        sys.meta_path.insert(0, _Finder)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _Finder)
         launch.mark_module() if sys.argv[0] == "-m" else launch.mark_script()
 
 
@@ -59,7 +59,7 @@ class _Finder:
 
 
 def _copy_exit_hooks() -> None:
-    register, unregister = atexit.register, atexit.unregister
+    register, unregister = vars(atexit)["register"], atexit.unregister
     register(_finish)  # the first one runs last
 
     @wraps(register)

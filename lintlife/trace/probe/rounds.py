@@ -1,14 +1,13 @@
 """Compares the rounds of one loop or test suite, and tells what piles up as soon as it is known."""
 
 import gc
-from array import array
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 from time import monotonic
 from typing import Literal
 
-from .census import Census, History, standstill
+from .census import Addresses, Census, History, standstill
 from .piles import Survey, Suspect
 from .records import Place, Series, tell
 
@@ -24,11 +23,11 @@ class Rounds:
             loop=loop, unit=unit, rounds=0, is_compared=False, seconds=0, piles=[]
         )
         self._number, self._start = next(_numbers), monotonic()
-        self._old = array("Q")
+        self._old = Addresses([])
         self._histories: dict[str, History] = {}
         self._confirmed: list[Suspect] = []
 
-    def count(self, turn: int, surveys: bool) -> list[Suspect]:
+    def count(self, turn: int, surveys: bool, is_late: bool = False) -> list[Suspect]:
         start = monotonic()
         # Too short an interval would pass for one in which a pile has stopped growing.
         former = [census for census in self.censuses if census.turn <= turn * 0.9][-1]
@@ -37,9 +36,9 @@ class Rounds:
         }
         with standstill():
             objects = gc.get_objects()
-            census = former.after(turn, objects)
+            census = former.after(turn, objects, is_late and former.intervals > 0)
             if not census.intervals:
-                self._old = array("Q", map(id, objects))
+                self._old = Addresses(objects)
             found = list(Survey(census, self._old, earlier).suspects(objects)) if surveys else []
             del objects
         self.censuses = [former, census]

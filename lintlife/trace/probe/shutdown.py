@@ -11,6 +11,7 @@ import threading
 from contextlib import suppress
 from time import monotonic, process_time
 from types import FrameType
+from typing import Any
 
 from .heap import variables_of
 from .records import PATIENCE_VARIABLE, Waiter, frames, guarded, stack, tell
@@ -36,7 +37,7 @@ class Shutdown:
         is_busy = used - self._used > (now - self._looked) * _BUSY_SHARE
         self._idle_since = now if is_busy else self._idle_since
         threads = {id(t): (t, running[i]) for i, t in by_identity().items() if i in running}
-        awaited = [pair for pair in threads.values() if not vars(pair[0])["_daemonic"]]
+        awaited: list[Any] = [pair for pair in threads.values() if not vars(pair[0])["_daemonic"]]
         for frame in frames(main):  # an exit hook may wait for a daemon, or for a child process
             if frame.f_code.co_name == "join" and callers(one := variables_of(frame).get("self")):
                 awaited = [threads.get(id(one), (one, main))]

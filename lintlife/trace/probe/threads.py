@@ -96,11 +96,11 @@ def _idle_threads(heap: Heap) -> Iterator[IdleThread]:
         holding = heap.holding(variables, held, heap.subject(held, 0))
         is_large = holding["size"] >= _LEAST_BYTES
         if is_large or not all(is_standard_type(type(o)) for o in held):
-            own = {id(o) for o in held if not is_a(o, (int, float))}
+            objects = {id(o) for o in held if not is_a(o, (int, float))}
             yield IdleThread(
                 start=callers(by_identity().get(identity)),
                 wait=place(frame.f_code.co_filename, frame.f_lineno),
-                variables=[name for name, value in values.items() if id(value) in own],
+                variables=[name for name, value in values.items() if id(value) in objects],
                 is_large=is_large,
                 holding=holding,
             )

@@ -51,7 +51,8 @@ class Watchpoint:
             _trace_threads(self._former[1])
             sys.settrace(self._former[0])
         while self._running:
-            frame, frame.f_trace = self._running.pop()
+            frame, tracer = self._running.pop()
+            frame.f_trace = tracer
             variables_of(frame)  # drops the copy that tracing has made
         return found
 

@@ -1,6 +1,6 @@
 """What `lintlife trace` costs, beside the same command alone.
 
-python benchmarks/tracing.py [--python PATH] [--suite FOLDER]
+python benchmarks/trace_cost.py [--python PATH] [--suite FOLDER]
 """
 
 import argparse
