@@ -136,10 +136,12 @@ def lintlife() -> None:
 @click.option("--max-memory", type=_POSITIVE, metavar="MB", help="For one worker.  [default: 4096]")
 def check(paths: tuple[str, ...], **given: Any) -> int:
     """Check files and folders (by default the current one)."""
-    from lintlife.engine.registry import all_rules
+    from lintlife.engine.registry import all_rules, watched_rules
     from lintlife.engine.run import Options, Run
     from lintlife.report.progress import ProgressBar
 
+    if names := set(given["select"]).intersection(watched_rules()):
+        raise UsageError(f"--select: only `lintlife trace` reports `{min(names)}`")
     given["select"] = given["select"] or None
     given["baseline"] = "" if given["no_baseline"] else given["baseline"]
     given["min_confidence"] = given["min_confidence"] and Confidence(given["min_confidence"])

@@ -159,6 +159,11 @@ SHAPES = {
     "        task(n)\nasyncio.run(go())",
     "thread": "threading.Thread(target=serve).start()",
     "after set-up": "rows = []\nfor n in range(50):\n    rows.append([n])\nserve()",
+    "set-up by calls": "def add(row):\n    rows.append(row)\nrows = []\n"
+    "for n in range(9):\n    add([n])\n"
+    "for n in range(20):\n    task(n)\n    threading.Event().wait(0.01)",
+    "inner loop": "def fill(rows):\n    for n in range(9):\n        rows.insert(0, [n])\nfill([])\n"
+    "for n in range(20):\n    fill([])\n    task(n)",
     "raises": "for n in range(10**30):\n    task(n)\n    assert n < 40",
     **{f"{way} process": CHILD.format(way, PROCESS) for way in ("spawn", "fork", "forkserver")},
     "pool": CHILD.format("spawn", POOL),

@@ -19,7 +19,7 @@ threading.Thread(target=work, daemon=True).start()
 JOBS.join()
 """
 SEND = "JOBS.put(bytearray(1_000_000))"
-BRIEFLY = ("--exit-timeout", "0.5")
+BRIEFLY = ("--exit-timeout", "1")
 
 
 @on_each_python
@@ -79,14 +79,17 @@ def test_other_waits_end_after_the_timeout(workspace, python, last):
     assert (traced.lines, traced.findings[0]["effect"]) == ([last], "hang")
 
 
-def test_a_thread_that_computes_is_left_to_finish(workspace):
-    code = """
-        import threading, time
-        def work(end=time.monotonic() + 2):
+@pytest.mark.parametrize(
+    "kind", ["threading.Thread", "multiprocessing.get_context('fork').Process"]
+)
+def test_what_computes_is_left_to_finish(workspace, kind):
+    code = f"""
+        import multiprocessing, threading, time
+        def work(end=time.monotonic() + 3):
             while time.monotonic() < end:
-                pass
+                sum(range(1000))
             print("finished")
-        threading.Thread(None, work).start()
+        {kind}(None, work).start()
     """
     traced = trace(workspace, code, flags=BRIEFLY)
     assert (traced.findings, traced.run.stdout) == ([], "finished\n")

@@ -5,22 +5,23 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
+import psutil
+
 from lintlife.core.errors import UsageError
-from lintlife.trace.probe.records import CLAIM_VARIABLE, FOLDER_VARIABLE, PATIENCE_VARIABLE
+from lintlife.trace.probe.records import CLAIM_VARIABLE, FOLDER_VARIABLE
 
 _STARTUP = Path(__file__).parent / "probe" / "startup"
 _POLL_SECONDS = 0.25
 _FIRST_PROGRESS_SECONDS = 5.0
-_SILENCE = 4  # times the exit timeout, after which an exit counts as hung in native code
-# After Ctrl-C. A terminal has sent the command the first of these already.
-_ESCALATION = ((2, signal.SIGINT), (10, signal.SIGKILL))
+_MOST_MISSED = 8  # signals, after which Python no longer runs handlers
+_BUSY_SHARE = 0.1  # of a core
 
 
 class Command:
@@ -28,10 +29,11 @@ class Command:
         self.words, self._timeout, self._say = words, exit_timeout, say
         self.status = self.process_id = 0
         self.was_interrupted = False
-        self.hung: set[int] = set()  # the processes that no longer answered, and were killed
+        self.ended: dict[int, bool] = {}  # those that hung, each with whether it still answered
+        self._active: dict[int, tuple[float, float]] = {}  # when last, and the CPU time by then
         self._records = defaultdict[tuple[str, int], dict[object, Any]](dict)
         self._read = defaultdict[int, int](int)  # bytes
-        self._heard: dict[int, float] = {}
+        self._unanswered = Counter[int]()  # signals since its last record
 
     def told(self, kind: str) -> list[tuple[int, Any]]:
         """The last records of a kind, each with its process."""
@@ -41,13 +43,16 @@ class Command:
     def has(self, process: int, kind: str) -> bool:
         return (kind, process) in self._records
 
+    def is_stuck(self, process: int) -> bool:
+        """Whether nothing is left that could wake what its exit waits for."""
+        return any(w["is_stuck"] for pid, of in self.told("waiting") if pid == process for w in of)
+
     def run(self, stdout: int | None) -> None:
         if os.name != "posix":
             raise UsageError("`trace` needs Linux or macOS")
         with tempfile.TemporaryDirectory(prefix="lintlife-", ignore_cleanup_errors=True) as folder:
             path = os.pathsep.join(filter(None, (str(_STARTUP), os.environ.get("PYTHONPATH"))))
-            own = {FOLDER_VARIABLE: folder, PATIENCE_VARIABLE: str(self._timeout)}
-            environment = {**os.environ, **own, "PYTHONPATH": path}
+            environment = {**os.environ, FOLDER_VARIABLE: folder, "PYTHONPATH": path}
             environment.pop(CLAIM_VARIABLE, None)
             try:
                 process = subprocess.Popen(
@@ -59,10 +64,14 @@ class Command:
                 self._follow(process, Path(folder))
             except KeyboardInterrupt:
                 self.was_interrupted = True
-                for seconds, number in _ESCALATION:
-                    with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
-                        process.wait(seconds)
-                    process.send_signal(number)
+                # A terminal has interrupted the command too; another sender has not.
+                with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+                    process.wait(2)
+                process.send_signal(signal.SIGINT)
+                try:
+                    process.wait(10)
+                except (subprocess.TimeoutExpired, KeyboardInterrupt):
+                    _kill(process.pid)
             self.status, self.process_id = process.wait(), process.pid
             self._gather(Path(folder))
 
@@ -73,25 +82,29 @@ class Command:
                 process.wait(_POLL_SECONDS)
                 return
             self._gather(folder)
-            exiting = [pid for pid, _ in self.told("exiting") if self._nudge(pid)]
+            with suppress(psutil.Error, OSError):  # one has just gone
+                for member in _family(process.pid) if self.told("exiting") else ():
+                    if self.has(member.pid, "exiting") and member.status() != psutil.STATUS_ZOMBIE:
+                        self._watch_exit(member.pid)
+            exiting = self.has(process.pid, "exiting")
             if (seconds := monotonic() - start) >= next_progress:
                 next_progress += min(next_progress, 60)
                 rounds = sum(series["rounds"] for _, series in self.told("series"))
                 doing = "the exit waits" if exiting else f"{rounds} rounds compared"
                 self._say(f"lintlife: {seconds:.0f} s, {doing}; Ctrl-C gives the report so far")
 
-    def _nudge(self, process: int) -> bool:
-        """Has an exiting process say what it waits for. False once it has gone."""
-        is_hung = monotonic() - self._heard[process] > self._timeout * _SILENCE + 1
-        try:
-            if is_hung and process not in self.hung and _is_asleep(process):
-                os.kill(process, signal.SIGKILL)
-                self.hung.add(process)
-            os.kill(process, signal.SIGURG)
-        except OSError:
-            del self._records["exiting", process]
-            return False
-        return True
+    def _watch_exit(self, process: int) -> None:
+        """Has the process say what it waits for, and ends it once it and its children are idle."""
+        os.kill(process, signal.SIGURG)
+        missed, self._unanswered[process] = self._unanswered[process], self._unanswered[process] + 1
+        now, used = monotonic(), sum(sum(p.cpu_times()[:4]) for p in _family(process))
+        since, before = self._active.setdefault(process, (now, used))
+        if used - before > _BUSY_SHARE * max(1, now - since):
+            self._active[process] = now, used
+        elif now - since >= (min(1, self._timeout) if self.is_stuck(process) else self._timeout):
+            if not 0 < missed < _MOST_MISSED:
+                self.ended[process] = not missed
+                _kill(process)
 
     def _gather(self, folder: Path) -> None:
         for path in folder.iterdir():
@@ -100,12 +113,17 @@ class Command:
                 file.seek(self._read[process])
                 for line in (line for line in file if line.endswith(b"\n")):
                     self._read[process] += len(line)
-                    self._heard[process] = monotonic()
+                    self._unanswered[process] = 0
                     kind, key, value = json.loads(line)
                     self._records[kind, process][key] = value
 
 
-def _is_asleep(process: int) -> bool:
-    """Neither at work nor a zombie."""
-    command = ["ps", "-o", "state=", "-p", str(process)]
-    return subprocess.run(command, capture_output=True, text=True).stdout.strip().startswith("S")
+def _family(process: int) -> list[psutil.Process]:
+    parent = psutil.Process(process)
+    return [parent, *parent.children(True)]
+
+
+def _kill(process: int) -> None:
+    for member in _family(process):
+        with suppress(psutil.Error):
+            member.kill()

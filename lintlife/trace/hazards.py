@@ -41,7 +41,8 @@ class Sighting(NamedTuple):
         return Confidence.LOW if self.doubt else sure
 
 
-def pile_up(pile: Pile, series: Series, is_main_loop: bool) -> Sighting | None:
+def pile_up(pile: Pile, series: Series, others: Sequence[Series]) -> Sighting | None:
+    """`others` are the process's loops that were compared, in order, this one among them."""
     loop = Line(series["loop"]["file"], series["loop"]["line"])
     holder, holding, doubt = pile["holder"], pile["holding"], pile["doubt"]
     growth = f"about {pile['growth']:.3g}" if pile["growth"] < 100 else f"{pile['growth']:,.0f}"
@@ -56,8 +57,11 @@ def pile_up(pile: Pile, series: Series, is_main_loop: bool) -> Sighting | None:
     if not steps:
         steps = [(loop, gain if not holder else f"{gain}; the store was not seen")]
     is_collected = is_seen and _is_own_variable(pile, series["loop"])
-    if is_collected and not is_main_loop:
-        doubt = doubt or "the script collects them on purpose, outside its main loop"
+    later = [other["seconds"] for other in others[others.index(series) + 1 :]]
+    if later and (is_collected or max(later) > series["seconds"] / 2):
+        doubt = doubt or "this loop may only prepare data for a later one"
+    if is_collected and any(other["seconds"] > series["seconds"] * 10 for other in others):
+        doubt = doubt or "the script collects them itself, outside its main loop"
     if series["unit"] == "run" and holder:
         if not is_seen:
             doubt = doubt or "no test added to it when it was run once more"
@@ -87,7 +91,7 @@ def pile_up(pile: Pile, series: Series, is_main_loop: bool) -> Sighting | None:
         f"{_amount(holding)} pile up {where}",
         steps + list(_links([*pile["path"], *holding["links"]], steps[0][0])),
         help_,
-        is_seen and is_main_loop and not is_collected and pile["weak_keys"] != "kept",
+        is_seen and not is_collected and pile["weak_keys"] != "kept",
         holding["size"],
         doubt,
     )
@@ -118,7 +122,7 @@ def idle_thread(idle: IdleThread) -> Sighting:
     )
 
 
-def blocked_exit(waiter: Waiter, was_ended: bool, is_stuck: bool) -> Sighting | None:
+def blocked_exit(waiter: Waiter, was_ended: bool) -> Sighting | None:
     what = "the thread" if waiter["made"] else "the child" if waiter["start"] else "an exit hook"
     start = _calls(waiter["start"], f"starts {what}")
     waits = _calls(waiter["stack"], "waits here" if was_ended else "was here at the end")
@@ -135,7 +139,7 @@ def blocked_exit(waiter: Waiter, was_ended: bool, is_stuck: bool) -> Sighting | 
         start + made + waits,
         "stop it before the program's last line, since Python waits for threads before it runs "
         "exit hooks and destructors; or make it a daemon",
-        is_stuck,
+        waiter["is_stuck"],
         float("inf"),
     )
 

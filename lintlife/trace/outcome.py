@@ -56,7 +56,7 @@ def result_of(command: Command, root: str, least: Confidence) -> Result:
 
 
 def ending(command: Command) -> str:
-    if command.has(command.process_id, "ended") or command.process_id in command.hung:
+    if command.process_id in command.ended:
         return "hung at exit, and was ended"
     if command.status >= 0:
         return f"exited with {command.status}"
@@ -78,19 +78,12 @@ def verdict(command: Command, result: Result) -> str:
 def _sightings(command: Command) -> Iterator[Sighting]:
     every: list[tuple[int, Series]] = [s for s in command.told("series") if s[1]["is_compared"]]
     for process, series in every:
-        # The loops before it prepare data, and a short one after it prints.
         own = [other for its, other in every if its == process]
-        least = max(other["seconds"] for other in own) / 10
-        main = [other for other in own if other["seconds"] >= least][-1]
-        yield from filter(
-            None, (hazards.pile_up(p, series, series is main) for p in series["piles"])
-        )
+        yield from filter(None, (hazards.pile_up(pile, series, own) for pile in series["piles"]))
     yield from (hazards.idle_thread(idle) for _, idle in command.told("idle"))
     for process, waiters in command.told("waiting"):
-        was_ended = command.has(process, "ended")
-        is_stuck = (process, True) in command.told("ended")
-        if was_ended or command.was_interrupted:
-            yield from filter(None, (hazards.blocked_exit(w, was_ended, is_stuck) for w in waiters))
+        if (was_ended := command.ended.get(process, False)) or command.was_interrupted:
+            yield from filter(None, (hazards.blocked_exit(w, was_ended) for w in waiters))
 
 
 def _finding(seen: Sighting, root: str) -> Finding:
@@ -115,9 +108,11 @@ def _gaps(command: Command, root: str) -> Iterator[NotChecked]:
     file = next(filter(os.path.isfile, command.words[1:]), command.words[0])
     path = relative_to(os.path.realpath(file), root) if os.path.isfile(file) else file
     is_exiting = command.has(command.process_id, "exiting")
-    if command.hung:
-        yield NotChecked(path, None, "its shutdown hung in native code", _HUNT.format("crash,hang"))
-    elif command.status < 0 and not command.was_interrupted:
+    if not all(command.ended.values()):
+        yield NotChecked(
+            path, None, "its exit hung in native code or a destructor", _HUNT.format("crash,hang")
+        )
+    elif command.status < 0 and not command.was_interrupted and not command.ended:
         cause = f"it {ending(command)} {'during' if is_exiting else 'before'} shutdown"
         yield NotChecked(path, None, cause, _HUNT.format("crash,hang" if is_exiting else "crash"))
     if not any(series["is_compared"] for _, series in command.told("series")):

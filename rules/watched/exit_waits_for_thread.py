@@ -49,7 +49,7 @@ JOBS.put(None)
 
 ## Not reported
 
-- A process that still computes. It is left to finish.
+- A process that still computes, or whose children do. It is left to finish.
 - A thread that native code started. If the shutdown hangs there, the run is ended and listed as not
   checked.
 """

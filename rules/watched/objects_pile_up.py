@@ -52,13 +52,13 @@ for _ in range(30):
 
 ## Confidence
 
-- High: the store was seen, in the script's main loop or in a test suite.
+- High: the store was seen.
 - Medium: the store was not seen, as when only native code holds the objects; the loop adds to the
-  holder with its own hands; it grew in another loop; or the entries wait for the end of objects
-  that something else keeps.
+  holder with its own hands; or the entries wait for the end of objects that
+  something else keeps.
 - Low: the holder seems to have a bound that it has not reached; it is a queue that was worked off
-  by the end; native code holds them, and a pile of like size may own them; the script collects them
-  outside its main loop; a test stores them itself, or none does so again when it is watched.
+  by the end; native code holds them, and a pile of like size may own them; it grew in a loop that
+  is not the script's main one; a test stores them itself, or none does so again when it is watched.
 
 ## Not reported
 

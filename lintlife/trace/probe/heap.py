@@ -36,7 +36,8 @@ def variables_of(frame: FrameType) -> Variables:
         copy = frame.f_locals
         found.update(copy)
         # Before 3.13 the frame keeps that copy, which would prolong the lives of its values.
-        if type(copy) is dict and frame.f_trace is None and sys.getrefcount(copy) <= 3:
+        is_traced = frame.f_trace or threading.gettrace()  # then it is written back
+        if type(copy) is dict and not is_traced and sys.getrefcount(copy) <= 3:
             copy.clear()
     return found
 

@@ -23,9 +23,12 @@ _SECONDS_A_BLOCK = 2e-7  # of a first census, roughly
 _FREE_SECONDS = 0.02
 _WORK_FOR_A_CENSUS = 10  # times its cost
 _MOST_ENTRIES = 3  # a loop that is entered again and again is no outer one
+_BRIEF_ENTRY = 0.05  # is what one counts for that takes no census
 _MOST_WATCHES = 2  # of one holder
 _INERT: dict[str, object] = {"enter": int, "turn": int, "leave": int, "over": iter}
 _INERT |= {"compress": compress, "ticks": range(1, sys.maxsize)}
+_looping: set[int] = set()  # the frames whose loops are being counted
+os.register_at_fork(after_in_child=_looping.clear)
 
 
 class Loop:
@@ -34,7 +37,7 @@ class Loop:
     compress = compress
 
     def __init__(self, at: Place) -> None:
-        self._at, self._depth, self._entries = at, 0, 0
+        self._at, self._depth, self._entries = at, 0, 0.0
         self._is_busy = False
         self._rounds: Rounds | None = None
         self._watchpoint: Watchpoint | None = None
@@ -57,6 +60,11 @@ class Loop:
             self._process, self._depth, self._entries = os.getpid(), 0, 0
         self._depth += 1
         if self._depth == 1 and self._entries < _MOST_ENTRIES:
+            self._entries += _BRIEF_ENTRY
+            self._frame, *callers = map(id, frames(sys._getframe()))
+            if not _looping.isdisjoint(callers):
+                return
+            _looping.add(self._frame)
             os.environ[CLAIM_VARIABLE] = "1"
             self._rounds, self._turns, self._planned, self._mark = Rounds(self._at, "turn"), 0, 0, 1
             self._watches: list[str] = []
@@ -75,12 +83,12 @@ class Loop:
         if self._depth or not rounds or self._process != os.getpid():
             return
         self._rounds, turns = None, self._turns - length_hint(self._stretch)
+        _looping.discard(self._frame)
         self._lift(rounds)
         self._entries += rounds.censuses[-1].intervals >= 0
         if is_compared := turns >= FEWEST_TURNS and rounds.censuses[-1].intervals > 0:
             rounds.count(turns, surveys=True, is_late=True)
-        if self._entries or turns:
-            rounds.tell(turns, is_compared)
+        rounds.tell(turns, is_compared)
         report_idle()
 
     def _next_stretch(self) -> Iterator[bool]:
@@ -131,11 +139,7 @@ class Loop:
         rounds.tell(done, is_compared and done >= FEWEST_TURNS)
         self._since = process_time()
         self._cost = self._since - start
-        unseen = [
-            s
-            for s in suspects
-            if s.key not in rounds.stores and (s.container is not None or s.slots)
-        ]
+        unseen = [s for s in suspects if s.pile["holder"] and s.key not in rounds.stores]
         unseen = [s for s in unseen if self._watches.count(s.key) < _MOST_WATCHES]
         if unseen:
             self._watches += [suspect.key for suspect in unseen]

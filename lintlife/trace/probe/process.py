@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import signal
 import sys
 import threading
 from functools import wraps
@@ -12,7 +13,7 @@ from . import launch
 from .heap import EXIT_HOOKS
 from .records import CLAIM_VARIABLE, FOLDER_VARIABLE, guarded, tell
 from .rounds import excuse_backlogs
-from .shutdown import Shutdown
+from .shutdown import report_waiters
 from .threads import note_callers, report_idle
 
 _watched = [0]  # the process; one that it forks by hand is not
@@ -84,7 +85,7 @@ def _follow_shutdown() -> None:
     def begin() -> None:
         if _watched[0] == os.getpid() and threading.current_thread() is threading.main_thread():
             report_idle()
-            Shutdown()
+            signal.signal(signal.SIGURG, report_waiters)
             tell("exiting")
 
     def shutdown() -> None:
@@ -93,7 +94,6 @@ def _follow_shutdown() -> None:
         finally:
             original()
         guarded(excuse_backlogs)()
-        tell("waiting", value=[])
 
     vars(threading)["_shutdown"] = shutdown
 

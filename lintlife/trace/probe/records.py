@@ -11,7 +11,6 @@ from types import FrameType
 from typing import Any, Literal, ParamSpec, TypedDict
 
 FOLDER_VARIABLE = "LINTLIFE_TRACE_FOLDER"
-PATIENCE_VARIABLE = "LINTLIFE_TRACE_EXIT_TIMEOUT"
 CLAIM_VARIABLE = "LINTLIFE_TRACE_CLAIMED"  # set by the process that has the rounds
 FEWEST_TURNS = 4
 OWN_CODE = os.path.dirname(__file__) + os.sep
@@ -69,6 +68,7 @@ class Waiter(TypedDict):
     made: list[Place]
     start: list[Place]
     stack: list[Place]
+    is_stuck: bool
 
 
 class IdleThread(TypedDict):
@@ -125,7 +125,7 @@ def is_standard_module(name: str) -> bool:
 
 
 def place(file: str, line: int = 0, name: str = "") -> Place:
-    path = file if file.startswith("<") else os.path.abspath(file)
+    path = file if file.startswith(("<", "/")) else os.path.abspath(file)
     return Place(file=path, line=line, name=name, is_standard=is_standard(file))
 
 

@@ -42,7 +42,7 @@ def pytest_runtestloop(session: Any) -> Any:
     os.environ[CLAIM_VARIABLE] = "1"
     outcome = yield
     if _passed and not outcome.excinfo:
-        with suppress(KeyboardInterrupt, pytest.exit.Exception), _unreported(session.config):
+        with suppress(KeyboardInterrupt, Exception), _unreported(session.config):
             guarded(_repeat)(session.config)
 
 

@@ -23,7 +23,8 @@ def _main() -> None:
             raise
     finally:
         sys.modules.setdefault(__name__, own)
-        if sys.implementation.name == "cpython" and sys.version_info[:2] >= (3, 10):
+        is_ordinary = sys.implementation.name == "cpython" and "free-threading" not in sys.version
+        if is_ordinary and sys.version_info[:2] >= (3, 10):
             _start(os.path.dirname(here))
 
 
