@@ -203,9 +203,13 @@ def trace(command: tuple[str, ...], **given: Any) -> int:
     from lintlife.trace import outcome
     from lintlife.trace.command import Command
 
+    if os.name != "posix":
+        raise UsageError("`trace` needs Linux or macOS")
     root = find_root([os.path.realpath(os.getcwd())])
     output = _output(root, given)
     run = Command(command, given["exit_timeout"], (lambda _: None) if given["quiet"] else _warn)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, _interrupt)
     run.run(stdout=sys.stderr.fileno() if output.needs_stdout else None)
     result = outcome.result_of(run, root, Confidence(given["min_confidence"]))
     output.show(result, watched_rules(), verdict=outcome.verdict(run, result))
@@ -243,7 +247,7 @@ def _interrupt(number: int, _frame: object) -> NoReturn:
     if os.getpid() != _PROCESS:  # a worker that has not yet set its own handlers
         os._exit(INTERRUPTED)
     _interrupts.append(number)
-    raise KeyboardInterrupt
+    raise KeyboardInterrupt(number)
 
 
 def _open_closed_streams() -> None:

@@ -151,6 +151,17 @@ def test_ctrl_c_gives_the_report_so_far(workspace, tmp_path, send):
     assert (process.returncode, list(scratch.iterdir())) == (130, [])
 
 
+def test_a_request_to_end_is_passed_on(workspace):
+    code = """
+        import os, signal, sys, time
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(5))
+        os.kill(os.getppid(), signal.SIGTERM)
+        time.sleep(60)
+    """
+    run = workspace.write({"main.py": code}).run("trace", "--", sys.executable, "main.py")
+    assert (run.returncode, "exited with 5" in run.stdout) == (130, True)
+
+
 def test_a_fault_in_the_probe_leaves_the_program_alone(workspace):
     broken = "import sys\nsys.modules['_lintlife_probe.rounds'].Census = None\n"
     workspace.write({"main.py": f"{broken}{LEAK}print('end')\nsys.exit(7)\n"})
@@ -169,7 +180,7 @@ def test_check_imports_nothing_of_it(workspace):
 
 
 SUITE = """
-import logging, warnings
+import logging, threading, warnings
 from unittest import mock
 import library, pytest
 
@@ -187,7 +198,8 @@ def test_holds_things(number, caplog, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
 
 def test_runs_once():
-    assert not ONCE
+    if ONCE:
+        threading.Event().wait()
     ONCE.add(1)
 
 def test_fails():

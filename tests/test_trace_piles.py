@@ -31,6 +31,10 @@ LEAKS = {
     "buffer": ("LOG = bytearray()", "LOG.extend(job.data)"),
     "rebuilt": ("JOBS = ()", "global JOBS\nJOBS = (*JOBS, job)"),
     "chain": ("LAST = Job()\nLAST.next = None", "job.next = LAST.next\nLAST.next = job"),
+    "wrapped again": (
+        "import sys",
+        "inner = sys.excepthook\nsys.excepthook = lambda *a: (job, inner)",
+    ),
     "exit hook": ("", "atexit.register(lambda: job)"),
     "finalizer": ("", "weakref.finalize(job, job.run)"),
     "weak key": ("VIEWS = weakref.WeakKeyDictionary()", "VIEWS[job] = [job]"),
@@ -48,6 +52,8 @@ HARMLESS = {
     "not yet full": ("@functools.lru_cache(500)\ndef f(job): pass", "f(job)"),
     "patterns": ("", "re.compile(f'a{number}')"),
     "batches": ("BATCH = []", "BATCH.append(job)\nif len(BATCH) == 16:\n    BATCH.clear()"),
+    "tests its length": ("KEPT = []", "KEPT.append(job)\nif len(KEPT) > 99:\n    del KEPT[0]"),
+    "dead references": ("REFS = []", "REFS.append(weakref.ref(job))"),
     "weak set": ("ALIVE = weakref.WeakSet()", "ALIVE.add(job)"),
     "subclasses": ("", "type('Row', (Job,), {})()"),
     "hook removed": ("", "atexit.register(job.run)\natexit.unregister(job.run)"),
@@ -110,7 +116,9 @@ def test_each_callback_of_a_shared_table_is_a_holder(workspace):
 @on_each_python
 def test_native_code_is_named_as_the_holder(workspace, python):
     body = "ctypes.pythonapi.Py_IncRef(ctypes.py_object(job))"
-    [finding] = run(workspace, "import ctypes", body, python).findings
+    traced = run(workspace, "import ctypes", body, python)
+    [finding] = traced.findings
+    assert (traced.lines, finding["confidence"]) == (["job = Job()"], "medium")
     assert "`Job` objects" in finding["message"]
     assert "only native code" in finding["message"]
     assert "reference-leak" in finding["help"]
@@ -149,7 +157,7 @@ def serve():
 IN_MAIN = "def main():\n    session = Session()\n{}\nmain()"
 CHILD = "if __name__ == '__main__':\n    context = multiprocessing.get_context({!r})\n    {}"
 PROCESS = "child = context.Process(target=serve); child.start(); child.join()"
-POOL = "with context.Pool(1) as pool: pool.map(task, range(40), 1)"
+POOL = "with context.Pool(1) as pool: pool.map(task, range(40))"
 SHAPES = {
     "local": IN_MAIN.format("    for _ in range(20):\n        session.send()"),
     "while": "n = 0\nwhile True:\n    task(n)\n    n += 1\n    if n == 21:\n        break",
@@ -164,6 +172,9 @@ SHAPES = {
     "for n in range(20):\n    task(n)\n    threading.Event().wait(0.01)",
     "inner loop": "def fill(rows):\n    for n in range(9):\n        rows.insert(0, [n])\nfill([])\n"
     "for n in range(20):\n    fill([])\n    task(n)",
+    "few epochs": "for _ in range(2):\n    for n in range(20):\n        task(n)",
+    "command": "def command(function):\n    return function\n@command\ndef cli():\n    serve()\ncli()",
+    "mocks": "import os\nos.getpid = None\nserve()",
     "raises": "for n in range(10**30):\n    task(n)\n    assert n < 40",
     **{f"{way} process": CHILD.format(way, PROCESS) for way in ("spawn", "fork", "forkserver")},
     "pool": CHILD.format("spawn", POOL),
@@ -205,6 +216,18 @@ def test_a_backlog_is_no_pile(workspace, python):
             gate.set()
     """
     assert trace(workspace, code, python).findings == []
+
+
+def test_an_attribute_that_data_has_named_is_not_shown(workspace):
+    setup = "import os\nNAME, ALL = os.environ['SECRET'], Job()\nsetattr(ALL, NAME, [])"
+    body = "getattr(ALL, NAME).append(job)"
+    traced = run(workspace, setup, body, sys.executable, env={"SECRET": "hunter2"})
+    assert (traced.lines, "hunter2" in traced.text) == ([body], False)
+
+
+def test_entries_that_share_an_object_are_counted(workspace):
+    [finding] = run(workspace, "PATH = []", "PATH.insert(0, 'same')", sys.executable).findings
+    assert finding["message"].startswith("60 entries")
 
 
 @on_each_python

@@ -54,6 +54,8 @@ class Output:
             write(aside, summary.statistics(result))
         write(sys.stderr, summary.warnings(result, Paint.for_stream(sys.stderr)))
         if form in _FOR_PEOPLE and not self._quiet:
+            if verdict and not result.findings:
+                write(sys.stdout, summary.BEYOND_A_TRACE)
             if not written_baseline:
                 write(sys.stdout, summary.next_step(result) + summary.how_to_see_more(result))
             elif not is_in_settings:

@@ -8,6 +8,11 @@ from lintlife.core.language import Language, language_of
 from lintlife.project.files import relative_to
 from lintlife.report.style import Paint, by_cause, plural, printable, shown_path
 
+BEYOND_A_TRACE = (
+    "A run cannot show native code that leaks strings, numbers or raw memory. To look for that: "
+    "lintlife check --select leak --min-confidence low\n"
+)
+
 
 def totals(result: Result, written_baseline: str | None, verdict: str) -> str:
     """A watched run brings its own `verdict`, since it counts no files."""

@@ -48,8 +48,6 @@ class Command:
         return any(w["is_stuck"] for pid, of in self.told("waiting") if pid == process for w in of)
 
     def run(self, stdout: int | None) -> None:
-        if os.name != "posix":
-            raise UsageError("`trace` needs Linux or macOS")
         with tempfile.TemporaryDirectory(prefix="lintlife-", ignore_cleanup_errors=True) as folder:
             path = os.pathsep.join(filter(None, (str(_STARTUP), os.environ.get("PYTHONPATH"))))
             environment = {**os.environ, FOLDER_VARIABLE: folder, "PYTHONPATH": path}
@@ -62,12 +60,12 @@ class Command:
                 raise UsageError(f"cannot run `{self.words[0]}`: {error.strerror}") from error
             try:
                 self._follow(process, Path(folder))
-            except KeyboardInterrupt:
+            except KeyboardInterrupt as interrupt:
                 self.was_interrupted = True
                 # A terminal has interrupted the command too; another sender has not.
                 with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
                     process.wait(2)
-                process.send_signal(signal.SIGINT)
+                process.send_signal(interrupt.args[0] if interrupt.args else signal.SIGINT)
                 try:
                     process.wait(10)
                 except (subprocess.TimeoutExpired, KeyboardInterrupt):
@@ -89,8 +87,8 @@ class Command:
             exiting = self.has(process.pid, "exiting")
             if (seconds := monotonic() - start) >= next_progress:
                 next_progress += min(next_progress, 60)
-                rounds = sum(series["rounds"] for _, series in self.told("series"))
-                doing = "the exit waits" if exiting else f"{rounds} rounds compared"
+                rounds = max((series["rounds"] for _, series in self.told("series")), default=0)
+                doing = "the exit waits" if exiting else f"past round {rounds}"
                 self._say(f"lintlife: {seconds:.0f} s, {doing}; Ctrl-C gives the report so far")
 
     def _watch_exit(self, process: int) -> None:

@@ -19,7 +19,7 @@ from lintlife.trace.probe.records import (
     Waiter,
     is_installed,
 )
-from lintlife.trace.sources import Line, line_of, store_into
+from lintlife.trace.sources import Line, line_of, tests_length
 
 Step = tuple[Line, str]
 _PYTEST = "/_pytest/"
@@ -47,16 +47,16 @@ def pile_up(pile: Pile, series: Series, others: Sequence[Series]) -> Sighting | 
     holder, holding, doubt = pile["holder"], pile["holding"], pile["doubt"]
     growth = f"about {pile['growth']:.3g}" if pile["growth"] < 100 else f"{pile['growth']:,.0f}"
     gain = f"{growth} more in each {series['unit']}"
-    steps = _calls(pile["store"], f"stores them: {gain}")
-    is_seen = bool(steps)
+    steps = _calls(pile["store"], f"{'stores' if holder else 'makes'} them: {gain}")
+    is_seen = bool(steps and holder)
     places = [p for link in reversed(pile["path"]) if (p := link["place"]) and not p["is_standard"]]
-    if not steps and (guess := next(filter(None, map(store_into, places[:1])), None)):
-        steps = [(guess, f"may store them: {gain}")]
     if not steps and (guess := next(filter(None, map(line_of, places)), None)):
-        steps = [(guess, f"leads to them: {gain}")]
+        steps = [(guess, f"leads to them: {gain}; the store was not seen")]
     if not steps:
         steps = [(loop, gain if not holder else f"{gain}; the store was not seen")]
     is_collected = is_seen and _is_own_variable(pile, series["loop"])
+    if is_seen and tests_length(steps[0][0], holder, holding["count"]):
+        doubt = doubt or "the function that stores them tests the holder's length"
     later = [other["seconds"] for other in others[others.index(series) + 1 :]]
     if later and (is_collected or max(later) > series["seconds"] / 2):
         doubt = doubt or "this loop may only prepare data for a later one"
@@ -105,12 +105,14 @@ def _is_own_variable(pile: Pile, loop: Place) -> bool:
     return Line(store["file"], store["line"]).symbol == Line(loop["file"], loop["line"]).symbol
 
 
-def idle_thread(idle: IdleThread) -> Sighting:
+def idle_threads(alike: Sequence[IdleThread]) -> Sighting:
+    idle, size = alike[0], sum(one["holding"]["size"] for one in alike)
+    who = f"{len(alike)} idle threads keep their" if alike[1:] else "an idle thread keeps its"
     wait, holding = Line(idle["wait"]["file"], idle["wait"]["line"]), idle["holding"]
     names = f"`{', '.join(idle['variables'])}`"
     return Sighting(
         "idle-thread-keeps-job",
-        f"an idle thread keeps its last job ({decimal(holding['size'])}) in {names}",
+        f"{who} last job ({decimal(size)}) in {names}",
         [
             (wait, "waits here for the next one"),
             *_links(holding["links"], wait),
@@ -118,27 +120,29 @@ def idle_thread(idle: IdleThread) -> Sighting:
         ],
         f"`del {names[1:]} before the wait, or do each job in a function of its own",
         idle["is_large"],
-        holding["size"],
+        size,
     )
 
 
 def blocked_exit(waiter: Waiter, was_ended: bool) -> Sighting | None:
     what = "the thread" if waiter["made"] else "the child" if waiter["start"] else "an exit hook"
+    state = "cannot end" if waiter["is_stuck"] else "has not ended"
     start = _calls(waiter["start"], f"starts {what}")
     waits = _calls(waiter["stack"], "waits here" if was_ended else "was here at the end")
     made = _calls(waiter["made"], "makes the thread")[:1]
     made = [step for step in made if step[0] not in dict(start)]
-    if not start + waits:
+    if not waits:
         innermost = filter(None, map(line_of, waiter["stack"]))
         waits = [(line, "waits here") for line in islice(innermost, 1)]
     if not start + waits:
         return None
     return Sighting(
         "exit-waits-for-thread",
-        f"the process hangs at exit: {what} does not end",
+        f"the process hangs at exit: {what} {state}",
         start + made + waits,
         "stop it before the program's last line, since Python waits for threads before it runs "
-        "exit hooks and destructors; or make it a daemon",
+        "exit hooks and destructors; or make it a daemon"
+        + ("" if waiter["is_stuck"] else ". If it only needs longer, raise --exit-timeout"),
         waiter["is_stuck"],
         float("inf"),
     )

@@ -4,6 +4,7 @@ import os
 import signal
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 from lintlife.core.errors import UsageError
@@ -13,7 +14,7 @@ from lintlife.engine.fingerprint import fingerprint
 from lintlife.engine.registry import watched_rules
 from lintlife.project.files import relative_to
 from lintlife.python.syntax import lexical
-from lintlife.report.style import plural
+from lintlife.report.style import plural, printable
 from lintlife.trace import hazards
 from lintlife.trace.command import Command
 from lintlife.trace.hazards import Sighting
@@ -36,7 +37,7 @@ def result_of(command: Command, root: str, least: Confidence) -> Result:
 
     by_line: dict[object, Sighting] = {}
     for seen in sorted(_sightings(command), key=lambda s: (bool(s.doubt), -s.size)):
-        is_placed = seen.steps[0][1].startswith(("stores", "starts", "waits"))
+        is_placed = seen.steps[0][1].startswith(("stores", "makes", "starts", "waits"))
         by_line.setdefault((seen.rule, seen.steps[0][0], is_placed or seen.steps[-1]), seen)
     findings = [_finding(seen, root) for seen in by_line.values()]
     comments = suppressions.Suppressions(root, comments_in)
@@ -67,7 +68,11 @@ def ending(command: Command) -> str:
 def verdict(command: Command, result: Result) -> str:
     """The start of the summary line."""
     compared = [series for _, series in command.told("series") if series["is_compared"]]
-    rounds = plural(sum(s["rounds"] for s in compared), compared[0]["unit"]) if compared else ""
+    rounds = ""
+    if longest := max(compared, key=lambda series: series["seconds"], default=None):
+        loop = f"{os.path.basename(longest['loop']['file'])}:{longest['loop']['line']}"
+        rounds = plural(longest["rounds"], longest["unit"])
+        rounds += f" of the loop at {printable(loop)}" if longest["unit"] == "turn" else ""
     if result.findings:
         found = f"Found {plural(len(result.findings), 'hazard')}{rounds and f' in {rounds}'}"
     else:
@@ -80,7 +85,8 @@ def _sightings(command: Command) -> Iterator[Sighting]:
     for process, series in every:
         own = [other for its, other in every if its == process]
         yield from filter(None, (hazards.pile_up(pile, series, own) for pile in series["piles"]))
-    yield from (hazards.idle_thread(idle) for _, idle in command.told("idle"))
+    idle = sorted((one for _, one in command.told("idle")), key=lambda one: str(one["wait"]))
+    yield from (hazards.idle_threads([*of]) for _, of in groupby(idle, lambda one: one["wait"]))
     for process, waiters in command.told("waiting"):
         if (was_ended := command.ended.get(process, False)) or command.was_interrupted:
             yield from filter(None, (hazards.blocked_exit(w, was_ended) for w in waiters))
@@ -105,7 +111,7 @@ def _finding(seen: Sighting, root: str) -> Finding:
 
 
 def _gaps(command: Command, root: str) -> Iterator[NotChecked]:
-    file = next(filter(os.path.isfile, command.words[1:]), command.words[0])
+    file = next((word for word in command.words if word.endswith(".py")), command.words[0])
     path = relative_to(os.path.realpath(file), root) if os.path.isfile(file) else file
     is_exiting = command.has(command.process_id, "exiting")
     if not all(command.ended.values()):
@@ -114,13 +120,21 @@ def _gaps(command: Command, root: str) -> Iterator[NotChecked]:
         )
     elif command.status < 0 and not command.was_interrupted and not command.ended:
         cause = f"it {ending(command)} {'during' if is_exiting else 'before'} shutdown"
+        cause += ", as when memory runs out" * (command.status == -signal.SIGKILL)
         yield NotChecked(path, None, cause, _HUNT.format("crash,hang" if is_exiting else "crash"))
     if not any(series["is_compared"] for _, series in command.told("series")):
         remedy = (
-            f"repeat the work {FEWEST_TURNS} times or more, better 30, in a loop of a script file "
-            "or of its `main()`; or let tests pass under pytest"
+            f"repeat the work {FEWEST_TURNS} times or more, better 30, in a loop at the top level "
+            "of a script file, or in passing tests under pytest. A loop in an imported module "
+            "does not count"
         )
         yield NotChecked(path, None, "there were no rounds to compare", remedy, "objects-pile-up")
     if tests := [test for _, tests in command.told("unrepeatable") for test in tests]:
         cause = f"{plural(len(tests), 'test')} failed when repeated, the first being {tests[0]}"
-        yield NotChecked(path, None, cause, "repeat their work in a script", "objects-pile-up")
+        yield NotChecked(
+            tests[0].partition("::")[0],
+            None,
+            cause,
+            "repeat their work in a script",
+            "objects-pile-up",
+        )

@@ -13,7 +13,6 @@ from lintlife.project.files import read_bytes, relative_to
 from lintlife.trace.probe.records import Place
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_STORING = ("append", "add", "insert", "extend", "update", "setdefault", "put", "push")
 
 
 @cache
@@ -46,7 +45,7 @@ class Line:
     @property
     def symbol(self) -> str:
         scopes = (node for node in _nodes(self.file) if isinstance(node, _SCOPES))
-        return ".".join(s.name for s in scopes if s.lineno < self.number <= (s.end_lineno or 0))
+        return ".".join(s.name for s in scopes if s.lineno <= self.number <= (s.end_lineno or 0))
 
     def locate(self, root: str) -> Location:
         path, text = relative_to(os.path.realpath(self.file), root), self.text.rstrip()
@@ -62,14 +61,18 @@ def line_of(place: Place | None) -> Line | None:
     return next((Line(place["file"], line) for line in lines), None)
 
 
-def store_into(place: Place | None) -> Line | None:
-    """A statement of the defining file that adds to a container of this name."""
-    for node in _nodes(place["file"]) if place and place["name"] else ():
-        is_item = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store)
-        if is_item or (isinstance(node, ast.Attribute) and node.attr.startswith(_STORING)):
-            if place and place["name"] in map(_name, ast.walk(getattr(node, "value", node))):
-                return Line(place["file"], node.lineno)
-    return None
+def tests_length(store: Line, holder: str, count: int) -> bool:
+    """Whether the function compares the holder's length with what may be a bound."""
+    for node in _nodes(store.file):
+        if isinstance(node, ast.Compare) and isinstance(length := node.left, ast.Call):
+            if _name(length.func) == "len" and Line(store.file, node.lineno).symbol == store.symbol:
+                bound = getattr(node.comparators[0], "value", None)
+                is_passed = isinstance(node.ops[0], ast.Eq) or (
+                    type(bound) is int and bound < count
+                )
+                if _name(length.args[0]) == holder.rpartition(".")[2] and not is_passed:
+                    return True
+    return False
 
 
 def _name(node: ast.AST) -> str:

@@ -5,8 +5,9 @@
 What grows with each request, export or test grows until the process is killed. The holder is often
 a registry, a cache or a list of listeners that is far from the code which made the objects.
 
-All packages share the tables of `weakref.finalize` and `atexit`, so there each callback counts as a
-holder.
+If only native code holds the objects, the finding is at the line that makes them, or for a built-in
+type at the loop. All packages share the tables of `weakref.finalize` and `atexit`, so there each
+callback counts as a holder.
 
 ## Example
 
@@ -54,11 +55,11 @@ for _ in range(30):
 
 - High: the store was seen.
 - Medium: the store was not seen, as when only native code holds the objects; the loop adds to the
-  holder with its own hands; or the entries wait for the end of objects that
-  something else keeps.
-- Low: the holder seems to have a bound that it has not reached; it is a queue that was worked off
-  by the end; native code holds them, and a pile of like size may own them; it grew in a loop that
-  is not the script's main one; a test stores them itself, or none does so again when it is watched.
+  holder with its own hands; or the entries wait for the end of objects that something else keeps.
+- Low: the holder seems to have a bound that it has not reached; its entries are dead weak
+  references; it is a queue that was worked off by the end; native code holds them, and a pile of
+  like size may own them; it grew in a loop that is not the script's main one; a test stores them
+  itself, or none does so again when it is watched.
 
 ## Not reported
 

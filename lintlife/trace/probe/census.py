@@ -39,7 +39,7 @@ def standstill() -> Iterator[None]:
             if len(sys._current_frames()) > 1:
                 sys.setswitchinterval(0.05 + sys.getallocatedblocks() * _SECONDS_A_BLOCK)
                 sleep(0.01)  # lets a worker finish with the job whose result it has handed over
-            if was_collecting:
+            if was_collecting and gc.get_threshold()[0]:
                 gc.collect()
             gc.disable()
             yield
@@ -62,7 +62,9 @@ def newest(container: Any, count: int, old: Container[int] | None = None) -> lis
         return list(islice(reversed(dict.items(container)), count))
     items: Iterable[Any] = ()
     if issubclass(kind, (list, deque)):
-        items = (list if issubclass(kind, list) else deque).__reversed__(container)
+        base: Any = list if issubclass(kind, list) else deque
+        is_front = old is not None and id(next(base.__reversed__(container), None)) in old
+        items = base.__iter__(container) if is_front else base.__reversed__(container)
     elif issubclass(kind, set) and old is not None:
         items = (o for o in set.__iter__(container) if id(o) not in old)
     return [(item,) for item in islice(items, count)]

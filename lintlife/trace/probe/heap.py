@@ -6,10 +6,10 @@ The walk halts at *stops*. Going on from one afterwards reaches just what that o
 import gc
 import sys
 import threading
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import compress
-from types import FrameType, MethodDescriptorType, ModuleType
+from types import CellType, FrameType, MethodDescriptorType, ModuleType
 from typing import Any
 
 from . import links
@@ -22,6 +22,7 @@ NATIVE = Root("native code", "")
 HARNESS: set[str] = {__package__}  # modules and packages whose holdings are not the program's
 _MOST_MEASURED = 20_000  # of one holder's objects; the rest are estimated from them
 _MOST_LINKS = 6
+_FILLING = (dict, list, tuple, set, str, int, float, CellType, deque)  # says least about a pile
 _BULK = 20_000  # references of one object
 
 
@@ -158,8 +159,10 @@ class Heap:
         """The nearest thing from outside the standard library, or else what takes most room."""
         counts, sizes, first = _by_type(held)
         least = min(entries, max(2, entries // 2))
-        own = (o for kind, o in first.items() if counts[kind] >= least and _is_telling(o))
-        return next(own, first[max(sizes, key=sizes.__getitem__)] if first else None)
+        common = [kind for kind in first if counts[kind] >= least] or list(first)
+        own = (first[kind] for kind in common if _is_telling(first[kind]))
+        apt = [kind for kind in common if not is_a(first[kind], _FILLING)] or common
+        return next(own, first[max(apt, key=sizes.__getitem__)] if first else None)
 
     def holding(self, holder: Any, held: Sequence[Any], subject: Any, scale: float = 1) -> Holding:
         counts, sizes, _ = _by_type(held)

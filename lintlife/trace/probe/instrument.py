@@ -1,4 +1,4 @@
-"""Compiles a script with its outer loops marked. The file itself is never changed.
+"""Compiles a script with its loops marked. The file itself is never changed.
 
     for row in rows:              LOOP.enter()
         export(row)       ->      try:
@@ -8,8 +8,8 @@
                                       LOOP.leave()
 
 A trace function could count turns too, but before 3.12 it doubles the cost of every call. Only code
-that drives the run is marked: the module, and what that calls outside any loop. A function that is
-handed to a library may be compiled from its bytecode, and is marked only if it is an entry point.
+that drives the run is marked: the module, and the functions that it calls. One that is decorated or
+handed over may be compiled from its bytecode, and is marked only if it is an entry point.
 """
 
 import ast
@@ -50,14 +50,15 @@ def instrumented(file: str, entry: str | None = None) -> CodeType | None:
     return _with_constants(code, marker.loops) if marker.loops else None
 
 
-def _outside_loops(node: ast.AST) -> Iterator[ast.AST]:
+def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
     for child in ast.iter_child_nodes(node):
-        if not isinstance(child, (*_LOOPS, *_FUNCTIONS, ast.Lambda)):
+        if not isinstance(child, (*_FUNCTIONS, ast.Lambda)):
             yield child
-            yield from _outside_loops(child)
+            yield from _own_nodes(child)
 
 
 def _name(node: ast.AST) -> str:
+    node = node.func if isinstance(node, ast.Call) else node
     return getattr(node, "id", None) or getattr(node, "attr", "")
 
 
@@ -65,18 +66,22 @@ def _drivers(tree: ast.Module, entry: str | None) -> list[ast.AST]:
     nodes = list(ast.walk(tree))
     functions = [node for node in nodes if isinstance(node, _FUNCTIONS)]
     functions = [f for f in functions if not any(isinstance(n, ast.Yield) for n in ast.walk(f))]
-    callees = {node.func for node in nodes if isinstance(node, ast.Call)}
-    handed_over = {_name(n) for n in nodes if isinstance(n, ast.Name) and n not in callees}
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    started = {call.func for call in calls} | {
+        a for c in calls if _name(c) == "run" for a in c.args
+    }
+    started |= {k.value for call in calls for k in call.keywords if k.arg in ("target", "func")}
+    handed_over = {node.id for node in nodes if isinstance(node, ast.Name) and node not in started}
     drivers: list[Any] = [f for f in functions if f.name == entry] if entry else [tree]
     for driver in drivers:
-        near = list(_outside_loops(driver))
-        named = set(map(_name, near))
-        targets = {_name(n.value) for n in near if isinstance(n, ast.keyword) and n.arg == "target"}
+        named = set(map(_name, _own_nodes(driver)))
         for function in functions:
-            name = function.name
-            is_entry = name == "main" or name in targets or type(function) is ast.AsyncFunctionDef
-            is_plain = not function.decorator_list and name not in handed_over
-            if name in named and (is_entry or is_plain) and function not in drivers:
+            decorators = set(map(_name, function.decorator_list))
+            is_plain = not decorators and function.name not in handed_over
+            is_named = function.name in named and (
+                is_plain or type(function) is ast.AsyncFunctionDef
+            )
+            if (is_named or decorators & {"command", "main"}) and function not in drivers:
                 drivers.append(function)
     return drivers
 
@@ -91,6 +96,7 @@ class _Marker(ast.NodeTransformer):
             return node
         if not isinstance(node, _LOOPS):
             return self.generic_visit(node)
+        self.generic_visit(node)
         marker = _MARKER.format(len(self.loops))
         self.loops[marker] = Loop(place(self._file, node.lineno))
         template = ast.parse(_TEMPLATE.replace("LOOP", repr(marker)))

@@ -6,10 +6,12 @@ import sys
 from collections.abc import Iterator
 from functools import wraps
 from importlib.machinery import SourceFileLoader
+from itertools import compress
 from types import CodeType, FunctionType
 from typing import Any
 
 from .instrument import instrumented
+from .loops import Loop
 from .records import guarded, is_installed, is_standard
 
 _RUNPY = vars(runpy)
@@ -76,6 +78,9 @@ def _mark_function(target: Any) -> None:
     for function in (target, *target.__globals__.values()):
         if type(function) is FunctionType:
             function.__code__ = marked.get(_identity(function.__code__), function.__code__)
+    if target.__module__ == "multiprocessing.pool":  # `map` makes few tasks of many items
+        loop = next(one for one in target.__code__.co_consts if isinstance(one, Loop))
+        target.__globals__["mapstar"] = lambda job: [*map(job[0], compress(job[1], loop.ticks))]
 
 
 def _identity(code: CodeType) -> object:

@@ -5,13 +5,15 @@
 is `jobs.BUS.listeners[...].__self__`, and its last link reads "a bound method holds `self`".
 """
 
+import gc
 import sys
 import types
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
+from itertools import chain
 from typing import Any, NamedTuple
 
-from .records import Link, Place, is_standard_module, place
+from .records import Link, Place, frames, is_standard_module, place
 
 ENTRY = "[...]"
 _DESCRIPTORS = (types.MemberDescriptorType, types.GetSetDescriptorType)
@@ -123,7 +125,8 @@ def steps(path: Sequence[Any]) -> Iterator[Step]:
             suffix = f"{module if type(module) is str else ''}{suffix}"
             words = f"the global `{suffix}` holds {held}"
         elif type(owner) is Variables:
-            suffix, words = name, f"`{name}` of the running `{owner.code.co_name}` holds {held}"
+            suffix = noun(rest[0]).strip("`") if name == "self" else name
+            words = f"`{name}` of the running `{owner.code.co_name}` holds {held}"
         elif name == "__self__":
             words = f"a bound method holds `self`, {held}"
         elif code and length == 3:
@@ -145,6 +148,14 @@ def expression(path: Sequence[Any]) -> str:
     return noun(path[1]).strip("`") + text if text.startswith((".", ENTRY)) else text
 
 
+@cache
+def spelled() -> frozenset[str]:
+    """The names in the program's code. Any other attribute may have been named by its data."""
+    codes = [o.__code__ for o in gc.get_objects() if type(o) is types.FunctionType]
+    codes += [frame.f_code for top in sys._current_frames().values() for frame in frames(top)]
+    return frozenset(chain.from_iterable(code.co_names for code in codes))
+
+
 def code_of(value: Any) -> types.CodeType | None:
     if type(value) is Variables:
         return value.code
@@ -164,7 +175,9 @@ def _slot(owner: Any, rest: Sequence[Any]) -> tuple[str, Callable[[], object] | 
     for table in (names, owner) if is_a(owner, dict) else (names,):
         for key, value in list(dict.items(table)):
             if value is rest[length - 1] and type(key) is str:
-                is_name = table is names and key.isidentifier()
+                is_name = table is names and (
+                    is_a(owner, (types.ModuleType, Variables)) or key in spelled()
+                )
                 is_copy = type(owner) is Variables
                 return key * is_name, None if is_copy else partial(dict.get, table, key), length
     for name, getter in inherited(type(owner)):

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from itertools import chain, compress, repeat
 from operator import length_hint
+from os import getpid
 from time import process_time
 from types import SimpleNamespace
 from typing import Any
@@ -20,13 +21,12 @@ from .watchpoint import Watchpoint
 
 _SIZED = (range, list, tuple, dict, set, str)
 _SECONDS_A_BLOCK = 2e-7  # of a first census, roughly
-_FREE_SECONDS = 0.02
-_WORK_FOR_A_CENSUS = 10  # times its cost
-_MOST_ENTRIES = 3  # a loop that is entered again and again is no outer one
-_BRIEF_ENTRY = 0.05  # is what one counts for that takes no census
+_FREE_SECONDS, _SHARE = 0.15, 0.1  # what censuses may cost, unless they are needed
+_MOST_ENTRIES = 8  # a loop that is entered again and again is no outer one
 _MOST_WATCHES = 2  # of one holder
 _INERT: dict[str, object] = {"enter": int, "turn": int, "leave": int, "over": iter}
 _INERT |= {"compress": compress, "ticks": range(1, sys.maxsize)}
+_spent = [0.0]
 _looping: set[int] = set()  # the frames whose loops are being counted
 os.register_at_fork(after_in_child=_looping.clear)
 
@@ -37,7 +37,7 @@ class Loop:
     compress = compress
 
     def __init__(self, at: Place) -> None:
-        self._at, self._depth, self._entries = at, 0, 0.0
+        self._at, self._depth, self._entries = at, 0, 0
         self._is_busy = False
         self._rounds: Rounds | None = None
         self._watchpoint: Watchpoint | None = None
@@ -56,20 +56,20 @@ class Loop:
 
     @guarded
     def enter(self) -> None:
-        if self._process != os.getpid():
-            self._process, self._depth, self._entries = os.getpid(), 0, 0
-        self._depth += 1
-        if self._depth == 1 and self._entries < _MOST_ENTRIES:
-            self._entries += _BRIEF_ENTRY
-            self._frame, *callers = map(id, frames(sys._getframe()))
-            if not _looping.isdisjoint(callers):
+        if self._process != getpid():
+            self._process, self._depth, self._entries = getpid(), 0, 0
+        if not self._depth:
+            running = list(map(id, frames(sys._getframe())))
+            self._frame, self._entries = running[0], self._entries + 1
+            if self._entries > _MOST_ENTRIES or not _looping.isdisjoint(running):
+                vars(self).update(_INERT)  # an inner loop, which must cost next to nothing
                 return
-            _looping.add(self._frame)
             os.environ[CLAIM_VARIABLE] = "1"
             self._rounds, self._turns, self._planned, self._mark = Rounds(self._at, "turn"), 0, 0, 1
             self._watches: list[str] = []
-            self._cost, self._since = sys.getallocatedblocks() * _SECONDS_A_BLOCK, process_time()
+            self._cost = sys.getallocatedblocks() * _SECONDS_A_BLOCK
             self._wind()
+        self._depth += 1
 
     def over(self, iterable: Any) -> Any:
         if self._rounds and not self._turns and any(type(iterable) is kind for kind in _SIZED):
@@ -80,21 +80,21 @@ class Loop:
     def leave(self) -> None:
         self._depth -= 1
         rounds = self._rounds
-        if self._depth or not rounds or self._process != os.getpid():
+        if self._depth or not rounds or self._process != getpid():
             return
         self._rounds, turns = None, self._turns - length_hint(self._stretch)
         _looping.discard(self._frame)
         self._lift(rounds)
-        self._entries += rounds.censuses[-1].intervals >= 0
         if is_compared := turns >= FEWEST_TURNS and rounds.censuses[-1].intervals > 0:
-            rounds.count(turns, surveys=True, is_late=True)
+            # Unless all turns were taken, the last may have ended before its work.
+            rounds.count(turns, True, is_late=True, least=1 if turns == self._planned else 2)
         rounds.tell(turns, is_compared)
         report_idle()
 
     def _next_stretch(self) -> Iterator[bool]:
         """Called as a turn starts; says how many may start before the next call."""
         turns = 1 if self._is_busy else sys.maxsize  # several threads may run one loop
-        if self._rounds and self._process == os.getpid() and not self._is_busy:
+        if self._rounds and self._process == getpid() and not self._is_busy:
             self._is_busy = True
             try:
                 turns = self._at_turn(self._rounds, self._turns) or sys.maxsize
@@ -106,6 +106,9 @@ class Loop:
 
     @guarded
     def _at_turn(self, rounds: Rounds, done: int) -> int:
+        if 0 < self._planned < FEWEST_TURNS:  # the loops within it count instead
+            return sys.maxsize
+        _looping.add(self._frame)
         if self._watchpoint and self._watchpoint.is_pending() and done < self._watch_end:
             return 1
         self._lift(rounds)
@@ -127,21 +130,22 @@ class Loop:
         return min(mark for mark in marks if mark > done)
 
     def _is_due(self, done: int) -> bool:
-        if 0 < self._planned < FEWEST_TURNS:
-            return False
-        work = process_time() - self._since
-        is_cheap = self._cost < max(_FREE_SECONDS, work / _WORK_FOR_A_CENSUS)
+        is_cheap = _spent[0] + self._cost < _FREE_SECONDS + process_time() * _SHARE
         return is_cheap or done in self._needed()
 
     def _measure(self, rounds: Rounds, done: int) -> None:
         start, is_compared = process_time(), rounds.censuses[-1].intervals > 0
         suspects = rounds.count(done, is_compared, is_late=done > self._planned / 2 > 0)
         rounds.tell(done, is_compared and done >= FEWEST_TURNS)
-        self._since = process_time()
-        self._cost = self._since - start
-        unseen = [s for s in suspects if s.pile["holder"] and s.key not in rounds.stores]
-        unseen = [s for s in unseen if self._watches.count(s.key) < _MOST_WATCHES]
-        if unseen:
+        self._cost = process_time() - start
+        _spent[0] += self._cost
+        unseen = [s for s in suspects if s.container is not None or s.slots]
+        unseen = [
+            s
+            for s in unseen
+            if s.key not in rounds.stores and self._watches.count(s.key) < _MOST_WATCHES
+        ]
+        if unseen and not sys.gettrace():
             self._watches += [suspect.key for suspect in unseen]
             period = max(1 / suspect.pile["growth"] for suspect in unseen)
             self._watch_end = min(done + 2 + round(period), self._mark)

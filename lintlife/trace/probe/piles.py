@@ -25,9 +25,11 @@ from .links import Variables, code_of, expression, is_a, module_of, namespace
 from .records import Pile
 from .threads import callers
 
+Shares = dict[tuple[str, int], History]  # how many objects of a type each holder has had
 _MOST_ENTRIES = 5_000  # that are looked at; the rest are estimated from them
 _BOUNDS = ("maxsize", "maxlen", "maxcache", "maxentries", "maxitems", "cachesize", "capacity")
 _QUEUES = ("queue", "_queue", "asyncio.queues", "concurrent.futures", "multiprocessing.pool")
+_HEAP_TYPE = 1 << 9
 _WRAPPED = {id(functools.partial): "func", id(MethodType): "__func__"}
 _LRU_CACHE: Any = type(functools.lru_cache(print))
 
@@ -48,8 +50,9 @@ class Suspect:
 
 
 class Survey:
-    def __init__(self, census: Census, old: Container[int], former: dict[str, History]) -> None:
+    def __init__(self, census: Census, old: Container[int], former: Shares) -> None:
         self._census, self._old, self._former = census, old, former
+        self.shares: Shares = {}
         self._named: set[str] = set()
         self._containers = census.growing(census.containers)
         self._types = census.growing(census.types)
@@ -130,6 +133,11 @@ class Survey:
         scale = share * rate(history) * self._census.turn / max(1, len(entries))
         suspect = self._suspect(heap.path(container), held, subject, history, scale)
         suspect.pile["growth"] *= share
+        gained = round(scale * max(1, len(entries)))
+        if suspect.pile["holding"]["count"] < gained / 2:  # they share what they hold
+            suspect.pile["holding"].update({"subject": "", "count": gained, "links": []})
+        if entries and all(map(_is_table, held)) and any(is_a(o, weakref.ref) for o in held):
+            suspect.pile["doubt"] = "these are dead weak references, which may be pruned in time"
         suspect.pile["weak_keys"] = "" if not watched else "kept" if pinned is None else "pinned"
         suspect.container, suspect.address = container, id(container)
         suspect.kind = kind_of(container, entries[0]) if entries else 0
@@ -163,19 +171,25 @@ class Survey:
 
     def _by_type(self, path: list[Any], held: list[Any], roots: list[Any]) -> Iterator[Suspect]:
         """Addresses are reused, so only a second survey can tell that this holder's share grows."""
-        grown = [o for o in roots or held if id(type(o)) in self._types]
+        grown = [o for o in held if id(type(o)) in self._types]
         if len(grown) < self._census.intervals:
             return
-        key = expression(path) or links.noun(path[-1])
-        history = (*self._former.get(key, ()), (self._census.turn, len(grown)))
-        kind = min({id(type(o)) for o in grown}, key=lambda kind: rate(self._types[kind][-2:]))
-        subject = roots[0] if roots else self._heap.subject(grown, 2)
+        key, rising = expression(path) or links.noun(path[-1]), set()
+        for kind, count in Counter(map(id, map(type, grown))).items():
+            share = (*self._former.get((key, kind), ()), (self._census.turn, count))
+            self.shares[key, kind] = share
+            if (
+                share[1:]
+                and rate(share[-2:]) >= rate(self._types[kind][-2:]) / 4
+                and is_steady(share)
+            ):
+                rising.add(kind)
+        grown = [o for o in grown if id(type(o)) in rising] or grown
+        subject = roots[0] if len(roots) > 1 else self._heap.subject(grown, 2)
         suspect = self._suspect(path, held, subject, self._types[id(type(subject))], 1)
-        suspect.key, suspect.address, suspect.history = key, kind, history
-        least = rate(self._types[kind][-2:]) / 4
-        suspect.is_confirmed = (
-            len(history) > 1 and rate(history[-2:]) >= least and is_steady(history)
-        )
+        suspect.address, suspect.is_confirmed = id(type(subject)), bool(rising)
+        if len(roots) > 1 and links.of_type(type(subject), "__flags__") & _HEAP_TYPE:
+            suspect.container = type(subject)  # each instance is a reference to it
         yield suspect
 
     def _suspect(
@@ -191,8 +205,6 @@ class Survey:
             doubt=_bound(steps, path[-1], history[-1][1]),
             weak_keys="",
         )
-        if pile["holding"]["count"] < 2:
-            pile["holding"].update({"subject": "", "count": history[-1][1], "links": []})
         slots = [step.read for step in steps[-2:] if step.read]
         is_queue = any(module_of(type(o)).startswith(_QUEUES) for o in path)
         return Suspect(pile["holder"] or links.noun(path[-1]), pile, history, slots, is_queue)

@@ -7,6 +7,7 @@ import sys
 import threading
 from functools import wraps
 from importlib import import_module
+from os import getpid
 from typing import Any
 
 from . import launch
@@ -25,7 +26,7 @@ def watch() -> None:
     is_child = any("multiprocessing" in word for word in sys.orig_argv[1:]) and sys.argv[0] == "-c"
     if FOLDER_VARIABLE not in os.environ or (CLAIM_VARIABLE in os.environ and not is_child):
         return
-    _watched[0] = os.getpid()
+    _watched[0] = getpid()
     tell("started")
     note_callers(threading.Thread, "__init__")
     note_callers(threading.Thread, "start")
@@ -43,7 +44,7 @@ def watch() -> None:
 @guarded
 def _after_fork() -> None:
     if "multiprocessing.process" in sys.modules:
-        _watched[0] = os.getpid()
+        _watched[0] = getpid()
         launch.mark_process_target()
 
 
@@ -83,7 +84,7 @@ def _follow_shutdown() -> None:
 
     @guarded
     def begin() -> None:
-        if _watched[0] == os.getpid() and threading.current_thread() is threading.main_thread():
+        if _watched[0] == getpid() and threading.current_thread() is threading.main_thread():
             report_idle()
             signal.signal(signal.SIGURG, report_waiters)
             tell("exiting")

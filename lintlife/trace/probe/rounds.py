@@ -7,8 +7,9 @@ from itertools import count
 from time import monotonic
 from typing import Literal
 
-from .census import Addresses, Census, History, standstill
-from .piles import Survey, Suspect
+from .census import Addresses, Census, standstill
+from .links import spelled
+from .piles import Shares, Survey, Suspect
 from .records import Place, Series, tell
 
 _numbers = count()
@@ -24,25 +25,27 @@ class Rounds:
         )
         self._number, self._start = next(_numbers), monotonic()
         self._old = Addresses([])
-        self._histories: dict[str, History] = {}
+        self._shares: Shares = {}
         self._confirmed: list[Suspect] = []
 
-    def count(self, turn: int, surveys: bool, is_late: bool = False) -> list[Suspect]:
+    def count(
+        self, turn: int, surveys: bool, is_late: bool = False, least: int = 1
+    ) -> list[Suspect]:
         start = monotonic()
         # Too short an interval would pass for one in which a pile has stopped growing.
-        former = [census for census in self.censuses if census.turn <= turn * 0.9][-1]
-        earlier = {
-            k: tuple(p for p in h if p[0] <= former.turn) for k, h in self._histories.items()
-        }
+        former = [c for c in self.censuses if c.turn <= min(turn * 0.9, turn - least)][-1]
+        earlier = {k: tuple(p for p in h if p[0] <= former.turn) for k, h in self._shares.items()}
         with standstill():
             objects = gc.get_objects()
             census = former.after(turn, objects, is_late and former.intervals > 0)
             if not census.intervals:
                 self._old = Addresses(objects)
-            found = list(Survey(census, self._old, earlier).suspects(objects)) if surveys else []
-            del objects
+            survey = Survey(census, self._old, earlier)
+            found = list(survey.suspects(objects)) if surveys else []
+            self._shares = survey.shares
+            del objects, survey
+            spelled.cache_clear()
         self.censuses = [former, census]
-        self._histories = {suspect.key: suspect.history for suspect in found}
         self._confirmed = [replace(s, container=None, slots=[]) for s in found if s.is_confirmed]
         if any(suspect.is_queue for suspect in self._confirmed) and self not in _with_queues:
             _with_queues.append(self)
@@ -66,10 +69,8 @@ def excuse_backlogs(all_rounds: Sequence[Rounds] = _with_queues) -> None:
         census = Census.blank().after(0, gc.get_objects())
     left = census.containers.by_key() | census.types.by_key()
     for rounds in all_rounds:
-        last = rounds.censuses[-1]
-        then = last.containers.by_key() | last.types.by_key()
         for suspect in rounds._confirmed:
-            drop = then[suspect.address] - left.get(suspect.address, 0)
-            if suspect.is_queue and drop * 2 >= min(suspect.history[-1][1], then[suspect.address]):
+            (_, first), *_, (_, last) = suspect.history
+            if suspect.is_queue and left.get(suspect.address, 0) <= (first + last) / 2:
                 suspect.pile["doubt"] = "it is a queue, and was worked off by the end"
         tell("series", rounds._number, rounds._series)

@@ -4,6 +4,7 @@ They start when the real run is over, so they cannot change a result.
 """
 
 import os
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -21,7 +22,9 @@ from .watchpoint import Watchpoint, gauges, reading
 
 _TOOLS = ("pluggy", "xdist", "execnet", "unittest", "mock", "doctest", "coverage", "hypothesis")
 _REPORTS = ("pytest_runtest_log", "pytest_exception_interact", "pytest_warning_recorded")
+_MOST_SLOWDOWN, _LEAST_SECONDS = 30, 5  # after which a repeated test is given up
 _passed: dict[Any, bool] = {}
+_seconds: dict[Any, float] = {}
 
 
 def pytest_configure() -> None:
@@ -32,8 +35,9 @@ def pytest_configure() -> None:
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_runtest_makereport(item: Any) -> Any:
+def pytest_runtest_makereport(item: Any, call: Any) -> Any:
     outcome = yield
+    _seconds[item] = max(_seconds.get(item, 0), call.stop - call.start)
     _passed[item] = _passed.get(item, True) and not outcome.excinfo and outcome.get_result().passed
 
 
@@ -41,7 +45,7 @@ def pytest_runtest_makereport(item: Any) -> Any:
 def pytest_runtestloop(session: Any) -> Any:
     os.environ[CLAIM_VARIABLE] = "1"
     outcome = yield
-    if _passed and not outcome.excinfo:
+    if _passed and (not outcome.excinfo or outcome.excinfo[0] is session.Failed):
         with suppress(KeyboardInterrupt, Exception), _unreported(session.config):
             guarded(_repeat)(session.config)
 
@@ -64,7 +68,12 @@ def _unreported(config: Any) -> Iterator[None]:
 def _run(tests: Sequence[Any]) -> Iterator[Any]:
     """Yields each after it has run."""
     for test, following in zip(tests, [*tests[1:], None], strict=False):
-        test.config.hook.pytest_runtest_protocol(item=test, nextitem=following)
+        signal.signal(signal.SIGALRM, lambda *_: pytest.fail("it hangs when it is repeated"))
+        signal.alarm(round(_seconds[test] * _MOST_SLOWDOWN) + _LEAST_SECONDS)
+        try:
+            test.config.hook.pytest_runtest_protocol(item=test, nextitem=following)
+        finally:
+            signal.alarm(0)
         yield test
 
 

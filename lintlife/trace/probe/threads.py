@@ -59,8 +59,8 @@ def report_idle() -> None:
     if not any(_loop_at(f) for innermost in others.values() for f in _program_frames(innermost)):
         return
     with standstill():
-        for idle in _idle_threads(Heap(gc.get_objects())):
-            tell("idle", f"{idle['wait']} {idle['holding']['size']}", idle)
+        for identity, idle in _idle_threads(Heap(gc.get_objects())):
+            tell("idle", identity, idle)
 
 
 def _program_frames(innermost: FrameType) -> Iterator[FrameType]:
@@ -70,7 +70,7 @@ def _program_frames(innermost: FrameType) -> Iterator[FrameType]:
             yield frame
 
 
-def _idle_threads(heap: Heap) -> Iterator[IdleThread]:
+def _idle_threads(heap: Heap) -> Iterator[tuple[int, IdleThread]]:
     finished = []
     for identity, running in heap.variables.items():
         if identity != threading.get_ident() and running and _is_waiting(running[0][0]):
@@ -97,12 +97,15 @@ def _idle_threads(heap: Heap) -> Iterator[IdleThread]:
         is_large = holding["size"] >= _LEAST_BYTES
         if is_large or not all(is_standard_type(type(o)) for o in held):
             objects = {id(o) for o in held if not is_a(o, (int, float))}
-            yield IdleThread(
-                start=callers(by_identity().get(identity)),
-                wait=place(frame.f_code.co_filename, frame.f_lineno),
-                variables=[name for name, value in values.items() if id(value) in objects],
-                is_large=is_large,
-                holding=holding,
+            yield (
+                identity,
+                IdleThread(
+                    start=callers(by_identity().get(identity)),
+                    wait=place(frame.f_code.co_filename, frame.f_lineno),
+                    variables=[name for name, value in values.items() if id(value) in objects],
+                    is_large=is_large,
+                    holding=holding,
+                ),
             )
 
 

@@ -13,13 +13,15 @@ from .piles import Suspect, kind_of
 from .records import OWN_CODE, Place, guarded, stack
 
 _trace_threads = getattr(threading, "settrace_all_threads", threading.settrace)
+_OWN_DEPTH = 20  # of calls, on top of the program's
 _MOST_STORES = 100
 Stores = list[tuple[int, list[Place]]]  # each stack with the length that it left
 
 
 def gauges(suspect: Suspect) -> list[Callable[[], object]]:
     """The first gives the holder's length; the others, what its slots hold."""
-    length = length_of(type(suspect.container))
+    kind = type(suspect.container)
+    length = sys.getrefcount if issubclass(kind, type) else length_of(kind)
     return [partial(length, suspect.container) if length else int, *suspect.slots]
 
 
@@ -40,6 +42,7 @@ class Watchpoint:
         self._running = [(frame, frame.f_trace) for frame in running]
         for frame in running:
             frame.f_trace = self._tracer(frame.f_lineno)
+        sys.setrecursionlimit(sys.getrecursionlimit() + _OWN_DEPTH)
         _trace_threads(self._on_call)
         sys.settrace(self._on_call)
 
@@ -50,6 +53,7 @@ class Watchpoint:
         if sys.gettrace() == self._on_call:  # unless a debugger has taken over
             _trace_threads(self._former[1])
             sys.settrace(self._former[0])
+        sys.setrecursionlimit(sys.getrecursionlimit() - _OWN_DEPTH)
         while self._running:
             frame, tracer = self._running.pop()
             frame.f_trace = tracer
