@@ -173,7 +173,8 @@ SHAPES = {
     "inner loop": "def fill(rows):\n    for n in range(9):\n        rows.insert(0, [n])\nfill([])\n"
     "for n in range(20):\n    fill([])\n    task(n)",
     "few epochs": "for _ in range(2):\n    for n in range(20):\n        task(n)",
-    "command": "def command(function):\n    return function\n@command\ndef cli():\n    serve()\ncli()",
+    "command": "def command(function):\n    return function\n"
+    "@command\ndef cli():\n    serve()\ncli()",
     "mocks": "import os\nos.getpid = None\nserve()",
     "raises": "for n in range(10**30):\n    task(n)\n    assert n < 40",
     **{f"{way} process": CHILD.format(way, PROCESS) for way in ("spawn", "fork", "forkserver")},

@@ -23,7 +23,14 @@ from lintlife.trace.sources import Line, line_of, tests_length
 
 Step = tuple[Line, str]
 _PYTEST = "/_pytest/"
-_EVENT_LOOP = "/asyncio/events.py"  # whoever started the loop has no part in its tasks
+_DISPATCHERS = (_PYTEST, "/asyncio/events.py")  # who called these has no part in what they run
+_HELP = {
+    "": "remove each entry when its work is done, bound the holder, or hold the objects weakly",
+    "kept": "the entries wait for the end of objects that something else keeps: hold less in them",
+    "pinned": "each entry keeps the object whose end would remove it: hold that one weakly",
+    "native": "an extension may leak references to them: run `lintlife check --min-confidence low "
+    "--select reference-leak,dealloc-leaks-member,binding-leaks-object` on its source",
+}
 
 
 class Sighting(NamedTuple):
@@ -43,66 +50,52 @@ class Sighting(NamedTuple):
 
 def pile_up(pile: Pile, series: Series, others: Sequence[Series]) -> Sighting | None:
     """`others` are the process's loops that were compared, in order, this one among them."""
-    loop = Line(series["loop"]["file"], series["loop"]["line"])
-    holder, holding, doubt = pile["holder"], pile["holding"], pile["doubt"]
+    holder, holding = pile["holder"], pile["holding"]
+    if _PYTEST in next((place["file"] for place in pile["store"] if not place["is_standard"]), ""):
+        return None
     growth = f"about {pile['growth']:.3g}" if pile["growth"] < 100 else f"{pile['growth']:,.0f}"
     gain = f"{growth} more in each {series['unit']}"
+    loop = Line(series["loop"]["file"], series["loop"]["line"])
     steps = _calls(pile["store"], f"{'stores' if holder else 'makes'} them: {gain}")
-    is_seen = bool(steps and holder)
-    places = [p for link in reversed(pile["path"]) if (p := link["place"]) and not p["is_standard"]]
-    if not steps and (guess := next(filter(None, map(line_of, places)), None)):
-        steps = [(guess, f"leads to them: {gain}; the store was not seen")]
+    store = steps[0][0] if steps and holder else None
     if not steps:
-        steps = [(loop, gain if not holder else f"{gain}; the store was not seen")]
-    is_collected = is_seen and _is_own_variable(pile, series["loop"])
-    if is_seen and tests_length(steps[0][0], holder, holding["count"]):
-        doubt = doubt or "the function that stores them tests the holder's length"
-    later = [other["seconds"] for other in others[others.index(series) + 1 :]]
-    if later and (is_collected or max(later) > series["seconds"] / 2):
-        doubt = doubt or "this loop may only prepare data for a later one"
-    if is_collected and any(other["seconds"] > series["seconds"] * 10 for other in others):
-        doubt = doubt or "the script collects them itself, outside its main loop"
-    if series["unit"] == "run" and holder:
-        if not is_seen:
-            doubt = doubt or "no test added to it when it was run once more"
-        elif _PYTEST in steps[0][0].file:
-            return None
-        elif is_test_code(os.path.basename(steps[0][0].file)):
-            doubt = doubt or "a test stores them itself"
-    help_ = "remove each entry when its work is done, bound the holder, or hold the objects weakly"
-    where = f"in `{holder}`"
-    if pile["weak_keys"] == "kept":
-        help_ = (
-            "the entries wait for the end of objects that something else keeps: hold less in them"
-        )
-    if pile["weak_keys"] == "pinned":
-        help_ = "each entry keeps the object whose end would remove it: hold that one weakly"
-    if not holder:
-        sizes = (p["holding"]["size"] for p in series["piles"] if p["holder"] and not p["doubt"])
-        if any(size > holding["size"] / 2 for size in sizes):
-            doubt = "they may be parts of the objects in another pile"
-        where = "that only native code holds"
-        help_ = (
-            "an extension may leak references to them: run `lintlife check --min-confidence low "
-            "--select reference-leak,dealloc-leaks-member,binding-leaks-object` on its source"
-        )
+        nearest = [loop, *(line for line, _ in _links(pile["path"], loop))][-1]
+        steps = [(nearest, f"{gain}; the line that adds them was not seen")]
+    is_collected = bool(store and (store.file, store.symbol) == (loop.file, loop.symbol))
+    where = f"in `{holder}`" if holder else "where only native code holds them"
+    doubts = _doubts(pile, store, is_collected, series, others)
     return Sighting(
         "objects-pile-up",
         f"{_amount(holding)} pile up {where}",
-        steps + list(_links([*pile["path"], *holding["links"]], steps[0][0])),
-        help_,
-        is_seen and not is_collected and pile["weak_keys"] != "kept",
+        [*steps, *_links([*pile["path"], *holding["links"]], steps[0][0])],
+        _HELP[pile["weak_keys"] if holder else "native"],
+        bool(store) and not is_collected and pile["weak_keys"] != "kept",
         holding["size"],
-        doubt,
+        pile["doubt"] or next(doubts, ""),
     )
 
 
-def _is_own_variable(pile: Pile, loop: Place) -> bool:
-    """The script adds to it with its own hands, in the function that has the loop."""
-    store = pile["store"][0]
-    if store["file"] != loop["file"]:
-        return False
-    return Line(store["file"], store["line"]).symbol == Line(loop["file"], loop["line"]).symbol
+def _doubts(
+    pile: Pile, store: Line | None, is_collected: bool, series: Series, others: Sequence[Series]
+) -> Iterator[str]:
+    holder, seconds = pile["holder"], series["seconds"]
+    sizes = (p["holding"]["size"] for p in series["piles"] if p["holder"] and not p["doubt"])
+    if not holder and any(size > pile["holding"]["size"] / 2 for size in sizes):
+        yield "they may be parts of the objects in another pile"
+    if store and tests_length(store, holder, pile["holding"]["count"]):
+        yield "the function that stores them tests the holder's length"
+    later = [other["seconds"] for other in others[others.index(series) + 1 :]]
+    if later and (is_collected or max(later) > seconds / 2):
+        yield "this loop may only prepare data for a later one"
+    if is_collected and any(other["seconds"] > seconds * 10 for other in others):
+        yield "the script collects them itself, outside its main loop"
+    if series["unit"] == "run" and holder:
+        if not store:
+            yield "no test added to it when it was run once more"
+        elif holder.startswith(("sys.path", "sys.modules")):
+            yield "tests import from a new folder in each run"
+        elif is_test_code(os.path.basename(store.file)):
+            yield "a test stores them itself"
 
 
 def idle_threads(alike: Sequence[IdleThread]) -> Sighting:
@@ -150,7 +143,7 @@ def blocked_exit(waiter: Waiter, was_ended: bool) -> Sighting | None:
 
 def _calls(stack: Sequence[Place], label: str) -> list[Step]:
     """The innermost line outside the standard library, its caller, and the user's own calls."""
-    task = takewhile(lambda place: not place["file"].endswith(_EVENT_LOOP), stack)
+    task = takewhile(lambda place: not any(part in place["file"] for part in _DISPATCHERS), stack)
     lines = [line for place in task if not place["is_standard"] and (line := line_of(place))]
     own = [line for line in lines if not is_installed(line.file)]
     shown = dict.fromkeys([*lines[:2], *own[:1], *own[-1:]])

@@ -131,10 +131,5 @@ def _gaps(command: Command, root: str) -> Iterator[NotChecked]:
         yield NotChecked(path, None, "there were no rounds to compare", remedy, "objects-pile-up")
     if tests := [test for _, tests in command.told("unrepeatable") for test in tests]:
         cause = f"{plural(len(tests), 'test')} failed when repeated, the first being {tests[0]}"
-        yield NotChecked(
-            tests[0].partition("::")[0],
-            None,
-            cause,
-            "repeat their work in a script",
-            "objects-pile-up",
-        )
+        path, remedy = tests[0].partition("::")[0], "repeat their work in a script"
+        yield NotChecked(path, None, cause, remedy, "objects-pile-up")

@@ -59,7 +59,7 @@ for _ in range(30):
 - Low: the holder seems to have a bound that it has not reached; its entries are dead weak
   references; it is a queue that was worked off by the end; native code holds them, and a pile of
   like size may own them; it grew in a loop that is not the script's main one; a test stores them
-  itself, or none does so again when it is watched.
+  itself, or none does so again when it is watched; or tests add to the tables of the import system.
 
 ## Not reported
 

@@ -71,7 +71,9 @@ class Survey:
             reached += heap.from_bulk()
             yield from self._stopped(weak_too=True)
             native = heap.held_natively()
-            reached += heap.spread(heap.claim(NATIVE, (o for o in native if id(o) in self._old)))
+            # An address may have been reused, which for a growing class of its own is likely.
+            lasting = (o for o in native if id(o) in self._old and not self._is_growing_class(o))
+            reached += heap.spread(heap.claim(NATIVE, lasting))
             yield from self._stopped(weak_too=True)
         yield from self._anchored(reached)
         by_type = defaultdict[int, list[Any]](list)
@@ -81,6 +83,9 @@ class Survey:
         for same in by_type.values():
             if roots := heap.claim(NATIVE, same):
                 yield from self._by_type([NATIVE, roots[0]], heap.spread(roots[:], True), roots)
+
+    def _is_growing_class(self, value: Any) -> bool:
+        return id(type(value)) in self._types and not links.is_standard_type(type(value))
 
     def _is_unexplained(self) -> bool:
         """Whether something that grows has not been reached."""

@@ -15,7 +15,7 @@ from .records import OWN_CODE, Place, guarded, stack
 _trace_threads = getattr(threading, "settrace_all_threads", threading.settrace)
 _OWN_DEPTH = 20  # of calls, on top of the program's
 _MOST_STORES = 100
-Stores = list[tuple[int, list[Place]]]  # each stack with the length that it left
+Stores = list[tuple[int, list[Place]]]  # each stack with the length before it
 
 
 def gauges(suspect: Suspect) -> list[Callable[[], object]]:
@@ -47,7 +47,7 @@ class Watchpoint:
         sys.settrace(self._on_call)
 
     def lift(self) -> dict[str, list[Place]]:
-        """For each holder, the first store that it has not shrunk below since."""
+        """For each holder, the first store that has not been undone."""
         found = {suspect.key: stores[0][1] for suspect, _, stores in self._watched if stores}
         self._watched, self._lengths, self._slots, self._total = [], [], [], 0
         if sys.gettrace() == self._on_call:  # unless a debugger has taken over
@@ -96,11 +96,11 @@ class Watchpoint:
         for number, (suspect, own, stores) in enumerate(self._watched):
             before, now = self._readings[number], reading(*own)
             self._readings[number] = now
-            while stores and stores[-1][0] > now[0]:
+            while stores and stores[-1][0] >= now[0]:
                 stores.pop()
             if now[0] > before[0] and len(stores) < _MOST_STORES:
                 added = newest(suspect.container, 1)
                 if all(kind_of(suspect.container, entry) == suspect.kind for entry in added):
-                    stores.append((now[0], places))
+                    stores.append((before[0], places))
             elif now[1:] != before[1:]:
-                stores[:] = [(0, places)]
+                stores[:] = [(-1, places)]
