@@ -114,12 +114,13 @@ def test_each_callback_of_a_shared_table_is_a_holder(workspace):
 
 
 @on_each_python
-def test_native_code_is_named_as_the_holder(workspace, python):
-    body = "ctypes.pythonapi.Py_IncRef(ctypes.py_object(job))"
+@pytest.mark.parametrize(("made", "kind"), [("Job()", "Job"), ("[number]", "list")])
+def test_native_code_is_named_as_the_holder(workspace, python, made, kind):
+    body = f"lost = {made}\nother = [job]\nctypes.pythonapi.Py_IncRef(ctypes.py_object(lost))"
     traced = run(workspace, "import ctypes", body, python)
     [finding] = traced.findings
-    assert (traced.lines, finding["confidence"]) == (["job = Job()"], "medium")
-    assert "`Job` objects" in finding["message"]
+    assert (traced.lines, finding["confidence"]) == ([f"lost = {made}"], "medium")
+    assert f"`{kind}` objects" in finding["message"]
     assert "only native code" in finding["message"]
     assert "reference-leak" in finding["help"]
 

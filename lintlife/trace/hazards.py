@@ -79,9 +79,6 @@ def _doubts(
     pile: Pile, store: Line | None, is_collected: bool, series: Series, others: Sequence[Series]
 ) -> Iterator[str]:
     holder, seconds = pile["holder"], series["seconds"]
-    sizes = (p["holding"]["size"] for p in series["piles"] if p["holder"] and not p["doubt"])
-    if not holder and any(size > pile["holding"]["size"] / 2 for size in sizes):
-        yield "they may be parts of the objects in another pile"
     if store and tests_length(store, holder, pile["holding"]["count"]):
         yield "the function that stores them tests the holder's length"
     later = [other["seconds"] for other in others[others.index(series) + 1 :]]

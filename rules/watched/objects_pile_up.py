@@ -5,9 +5,8 @@
 What grows with each request, export or test grows until the process is killed. The holder is often
 a registry, a cache or a list of listeners that is far from the code which made the objects.
 
-If only native code holds the objects, the finding is at the line that makes them, or for a built-in
-type at the loop. All packages share the tables of `weakref.finalize` and `atexit`, so there each
-callback counts as a holder.
+If only native code holds the objects, the finding is at the line that makes them. All packages
+share the tables of `weakref.finalize` and `atexit`, so there each callback counts as a holder.
 
 ## Example
 

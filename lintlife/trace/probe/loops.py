@@ -139,7 +139,7 @@ class Loop:
         rounds.tell(done, is_compared and done >= FEWEST_TURNS)
         self._cost = process_time() - start
         _spent[0] += self._cost
-        unseen = [s for s in suspects if s.container is not None or s.slots]
+        unseen = [s for s in suspects if not (s.is_native and s.pile["doubt"])]
         unseen = [
             s
             for s in unseen

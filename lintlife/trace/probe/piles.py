@@ -45,6 +45,7 @@ class Suspect:
     is_queue: bool
     address: int = 0  # of the container, or of the type that it was found by
     is_confirmed: bool = True
+    is_native: bool = False  # and in no container
     container: Any = None
     kind: int = 0  # of the entries
 
@@ -53,6 +54,7 @@ class Survey:
     def __init__(self, census: Census, old: Container[int], former: Shares) -> None:
         self._census, self._old, self._former = census, old, former
         self.shares: Shares = {}
+        self._largest = 0
         self._named: set[str] = set()
         self._containers = census.growing(census.containers)
         self._types = census.growing(census.types)
@@ -193,8 +195,11 @@ class Survey:
         subject = roots[0] if len(roots) > 1 else self._heap.subject(grown, 2)
         suspect = self._suspect(path, held, subject, self._types[id(type(subject))], 1)
         suspect.address, suspect.is_confirmed = id(type(subject)), bool(rising)
-        if len(roots) > 1 and links.of_type(type(subject), "__flags__") & _HEAP_TYPE:
-            suspect.container = type(subject)  # each instance is a reference to it
+        suspect.is_native = bool(roots)
+        if roots and self._largest > suspect.pile["holding"]["size"] / 2:
+            suspect.pile["doubt"] = "they may be parts of the objects in another pile"
+        if roots and links.of_type(type(subject), "__flags__") & _HEAP_TYPE:
+            suspect.container = type(subject)  # its references tell which test adds instances
         yield suspect
 
     def _suspect(
@@ -210,6 +215,8 @@ class Survey:
             doubt=_bound(steps, path[-1], history[-1][1]),
             weak_keys="",
         )
+        if pile["holder"] and not pile["doubt"]:
+            self._largest = max(self._largest, pile["holding"]["size"])
         slots = [step.read for step in steps[-2:] if step.read]
         is_queue = any(module_of(type(o)).startswith(_QUEUES) for o in path)
         return Suspect(pile["holder"] or links.noun(path[-1]), pile, history, slots, is_queue)

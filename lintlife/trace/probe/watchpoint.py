@@ -7,6 +7,7 @@ from functools import partial
 from types import FrameType
 from typing import Any
 
+from .births import Births
 from .census import length_of, newest
 from .heap import variables_of
 from .piles import Suspect, kind_of
@@ -33,10 +34,13 @@ class Watchpoint:
     """Slows the program some ten times, so it is set for one round."""
 
     def __init__(self, suspects: Sequence[Suspect], running: Sequence[FrameType]) -> None:
-        self._watched = [(suspect, gauges(suspect), Stores()) for suspect in suspects]
+        self._native = {s.address: s.key for s in suspects if s.is_native}
+        self._births = Births(self._native) if self._native else None
+        self._watched = [(s, gauges(s), Stores()) for s in suspects if not s.is_native]
+        self._is_set = True
         self._readings = [reading(*own) for _, own, _ in self._watched]
         self._lengths: list[Any] = [own[0] for _, own, _ in self._watched]
-        self._slots = [read for suspect in suspects for read in suspect.slots]
+        self._slots = [read for _, own, _ in self._watched for read in own[1:]]
         self._total = self._sum()
         self._former = sys.gettrace(), threading.gettrace()
         self._running = [(frame, frame.f_trace) for frame in running]
@@ -50,6 +54,7 @@ class Watchpoint:
         """For each holder, the first store that has not been undone."""
         found = {suspect.key: stores[0][1] for suspect, _, stores in self._watched if stores}
         self._watched, self._lengths, self._slots, self._total = [], [], [], 0
+        births, self._births, self._is_set = self._births, None, False
         if sys.gettrace() == self._on_call:  # unless a debugger has taken over
             _trace_threads(self._former[1])
             sys.settrace(self._former[0])
@@ -58,7 +63,8 @@ class Watchpoint:
             frame, tracer = self._running.pop()
             frame.f_trace = tracer
             variables_of(frame)  # drops the copy that tracing has made
-        return found
+        made = births.of_leaked() if births else {}
+        return found | {key: made[kind] for kind, key in self._native.items() if kind in made}
 
     def is_pending(self) -> bool:
         """Whether a container has not grown yet."""
@@ -73,8 +79,10 @@ class Watchpoint:
         return total
 
     def _on_call(self, frame: FrameType, _event: str, _argument: object) -> Any:
-        if not self._watched:
+        if not self._is_set:
             return sys.settrace(None)
+        if self._births and frame.f_back:
+            self._births.note(frame.f_back, frame.f_back.f_lineno)
         if self._sum() != self._total and frame.f_back:
             self._note(frame.f_back, frame.f_back.f_lineno)
         return self._tracer(frame.f_lineno)
@@ -82,6 +90,8 @@ class Watchpoint:
     def _tracer(self, line: int) -> Callable[[FrameType, str, object], None]:
         def on_line(frame: FrameType, _event: str, _argument: object) -> None:
             nonlocal line
+            if self._births:
+                self._births.note(frame, line)
             if self._sum() != self._total:
                 self._note(frame, line)
             line = frame.f_lineno
