@@ -86,12 +86,12 @@ def _doubts(
         yield "this loop may only prepare data for a later one"
     if is_collected and any(other["seconds"] > seconds * 10 for other in others):
         yield "the script collects them itself, outside its main loop"
-    if series["unit"] == "run" and holder:
-        if not store:
+    if series["unit"] == "run":
+        if not pile["store"]:
             yield "no test added to it when it was run once more"
         elif holder.startswith(("sys.path", "sys.modules")):
             yield "tests import from a new folder in each run"
-        elif is_test_code(os.path.basename(store.file)):
+        elif store and is_test_code(os.path.basename(store.file)):
             yield "a test stores them itself"
 
 

@@ -70,7 +70,7 @@ def tests_length(store: Line, holder: str, count: int) -> bool:
                 is_passed = isinstance(node.ops[0], ast.Eq) or (
                     type(bound) is int and bound < count
                 )
-                if _name(length.args[0]) == holder.rpartition(".")[2] and not is_passed:
+                if holder.rpartition(".")[2] in map(_name, length.args) and not is_passed:
                     return True
     return False
 

@@ -46,7 +46,7 @@ def pytest_runtestloop(session: Any) -> Any:
     os.environ[CLAIM_VARIABLE] = "1"
     outcome = yield
     if _passed and (not outcome.excinfo or outcome.excinfo[0] is session.Failed):
-        with suppress(KeyboardInterrupt, Exception), _unreported(session.config):
+        with suppress(BaseException), _unreported(session.config):
             guarded(_repeat)(session.config)
 
 
@@ -96,9 +96,8 @@ def _repeat(config: Any) -> None:
     del suspects
     suspects = [suspect for suspect in rounds.count(3, surveys=True) if suspect.is_confirmed]
     rounds.tell(3, bool(_passing()))
-    tell(
-        "unrepeatable", value=[test.nodeid.partition("[")[0] for test in tests if not _passed[test]]
-    )
+    failed = [test.nodeid.partition("[")[0] for test in tests if not _passed[test]]
+    tell("unrepeatable", value=failed)
     for test in dict.fromkeys(culprits[s.key] for s in suspects if s.key in culprits):
         watchpoint = Watchpoint([s for s in suspects if culprits.get(s.key) is test], [])
         try:
