@@ -12,7 +12,8 @@ from bisect import bisect_left
 from collections import Counter, deque
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import compress, filterfalse, islice, pairwise, repeat
+from functools import cached_property
+from itertools import chain, compress, filterfalse, islice, pairwise, repeat
 from operator import gt
 from threading import RLock
 from time import sleep
@@ -71,8 +72,10 @@ def newest(container: Any, count: int, old: Container[int] | None = None) -> lis
 
 
 def referents(objects: Iterable[Any]) -> list[Any]:
-    """Not of modules: asking for those of `_asyncio` corrupts the first releases of 3.12."""
-    return gc.get_referents(*[o for o in objects if not issubclass(type(o), ModuleType)])
+    """Asking for those of the module `_asyncio` corrupts the first releases of 3.12."""
+    if sys.version_info[:2] == (3, 12):
+        objects = [o for o in objects if not issubclass(type(o), ModuleType)]
+    return gc.get_referents(*objects)
 
 
 def all_types() -> dict[int, type]:
@@ -88,7 +91,11 @@ class Addresses:
     """Of the objects at the first census. A set would take longer to make, and to walk past."""
 
     def __init__(self, objects: list[Any]) -> None:
-        self._sorted = array("Q", [*sorted(map(id, objects)), 2**64 - 1])
+        self._unsorted = array("Q", map(id, objects))
+
+    @cached_property
+    def _sorted(self) -> Sequence[int]:
+        return array("Q", [*sorted(self._unsorted), 2**64 - 1])
 
     def __contains__(self, address: Any) -> bool:
         return bool(self._sorted[bisect_left(self._sorted, address)] == address)
@@ -137,7 +144,9 @@ class Census(NamedTuple):
         known = compress(objects, map(wanted.__contains__, map(id, objects)))
         found = list(known) if is_late and wanted else []
         is_enough = is_late and len(found) == len(wanted)
-        for batch in [found] if is_enough else _with_untracked(objects):
+        starts = () if is_enough else range(0, len(objects), _BATCH)
+        batches = (objects[start : start + _BATCH] for start in starts)
+        for batch in chain([found], (_untracked(b) + ([] if is_late else b) for b in batches)):
             kinds = list(map(lengths.get, map(id, map(type, batch))))
             containers, measures = list(compress(batch, kinds)), list(filter(None, kinds))
             keys.fromlist(list(map(id, containers)))
@@ -160,15 +169,10 @@ def _call(measure: Any, container: Any) -> Any:
     return measure(container)
 
 
-def _with_untracked(objects: list[Any]) -> Iterator[list[Any]]:
+def _untracked(objects: list[Any]) -> list[Any]:
     """The collector lists neither a dictionary of plain values nor a buffer."""
-    modules = {key for key, kind in all_types().items() if issubclass(kind, ModuleType)}
-    for start in range(0, len(objects), _BATCH):
-        batch = objects[start : start + _BATCH]
-        is_safe = modules.isdisjoint(map(id, map(type, batch)))
-        held = gc.get_referents(*batch) if is_safe else referents(batch)
-        plain = [o for o in held if type(o) is dict or type(o) is bytearray]
-        yield [*batch, *filterfalse(gc.is_tracked, plain)]
+    plain = [o for o in referents(objects) if type(o) is dict or type(o) is bytearray]
+    return list(filterfalse(gc.is_tracked, plain))
 
 
 def rate(history: History) -> float:

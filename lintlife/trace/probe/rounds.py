@@ -35,9 +35,13 @@ class Rounds:
         # Too short an interval would pass for one in which a pile has stopped growing.
         former = [c for c in self.censuses if c.turn <= min(turn * 0.9, turn - least)][-1]
         earlier = {k: tuple(p for p in h if p[0] <= former.turn) for k, h in self._shares.items()}
+        is_late = is_late and former.intervals > 0
+        if is_late and not (former.containers.grown or former.types.grown):
+            self._confirmed = []
+            return []
         with standstill():
             objects = gc.get_objects()
-            census = former.after(turn, objects, is_late and former.intervals > 0)
+            census = former.after(turn, objects, is_late)
             if not census.intervals:
                 self._old = Addresses(objects)
             survey = Survey(census, self._old, earlier)

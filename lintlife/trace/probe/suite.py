@@ -94,7 +94,7 @@ def _repeat(config: Any) -> None:
     rounds.tell(2, False)
     culprits = _culprits(suspects, _passing())
     del suspects
-    suspects = [suspect for suspect in rounds.count(3, surveys=True) if suspect.is_confirmed]
+    suspects = [suspect for suspect in rounds.count(3, True, is_late=True) if suspect.is_confirmed]
     rounds.tell(3, bool(_passing()))
     failed = [test.nodeid.partition("[")[0] for test in tests if not _passed[test]]
     tell("unrepeatable", value=failed)
