@@ -216,6 +216,12 @@ def export():
 """
 
 
+def test_the_probe_does_not_report_itself(workspace):
+    workspace.write({"test_it.py": "def test_nothing():\n    assert True\n"})
+    traced = Trace(workspace, sys.executable, "-m", "pytest", flags=("--min-confidence", "low"))
+    assert (traced.findings, traced.gaps) == ([], [])
+
+
 @pytest.mark.parametrize("workers", ["0", "1"])
 def test_a_suite(workspace, workers):
     workspace.write({"test_it.py": SUITE, "library.py": MODELS})

@@ -93,6 +93,12 @@ class Addresses:
     def __init__(self, objects: list[Any]) -> None:
         self._unsorted = array("Q", map(id, objects))
 
+    def absent(self, objects: Iterable[Any]) -> set[int]:
+        """Quicker than asking for each of many."""
+        new = set(map(id, objects))
+        new.difference_update(self._unsorted)
+        return new
+
     @cached_property
     def _sorted(self) -> Sequence[int]:
         return array("Q", [*sorted(self._unsorted), 2**64 - 1])

@@ -13,13 +13,13 @@ import sys
 import threading
 import weakref
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from types import MethodType
 from typing import Any
 
 from . import links
-from .census import Census, History, is_steady, newest, rate, referents
+from .census import Addresses, Census, History, is_steady, newest, rate, referents
 from .heap import EXIT_HOOKS, NATIVE, Heap
 from .links import Variables, code_of, expression, is_a, module_of, namespace
 from .records import Pile
@@ -51,7 +51,7 @@ class Suspect:
 
 
 class Survey:
-    def __init__(self, census: Census, old: Container[int], former: Shares) -> None:
+    def __init__(self, census: Census, old: Addresses, former: Shares) -> None:
         self._census, self._old, self._former = census, old, former
         self.shares: Shares = {}
         self._largest = 0
@@ -92,9 +92,9 @@ class Survey:
     def _is_unexplained(self) -> bool:
         """Whether something that grows has not been reached."""
         heap, types = self._heap, self._types
-        grown = (o for o in heap.reached if id(type(o)) in types and id(o) not in self._old)
-        new = Counter(map(id, map(type, grown)))
-        is_short = (new[kind] < (h[-1][1] - h[0][1]) * 0.8 for kind, h in types.items())
+        absent = self._old.absent(heap.reached)
+        new = Counter(id(type(o)) for o in heap.reached if id(o) in absent)
+        is_short = (new[kind] < (h[-1][1] - h[0][1]) * 0.8 - 1 for kind, h in types.items())
         return any(is_short) or not heap.parents.keys() >= self._containers.keys()
 
     def _stopped(self, weak_too: bool) -> Iterator[Suspect]:
@@ -155,13 +155,13 @@ class Survey:
         return suspect
 
     def _anchored(self, reached: list[Any]) -> Iterator[Suspect]:
-        heap, old = self._heap, self._old
+        heap, new = self._heap, self._old.absent(reached)
         tops: dict[int, Any] = {}  # for each object, the first new one on its path
         under = defaultdict[int, list[Any]](list)
         for one in reached if self._types else ():
             parent = heap.parents[id(one)]
             top = tops.get(id(parent))
-            if top is None and (id(one) in old or parent is None or _is_namespace(one, parent)):
+            if top is None and (id(one) not in new or parent is None or _is_namespace(one, parent)):
                 continue
             tops[id(one)] = top = one if top is None else top
             under[id(top)].append(one)

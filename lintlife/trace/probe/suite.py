@@ -65,10 +65,14 @@ def _unreported(config: Any) -> Iterator[None]:
         manager._inner_hookexec = original
 
 
+def _give_up(*_: object) -> None:
+    pytest.fail("it hangs when it is repeated")
+
+
 def _run(tests: Sequence[Any]) -> Iterator[Any]:
     """Yields each after it has run."""
     for test, following in zip(tests, [*tests[1:], None], strict=False):
-        signal.signal(signal.SIGALRM, lambda *_: pytest.fail("it hangs when it is repeated"))
+        signal.signal(signal.SIGALRM, _give_up)
         signal.alarm(round(_seconds[test] * _MOST_SLOWDOWN) + _LEAST_SECONDS)
         try:
             test.config.hook.pytest_runtest_protocol(item=test, nextitem=following)
@@ -94,7 +98,8 @@ def _repeat(config: Any) -> None:
     rounds.tell(2, False)
     culprits = _culprits(suspects, _passing())
     del suspects
-    suspects = [suspect for suspect in rounds.count(3, True, is_late=True) if suspect.is_confirmed]
+    suspects = rounds.count(3, surveys=True, is_late=True)
+    suspects = [suspect for suspect in suspects if suspect.is_confirmed]
     rounds.tell(3, bool(_passing()))
     failed = [test.nodeid.partition("[")[0] for test in tests if not _passed[test]]
     tell("unrepeatable", value=failed)
