@@ -49,6 +49,9 @@ def test_the_wheel_and_a_git_url_install_a_working_command(workspace, repository
         run(programs / "pip", "install", source)
         report = run(programs / "lintlife", "check", "--exit-zero", "--no-cache").stdout
         assert re.findall(r"^error\[(.*?)\]", report, re.MULTILINE) == [PINNED_RULE, ARENA_RULE]
+        script = CHECKOUT / "examples" / "reproduce.py"
+        traced = run(programs / "lintlife", "trace", "-e", "--", sys.executable, script).stdout
+        assert traced.startswith("error[objects-pile-up]")
         run(programs / "pip", "uninstall", "--yes", "lintlife")
 
 

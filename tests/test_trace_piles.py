@@ -102,6 +102,15 @@ def test_the_path_is_in_words(workspace, python):
     ]
 
 
+@on_each_python
+@pytest.mark.parametrize("store", ["HUB.jobs.append(job)", "HUB.jobs = [*HUB.jobs, job]"])
+def test_a_holder_that_is_reached_in_many_ways(workspace, python, store):
+    users = "".join(f"USER{n} = Job()\nUSER{n}.hub = USER0.hub\n" for n in range(1, 12))
+    setup = f"USER0 = Job()\nUSER0.hub = Job()\nUSER0.hub.jobs = []\n{users}"
+    store = store.replace("HUB", "USER0.hub")
+    assert run(workspace, setup, store, python).lines == [store]
+
+
 def test_the_largest_comes_first(workspace):
     body = "SMALL.append(job)\nLARGE.append(bytes(50_000 + number))"
     traced = run(workspace, "SMALL, LARGE = [], []", body, sys.executable)

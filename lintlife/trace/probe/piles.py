@@ -32,6 +32,7 @@ _QUEUES = ("queue", "_queue", "asyncio.queues", "concurrent.futures", "multiproc
 _HEAP_TYPE = 1 << 9
 _WRAPPED = {id(functools.partial): "func", id(MethodType): "__func__"}
 _LRU_CACHE: Any = type(functools.lru_cache(print))
+_first_names: dict[str, str] = {}
 
 
 @dataclass
@@ -148,8 +149,8 @@ class Survey:
         suspect.pile["weak_keys"] = "" if not watched else "kept" if pinned is None else "pinned"
         suspect.container, suspect.address = container, id(container)
         suspect.kind = kind_of(container, entries[0]) if entries else 0
-        self._named.add(suspect.key)
-        suspect.key += f" {suspect.kind}"
+        self._named.add(suspect.pile["holder"])
+        suspect.key += str(suspect.kind or "")
         if container is vars(threading)["_active"]:  # a thread adds itself, before it is traced
             suspect.pile["store"] = callers(entries[0][-1])
         return suspect
@@ -181,7 +182,7 @@ class Survey:
         grown = [o for o in held if id(type(o)) in self._types]
         if len(grown) < self._census.intervals:
             return
-        key, rising = expression(path) or links.noun(path[-1]), set()
+        key, rising = _key(path), set()
         for kind, count in Counter(map(id, map(type, grown))).items():
             share = (*self._former.get((key, kind), ()), (self._census.turn, count))
             self.shares[key, kind] = share
@@ -219,7 +220,7 @@ class Survey:
             self._largest = max(self._largest, pile["holding"]["size"])
         slots = [step.read for step in steps[-2:] if step.read]
         is_queue = any(module_of(type(o)).startswith(_QUEUES) for o in path)
-        return Suspect(pile["holder"] or links.noun(path[-1]), pile, history, slots, is_queue)
+        return Suspect(_key(path), pile, history, slots, is_queue)
 
 
 def kind_of(container: Any, entry: Sequence[Any]) -> int:
@@ -234,6 +235,14 @@ def kind_of(container: Any, entry: Sequence[Any]) -> int:
         callback = getattr(callback, field)
     code = code_of(callback)
     return hash((code.co_filename, code.co_firstlineno)) if code else id(type(callback))
+
+
+def _key(path: Sequence[Any]) -> str:
+    """The same in each survey, though the next may reach the holder by another way."""
+    named = [step for step in links.steps(path) if step.suffix != links.ENTRY]
+    if not named or not (name := expression(path)):
+        return links.noun(path[-1])
+    return _first_names.setdefault(f"{id(named[-1].owner)}{named[-1].suffix}", name)
 
 
 def _is_namespace(value: Any, parent: Any) -> bool:
