@@ -4,7 +4,7 @@ import os
 import runpy
 import sys
 from collections.abc import Iterator
-from functools import wraps
+from functools import partial, wraps
 from importlib.machinery import SourceFileLoader
 from itertools import compress
 from types import CodeType, FunctionType
@@ -80,7 +80,16 @@ def _mark_function(target: Any) -> None:
             function.__code__ = marked.get(_identity(function.__code__), function.__code__)
     if target.__module__ == "multiprocessing.pool":  # `map` makes few tasks of many items
         loop = next(one for one in target.__code__.co_consts if isinstance(one, Loop))
-        target.__globals__["mapstar"] = lambda job: [*map(job[0], compress(job[1], loop.ticks))]
+        target.__globals__["mapstar"] = partial(_map_in_turns, loop)
+
+
+class _Results(list[Any]):
+    """As a type of the probe's, it is no pile while it fills."""
+
+
+def _map_in_turns(loop: Loop, job: tuple[Any, Any]) -> list[Any]:
+    function, items = job
+    return list(_Results(map(function, compress(items, loop.ticks))))
 
 
 def _identity(code: CodeType) -> object:
