@@ -1,5 +1,6 @@
 """What `trace` says piles up, and what it leaves alone."""
 
+import platform
 import sys
 from textwrap import dedent, indent
 
@@ -7,7 +8,7 @@ import pytest
 from tracing import Trace, on_each_python, trace
 
 LIBRARY = """
-import atexit, collections, functools, queue, re, threading, time, weakref
+import atexit, collections, contextvars, functools, queue, re, threading, time, weakref
 
 class Job:
     def __init__(self):
@@ -41,6 +42,7 @@ LEAKS = {
     "thread": ("", "threading.Thread(target=lambda: job and time.sleep(99), daemon=True).start()"),
     "now and then": ("JOBS = []", "if number % 5 == 0:\n    JOBS.append(job)"),
     "unread queue": ("JOBS = queue.Queue()", "JOBS.put(job)"),
+    "context variable": ("", "contextvars.ContextVar('job').set(job)"),
     "after a transient": ("JOBS = []", "JOBS.append(0)\nJOBS.pop()\nJOBS.append(job)"),
 }
 HARMLESS = {
@@ -56,6 +58,7 @@ HARMLESS = {
     "dead references": ("REFS = []", "REFS.append(weakref.ref(job))"),
     "weak set": ("ALIVE = weakref.WeakSet()", "ALIVE.add(job)"),
     "subclasses": ("", "type('Row', (Job,), {})()"),
+    "context variable set again": ("JOB = contextvars.ContextVar('job')", "JOB.set(job)"),
     "hook removed": ("", "atexit.register(job.run)\natexit.unregister(job.run)"),
 }
 
@@ -189,6 +192,7 @@ SHAPES = {
     "raises": "for n in range(10**30):\n    task(n)\n    assert n < 40",
     **{f"{way} process": CHILD.format(way, PROCESS) for way in ("spawn", "fork", "forkserver")},
     "pool": CHILD.format("spawn", POOL),
+    "pool with one task": CHILD.format("spawn", POOL.replace("40)", "40), 40")),
 }
 
 
@@ -263,3 +267,49 @@ def test_no_value_is_shown_and_no_code_is_called(workspace, python):
     traced = trace(workspace, DRIVER.format(20), python, env={"SECRET": "hunter2"})
     assert (len(traced.findings), traced.report["warnings"]) == (1, [])
     assert "hunter2" not in traced.text
+
+
+EXTENSION = """
+import ctypes, struct
+from ctypes import c_char_p, c_int, c_void_p, py_object, pythonapi
+
+class Spec(ctypes.Structure):
+    _fields_ = [("name", c_char_p), ("size", c_int), ("item", c_int), ("flags", c_int),
+                ("slots", c_char_p)]
+
+TP_NEW, NEW = 65, ctypes.cast(pythonapi.PyType_GenericNew, c_void_p).value
+SPEC = Spec(b"extension.Handle", 32, 0, 0, struct.pack("iPiP", TP_NEW, NEW, 0, 0))
+pythonapi.PyType_FromSpec.restype = py_object
+Handle = pythonapi.PyType_FromSpec(ctypes.byref(SPEC))
+calloc = ctypes.CDLL(None).calloc
+calloc.restype = c_void_p
+
+def handle(*pointers):
+    made = Handle()
+    (c_void_p * 2).from_address(id(made) + 16)[: len(pointers)] = pointers
+    return made
+"""
+
+
+@on_each_python
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc's malloc")
+@pytest.mark.parametrize(
+    ("handles", "megabytes"),
+    [
+        ("[handle(calloc(1, 50_000))]", 3),
+        ("[handle(calloc(1, 1_000_000), SHARED)]", 60),
+        ("[handle(own) for own in [calloc(1, 50_000)] * 4]", 3),
+        ("[handle(SHARED, 0xDEAD_BEEF_0000)]", 0),
+    ],
+)
+def test_a_size_has_the_native_memory_that_the_pile_alone_holds(
+    workspace, python, handles, megabytes
+):
+    workspace.write({"extension.py": EXTENSION})
+    setup = "from extension import *\nJOBS, HANDLES, SHARED = [], [], calloc(1, 10**8)"
+    traced = run(workspace, setup, f"JOBS.append(job)\nHANDLES.extend({handles})", python)
+    messages = [finding["message"] for finding in traced.findings]
+    if megabytes:
+        assert f"`Handle` objects ({megabytes}." in messages[0]
+    else:
+        assert "`Job` objects" in messages[0] and "kB)" in messages[1]

@@ -12,6 +12,7 @@ from bisect import bisect_left
 from collections import Counter, deque
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import Context
 from functools import cached_property
 from itertools import chain, compress, filterfalse, islice, pairwise, repeat
 from operator import gt
@@ -21,7 +22,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 History = tuple[tuple[int, int], ...]  # rounds, each with a number that was greater than before
-CONTAINERS = (dict, list, set, deque, bytearray)
+CONTAINERS = (dict, list, set, deque, bytearray, Context)
 _BATCH = 2000  # objects that stay in the processor's cache over several passes
 _INTERVALS = 3  # in which a pile must have grown
 _SECONDS_A_BLOCK = 2e-6  # more than any look at the heap takes
@@ -68,6 +69,8 @@ def newest(container: Any, count: int, old: Container[int] | None = None) -> lis
         items = base.__iter__(container) if is_front else base.__reversed__(container)
     elif issubclass(kind, set) and old is not None:
         items = (o for o in set.__iter__(container) if id(o) not in old)
+    elif kind is Context and old is not None:
+        return list(islice((pair for pair in container.items() if id(pair[0]) not in old), count))
     return [(item,) for item in islice(items, count)]
 
 

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextvars import Context, ContextVar
 from itertools import compress
 from types import CellType, FrameType, MethodDescriptorType, ModuleType
 from typing import Any
@@ -15,10 +16,12 @@ from typing import Any
 from . import links
 from .census import all_types, referents
 from .links import Root, Variables, is_a, module_of, namespace
+from .native import bytes_behind, is_extension_type
 from .records import Holding, frames
 
 EXIT_HOOKS: list[Any] = []  # a copy of the table of `atexit`, which the collector cannot see
 NATIVE = Root("native code", "")
+_THREAD = Root("the running thread", "contextvars.Context")
 HARNESS: set[str] = {__package__}  # modules and packages whose holdings are not the program's
 _MOST_MEASURED = 20_000  # of one holder's objects; the rest are estimated from them
 _MOST_LINKS = 6
@@ -41,6 +44,13 @@ def variables_of(frame: FrameType) -> Variables:
         if type(copy) is dict and not is_traced and sys.getrefcount(copy) <= 3:
             copy.clear()
     return found
+
+
+def _current_context() -> list[Any]:
+    """Only a token refers to it; `copy_context` gives another."""
+    token = ContextVar[None]("").set(None)
+    token.var.reset(token)
+    return [o for o in gc.get_referents(token) if type(o) is Context]
 
 
 class Heap:
@@ -78,7 +88,8 @@ class Heap:
             is_own = is_harness(frame.f_globals.get("__name__"))
             (self._harness if is_own else starts).append(variables)
         self.parents[id(EXIT_HOOKS)] = Root("`atexit`", "atexit")
-        return self.spread([*starts, EXIT_HOOKS], untracked)
+        starts += [EXIT_HOOKS, *self.claim(_THREAD, _current_context())]
+        return self.spread(starts, untracked)
 
     def from_harness(self, untracked: bool = False) -> set[int]:
         """Whatever is first reached here, a stop too, is the harness's own."""
@@ -165,12 +176,12 @@ class Heap:
         return next(own, first[max(apt, key=sizes.__getitem__)] if first else None)
 
     def holding(self, holder: Any, held: Sequence[Any], subject: Any, scale: float = 1) -> Holding:
-        counts, sizes, _ = _by_type(held)
+        counts, sizes, first = _by_type(held)
         path = self.path(subject, holder)[: _MOST_LINKS * 3] if id(subject) in self.parents else []
         return Holding(
             subject=links.noun(subject),
             count=round(counts[id(type(subject))] * scale),
-            size=round(sizes.total() * scale),
+            size=round((sizes.total() + _undeclared(held, first.values())) * scale),
             links=[step.link for step in links.steps(path)][:_MOST_LINKS],
         )
 
@@ -185,6 +196,13 @@ def _by_type(held: Sequence[Any]) -> tuple[Counter[int], Counter[int], dict[int,
         counts[kind] += stride
         sizes[kind] += measures[kind](one) * stride
     return counts, sizes, first
+
+
+def _undeclared(held: Sequence[Any], firsts: Iterable[Any]) -> int:
+    """The most of any one type, since an extension's types lead to the same memory."""
+    kinds = (kind for kind in map(type, firsts) if _size_of(kind) is vars(object)["__sizeof__"])
+    groups = ([o for o in held if type(o) is kind] for kind in filter(is_extension_type, kinds))
+    return max(map(bytes_behind, groups), default=0)
 
 
 def _is_telling(value: Any) -> bool:
