@@ -180,8 +180,8 @@ def _call(measure: Any, container: Any) -> Any:
 
 def _untracked(objects: list[Any]) -> list[Any]:
     """The collector lists neither a dictionary of plain values nor a buffer."""
-    plain = [o for o in referents(objects) if type(o) is dict or type(o) is bytearray]
-    return list(filterfalse(gc.is_tracked, plain))
+    untracked = filterfalse(gc.is_tracked, referents(objects))
+    return [o for o in untracked if type(o) is dict or type(o) is bytearray]
 
 
 def rate(history: History) -> float:

@@ -4,6 +4,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import repeat, starmap
 from types import FrameType
 from typing import Any
 
@@ -30,8 +31,15 @@ def reading(length: Callable[[], Any], *slots: Callable[[], object]) -> tuple[in
     return (length(), *(id(read()) for read in slots))
 
 
+def _reader(every: Sequence[Sequence[Callable[[], object]]]) -> Callable[[], tuple[object, ...]]:
+    """Reads all gauges without a call of Python code, since it runs after every line."""
+    lengths = [starmap(own[0], repeat(())) for own in every]
+    slots = [map(id, starmap(read, repeat(()))) for own in every for read in own[1:]]
+    return zip(repeat(0), *lengths, *slots).__next__
+
+
 class Watchpoint:
-    """Slows the program some ten times, so it is set for one round."""
+    """Slows the program several times, so it is set for one round."""
 
     def __init__(self, suspects: Sequence[Suspect], running: Sequence[FrameType]) -> None:
         self._native = {s.address: s.key for s in suspects if s.is_native}
@@ -39,9 +47,8 @@ class Watchpoint:
         self._watched = [(s, gauges(s), Stores()) for s in suspects if not s.is_native]
         self._is_set = True
         self._readings = [reading(*own) for _, own, _ in self._watched]
-        self._lengths: list[Any] = [own[0] for _, own, _ in self._watched]
-        self._slots = [read for _, own, _ in self._watched for read in own[1:]]
-        self._total = self._sum()
+        self._read = _reader([own for _, own, _ in self._watched])
+        self._total = self._read()
         self._former = sys.gettrace(), threading.gettrace()
         self._running = [(frame, frame.f_trace) for frame in running]
         for frame in running:
@@ -53,7 +60,7 @@ class Watchpoint:
     def lift(self) -> dict[str, list[Place]]:
         """For each holder, the first store that has not been undone."""
         found = {suspect.key: stores[0][1] for suspect, _, stores in self._watched if stores}
-        self._watched, self._lengths, self._slots, self._total = [], [], [], 0
+        self._watched, self._read, self._total = [], tuple, ()
         births, self._births, self._is_set = self._births, None, False
         if sys.gettrace() == self._on_call:  # unless a debugger has taken over
             _trace_threads(self._former[1])
@@ -70,20 +77,12 @@ class Watchpoint:
         """Whether a container has not grown yet."""
         return any(s.container is not None and not stores for s, _, stores in self._watched)
 
-    def _sum(self) -> int:
-        total = 0
-        for length in self._lengths:
-            total = total * 3 + length()
-        for read in self._slots:
-            total += id(read())
-        return total
-
     def _on_call(self, frame: FrameType, _event: str, _argument: object) -> Any:
         if not self._is_set:
             return sys.settrace(None)
         if self._births and frame.f_back:
             self._births.note(frame.f_back, frame.f_back.f_lineno)
-        if self._sum() != self._total and frame.f_back:
+        if self._read() != self._total and frame.f_back:
             self._note(frame.f_back, frame.f_back.f_lineno)
         return self._tracer(frame.f_lineno)
 
@@ -92,7 +91,7 @@ class Watchpoint:
             nonlocal line
             if self._births:
                 self._births.note(frame, line)
-            if self._sum() != self._total:
+            if self._read() != self._total:
                 self._note(frame, line)
             line = frame.f_lineno
 
@@ -100,7 +99,7 @@ class Watchpoint:
 
     @guarded
     def _note(self, frame: FrameType, line: int) -> None:
-        self._total, places = self._sum(), stack(frame)
+        self._total, places = self._read(), stack(frame)
         if places and line and not frame.f_code.co_filename.startswith(OWN_CODE):
             places[0]["line"] = line
         for number, (suspect, own, stores) in enumerate(self._watched):
