@@ -43,6 +43,11 @@ LEAKS = {
     "now and then": ("JOBS = []", "if number % 5 == 0:\n    JOBS.append(job)"),
     "unread queue": ("JOBS = queue.Queue()", "JOBS.put(job)"),
     "context variable": ("", "contextvars.ContextVar('job').set(job)"),
+    "timer": ("import asyncio\nLOOP = asyncio.new_event_loop()", "LOOP.call_later(99, job.run)"),
+    "joined at exit": (
+        "def wait():\n    threading.main_thread().join()",
+        "threading.Thread(target=lambda: job and wait()).start()",
+    ),
     "after a transient": ("JOBS = []", "JOBS.append(0)\nJOBS.pop()\nJOBS.append(job)"),
 }
 HARMLESS = {
@@ -59,6 +64,10 @@ HARMLESS = {
     "weak set": ("ALIVE = weakref.WeakSet()", "ALIVE.add(job)"),
     "subclasses": ("", "type('Row', (Job,), {})()"),
     "context variable set again": ("JOB = contextvars.ContextVar('job')", "JOB.set(job)"),
+    "cancelled timer": (
+        "import asyncio\nLOOP = asyncio.new_event_loop()",
+        "LOOP.call_later(99, job.run).cancel()",
+    ),
     "hook removed": ("", "atexit.register(job.run)\natexit.unregister(job.run)"),
 }
 
