@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import PYTHON, Scratch, measure, row
+from timing import PYTHON, measure, row
 
 LIBRARY = '''
 import argparse, ast, inspect
@@ -51,9 +51,11 @@ SCRIPTS = (
 SUITES = tuple((title.replace("script", "suite"), *rest) for title, *rest in SCRIPTS[:4])
 
 
-def compare(title: str, command: list[str], folder: Path, scratch: Scratch) -> None:
-    alone = scratch.median(lambda: measure(command, folder))
-    traced = scratch.median(lambda: measure([*PYTHON, "trace", "--", *command], folder))
+def compare(title: str, command: list[str], folder: Path, runs: int) -> None:
+    """The two take turns, since a machine's speed drifts by more than the difference."""
+    watched = [*PYTHON, "trace", "--", *command]
+    pairs = [(measure(command, folder), measure(watched, folder)) for _ in range(runs)]
+    alone, traced = sorted(pairs, key=lambda pair: pair[1].cpu / pair[0].cpu)[runs // 2]
     if traced.status > 1:
         sys.exit(f"lintlife exited with {traced.status} for {title}")
     row(
@@ -73,9 +75,9 @@ def main() -> None:
     args = parser.parse_args()
     pytest = [args.python, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
     with tempfile.TemporaryDirectory() as name:
-        folder, scratch = Path(name), Scratch(Path(name), args.runs)
+        folder = Path(name)
         if args.suite:
-            return compare(args.suite.name, pytest, args.suite, scratch)
+            return compare(args.suite.name, pytest, args.suite, args.runs)
         (folder / "library.py").write_text(LIBRARY)
         for file, template, cases, command in (
             ("main.py", SCRIPT, SCRIPTS, [args.python, "main.py"]),
@@ -84,7 +86,7 @@ def main() -> None:
             for title, live, turns, work in cases:
                 sizes = {"live": int(live * args.scale), "turns": max(4, int(turns * args.scale))}
                 (folder / file).write_text(template.format(work=work, **sizes))
-                compare(title, command, folder, scratch)
+                compare(title, command, folder, args.runs)
     return None
 
 
