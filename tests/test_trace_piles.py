@@ -64,10 +64,6 @@ HARMLESS = {
     "weak set": ("ALIVE = weakref.WeakSet()", "ALIVE.add(job)"),
     "subclasses": ("", "type('Row', (Job,), {})()"),
     "context variable set again": ("JOB = contextvars.ContextVar('job')", "JOB.set(job)"),
-    "cancelled timer": (
-        "import asyncio\nLOOP = asyncio.new_event_loop()",
-        "LOOP.call_later(99, job.run).cancel()",
-    ),
     "hook removed": ("", "atexit.register(job.run)\natexit.unregister(job.run)"),
 }
 

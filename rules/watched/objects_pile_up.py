@@ -56,10 +56,10 @@ for _ in range(30):
 - Medium: the store was not seen, as when only native code holds the objects; the loop adds to the
   holder with its own hands; or the entries wait for the end of objects that something else keeps.
 - Low: the holder seems to have a bound that it has not reached; its entries are dead weak
-  references, cancelled timers or the locks of threads that pile up; it is a queue that was worked
-  off by the end; native code holds them, and a pile of like size may own them; it grew in a loop
-  that is not the script's main one; a test stores them itself, or none does so again when it is
-  watched; or tests add to the tables of the import system.
+  references, or the locks of threads that pile up; it is a queue that was worked off by the end;
+  native code holds them, and a pile of like size may own them; it grew in a loop that is not the
+  script's main one; a test stores them itself, or none does so again when it is watched; or tests
+  add to the tables of the import system.
 
 ## Not reported
 

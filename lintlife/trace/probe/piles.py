@@ -9,6 +9,7 @@ A table with weak keys grows because something else keeps the keys, unless its o
 
 import functools
 import gc
+import sys
 import threading
 import weakref
 from collections import Counter, defaultdict, deque
@@ -17,18 +18,20 @@ from dataclasses import dataclass
 from types import MethodType
 from typing import Any
 
-from . import doubts, links
+from . import links
 from .census import Addresses, Census, History, is_steady, newest, rate, referents
 from .heap import EXIT_HOOKS, NATIVE, Heap
-from .links import Variables, code_of, expression, is_a, module_of
+from .links import Variables, code_of, expression, is_a, module_of, namespace
 from .records import Pile
 from .threads import callers
 
 Shares = dict[tuple[str, int], History]  # how many objects of a type each holder has had
 _MOST_ENTRIES = 5_000  # that are looked at; the rest are estimated from them
+_BOUNDS = ("maxsize", "maxlen", "maxcache", "maxentries", "maxitems", "cachesize", "capacity")
 _QUEUES = ("queue", "_queue", "asyncio.queues", "concurrent.futures", "multiprocessing.pool")
 _HEAP_TYPE = 1 << 9
 _WRAPPED = {id(functools.partial): "func", id(MethodType): "__func__"}
+_LRU_CACHE: Any = type(functools.lru_cache(print))
 _first_names: dict[str, str] = {}
 
 
@@ -150,6 +153,8 @@ class Survey:
         suspect.key += str(suspect.kind or "")
         if container is vars(threading)["_active"]:  # a thread adds itself, before it is traced
             suspect.pile["store"] = callers(entries[0][-1])
+        if container is vars(threading).get("_shutdown_locks"):
+            suspect.pile["doubt"] = "each goes with a running thread, which is a pile of its own"
         return suspect
 
     def _anchored(self, reached: list[Any]) -> Iterator[Suspect]:
@@ -203,17 +208,17 @@ class Survey:
     def _suspect(
         self, path: list[Any], held: list[Any], subject: Any, history: History, scale: float
     ) -> Suspect:
-        steps, holder = list(links.steps(path)), expression(path)
+        steps = list(links.steps(path))
         pile = Pile(
-            holder=holder,
+            holder=expression(path),
             path=[step.link for step in steps],
             holding=self._heap.holding(path[-1], held, subject, scale),
             growth=rate(history[-3:]),
             store=[],
-            doubt=doubts.bound(steps, path[-1], history[-1][1]) or doubts.remains(holder, held),
+            doubt=_bound(steps, path[-1], history[-1][1]),
             weak_keys="",
         )
-        if holder and not pile["doubt"]:
+        if pile["holder"] and not pile["doubt"]:
             self._largest = max(self._largest, pile["holding"]["size"])
         slots = [step.read for step in steps[-2:] if step.read]
         is_queue = any(module_of(type(o)).startswith(_QUEUES) for o in path)
@@ -251,3 +256,17 @@ def _is_table(value: Any) -> bool:
     """Nothing but weak references and plain keys, as the interpreter keeps for subclasses."""
     parts = referents([value]) if type(value) is dict else [value]
     return bool(parts) and all(is_a(o, (weakref.ref, int, str, type(None))) for o in parts)
+
+
+def _bound(steps: Sequence[links.Step], holder: Any, length: int) -> str:
+    """What says that it will level off. A mere name is enough to lower a finding."""
+    if is_a(holder, deque) and vars(deque)["maxlen"].__get__(holder) is not None:
+        return "the deque has a `maxlen`, which it has not reached yet"
+    for owner in (holder, *(step.owner for step in steps[-2:])):
+        if type(owner) is _LRU_CACHE and _LRU_CACHE.cache_info(owner).maxsize is not None:
+            return "the cache has a `maxsize`, which it has not reached yet"
+        for name, value in list(dict.items(namespace(owner))):
+            if type(name) is str and type(value) is int and length <= value < sys.maxsize:
+                if name.lower().replace("_", "").endswith(_BOUNDS):
+                    return f"`{name}` may be a bound that it has not reached yet"
+    return ""
