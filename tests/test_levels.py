@@ -226,6 +226,30 @@ def test_one_cause_is_one_finding_in_the_text_report(workspace):
     assert len({f["cause"] for f in findings}) == 1
 
 
+def test_cycles_through_one_link_back_have_one_cause(workspace):
+    part = """\
+        class Dial:
+            def __init__(self, owner, on_turn):
+                self.owner = owner
+                self.on_turn = on_turn
+    """
+    owner = """\
+        from dial import Dial
+        class Meter:
+            def __init__(self, path):
+                self.port = open(path)
+                self.dial = Dial({})
+            def __del__(self):
+                self.port.close()
+    """
+    shared, own = owner.format("self, None"), owner.format("None, lambda: self.port.read()")
+    workspace.write({"dial.py": part, "a.py": shared, "b.py": shared, "c.py": own, "d.py": own})
+    findings = workspace.report("--min-confidence", "low", "--select", "self-cycle")["findings"]
+    a, b, c, d = (f["cause"] for f in findings if f["location"]["path"] != "dial.py")
+    assert a == b != ""
+    assert len({a, c, d}) == 3
+
+
 def test_each_site_of_a_cause_has_its_own_baseline_entry(workspace):
     workspace.write(VIEWS).run("check", "--write-baseline", "b.json")
     workspace.write({"late.py": VIEW.format(99)})

@@ -142,6 +142,7 @@ def _verdict(hold: Hold[Entry]) -> Hazard | None:
         basis=entry.basis,
         help=HELP + for_weak_references(module, cls),
         cause=cls,
+        origin=hold.path.trail[-1].site if hold.path.trail else None,  # the link back
         is_minor=waiting is None,
     )
 
