@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import os
 import shutil
 import subprocess
 import sys
@@ -57,6 +58,22 @@ def _download_source(pin: str, folder: str) -> None:
     sys.exit(f"cannot download the source of {pin}: {attempt.stderr.strip()}")
 
 
+def export(clone: Path, revision: str, folder: Path) -> str:
+    """Writes a commit's files, unless the folder is there, and returns the commit."""
+    git = ["git", "-C", str(clone)]
+    commit = subprocess.check_output([*git, "rev-parse", revision], text=True).strip()
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            (made := Path(scratch, "files")).mkdir()
+            git += ["--work-tree", str(made)]
+            environment = {**os.environ, "GIT_INDEX_FILE": f"{scratch}/index"}
+            subprocess.run([*git, "read-tree", commit], env=environment, check=True)
+            # Unlike `git archive`, this goes on where a partial clone lacks a large file.
+            subprocess.run([*git, "checkout-index", "--all"], env=environment, check=False)
+            made.rename(folder)
+    return commit
+
+
 def findings_in(folder: Path, paths: list[str]) -> dict[Site, lintlife.Finding]:
     """Low ones too. A finding also stands at each site that was merged into it."""
     with contextlib.chdir(folder):  # a later `python -m` would import from it
@@ -80,4 +97,4 @@ def site_of(label: Label) -> Site:
 
 
 def language_of(label: Label) -> str:
-    return "Python" if label["path"].endswith(".py") else "C and C++"
+    return "Python" if label["path"].endswith((".py", ".pyw")) else "C and C++"
