@@ -3,9 +3,9 @@
     python benchmarks/first_look.py draw POOL CLONES DIR   # check them, and write the blind sheets
     python benchmarks/first_look.py rate [LABELS]          # the figures, from the labels
 
-POOL has one `owner/name` a line, in an order that is fixed before any run. CLONES has a git clone of
-each as `owner+name`; those that are absent are passed over. They are checked in that order until the
-sample is large enough, so that no result decides which ones count.
+POOL has one `owner/name` a line, in an order that is fixed before any run. CLONES has a git clone
+of each as `owner+name`; those that are absent are passed over. They are checked in that order until
+the sample is large enough, so that no result decides which ones count.
 """
 
 import argparse
@@ -31,8 +31,9 @@ MEDIUM_FINDINGS, MEDIUM_IN_EVERY = 30, 3  # every third repository is also check
 def check(tree: Path, level: str) -> list[Finding]:
     report = tree.with_name(f"{tree.name}.json")
     if not report.exists():
-        flags = ["--min-confidence", level, "--output-format", "json", "--output-file", report]
-        subprocess.run(["lintlife", "check", "--quiet", *flags, "."], cwd=tree, check=False)
+        command = ["lintlife", "check", "--min-confidence", level, "--output-format", "json"]
+        run = subprocess.run(command, cwd=tree, stdout=subprocess.PIPE, check=False)
+        report.write_bytes(run.stdout)
     findings = json.loads(report.read_text())["findings"]
     return [{**f, **f["location"], "project": tree.name} for f in findings]
 
