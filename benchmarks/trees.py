@@ -1,4 +1,4 @@
-"""Lays pinned public packages out as folders, and checks them."""
+"""Lays pinned public packages and commits out as folders, and checks them."""
 
 import contextlib
 import csv
@@ -23,6 +23,9 @@ Recipe = dict[str, list[str] | str | bool]
 
 
 def lay_out(folder: Path, recipe: Recipe) -> None:
+    if "clone" in recipe:
+        export(Path(str(recipe["clone"])), str(recipe["commit"]), folder)
+        return
     with tempfile.TemporaryDirectory(dir=folder.parent) as name:
         scratch = Path(name)
         if isinstance(wheels := recipe.get("wheels"), list):

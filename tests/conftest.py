@@ -1,3 +1,4 @@
+import compileall
 import json
 import os
 import subprocess
@@ -18,6 +19,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """Under PYTHONDONTWRITEBYTECODE, each of hundreds of subprocesses would compile it all anew."""
+    for folder in ("lintlife", "rules"):
+        compileall.compile_dir(Path(__file__).parent.parent / folder, quiet=1)
 
 
 class Workspace:

@@ -190,14 +190,15 @@ def test_the_hook_is_replayed_over_a_history(workspace):
         ("import asyncio\ndef start(job): return job", 1, ""),
     ],
 )
-def test_the_precision_benchmark_misses_a_real_finding_that_is_gone(tmp_path, code, status, row):
-    rows = [r.split("\t") for r in (CHECKOUT / "benchmarks/labels.tsv").read_text().splitlines()]
+def test_the_regression_set_misses_a_real_finding_that_is_gone(tmp_path, code, status, row):
+    labels = (CHECKOUT / "benchmarks/regression/labels.tsv").read_text()
+    rows = [row.split("\t") for row in labels.splitlines()]
     alone = (row for row in rows if sum(other[0] == row[0] for other in rows) == 1)
     project, path, line, *_ = next(row for row in alone if row[3:5] == ["dropped-task", "real"])
-    file = tmp_path / "corpus" / project / path
+    file = tmp_path / project / path
     file.parent.mkdir(parents=True)
     file.write_text("\n" * (int(line) - 2) + code)
-    run = benchmark("precision.py", tmp_path, "corpus", "--only", project)
+    run = benchmark("regression.py", tmp_path, "--only", project)
     lines = {" ".join(line.split()) for line in run.stdout.splitlines()}
     assert run.returncode == status, run.stderr
     assert {f"{group} {row}".strip() for group in ("dropped-task", "none", "all")} <= lines

@@ -1,9 +1,9 @@
 """What lintlife makes of every labelled finding today: precision by rule, by proof and by level.
 
-    python benchmarks/precision.py DIR [SET ...]
+    python benchmarks/regression.py DIR [--clones CLONES]
 
-The sets are `draws`, `extensions` and `corpus`, each in a folder of that name under DIR. What is on
-a package index is downloaded. The rules were tuned on all of them, so these figures are a floor.
+Each project is laid out in DIR: downloaded, or exported from its git clone `owner+name` in CLONES.
+The rules were tuned on all of them, so these figures are a floor for a change, and no forecast.
 Exits with 1 if a real finding is not reported even at low confidence.
 """
 
@@ -18,14 +18,13 @@ from typing import NamedTuple
 
 from trees import HERE, Label, Recipe, findings_in, language_of, lay_out, read_labels, site_of
 
-SETS = ("draws", "extensions", "corpus")
 LEVELS = ("high", "medium", "low")
 LEFT_OUT = ("repeat", "disputed")
 
 
 class Project(NamedTuple):
     folder: Path
-    recipe: Recipe
+    recipe: Recipe | None  # None if its clone is absent
     labels: list[Label]
 
 
@@ -35,31 +34,30 @@ class Outcome(NamedTuple):
     proof: str | None
 
 
-def projects(name: str, folder: Path) -> Iterator[Project]:
-    recipes: dict[str, Recipe] = {}
-    if name == "corpus":
-        recipes = tomllib.loads((HERE / "corpus.toml").read_text())
-        singles = recipes.pop("single")["wheels"]
-        recipes |= {pin.partition("=")[0]: {"wheels": [pin]} for pin in singles}
-        files = [HERE / "labels.tsv"]
-    elif name == "draws":
-        draws = tomllib.loads((HERE / "draws.toml").read_text())
-        pins = (pin for draw in draws.values() for pin in draw.get("sources", ()))
-        recipes = {pin.partition("=")[0]: {"source": pin} for pin in pins}
-        files = [HERE / "draws" / f"{key}.tsv" for key in draws if "sources" in draws[key]]
-    else:
-        files = [HERE / "draws" / f"{name}.tsv"]
+def recipes(clones: Path) -> Iterator[tuple[str, Recipe]]:
+    pins = tomllib.loads((HERE / "regression" / "projects.toml").read_text())
+    yield "popular", {"wheels": pins["popular"], "stdlib": True}
+    yield from ((pin.partition("=")[0], {"wheels": [pin]}) for pin in pins["wheels"])
+    yield from ((pin.partition("=")[0], {"source": pin}) for pin in pins["sources"])
+    for pin in pins["repositories"]:
+        repository, _, commit = pin.partition("@")
+        if (clone := clones / repository.replace("/", "+")).exists():
+            yield repository.partition("/")[2], {"clone": str(clone), "commit": commit}
+
+
+def projects(folder: Path, clones: Path) -> Iterator[Project]:
+    known = dict(recipes(clones))
     labels = defaultdict[str, list[Label]](list)
-    for label in (label for file in files for label in read_labels(file)):
+    for label in read_labels(HERE / "regression" / "labels.tsv"):
         labels[label["project"]].append(label)
-    return (Project(folder / name / p, recipes.get(p, {}), own) for p, own in labels.items())
+    return (Project(folder / name, known.get(name), own) for name, own in labels.items())
 
 
 def outcomes(project: Project) -> list[Outcome]:
     folder, recipe, labels = project
     if not folder.exists():
         if not recipe:
-            print(f"{folder}: absent; export it yourself", file=sys.stderr)
+            print(f"{folder.name}: left out, since --clones has no clone of it", file=sys.stderr)
             return []
         folder.parent.mkdir(parents=True, exist_ok=True)
         lay_out(folder, recipe)
@@ -85,13 +83,11 @@ def print_table(title: str, groups: dict[str, list[Outcome]]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("sets", nargs="*", metavar="set")
+    parser.add_argument("--clones", type=Path, default=Path())
     parser.add_argument("--only", metavar="PROJECT", help="check this one alone")
     parser.add_argument("--list", action="store_true", help="print each label with its level")
     options = parser.parse_args()
-    if unknown := set(options.sets).difference(SETS):
-        parser.error(f"no such set: {', '.join(sorted(unknown))}")
-    chosen = (p for name in options.sets or SETS for p in projects(name, options.folder.resolve()))
+    chosen = projects(options.folder.resolve(), options.clones.resolve())
     with ProcessPoolExecutor() as pool:
         batches = pool.map(outcomes, [p for p in chosen if options.only in (None, p.folder.name)])
         judged = [o for batch in batches for o in batch if o.label["verdict"] not in LEFT_OUT]
