@@ -64,6 +64,16 @@ def test_every_rule_has_hazardous_and_harmless_cases(rule):
 
 
 @pytest.mark.parametrize(
+    "rule", [r for r in all_rules().values() if r.language], ids=lambda r: r.name
+)
+def test_a_rules_page_has_the_levels_that_its_cases_reach(rule):
+    section = rule.documentation.split("## Confidence")[1].split("\n## ")[0]
+    documented = {level.name for level in Confidence if f"\n- {level.name.title()}" in section}
+    reached = {mark.kind for case in CASES for mark in case.marks if mark.rule == rule.name}
+    assert documented == reached & set(Confidence.__members__)
+
+
+@pytest.mark.parametrize(
     ("markers", "passes"),
     [
         ({7: "HIGH"}, True),

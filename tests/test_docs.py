@@ -100,13 +100,13 @@ def test_ci_jobs(example):
     assert json.loads(Path(gitlab["lintlife"]["artifacts"]["reports"]["codequality"]).read_text())
 
 
-def test_the_readme_shows_a_real_finding(workspace):
+@pytest.mark.parametrize("number", range(3))
+def test_the_readme_shows_what_the_demo_prints(workspace, monkeypatch, number):
     shutil.copytree(CHECKOUT / "examples", workspace.root / "examples")
-    assert blocks("text", "README.md")[0] in workspace.run("check", "examples/python").stdout
-
-
-def test_the_readme_shows_a_real_trace(example):
-    assert blocks("text", "README.md")[1] in shell("lintlife trace -- python reproduce.py").stdout
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    command, _, output = blocks("console", "README.md")[number].removeprefix("$ ").partition("\n")
+    assert shell(command).stdout.rstrip() == output.rstrip()
+    assert f"\nshow {command}\n" in (CHECKOUT / "scripts/demo").read_text()
 
 
 @pytest.mark.parametrize("rule", watched_rules())
