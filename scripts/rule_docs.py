@@ -12,9 +12,9 @@ INTRODUCTION = """\
 
 <!-- Generated: python scripts/rule_docs.py > docs/rules.md -->
 
-The default shows findings of high [confidence](output.md#confidence), and each page says which forms
-have which. A rule that reaches only medium is shown with `--min-confidence medium`, or if `--select`
-names it. Those marked "trace" are reported by [`lintlife trace`](trace.md), and not by `check`.
+The default shows findings of high [confidence](output.md#confidence), and each page says which
+forms have which. A rule that reaches only medium is shown with `--min-confidence medium`, or if
+`--select` names it. Those marked "trace" are reported by [`lintlife trace`](trace.md) alone.
 `lintlife explain RULE` prints the same page in a terminal. The tests run each example: the bad form
 really misbehaves, and the good form does not.
 
