@@ -257,3 +257,14 @@ def test_a_closed_pipe_is_silent(workspace):
     run = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     run.stdout.close()
     assert (run.stderr.read(), run.wait()) == (b"", 1)
+
+
+def test_a_package_that_stars_many_compiled_modules(workspace):
+    stars = "".join(f"from native.part{n} import *\n" for n in range(30))
+    user = "import native\ndef load(path):\n    return native.Reader(path)\n"
+    workspace.write(
+        {"native/__init__.py": stars, "user.py": user, "a.py": "import user\n" + PINNED}
+    )
+    report = workspace.report("--min-confidence", "low")
+    assert [f["location"]["path"] for f in report["findings"]] == ["a.py"]
+    assert report["not_checked"] == []

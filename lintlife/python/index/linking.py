@@ -32,6 +32,11 @@ from lintlife.python.index.imports import Importer
 from lintlife.python.index.spelling import SHARED_BY_LIBRARIES, THREAD_MAKERS
 
 
+def _as_written(spelled: str) -> Names:
+    first, *attributes = spelled.split(".")
+    return (first, *(f".{part}" for part in attributes if part))
+
+
 class Linker:
     """Its caller depends on the code in sight, so nothing here is recorded."""
 
@@ -118,15 +123,20 @@ class Linker:
             attributes = (f".{part}" for part in rest.split(".") if part not in ("", "get", "copy"))
             return (*found, f"{path}:{first}", *attributes)
         for level, dotted in () if found else digest.aliases.get("*", ()):
-            found += self._imported(path, level, f"{dotted}.{spelled}")
-        return found or (first, *(f".{part}" for part in rest.split(".") if part))
+            found += self._imported(path, level, f"{dotted}.{spelled}", starred=spelled)
+        return found or _as_written(spelled)
 
-    def _imported(self, importer: str, level: int, dotted: str) -> Names:
+    def _imported(self, importer: str, level: int, dotted: str, starred: str = "") -> Names:
         package = self._importer.dependencies.package_of(importer)
         if (key := (os.path.dirname(importer), package, level, dotted)) not in self._files:
             self._files[key] = self._importer.deepest_file(importer, dotted, level)
         path, rest = self._files[key]
-        found = self.names(path, rest) if path and rest else ()
+        found: Names = ()
+        if path and rest:
+            # A star's module that has no source is compiled. To seek it among its package's
+            # other stars would try them in every order.
+            is_compiled = 0 < len(starred) < len(rest)
+            found = _as_written(rest) if is_compiled else self.names(path, rest)
         is_foreign = not level and (not path or self._importer.dependencies.is_followed(path))
         return found + self._of_library(dotted) if is_foreign else found
 
