@@ -148,7 +148,7 @@ def main() -> None:
         scratch, tree = Scratch(Path(folder).resolve(), options.runs), options.tree.resolve()
         benchmark = Benchmark(scratch, options.levels, options.earlier)
         # As after an installation, lintlife's bytecode should be there already.
-        os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=str(scratch.fresh()))
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         lintlife(scratch.copy(EXAMPLES), scratch.fresh(), LOW)
         if options.earlier:
             lintlife(scratch.copy(EXAMPLES), scratch.fresh(), LOW, program=[options.earlier])

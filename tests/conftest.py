@@ -1,4 +1,5 @@
 import compileall
+import gc
 import json
 import os
 import subprocess
@@ -7,6 +8,7 @@ from pathlib import Path
 from textwrap import dedent
 
 import pytest
+from forking import run_forked
 from hypothesis import HealthCheck, settings
 
 import lintlife
@@ -25,6 +27,12 @@ def pytest_configure():
     """Under PYTHONDONTWRITEBYTECODE, each of hundreds of subprocesses would compile it all anew."""
     for folder in ("lintlife", "rules"):
         compileall.compile_dir(Path(__file__).parent.parent / folder, quiet=1)
+
+
+def pytest_collection_finish():
+    """Spares the collector thousands of walks over the collected tests."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 class Workspace:
@@ -51,9 +59,12 @@ class Workspace:
         return [(f.location.path, f.location.line, f.rule) for f in findings]
 
     def run(self, *arguments, env=None, cwd=None, **options):
+        arguments, cwd = list(map(str, arguments)), cwd or self.root
+        if not (env or options):
+            return run_forked(arguments, cwd, timeout=300)
         return subprocess.run(
-            [sys.executable, "-P", "-m", "lintlife", *map(str, arguments)],
-            cwd=cwd or self.root,
+            [sys.executable, "-P", "-m", "lintlife", *arguments],
+            cwd=cwd,
             env={**os.environ, **(env or {})},
             capture_output=True,
             text=True,
@@ -86,4 +97,5 @@ def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(root)
     for name in ("LINTLIFE_CACHE_DIR", "FORCE_COLOR", "NO_COLOR", "GIT_DIR", "GIT_INDEX_FILE"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # for the suites that are traced
     return Workspace(root)

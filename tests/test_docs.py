@@ -36,7 +36,8 @@ def pages_with(language):
 
 
 @pytest.fixture
-def example(workspace, monkeypatch):
+def example(workspace, monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("LINTLIFE_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "example-cache"))
     shutil.copytree(CHECKOUT / "examples", workspace.root, dirs_exist_ok=True)
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
     return workspace.commit()
@@ -116,7 +117,7 @@ def test_the_examples_of_a_watched_rule(workspace, rule):
     assert trace(workspace, good, flags=("--min-confidence", "low")).findings == []
 
 
-def test_the_trace_benchmark_runs():
+def test_the_trace_benchmark_runs(workspace):
     run = benchmark("trace_cost.py", "--runs", "1", "--scale", "0.002")
     assert (run.returncode, run.stdout.count("x alone")) == (0, 10), run.stderr
 

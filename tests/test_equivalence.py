@@ -95,7 +95,8 @@ def test_a_file_alone_has_the_findings_that_it_has_in_the_tree(workspace):
     whole, _ = everything(workspace.write(files).root, cache=False)
     assert len(whole) > 15
     for name in files:
-        alone = [f for f in everything(name, cache=False)[0] if f.location.path == name]
+        found, _ = everything(name, cache=False, jobs=IN_PROCESS)
+        alone = [finding for finding in found if finding.location.path == name]
         assert alone == [finding for finding in whole if finding.location.path == name]
 
 
@@ -244,20 +245,16 @@ def helpers_moved(source, choose):
 
 @pytest.mark.parametrize("change", [renamed, aliased, reformatted, helpers_moved])
 def test_spelling_changes_no_finding_that_rests_on_evidence(workspace, change):
-    def certain(prefix):
-        found = workspace.check(prefix, min_confidence="high").findings
-        return sorted((f.location.path.split("/")[1], f.rule) for f in found)
-
-    choose = random.Random(0)
+    choose, announced = random.Random(0), []
     for case in (c for c in ONE_FILE_CASES if b"noqa" not in c.files["main.py"]):
         folder, source = re.sub(r"\W+", "_", str(case)), case.files["main.py"].decode()
-        workspace.write({f"before/{folder}/main.py": source})
+        announced += [(folder, mark.rule) for mark in case.marks if mark.kind == "HIGH"]
         workspace.write(
-            {f"after/{folder}/{name}": text + "\n" for name, text in change(source, choose).items()}
+            {f"{folder}/{name}": text + "\n" for name, text in change(source, choose).items()}
         )
-    before = certain("before")
-    assert len(before) > 50
-    assert certain("after") == before
+    found = workspace.check(min_confidence="high").findings
+    assert len(announced) > 50
+    assert sorted((f.location.path.split("/")[0], f.rule) for f in found) == sorted(announced)
 
 
 def test_replacing_grown_workers_loses_nothing(workspace, monkeypatch):
