@@ -33,6 +33,8 @@ def check(tree: Path, level: str) -> list[Finding]:
     if not report.exists():
         command = ["lintlife", "check", "--min-confidence", level, "--output-format", "json"]
         run = subprocess.run(command, cwd=tree, stdout=subprocess.PIPE, check=False)
+        if not run.stdout:
+            sys.exit(f"{tree.name}: lintlife ended with {run.returncode}, and no report")
         report.write_bytes(run.stdout)
     findings = json.loads(report.read_text())["findings"]
     return [{**f, **f["location"], "project": tree.name} for f in findings]

@@ -8,6 +8,7 @@ from lintlife.bridge.exports import CALL_DEPTH, Export, find_exports
 from lintlife.bridge.reach import Reach
 from lintlife.core.evidence import Step
 from lintlife.core.language import Language
+from lintlife.cpp.domains.bindings import bound_class, class_name
 from lintlife.cpp.domains.storage.origins import Strength, positions
 from lintlife.project.questions import Project, derived
 from lintlife.python.index.native import ExportName, NativeEffect
@@ -29,12 +30,14 @@ def _verdict(project: Project, name: str, *modules: str) -> tuple[str, ...]:
 
 
 def _effects(project: Project, name: ExportName) -> list[NativeEffect] | None:
-    frames = [(e, frame) for e in find_exports(project, name) for frame in e.frames(CALL_DEPTH)]
+    frames = [(e, frame) for e in _called(project, name) for frame in e.frames(CALL_DEPTH)]
     effects = []
     for export, frame in frames:
         exported = Step(export.binding.header, f"exported as `{name.name}`")
         for static, store in frame.static_stores():
             kept = store.frame.kept_by(static, store.origins)
+            if store.site == static and not kept:
+                continue  # its initialiser, which takes nothing from anyone
             arguments, keys = (
                 tuple((index, export.keywords.get(index, "")) for index in sorted(found))
                 for found in (positions(kept, Strength.BORROWED), positions(store.keys))
@@ -46,6 +49,15 @@ def _effects(project: Project, name: ExportName) -> list[NativeEffect] | None:
             )
     is_complete = frames and not any(frame.search.cut_at for _, frame in frames)
     return effects if effects or is_complete else None
+
+
+def _called(project: Project, name: ExportName) -> list[Export]:
+    """Where several classes have a method of that name, only the receiver's counts."""
+    classes = [(export, bound_class(*export)) for export in find_exports(project, name)]
+    if len({cls.name for _, cls in classes if cls}) < 2:
+        return [export for export, _ in classes]
+    own = [export for export, _ in classes if class_name(*export) in name.modules[-1:]]
+    return own or [export for export, cls in classes if cls is None]
 
 
 def _may_reach(known: Export, reach: Reach, name: ExportName) -> bool:

@@ -38,9 +38,9 @@ PyMethodDef methods[] = {{"first", first, METH_O}, {}};
 - High: the fault is on a path that succeeds, or that bad input takes.
 - Medium: a path that needs another library to fail; an object that is fetched only to be released;
   a helper that returns a new reference on its other paths; code for another platform or version.
-- Low: a method that releases `self`, which may undo an earlier increment; a loop that only releases
-  each item of a container; an item of a container that is itself leaked; a path on which an
-  allocation has failed.
+- Low: a method that releases `self`, or an argument under a test of its own field, which may undo
+  an earlier increment; a loop that only releases each item of a container; an item of a container
+  that is itself leaked; a path on which an allocation has failed.
 
 ## Not reported
 
@@ -63,6 +63,7 @@ from lintlife.cpp.domains.references.execution.state import Life
 from lintlife.cpp.domains.references.model import TRIGGERS, References, references_of
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths.terms import Op, Term
+from lintlife.cpp.syntax.nodes import Node
 from lintlife.project.questions import Project, query
 
 _IMMORTAL_FROM = 12
@@ -101,6 +102,11 @@ def _hazard(found: Found, at: Term, lost: set[Term | None]) -> Hazard:
         harm &= Harm.unseen("it may undo an increment that keeps the object alive")
     elif fault is Fault.RELEASED and cell.origin in at.parts and _is_in_loop(at):
         harm &= Harm.unseen("releasing each item may undo an increment from when it was added")
+    elif fault is Fault.RELEASED and is_argument and (test := _own_field_test(found, at)):
+        harm &= Harm.unseen(
+            "the object's own state may say that it has a reference to spare",
+            Step(test, "guards the release"),
+        )
     elif at.name == "PyUnicode_InternInPlace":
         harm &= Harm.unseen("a name is most likely interned already, and then nothing is released")
     elif cell.parent and cell.parent[0] in lost:
@@ -125,6 +131,17 @@ def _is_used(found: Found, source: Term | None, release: Term) -> bool:
     released = {part.spelling for part in release.parts}
     calls = (term for term in found.terms_since(source) if term.op in (Op.CALL, Op.METHOD))
     return any(p.spelling in released for call in calls if call is not release for p in call.parts)
+
+
+def _own_field_test(found: Found, release: Term) -> Node | None:
+    """`if (item->is_linked) { unlink(item); Py_DECREF(item); }`"""
+    released = {part.spelling for part in release.parts}
+    around = (node for node in release.node.ancestors() if node.kind == "if_statement")
+    for condition in filter(None, (statement.field("condition") for statement in around)):
+        fields = (t for t in found.body.all_terms if t.op is Op.MEMBER and t.node in condition)
+        if any(f.parts[0].spelling in released and "ob_" not in f.name for f in fields):
+            return condition
+    return None
 
 
 def _is_in_loop(call: Term) -> bool:

@@ -51,8 +51,9 @@ class Raster:
 
 ## Confidence
 
-- High: the cycle delays the class's own `__del__` or finalizer.
-- Medium: the class has neither, and every instance has the cycle and a handle or a large buffer.
+- Medium: the cycle delays the class's own `__del__` or finalizer; or every instance has the cycle
+  and a handle or a large buffer. It is never higher, since the collector does free it in the end,
+  and owners often close such an object themselves.
 - Low: a `close()` releases it; its own module makes the class once; or an exit hook or a global
   holds the instance anyway. Also a plain link back from a part, with no callable on the way; an
   instance that gives itself to a library's object which it keeps, as in
@@ -66,7 +67,7 @@ class Raster:
 """
 
 from lintlife.core.evidence import Harm, Step
-from lintlife.core.finding import Effect, Proof
+from lintlife.core.finding import Effect
 from lintlife.core.holders import Holder
 from lintlife.core.rule import Hazard, Verdicts, rule
 from lintlife.python.index.spelling import CONSTRUCTORS
@@ -105,14 +106,10 @@ def _may_make_cycle(code: Candidate) -> bool:
     return code.spells("def") or code.stores_back()
 
 
-def _may_delay_clean_up(code: Candidate) -> bool:
-    return code.meets_clean_up() and (code.spells("def") or code.nearly_stores_back())
-
-
 @rule(
     effect=Effect.LEAK,
     triggers=(has_destructor, _may_make_cycle),
-    gate=(Candidate.lets_base_work, _may_delay_clean_up),
+    gate=(),
     low_in_tests=True,
 )
 def self_cycle(module: Module) -> Verdicts:
@@ -138,7 +135,6 @@ def _verdict(hold: Hold[Entry]) -> Hazard | None:
         label="may keep what it is given" if entry.is_guessed else "makes a cycle",
         trail=(*entry.trail, *hold.path.trail),
         harm=hold.lasts and _is_unmeant(hold) and _harm(module, cls, waiting, is_certain),
-        proof=Proof.DEFEATED_CLEAN_UP if clean_up(module, cls) else None,
         basis=entry.basis,
         help=HELP + for_weak_references(module, cls),
         cause=cls,
@@ -235,7 +231,6 @@ def _recursive_closure(module: Module, function: Scope) -> Hazard | None:
         label="makes a cycle on each call",
         trail=(Step(calls[0], f"`{name}` captures itself"), *path.trail),
         harm=harm,
-        proof=Proof.DEFEATED_CLEAN_UP if cls and clean_up(module, cls) else None,
         help=remedy,
         cause=None if waiting else cls or function.outermost_function,
         is_minor=waiting is None,

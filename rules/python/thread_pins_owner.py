@@ -110,7 +110,7 @@ def _verdict(hold: Hold[Running]) -> Hazard | None:
     if cls is None and subject.origin is Origin.LOCAL:
         return None  # a library's object that is made for the thread
     if cls and (told := thread.stoppers.when_collected(cls)):
-        defeated = (Step(told.site, "would stop the thread, but cannot run before it ends"),)
+        defeated = (Step(told.site, "signals the thread, but cannot run before it ends"),)
         harm = hold.lasts and unless_held_anyway(module, cls) and module.repetition.instances(cls)
     elif thread.loop.has_other_end and not defeated:
         return None  # it is done when its work is, and nothing waits for that

@@ -101,6 +101,12 @@ class Guards:
         for constructor in program.calls.defined(program.calls.methods(found, record.identifier)):
             codes = (code for code, _ in call_graph.bodies(program, constructor, 1))
             if any(self.of_call(call) for code in codes for call in calls_in(code)):
-                if change := self._lasting_change(constructor):
+                if change := self._lasting_change(constructor) or self._by_helper(constructor):
                     return change
         return None
+
+    def _by_helper(self, constructor: Function) -> Change | None:
+        """A trace looks into callees only once the GIL is given up."""
+        helpers = (f for call in constructor.calls for f in self._program.calls.definitions(call))
+        changes = [change for change in map(self._lasting_change, helpers) if change]
+        return Change.GIVES_UP if changes[-1:] == [Change.GIVES_UP] else None

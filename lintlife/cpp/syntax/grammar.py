@@ -98,12 +98,15 @@ def errors(node: Raw) -> Iterator[Raw]:
 
 
 def constant(node: Raw | None, depth: int = 0) -> int | None:
-    """Of an expression of integer literals."""
+    """Of an expression of integer literals and plain characters."""
     if node is None or depth > _DEEPEST_CONSTANT:
         return None
     kind = node.type
     if kind == "number_literal":
         return _integer((node.text or b"").decode())
+    if kind == "char_literal":
+        text = node.text or b""
+        return text[1] if len(text) == len("'c'") else None
     if kind == "parenthesized_expression":
         return constant(node.named_child(0) if node.named_child_count else None, depth + 1)
     if kind not in ("unary_expression", "binary_expression", "conditional_expression"):

@@ -98,12 +98,6 @@ class Candidate:
         standing = self._proofs.standing_for(*words)
         return any(map(self.spells, words)) or standing.has_any(self._symbol.reads, self._sight)
 
-    def nearly_stores_back(self) -> bool:
-        callables = self._proofs.standing_for(CLOSURE, CALLABLE, "partial")
-        stored = self._symbol.stored
-        is_own = self._proofs.standing_for(INSTANCE).has_any(stored, self._sight)
-        return is_own or callables.has_any(stored, self._sight)
-
     def surely_changes_shared(self, times: int) -> bool:
         return sum(self._proofs.changes(site, self._sight) for site in self._symbol.sites) >= times
 

@@ -13,7 +13,7 @@ from lintlife.python.retention.stopping import Stoppers, loop_of
 from lintlife.python.retention.stores import Release, Store
 from lintlife.python.retention.strong_paths import Held
 from lintlife.python.retention.threads import Launch, launches
-from lintlife.python.syntax.nodes import Call, Scope
+from lintlife.python.syntax.nodes import Assign, Call, Constant, Scope
 from lintlife.python.values.kinds import Operand, Parameter, Receiver, Result
 
 _LONG = 300  # seconds
@@ -46,7 +46,13 @@ class Running(Store):
                 for value in (value for value in values if isinstance(value, Receiver)):
                     if store in evaluator.reaching.at(frame.scope, name, self.loop.node).stores:
                         step = Step(store, f"`{name}` holds the instance from one pass to the next")
-                        yield Held(value, (step,))
+                        yield Held(value, (step,), unknown=self._may_let_go(name, stores))
+
+    def _may_let_go(self, name: str, stores: list[Assign]) -> str:
+        """A loop that starts with `del owner` has it at its head, but not while it waits."""
+        drops = (s for s in stores if s.value is None or isinstance(s.value, Constant))
+        is_dropped = any(block.kind == "loop" for drop in drops for block in drop.block.chain())
+        return f"the loop may let go of `{name}` before it waits" if is_dropped else ""
 
     @property
     def trail(self) -> Trail:

@@ -44,8 +44,8 @@ The test matters: by the time an instance is collected, a newer one may have tak
 - High: the change is seen, or a function whose source is out of sight is named like a reset and
   takes nothing from the instance.
 - Low: its own module makes the class once; a helper makes the state on first use, or sweeps it; the
-  change is to an object that the instance was only handed; or it puts back what was saved, and
-  only if `__exit__` has not.
+  change is to an object that the instance was only handed, or to a ctypes prototype; or it puts
+  back what was saved, and only if `__exit__` has not.
 
 ## Not reported
 

@@ -28,10 +28,10 @@ def reserve(order):
 
 ## Confidence
 
-- High: one shared exception object is raised again and again; or the cycle delays a `__del__` or
-  finalizer, of an instance that keeps the exception or whose method's frame has a resource.
-- Medium: a local variable keeps it, in any other frame that has a handle or a large buffer; or
-  a module keeps one that it caught while it was imported.
+- High: one shared exception object is raised again and again.
+- Medium: the cycle delays a `__del__` or finalizer of the instance that keeps the exception; a
+  local variable keeps it, in a frame that has a handle or a large buffer; or a module keeps one
+  that it caught while it was imported.
 - Low: nothing of the kind is in sight. The frames of a caller's code that failed may hold
   anything, so look at these when memory is slow to come back.
 
@@ -42,8 +42,6 @@ def reserve(order):
 - Only the exception's type or text is kept.
 """
 
-from collections.abc import Callable
-
 from lintlife.core.finding import Effect
 from lintlife.core.rule import Verdicts, rule
 from lintlife.python.index.triggers import Candidate
@@ -53,24 +51,18 @@ from .kept import kept_exceptions, passed_exceptions, shared_exceptions
 from .raised import raised_objects
 
 
-def _may_keep_exception(uses: Callable[..., bool], code: Candidate) -> bool:
+def _may_keep_exception(code: Candidate) -> bool:
     return (
         any(map(code.spells, ("except", "raise", "set_exception", "__traceback__")))
-        or uses("exc_info", "currentframe", "_getframe")
-        or (any(map(code.spells, ("exception", "stack"))) and uses("sys", "inspect"))
+        or code.uses("exc_info", "currentframe", "_getframe")
+        or (any(map(code.spells, ("exception", "stack"))) and code.uses("sys", "inspect"))
     )
-
-
-def _may_prove_harm(code: Candidate) -> bool:
-    if code.spells("raise"):
-        return True
-    return code.has_clean_up() and _may_keep_exception(code.nearly_uses, code)
 
 
 @rule(
     effect=Effect.LEAK,
-    triggers=(lambda code: _may_keep_exception(code.uses, code),),
-    gate=(_may_prove_harm,),
+    triggers=(_may_keep_exception,),
+    gate=(lambda code: code.spells("raise"),),
     low_in_tests=True,
 )
 def exception_cycle(module: Module) -> Verdicts:

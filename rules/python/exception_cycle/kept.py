@@ -5,7 +5,6 @@ from functools import partial
 from typing import NamedTuple
 
 from lintlife.core.evidence import Basis, Harm, Step, Trail
-from lintlife.core.finding import Proof
 from lintlife.core.rule import Hazard
 from lintlife.flow import graph as flow
 from lintlife.flow.solver import solve
@@ -61,7 +60,6 @@ def kept_exceptions(module: Module, function: Scope) -> Iterator[Hazard]:
                 else "holds this frame",
                 trail=(*kept.trail, *filter(None, [delayed])),
                 harm=harm,
-                proof=Proof.DEFEATED_CLEAN_UP if delayed else None,
                 help="keep only the exception's text, or a `traceback.TracebackException`"
                 if on_instance
                 else f"set `{kept.place} = None` in a `finally` around the rest of the function",
