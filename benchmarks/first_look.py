@@ -23,7 +23,7 @@ from trees import HERE, export, language_of, read_labels
 Finding = dict[str, Any]
 SEED = 0
 # Above what is wanted, 80 and 25, since the findings that are labelled `repeat` drop out.
-ENOUGH, ENOUGH_IN_A_LANGUAGE = 100, 32
+ENOUGH, ENOUGH_IN_A_LANGUAGE = 90, 28
 MOST_OF_A_RULE = 4  # in one repository, so that no single habit makes the figure
 MEDIUM_FINDINGS, MEDIUM_IN_EVERY = 30, 3  # every third repository is also checked at medium
 
