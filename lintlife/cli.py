@@ -130,7 +130,7 @@ def lintlife() -> None:
 @click.option("-p", "compile_commands", metavar="DIR", help="Where compile_commands.json is.")
 @click.option("-j", "--jobs", type=click.IntRange(min=1), help="Workers.  [default: one a core]")
 @click.option("-n", "--no-cache", is_flag=True, help="Neither read nor write the cache.")
-@click.option("--no-screen", is_flag=True, help="Parse every file. Slower; the same findings.")
+@click.option("--no-screen", is_flag=True, help="Run every rule on all code. Slower.")
 @click.option("--max-file-size", type=_POSITIVE, metavar="MB", help="[default: 10]")
 @click.option("--max-seconds", type=_POSITIVE, metavar="N", help="For one file.  [default: 120]")
 @click.option("--max-memory", type=_POSITIVE, metavar="MB", help="For one worker.  [default: 4096]")

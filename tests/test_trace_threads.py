@@ -95,6 +95,18 @@ def test_what_computes_is_left_to_finish(workspace, kind):
     assert (traced.findings, traced.run.stdout) == ([], "finished\n")
 
 
+def test_a_thread_that_an_alarm_will_wake_is_given_the_timeout(workspace):
+    code = """
+        import signal, threading
+        due = threading.Event()
+        signal.signal(signal.SIGALRM, lambda *_: due.set())
+        threading.Thread(target=lambda: (due.wait(), print("woken"))).start()
+        signal.alarm(3)
+    """
+    traced = trace(workspace, code, flags=("--exit-timeout", "1000"))
+    assert (traced.findings, traced.run.stdout) == ([], "woken\n")
+
+
 def test_a_shutdown_that_hangs_in_native_code_is_ended(workspace):
     code = """
         import atexit, ctypes

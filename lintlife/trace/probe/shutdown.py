@@ -4,6 +4,7 @@ No thread can be started this late, so lintlife sends a signal every so often, a
 looks around in the handler.
 """
 
+import signal
 import sys
 import threading
 from contextlib import suppress
@@ -26,6 +27,7 @@ def report_waiters(_signal: int, main: FrameType | None) -> None:
             awaited = [threads.get(id(one), (one, main))]
     is_stuck = any(id(one) in threads for one, _ in awaited)
     is_stuck = is_stuck and all(map(_waits_for_good, running.values()))
+    is_stuck = is_stuck and not signal.getitimer(signal.ITIMER_REAL)[0]  # its handler may wake them
     waiters = [
         Waiter(
             made=callers(one, "__init__"), start=callers(one), stack=stack(at), is_stuck=is_stuck
