@@ -9,8 +9,8 @@ from lintlife.project.files import relative_to
 from lintlife.report.style import Paint, by_cause, plural, printable, shown_path
 
 BEYOND_A_TRACE = (
-    "A run cannot show native code that leaks strings, numbers or raw memory. To look for that: "
-    "lintlife check --select leak --min-confidence low\n"
+    "A run cannot show native code that leaks strings, numbers, arrays or raw memory. "
+    "To look for that: lintlife check --select leak --min-confidence low --no-baseline\n"
 )
 
 
@@ -52,6 +52,8 @@ def how_to_see_more(result: Result) -> str:
 
 
 def baseline_advice(result: Result, written_baseline: str) -> str:
+    if not result.baselined:
+        return "It is empty, so you need none.\n"
     path = relative_to(os.path.realpath(written_baseline), str(result.root))
     return f'To use it, set `baseline = "{printable(path)}"` under [tool.lintlife].\n'
 

@@ -57,7 +57,8 @@ PYBIND11_MODULE(example, m) {
 - High: a new object is returned under a policy, in a cast, or as an array's base, that leaves it to
   C++.
 - Medium: a function that Python calls hands out a view with no owner, over a block that it has
-  allocated and that nothing frees.
+  allocated and that nothing frees; a cast whose function returns the pointer again, so that only
+  an exception leaks it.
 - Low: a class that is out of sight, has a holder of the project's own, or may hand out `this`; a
   cast or capsule that its function does not return, which may be made once; members that the
   collector cannot see, since no cycle is shown; a view that a helper returns, or whose block other
@@ -78,9 +79,10 @@ from lintlife.cpp.domains.bindings import Binding, settled
 from lintlife.cpp.domains.policies import Policies
 from lintlife.cpp.file import CppFile
 from lintlife.cpp.paths.values import carriers, is_returned
-from lintlife.cpp.syntax.constructs import Call, Function, Variable
-from lintlife.cpp.syntax.expressions import arguments_of, consumer, head
+from lintlife.cpp.syntax.constructs import Call, Function, Variable, function_around
+from lintlife.cpp.syntax.expressions import arguments_of, consumer, head, returned, unwrapped
 from lintlife.cpp.syntax.nodes import Node
+from lintlife.cpp.types.model import Form
 
 from .allocations import Allocation, allocation_in, given_by_caller, result_of
 from .cycles import hidden_members
@@ -133,7 +135,18 @@ def _of_casts(file: CppFile) -> Iterator[Hazard]:
         if policy and policy[0].last_name.text not in _LENDING:
             continue
         found = allocation_in(file, pointer) or given_by_caller(file, pointer)
-        if found and _is_of_library(file, call.callee):
+        if not (found and _is_of_library(file, call.callee)):
+            continue
+        if back := _taken_back(file, call):
+            yield Hazard(
+                "nothing owns this new object until it is returned, so an exception leaks it",
+                at=head(call),
+                label="only refers to the object",
+                trail=(*found.trail, Step(back, "hands the pointer on, if nothing has thrown")),
+                harm=found.harm(file),
+                help="keep it in a `std::unique_ptr`, cast its `get()`, and return its `release()`",
+            )
+        else:
             yield Hazard(
                 "this cast leaves a new object to C++, and nothing deletes it",
                 at=head(call),
@@ -143,6 +156,15 @@ def _of_casts(file: CppFile) -> Iterator[Hazard]:
                 proof=Proof.BROKEN_CONTRACT,
                 help="cast a `std::unique_ptr`, or pass the policy `take_ownership`",
             )
+
+
+def _taken_back(file: CppFile, cast: Call) -> Call | None:
+    """`return py::cast<T*>(wrapped)`. Python must then not own the object as well."""
+    function = function_around(cast)
+    if function is None or file.types.result_of(function).form is not Form.POINTER:
+        return None
+    calls = (value for value in map(unwrapped, returned(function)) if isinstance(value, Call))
+    return next((call for call in calls if call.identifier == "cast" and call.generics), None)
 
 
 def _of_capsules(file: CppFile) -> Iterator[Hazard]:

@@ -26,7 +26,9 @@ class Allocation(NamedTuple):
         """Whether no other code can come to own the object."""
         for base in self.type.lineage():
             if base.record is None and not base.is_among(file.facts.memory_owners):
-                return Harm.unseen("its class is out of sight, and may count its own references")
+                where = "a template's parameter" if base.form is Form.GENERIC else "out of sight"
+                what = "its class" if base == self.type else f"its base `{base.short_name}`"
+                return Harm.unseen(f"{what} is {where}, and may count its own references")
             if base.record and (escape := _escape_of_this(file, base)):
                 return Harm.unseen("the object may give itself an owner", Step(escape, "here"))
         registration = next(registrations(file, self.type), None)

@@ -125,7 +125,7 @@ class Uses:
             return None
         found = self.objects.of_variable(variable)
         if listed(found.short_name, self._facts.gil_releasers):
-            return _use(variable, "gives the GIL up a second time")
+            return _use(variable, "makes a second release guard")
         if self.objects.is_handle(found):
             if _costs_nothing_at_first(variable, found) and self._may_be_emptied(variable):
                 return None
