@@ -142,6 +142,18 @@ def test_native_code_is_named_as_the_holder(workspace, python, made, kind):
     assert "reference-leak" in finding["help"]
 
 
+def test_native_code_holds_tuples_of_what_grows(workspace):
+    code = """
+        import ctypes
+        class Job: ...
+        for _ in range(30):
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object((None, Job())))
+    """
+    [finding] = trace(workspace, code).findings
+    assert "`Job` objects" in finding["message"]
+    assert "only native code" in finding["message"]
+
+
 def test_a_holder_in_an_installed_package(workspace):
     files = {
         "env/site-packages/store.py": "ALL = []\ndef keep(item):\n    ALL.append(item)\n",

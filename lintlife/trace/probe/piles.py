@@ -75,20 +75,23 @@ class Survey:
             yield from self._stopped(weak_too=True)
             native = heap.held_natively()
             # An address may have been reused, which for a growing class of its own is likely.
-            lasting = (o for o in native if id(o) in self._old and not self._is_growing_class(o))
+            lasting = (o for o in native if id(o) in self._old and not self._has_growing_class(o))
             reached += heap.spread(heap.claim(NATIVE, lasting))
             yield from self._stopped(weak_too=True)
         yield from self._anchored(reached)
         by_type = defaultdict[int, list[Any]](list)
         for one in native:
-            if id(type(one)) in self._types and not _is_table(one):
+            is_growing = id(type(one)) in self._types or self._has_growing_class(one)
+            if is_growing and not _is_table(one):
                 by_type[id(type(one))].append(one)
         for same in by_type.values():
             if roots := heap.claim(NATIVE, same):
                 yield from self._by_type([NATIVE, roots[0]], heap.spread(roots[:], True), roots)
 
-    def _is_growing_class(self, value: Any) -> bool:
-        return id(type(value)) in self._types and not links.is_standard_type(type(value))
+    def _has_growing_class(self, value: Any) -> bool:
+        """Itself, or as a tuple's item: tuples come and go too much to be seen to grow."""
+        kinds = map(type, value if type(value) is tuple else (value,))
+        return any(id(kind) in self._types and not links.is_standard_type(kind) for kind in kinds)
 
     def _is_unexplained(self) -> bool:
         """Whether something that grows has not been reached."""
@@ -195,7 +198,10 @@ class Survey:
             ):
                 rising.add(kind)
         grown = [o for o in grown if id(type(o)) in rising] or grown
-        subject = roots[0] if len(roots) > 1 else self._heap.subject(grown, 2)
+        is_telling = len(roots) > 1 and not (
+            type(roots[0]) is tuple and self._has_growing_class(roots[0])
+        )
+        subject = roots[0] if is_telling else self._heap.subject(grown, 2)
         suspect = self._suspect(path, held, subject, self._types[id(type(subject))], 1)
         suspect.address, suspect.is_confirmed = id(type(subject)), bool(rising)
         suspect.is_native = bool(roots)
