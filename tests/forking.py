@@ -1,6 +1,6 @@
 """Runs the command in a new process that has its imports done, since they are most of a short run.
 
-The tests of the docs and of the wheel start a real interpreter, as does any run with its own `env`.
+The tests of the docs and of the wheel start a real interpreter, as does a run with any option.
 """
 
 import multiprocessing

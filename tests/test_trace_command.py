@@ -158,7 +158,8 @@ def test_a_request_to_end_is_passed_on(workspace):
         os.kill(os.getppid(), signal.SIGTERM)
         time.sleep(60)
     """
-    run = workspace.write({"main.py": code}).run("trace", "--", sys.executable, "main.py")
+    command = ("trace", "--", sys.executable, "main.py")
+    run = workspace.write({"main.py": code}).run(*command, start_new_session=True)
     assert (run.returncode, "exited with 5" in run.stdout) == (130, True)
 
 
@@ -225,7 +226,7 @@ def test_the_probe_does_not_report_itself(workspace):
 @pytest.mark.parametrize("workers", ["0", "1"])
 def test_a_suite(workspace, workers):
     workspace.write({"test_it.py": SUITE, "library.py": MODELS})
-    traced = Trace(workspace, sys.executable, "-m", "pytest", "-q", "-n", workers)
+    traced = Trace(workspace, sys.executable, "-m", "pytest", "-q", "-pxdist", "-n", workers)
     assert traced.lines == ["EXPORTED.append(Model())"]
     assert ("library.export()", "called from here") in traced.trail
     assert "1 failed, 7 passed, 5 warnings" in traced.run.stdout
