@@ -174,10 +174,12 @@ def test_python_example_runs_as_documented(workspace, rule, form):
 
 
 def build_module(request, root, *source):
-    header = request.getfixturevalue("precompiled_header")
+    flags = MODULE_FLAGS
+    if "pybind11" in (root / "example.cpp").read_text():  # its header alone costs seconds
+        flags += ("-include", request.getfixturevalue("precompiled_header"))
     # -Bsymbolic makes the module use poison.h even if the C++ library is already loaded.
     link = ("-shared", "-Wl,-Bsymbolic", "-o", root / "example.so")
-    build(*MODULE_FLAGS, "-include", header, *source, *link)
+    build(*flags, *source, *link)
 
 
 LATE_DESTRUCTOR = """#include <pybind11/pybind11.h>
