@@ -6,7 +6,7 @@ from functools import partial
 
 from lintlife.bridge.exports import CALL_DEPTH, Export, find_exports
 from lintlife.bridge.reach import Reach
-from lintlife.core.evidence import Step
+from lintlife.core.evidence import Basis, Step, Trail
 from lintlife.core.language import Language
 from lintlife.cpp.domains.bindings import bound_class, class_name
 from lintlife.cpp.domains.storage.origins import Strength, positions
@@ -30,10 +30,15 @@ def _verdict(project: Project, name: str, *modules: str) -> tuple[str, ...]:
 
 
 def _effects(project: Project, name: ExportName) -> list[NativeEffect] | None:
-    frames = [(e, frame) for e in _called(project, name) for frame in e.frames(CALL_DEPTH)]
+    exports = list(find_exports(project, name))
+    called = _called(exports, name)
+    frames = [(e, frame) for e in called or exports for frame in e.frames(CALL_DEPTH)]
     effects = []
     for export, frame in frames:
-        exported = Step(export.binding.header, f"exported as `{name.name}`")
+        exported: Trail = (Step(export.binding.header, f"exported as `{name.name}`"),)
+        if not called:  # both the class and its method rest on the name alone
+            inherited = Step(export.binding.target, "the object may inherit this", Basis.GUESSED)
+            exported = (exported[0]._replace(basis=Basis.GUESSED), inherited)
         for static, store in frame.static_stores():
             kept = store.frame.kept_by(static, store.origins)
             if store.site == static and not kept:
@@ -42,7 +47,7 @@ def _effects(project: Project, name: ExportName) -> list[NativeEffect] | None:
                 tuple((index, export.keywords.get(index, "")) for index in sorted(found))
                 for found in (positions(kept, Strength.BORROWED), positions(store.keys))
             )
-            trail = (exported, *store.trail)
+            trail = (*exported, *store.trail)
             reaches = partial(_may_reach, export, Reach(export.program, static))
             effects.append(
                 NativeEffect(store.kind, static.identifier, arguments, keys, trail, reaches)
@@ -51,12 +56,12 @@ def _effects(project: Project, name: ExportName) -> list[NativeEffect] | None:
     return effects if effects or is_complete else None
 
 
-def _called(project: Project, name: ExportName) -> list[Export]:
-    """Where several classes have a method of that name, only the receiver's counts."""
-    classes = [(export, bound_class(*export)) for export in find_exports(project, name)]
+def _called(exports: list[Export], name: ExportName) -> list[Export]:
+    """Of several classes' methods, the receiver's own. Empty if it may inherit any of them."""
+    classes = [(export, bound_class(*export)) for export in exports]
     if len({cls.name for _, cls in classes if cls}) < 2:
-        return [export for export, _ in classes]
-    own = [export for export, _ in classes if class_name(*export) in name.modules[-1:]]
+        return exports
+    own = [export for export in exports if class_name(*export) in name.modules[-1:]]
     return own or [export for export, cls in classes if cls is None]
 
 

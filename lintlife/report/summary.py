@@ -52,8 +52,6 @@ def how_to_see_more(result: Result) -> str:
 
 
 def baseline_advice(result: Result, written_baseline: str) -> str:
-    if not result.baselined:
-        return "It is empty, so you need none.\n"
     path = relative_to(os.path.realpath(written_baseline), str(result.root))
     return f'To use it, set `baseline = "{printable(path)}"` under [tool.lintlife].\n'
 

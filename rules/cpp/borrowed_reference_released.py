@@ -139,7 +139,8 @@ def _own_field_test(found: Found, release: Term) -> Node | None:
     around = (node for node in release.node.ancestors() if node.kind == "if_statement")
     for condition in filter(None, (statement.field("condition") for statement in around)):
         fields = (t for t in found.body.all_terms if t.op is Op.MEMBER and t.node in condition)
-        if any(f.parts[0].spelling in released and "ob_" not in f.name for f in fields):
+        own = (f for f in fields if not f.node.last_name.text.startswith("ob_"))  # not CPython's
+        if any(field.parts[0].spelling in released for field in own):
             return condition
     return None
 

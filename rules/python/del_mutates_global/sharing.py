@@ -25,8 +25,6 @@ from lintlife.python.values.kinds import (
 _PROTOTYPE_FIELDS = ("restype", "argtypes", "errcheck")  # set before a call through ctypes
 _COMPARISONS = ("Is", "IsNot", "Equal", "NotEqual")
 
-_CTYPES_PROTOTYPE = (".argtypes", ".restype")
-
 
 class Sharing:
     def __init__(self, module: Module, destructor: Destructor) -> None:
@@ -70,7 +68,7 @@ class Sharing:
         ]
         if change.row and change.row.holder is Holder.EXIT_HOOK and change.kind is Kind.REMOVE:
             return Harm.unseen("it takes back one hook, which its own class may have registered")
-        if describe(change.place).endswith(_CTYPES_PROTOTYPE):
+        if describe(change.place).rpartition(".")[2] in _PROTOTYPE_FIELDS:
             return Harm.unseen("it declares a foreign function's prototype, as any caller would")
         if self._cls.is_local and len(self._cls.children) == 1:
             return Harm.unseen("a class with only a destructor guards its function's own change")
